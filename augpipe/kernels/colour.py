@@ -1,0 +1,72 @@
+"""Colour spaces and histograms."""
+
+import math
+
+import cv2
+import numpy as np
+
+from augpipe.kernels.buffers import Array
+from augpipe.kernels.pointwise import LUMA, channel_means, quantize
+
+_RAMP = np.arange(256, dtype=np.float32)
+
+
+def mean_gray(pixels: Array) -> float:
+    means = channel_means(pixels)
+    if len(means) == 3:
+        return means[0] * LUMA[0] + means[1] * LUMA[1] + means[2] * LUMA[2]
+    return sum(means) / len(means)
+
+
+def saturation_and_hue(saturation: float, turns: float) -> list[list[float]]:
+    """The matrix that scales colours away from their gray, then turns them about the gray axis."""
+    cos, sin = math.cos(math.tau * turns), math.sin(math.tau * turns) / math.sqrt(3)
+    third = (1 - cos) / 3
+    same, ahead, behind = (saturation * (third + term) for term in (cos, -sin, sin))
+    # The turn leaves gray where it is, so the part that went to gray is simply added.
+    r, g, b = (weight * (1 - saturation) for weight in LUMA)
+    return [
+        [same + r, ahead + g, behind + b],
+        [behind + r, same + g, ahead + b],
+        [ahead + r, behind + g, same + b],
+    ]
+
+
+def adjust_hsv(pixels: Array, turns: float, saturation: float, value: float) -> Array:
+    """Turn the hue, and multiply the saturation and the value."""
+    if pixels.dtype == np.uint8:
+        hsv = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))
+        hues = ((_RAMP + round(turns * 180)) % 180).astype(np.uint8)
+        planes = (
+            cv2.LUT(hsv[0], hues),
+            cv2.convertScaleAbs(hsv[1], alpha=saturation),
+            cv2.convertScaleAbs(hsv[2], alpha=value),
+        )
+    else:
+        hsv = cv2.split(cv2.cvtColor(pixels.clip(0, 1), cv2.COLOR_RGB2HSV))
+        planes = (
+            (hsv[0] + turns * 360) % 360,
+            np.minimum(hsv[1] * saturation, 1),
+            np.minimum(hsv[2] * value, 1),
+        )
+    return cv2.cvtColor(cv2.merge(planes), cv2.COLOR_HSV2RGB)
+
+
+def histograms(pixels: Array, white: float) -> Array:
+    """Counts `[256, C]` of the values 0..`white`, rounded to 8 bits."""
+    if pixels.dtype != np.uint8 or white != 255:
+        pixels = quantize(pixels * np.float32(255 / white), np.dtype(np.uint8))
+    planes = [pixels] if pixels.shape[2] <= 4 else np.split(pixels, pixels.shape[2], axis=2)
+    counts = [
+        cv2.calcHist([plane], [channel], None, [256], [0, 256]).ravel()
+        for plane in planes
+        for channel in range(plane.shape[2])
+    ]
+    return np.stack(counts, axis=1).astype(np.int64)
+
+
+def extremes(pixels: Array) -> tuple[Array, Array]:
+    """The lowest and the highest value of each channel."""
+    # Reducing whole rows first lets NumPy use vector instructions.
+    low, high = pixels.min(axis=0).min(axis=0), pixels.max(axis=0).max(axis=0)
+    return low.astype(np.float64), high.astype(np.float64)

@@ -1,0 +1,27 @@
+"""Upper bounds that turn a damaged file or document into a quick refusal."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Limits:
+    """Process-wide bounds. Assign to change one: `ap.limits.decoded_pixels = 10**9`."""
+
+    decoded_pixels: int = 2**28
+    """Height times width of an encoded file, read from its header."""
+    output_pixels: int = 2**28
+    """Height times width (times frames) of what any step produces."""
+    json_bytes: int = 2**25
+    """Length of a saved pipeline."""
+    json_depth: int = 64
+    """Nesting of a saved pipeline."""
+
+    def check(self, name: str, amount: int, what: str) -> None:
+        if amount > (limit := getattr(self, name)):
+            raise ValueError(
+                f"{what} is past the limit of {limit:,} ({amount:,}). "
+                f"If that is intended, raise augpipe.limits.{name}."
+            )
+
+
+limits = Limits()

@@ -1,0 +1,77 @@
+"""Convex polygons, as sequences of (x, y)."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from augpipe.kernels.buffers import Array
+
+Polygon = list[Sequence[float]]
+
+
+def clip(polygon: Polygon, width: float, height: float) -> Polygon:
+    """The part inside a picture."""
+    for axis, edge, side in ((0, 0, 1), (0, width, -1), (1, 0, 1), (1, height, -1)):
+        depths = [side * (point[axis] - edge) for point in polygon]
+        if not depths or min(depths) >= 0:
+            continue
+        kept: Polygon = []
+        before, was = polygon[-1], depths[-1]
+        for point, depth in zip(polygon, depths, strict=True):
+            if (was < 0) != (depth < 0):
+                other = before[1 - axis] + (point[1 - axis] - before[1 - axis]) * was / (
+                    was - depth
+                )
+                kept.append((other, edge) if axis else (edge, other))
+            if depth >= 0:
+                kept.append(point)
+            before, was = point, depth
+        polygon = kept
+    return polygon
+
+
+def signed_area(polygon: Polygon) -> float:
+    if not polygon:
+        return 0.0
+    total, (x0, y0) = 0.0, polygon[-1]
+    for x1, y1 in polygon:
+        total += x0 * y1 - x1 * y0
+        x0, y0 = x1, y1
+    return total / 2
+
+
+def hull(points: Array) -> Array:
+    if not len(points):
+        return np.zeros((1, 2))
+    rows = cv2.convexHull(points.astype(np.float32), returnPoints=False)
+    return points[rows.ravel().astype(np.intp)]
+
+
+def contains(polygon: Array, x: Array, y: Array) -> Array:
+    corners = polygon.tolist()
+    if signed_area(corners) < 0:
+        corners.reverse()
+    inside = np.ones(x.shape, bool)
+    for (x0, y0), (x1, y1) in zip(corners, corners[1:] + corners[:1], strict=True):
+        if (x0, y0) != (x1, y1):
+            inside &= (x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0)
+    return inside
+
+
+def perimeter_points(polygon: Array, spacing: float) -> Array:
+    """The corners, and points between them at most `spacing` apart."""
+    closed = np.vstack([polygon, polygon[:1]])
+    along = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
+    stops = np.concatenate([along, np.arange(0, along[-1], spacing)])
+    return np.stack([np.interp(stops, along, closed[:, axis]) for axis in (0, 1)], axis=1)
+
+
+def stacked(polygons: Sequence[Array | Polygon]) -> Array:
+    """`[N,P,2]`, with the last corner of a shorter polygon repeated."""
+    result = np.zeros((len(polygons), max([4, *map(len, polygons)]), 2))
+    for row, polygon in zip(result, polygons, strict=True):
+        if len(polygon):
+            row[: len(polygon)] = polygon
+            row[len(polygon) :] = polygon[-1]
+    return result
