@@ -1,0 +1,1 @@
+"""The engine: targets, specs, steps, the executor, the `Transform` base and JSON."""

@@ -1,0 +1,77 @@
+"""What users pass for a target, as the array, bytes or list of arrays that a plan runs on."""
+
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from augpipe.core import targets as tg
+from augpipe.core.intake import Slot, field_name
+from augpipe.kernels.decode import from_pillow
+
+_PICTURES = (tg.Image, tg.Mask, tg.Heatmap)
+
+
+def is_tensor(value: Any) -> bool:
+    """Told from the type's name, so that TensorFlow need not be imported."""
+    return type(value).__module__.startswith("tensorflow.")
+
+
+def as_value(value: Any, slot: Slot, batched: bool) -> Any:
+    """In a batch, a list with one entry for each sample stays a list: it is ragged."""
+    target = slot.target
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, PIL.Image.Image):
+        value = from_pillow(value, colours=isinstance(target, tg.Image))
+    elif isinstance(value, list | tuple) and value and isinstance(target, _PICTURES):
+        if isinstance(value[0], bytes):
+            return np.array(value, object)
+        if isinstance(value[0], np.ndarray | PIL.Image.Image):
+            return [as_value(each, slot, False) for each in value]
+    elif isinstance(value, list) and batched and not isinstance(target, tg.Label):
+        return _alike([as_value(each, slot, False) for each in value])
+    array = _as_array(value, slot)
+    if isinstance(target, _PICTURES) and array.dtype.kind in "SO":
+        return array.astype(object) if array.ndim else array.item()
+    if array.shape == (0,):
+        tails = {tg.Boxes: (4,), tg.Keypoints: (2,), tg.InstanceMasks: (0, 0)}
+        return array.reshape(0, *tails.get(type(target), ()))
+    return array
+
+
+def holds_a_batch(value: Any, target: tg.Target) -> bool:
+    """Whether a converted picture field holds several samples."""
+    if isinstance(value, bytes | list):
+        return isinstance(value, list)
+    single = 0 if value.dtype.kind == "O" else 3 + isinstance(target, tg.Video | tg.Volume)
+    return bool(value.ndim > single)
+
+
+def _as_array(value: Any, slot: Slot) -> np.ndarray:
+    coordinates = isinstance(slot.target, tg.Boxes | tg.Keypoints)
+    name, kind = field_name(slot.path), type(slot.target).__name__
+    try:
+        array = np.asarray(
+            value, np.float32 if coordinates and not hasattr(value, "dtype") else None
+        )
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise ValueError(f"{name}: {kind} must be a rectangular array ({error}).") from None
+    if not isinstance(slot.target, tg.PerBox) and (
+        array.dtype.kind == "U"
+        or (array.dtype.kind == "O" and not isinstance(array.flat[0], bytes))
+    ):
+        raise TypeError(
+            f"{name}: {kind} must be an array, a tensor, a Pillow image or encoded bytes, got "
+            f"{type(value).__name__}. Read a path with ap.read_image; give a dataset to "
+            "dataset.map(aug)."
+        )
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _alike(rows: list[np.ndarray]) -> list[np.ndarray]:
+    """An empty list has no dtype or inner shape of its own, so it takes its neighbours'."""
+    full = next((row for row in rows if row.size), None)
+    if full is None or not full.ndim:
+        return rows
+    return [row if row.size else np.empty((0, *full.shape[1:]), full.dtype) for row in rows]

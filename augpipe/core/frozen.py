@@ -1,0 +1,115 @@
+"""The base of transforms and targets: immutable, comparable, printable and picklable."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, dataclass_transform
+
+import numpy as np
+
+from augpipe.core import params
+
+
+class FrozenDict(dict[Any, Any]):
+    """A dict that can be hashed, for `targets`."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("pipelines are immutable. Build a new one.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    update = pop = popitem = clear = setdefault = _refuse
+
+
+def freeze(value: Any) -> Any:
+    """Lists and arrays as tuples, dicts as frozen ones, NumPy scalars as Python's."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, tuple | list):
+        return tuple(freeze(each) for each in value)
+    if isinstance(value, Mapping):
+        return FrozenDict({key: freeze(each) for key, each in value.items()})
+    return value
+
+
+@dataclass_transform(
+    frozen_default=True,
+    field_specifiers=(
+        dataclasses.field,
+        params.border,
+        params.choice,
+        params.custom,
+        params.dtype,
+        params.flag,
+        params.interpolation,
+        params.number,
+        params.per_channel,
+        params.probability,
+        params.size,
+        params.span,
+    ),
+)
+class Frozen:
+    """Makes every subclass a frozen dataclass whose declared parameters are checked."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, repr=False)(cls)
+        # Inheriting these lets a subclass carry a @dataclass(frozen=True) of its own as well.
+        del cls.__setattr__, cls.__delattr__
+
+    def __post_init__(self) -> None:
+        name = type(self).__name__
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            read = field.metadata["rule"].read if "rule" in field.metadata else freeze
+            try:
+                self.__dict__[field.name] = read(getattr(self, field.name))
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"{name}: {field.name} {error}") from None
+        try:
+            self._validate()
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+
+    def _validate(self) -> None:
+        """Raise ValueError for parameters that are fine alone and wrong together."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise dataclasses.FrozenInstanceError(
+            f"{type(self).__name__} is immutable. Use dataclasses.replace(it, {name}=...)."
+        )
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return arguments(self)
+
+    def __repr__(self) -> str:
+        shown = []
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            value, default = getattr(self, field.name), field.default
+            if default is dataclasses.MISSING:
+                shown.append(("" if not field.kw_only else f"{field.name}=") + _show(value))
+            elif value != (field.metadata["rule"].read if field.metadata else freeze)(default):
+                shown.append(f"{field.name}={_show(value)}")
+        shown.sort(key=lambda text: text.startswith("p="))
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def arguments(value: Frozen) -> dict[str, Any]:
+    """The keyword arguments that rebuild `value`."""
+    fields = dataclasses.fields(value)  # type: ignore[arg-type]
+    return {field.name: getattr(value, field.name) for field in fields if field.init}
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, tuple) and value and all(hasattr(each, "draw") for each in value):
+        return repr(list(value))
+    if callable(value) and not isinstance(value, Frozen):
+        return getattr(value, "__name__", repr(value))
+    return repr(value)

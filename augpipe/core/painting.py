@@ -1,0 +1,81 @@
+"""Running the steps that are neither geometry nor pointwise: kernels and erasing."""
+
+import numpy as np
+
+from augpipe.core.levels import Levels, fill_values
+from augpipe.core.steps import Erase, Kernel
+from augpipe.kernels import resample
+from augpipe.kernels.buffers import Array, paint, read_only, with_channels
+from augpipe.kernels.pointwise import channel_means, quantize
+
+
+def run_kernel(pixels: Array, step: Kernel, levels: Levels, alpha: bool) -> Array:
+    if alpha:
+        colour = run_kernel(np.ascontiguousarray(pixels[..., :3]), step, levels, False)
+        return np.dstack([colour, pixels[..., 3]])
+    if step.takes is None:
+        return _call(pixels, step)
+    if levels.is_full and levels.dtype in step.takes:
+        return levels.clip(_call(pixels, step))
+    widest = Levels.full(max((np.dtype(each) for each in step.takes), key=lambda d: d.itemsize))
+    result = _call(widest.from_unit(levels.to_unit(pixels)), step)
+    return levels.from_unit(widest.to_unit(result))
+
+
+def _call(pixels: Array, step: Kernel) -> Array:
+    result = with_channels(np.asarray(step.fn(read_only(pixels), **step.params)))
+    if result.shape != pixels.shape or result.dtype.kind != pixels.dtype.kind:
+        raise ValueError(
+            f"a Kernel must keep {pixels.dtype} {pixels.shape}, but gave "
+            f"{result.dtype} {result.shape}."
+        )
+    return result.astype(pixels.dtype, copy=False)
+
+
+def erase(pixels: Array, step: Erase, levels: Levels, is_image: bool, alpha: bool) -> Array:
+    """Cover the holes, in place if `pixels` is writable."""
+    pixels = pixels if pixels.flags.writeable else pixels.copy()
+    choice = step.fill if is_image else None
+    # The image's own fill is a whole pixel. The other fills are colours, and leave alpha alone.
+    target = pixels[..., :3] if alpha and choice is not None else pixels
+    fill = erase_fill(target, choice, levels)
+    rng = np.random.default_rng(step.seed) if fill is None else None
+    if isinstance(step.holes, np.ndarray):
+        shape = (int(step.holes.sum()), target.shape[-1])
+        noise = None if rng is None else _noise(rng, shape, levels)
+        for plane in target if target.ndim == 4 else [target]:
+            if fill is None:
+                plane[step.holes] = noise
+            else:
+                resample.paint_where(plane, step.holes, fill)
+        return pixels
+    for index, (top, left, bottom, right) in enumerate(step.holes):
+        hole = target[..., max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0), :]
+        if step.depths is not None:
+            hole = hole[slice(*step.depths[index])]
+        if rng is not None:
+            hole[...] = _noise(rng, hole.shape[-3:], levels)
+        elif fill is not None:
+            paint(hole, fill)
+    return pixels
+
+
+def erase_fill(pixels: Array, choice: object, levels: Levels) -> Array | None:
+    """One value for each channel, or None for noise."""
+    channels = pixels.shape[-1]
+    if choice is None:
+        return fill_values(levels.fill, levels.dtype, channels)
+    if choice == "noise":
+        return None
+    if choice == "mean":
+        means = channel_means(pixels.reshape(-1, *pixels.shape[-2:]))
+        return quantize(np.array(means), levels.dtype)
+    values = np.atleast_1d(np.array(choice, np.float32))
+    values = values if levels.normalized else levels.from_unit(values)
+    return fill_values(tuple(values.tolist()), levels.dtype, channels)
+
+
+def _noise(rng: np.random.Generator, shape: tuple[int, ...], levels: Levels) -> Array:
+    if levels.normalized:
+        return rng.standard_normal(shape, np.float32)
+    return levels.from_unit(rng.random(shape, np.float32))

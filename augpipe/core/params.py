@@ -1,0 +1,212 @@
+"""Declared parameters: how each is checked and stored, and how ranges are drawn from.
+
+A field such as `degrees: Span = params.span(around=0)` accepts what users write (`30`, `[0, 30]`)
+and holds one canonical form (`(-30.0, 30.0)`), so `==`, `repr` and JSON need no cases.
+"""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from augpipe.kernels.resample import BORDERS, INTERPOLATIONS
+
+Given = TypeVar("Given")
+Held = TypeVar("Held")
+
+
+class Param(Generic[Given, Held]):
+    """Tells type checkers that a field accepts `Given` and reads back as `Held`."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: object, owner: object) -> Held: ...
+        def __set__(self, instance: object, value: Given) -> None: ...
+
+
+Rng: TypeAlias = np.random.Generator
+Span: TypeAlias = Param[float | Sequence[float], tuple[float, float]]
+WholeSpan: TypeAlias = Param[int | Sequence[int], tuple[int, int]]
+Size: TypeAlias = Param[int | Sequence[int], tuple[int, int]]
+Numbers: TypeAlias = Param[float | Sequence[float], tuple[float, ...]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Rule:
+    """How one parameter is read. `kind`, the bounds and the options also drive sliders."""
+
+    kind: str
+    read: Callable[[Any], Any]
+    low: float = -math.inf
+    high: float = math.inf
+    options: tuple[Any, ...] = ()
+
+
+def declare(rule: Rule, default: Any = MISSING, *, kw_only: bool = False) -> Any:
+    return dataclasses.field(default=default, kw_only=kw_only, metadata={"rule": rule})
+
+
+def custom(read: Callable[[Any], Any], default: Any = MISSING, *, kw_only: bool = False) -> Any:
+    """A parameter with its own reader, whose errors continue the sentence "<name> ..."."""
+    return declare(Rule("custom", read), default, kw_only=kw_only)
+
+
+def number(
+    default: Any = MISSING,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    whole: bool = False,
+    kw_only: bool = False,
+) -> Any:
+    """One number within `low..high`. With a default of None, None is allowed."""
+
+    def read(value: Any) -> float | None:
+        return None if value is default is None else read_number(value, low, high, whole)
+
+    return declare(Rule("whole" if whole else "number", read, low, high), default, kw_only=kw_only)
+
+
+def span(
+    default: Any = MISSING,
+    *,
+    around: float | None = None,
+    low: float = -math.inf,
+    high: float = math.inf,
+    whole: bool = False,
+    pair_only: bool = False,
+    kw_only: bool = False,
+) -> Any:
+    """A uniform range. A bare `x` is `around ± x`, or a fixed value when there is no `around`."""
+
+    def read(value: Any) -> tuple[float, float] | None:
+        if value is default is None:
+            return None
+        if not is_sequence(value):
+            if pair_only:
+                raise TypeError(f"must be a pair (low, high), got {value!r}. (v, v) fixes it.")
+            if around is None:
+                value = (value, value)
+            else:
+                reach = read_number(value, 0, math.inf, whole)
+                value = (max(low, round(around - reach, 12)), round(around + reach, 12))
+        if len(value) != 2:
+            raise ValueError(f"must be a number or a pair (low, high), got {value!r}.")
+        first, last = (read_number(end, low, high, whole) for end in value)
+        if first > last:
+            raise ValueError(f"is reversed: got {value!r}. Write ({last}, {first}).")
+        return first, last
+
+    rule = Rule("whole span" if whole else "span", read, low, high)
+    return declare(rule, default, kw_only=kw_only)
+
+
+def size(default: Any = MISSING, *, axes: int = 2, low: int = 1, kw_only: bool = False) -> Any:
+    """`(height, width)`, or `(depth, height, width)` with three axes; an int is all of them."""
+
+    def read(value: Any) -> tuple[float, ...] | None:
+        if value is default is None:
+            return None
+        sides = value if is_sequence(value) else (value,) * axes
+        if len(sides) != axes:
+            names = ", ".join(("depth", "height", "width")[-axes:])
+            raise ValueError(f"must be an int or ({names}), got {value!r}.")
+        return tuple(read_number(side, low, math.inf, True) for side in sides)
+
+    return declare(Rule("size", read, low), default, kw_only=kw_only)
+
+
+def per_channel(default: Any = MISSING, *, low: float = -math.inf, kw_only: bool = False) -> Any:
+    """One number, or one for each channel; held as a tuple."""
+
+    def read(value: Any) -> tuple[float, ...] | None:
+        if value is default is None:
+            return None
+        values = value if is_sequence(value) else (value,)
+        if not len(values):
+            raise ValueError("must hold at least one number.")
+        return tuple(read_number(each, low) for each in values)
+
+    return custom(read, default, kw_only=kw_only)
+
+
+def choice(options: Sequence[Any], default: Any = MISSING, *, kw_only: bool = False) -> Any:
+    def read(value: Any) -> Any:
+        for option in options:
+            if isinstance(value, str | numbers.Number | np.bool_ | None) and value == option:
+                return option
+        raise ValueError(f"must be one of {', '.join(map(repr, options))}, got {value!r}.")
+
+    return declare(Rule("choice", read, options=tuple(options)), default, kw_only=kw_only)
+
+
+def flag(default: bool, *, kw_only: bool = True) -> Any:
+    return choice((False, True), default, kw_only=kw_only)
+
+
+def probability(default: float = 1.0, *, kw_only: bool = True) -> Any:
+    return number(default, low=0, high=1, kw_only=kw_only)
+
+
+def interpolation(default: str = "linear", *, kw_only: bool = True) -> Any:
+    return choice(tuple(INTERPOLATIONS), default, kw_only=kw_only)
+
+
+def border(default: str = "constant", *, kw_only: bool = True) -> Any:
+    return choice(tuple(BORDERS), default, kw_only=kw_only)
+
+
+def dtype(options: Sequence[str], default: Any = MISSING, *, kw_only: bool = False) -> Any:
+    """A dtype given by name, as NumPy's or as TensorFlow's; held as its name."""
+
+    def read(value: Any) -> str | None:
+        if value is default is None:
+            return None
+        name = getattr(value, "name", None) or getattr(value, "__name__", value)
+        if not isinstance(name, str) or name not in options:
+            raise ValueError(f"must be one of {', '.join(options)}, got {value!r}.")
+        return name
+
+    return declare(Rule("choice", read, options=tuple(options)), default, kw_only=kw_only)
+
+
+def read_number(
+    value: Any, low: float = -math.inf, high: float = math.inf, whole: bool = False
+) -> Any:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"must be a {'whole ' * whole}number, got {value!r}.")
+    if not -(2**63) < value < 2**63:
+        raise ValueError(f"must be finite and below 2**63, got {value!r}.")
+    if whole and value % 1:
+        raise TypeError(f"must be a whole number, got {value!r}.")
+    if not low <= float(value) <= high:
+        allowed = f"at least {low:g}" if high == math.inf else f"within {low:g}..{high:g}"
+        raise ValueError(f"must be {allowed}, got {value!r}.")
+    return math.floor(value) if whole else float(value)
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def uniform(rng: Rng, ends: Sequence[float]) -> float:
+    return ends[0] + (ends[1] - ends[0]) * rng.random()
+
+
+def log_uniform(rng: Rng, ends: Sequence[float]) -> float:
+    return float(ends[0] * (ends[1] / ends[0]) ** rng.random())
+
+
+def between(rng: Rng, low: int, high: int) -> int:
+    """A whole number from `low` to `high`, both included."""
+    offset: Any = rng.random() * (high - low + 1)
+    return low + (int(offset) if type(offset) is float else offset.astype(np.int64))
+
+
+def new_seed(rng: Rng) -> int:
+    """A seed for randomness that a step needs when it runs, such as noise."""
+    return int(rng.random() * 2**53)

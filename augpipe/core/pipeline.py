@@ -1,0 +1,116 @@
+"""Calling a transform: from a user's sample to a plan's inputs, and back."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from augpipe.core import binding
+from augpipe.core.arrays import as_value, holds_a_batch, is_tensor
+from augpipe.core.binding import Leaf
+from augpipe.core.intake import Slot
+from augpipe.core.plan import Plan, Record, mixes
+from augpipe.core.program import Program
+from augpipe.core.seeds import Stream, seed_words
+from augpipe.core.targets import Image
+from augpipe.core.trace import Trace
+from augpipe.core.transform import Chained, Transform
+
+_PLAIN_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLefd"))
+
+
+def setting(transform: Transform, name: str) -> Any:
+    """The one value that the `Compose`s in a pipeline give to `targets` or to `seed`."""
+    chains = (each for each in transform._walk() if isinstance(each, Chained))
+    values = [value for chain in chains if (value := getattr(chain, name, None)) is not None]
+    for value in values:
+        if value != values[0]:
+            raise ValueError(
+                f"a pipeline has one {name}, but got {values[0]} and, nested in it, {value}. "
+                "Give it on the outermost Compose only."
+            )
+    return values[0] if values else None
+
+
+class Pipeline:
+    """The working state behind an immutable transform."""
+
+    def __init__(self, transform: Transform) -> None:
+        self.transform = transform
+        self.targets = setting(transform, "targets")
+        self.mixes = mixes(transform)
+        seed = setting(transform, "seed")
+        words = None if seed is None else seed_words(seed)
+        self.stream = Stream(vars(transform).get("_stream_words", words))
+        self.program = lru_cache(16)(lambda slots: Program(transform, slots))
+
+    def call(
+        self,
+        args: tuple[Any, ...],
+        fields: dict[str, Any],
+        seed: Any,
+        targets: Any = None,
+        **how: Any,
+    ) -> Any:
+        """`how` is passed on to `Plan.run`."""
+        sample = one_sample(args, fields)
+        leaves = binding.bind(sample, targets or self.targets, self.mixes)
+        slots, values = binding.slots_of(leaves)
+        program = self.program(slots)
+        for value in (*values, *(seed if isinstance(seed, tuple | list) else (seed,))):
+            if type(value) is not np.ndarray and is_tensor(value):
+                from augpipe.tfdata.bridge import call_on_tensors
+
+                plan, views = call_on_tensors(self, program, leaves, values, seed, how)
+                break
+        else:
+            words = self.stream.next() if seed is None else seed_words(seed)
+            plan, views = self.run(program, leaves, values, words, how)
+        for index, slot in enumerate(slots):
+            output = tuple(view[index] for view in views) if plan.forks else views[0][index]
+            sample = binding.replaced(sample, slot.path, output)
+        return sample
+
+    def run(
+        self,
+        program: Program,
+        leaves: Sequence[Leaf],
+        values: Sequence[Any],
+        words: Sequence[int] | None,
+        how: dict[str, Any],
+    ) -> tuple[Plan, list[list[Any]]]:
+        values = _converted(values, program.slots)
+        plan = program.plan_for(values)
+        if len(leaves) > len(values):
+            binding.check_left_out(leaves, plan.before, plan.moved_by)
+        return plan, plan.run(values, program.generator(words), **how)
+
+    def record(self, args: tuple[Any, ...], fields: dict[str, Any], seed: Any) -> tuple[Any, Trace]:
+        if self.mixes:
+            raise ValueError(
+                "record: a trace describes one sample at a time, and this pipeline mixes samples. "
+                "Record the part of it that comes before the mixing."
+            )
+        record = Record()
+        return self.call(args, fields, seed, record=record), Trace(self, record)
+
+
+def one_sample(args: tuple[Any, ...], fields: dict[str, Any]) -> Any:
+    if bool(args) == bool(fields):
+        raise TypeError(
+            "pass the sample by position, as in aug(image, label), or by keyword, as in "
+            "aug(image=..., mask=...), but not both."
+        )
+    return fields or (args[0] if len(args) == 1 else args)
+
+
+def _converted(values: Sequence[Any], slots: Sequence[Slot]) -> Sequence[Any]:
+    for value in values:
+        if not (type(value) is np.ndarray and value.size and value.dtype in _PLAIN_DTYPES):
+            break
+    else:
+        return values
+    images = (pair for pair in zip(values, slots, strict=True) if isinstance(pair[1].target, Image))
+    batched = any(holds_a_batch(as_value(v, slot, False), slot.target) for v, slot in images)
+    return [as_value(value, slot, batched) for value, slot in zip(values, slots, strict=True)]

@@ -1,0 +1,172 @@
+"""Running pointwise steps on one picture, merged where that changes nothing but rounding."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from augpipe.core.levels import Levels, converted, full_white
+from augpipe.core.steps import ColorMatrix, Convert, Curve, Gain, Measured, Pointwise
+from augpipe.kernels import pointwise
+from augpipe.kernels.buffers import Array, read_only
+
+_FLOAT32 = np.dtype(np.float32)
+# A lookup costs about as much as this many gains applied one after the other.
+_GAINS_PER_LOOKUP = 3
+
+
+def shade(
+    pixels: Array, steps: Sequence[Pointwise], levels: Levels, alpha: bool, out: Array | None
+) -> tuple[Array, Levels]:
+    """The picture after `steps`, which may or may not be `out`, and its levels.
+
+    `alpha` says whether a fourth channel is alpha.
+    """
+    queue = list(steps)
+    while queue:
+        step = queue.pop(0)
+        if alpha and pixels.shape[2] == 4 and not isinstance(step, Convert):
+            colour, _ = shade(np.ascontiguousarray(pixels[..., :3]), [step], levels, False, None)
+            pixels = np.dstack([colour, pixels[..., 3]]) if colour.shape[2] == 3 else colour
+            continue
+        if isinstance(step, Measured):
+            known = pixels if levels.black == 0 else levels.to_unit(pixels)
+            step = step.fn(known, levels.span if known is pixels else 1, **step.params)
+        table = None
+        if isinstance(step, Curve | Gain):
+            tones = [step]
+            while queue and isinstance(queue[0], Curve | Gain):
+                tones.append(queue.pop(0))  # type: ignore[arg-type]
+            table = _table(tones, levels, pixels)
+            if table is None:
+                for tone in tones:
+                    last = tone is tones[-1] and not queue
+                    pixels = _tone(pixels, tone, levels, out if last else None)
+                continue
+            if not (queue and isinstance(queue[0], Convert)):
+                pixels = pointwise.lookup(pixels, table, None if queue else out)
+                continue
+            step = queue.pop(0)
+        if isinstance(step, ColorMatrix):
+            matrix = _affine(step, pixels.shape[2])
+            while queue and isinstance(queue[0], ColorMatrix) and _never_clips(matrix):
+                after = _affine(queue.pop(0), len(matrix))  # type: ignore[arg-type]
+                matrix = after @ np.vstack([matrix, np.eye(matrix.shape[1])[-1]])
+            pixels = _mix(pixels, matrix, levels, None if queue else out)
+        elif isinstance(step, Convert):
+            pixels = _convert(pixels, table, step, levels, alpha, None if queue else out)
+            levels = converted(levels, step.dtype, step.mean, step.std)
+    return pixels, levels
+
+
+def _table(tones: Sequence[Curve | Gain], levels: Levels, pixels: Array) -> Array | None:
+    """All `tones` as one table, made by running them on every level. None if that is slower."""
+    if levels.dtype.kind == "f" or (levels.dtype.itemsize > 1 and pixels.size < 2**17):
+        return None
+    if len(tones) < _GAINS_PER_LOOKUP and all(isinstance(tone, Gain) for tone in tones):
+        return None
+    ramp = _ramp(levels.dtype)
+    for tone in tones:
+        ramp = _tone(ramp, tone, levels, None)
+    _check_channels(ramp.shape[2], pixels.shape[2], "the curve")
+    return ramp[0]
+
+
+@lru_cache
+def _ramp(dtype: np.dtype) -> Array:
+    return read_only(np.arange(full_white(dtype) + 1, dtype=dtype).reshape(1, -1, 1))
+
+
+def _tone(pixels: Array, step: Curve | Gain, levels: Levels, out: Array | None) -> Array:
+    if isinstance(step, Gain):
+        bias = step.bias * levels.span + levels.black * (1 - step.factor)
+        return levels.clip(pointwise.gain(pixels, step.factor, bias, out))
+    values = levels.to_unit(pixels)
+    if levels.dtype.kind == "f" or not levels.is_full:
+        values.clip(0, 1, out=values)
+    result = np.asarray(step.fn(values, **step.params), np.float32)
+    if result.shape[:-1] != values.shape[:-1]:
+        raise ValueError(f"a Curve must keep the shape {values.shape}, but gave {result.shape}.")
+    if pixels.shape[:2] != (1, full_white(levels.dtype) + 1):
+        _check_channels(result.shape[2], pixels.shape[2], "the curve")
+    return levels.from_unit(result)
+
+
+def _affine(step: ColorMatrix, channels: int) -> Array:
+    """The step's matrix, with its offset as a last column."""
+    rows, columns = step.matrix.shape
+    matrix = np.empty((rows, columns + 1))
+    matrix[:, :-1], matrix[:, -1] = step.matrix, step.offset
+    if columns == 3 and channels == 1:
+        gray = np.array(pointwise.LUMA) @ matrix if rows == 3 else matrix[0]
+        return np.array([[gray[:3].sum(), gray[3]]])
+    if columns != channels:
+        raise ValueError(f"the colour matrix takes {columns} channels, got {channels}.")
+    return matrix
+
+
+def _never_clips(matrix: Array) -> bool:
+    weights, offsets = matrix[:, :-1], matrix[:, -1]
+    lowest = weights.clip(max=0).sum(axis=1) + offsets
+    highest = weights.clip(min=0).sum(axis=1) + offsets
+    return bool(lowest.min() > -1e-9 and highest.max() < 1 + 1e-9)
+
+
+def _mix(pixels: Array, matrix: Array, levels: Levels, out: Array | None) -> Array:
+    matrix[:, -1] *= levels.span
+    if levels.black:
+        matrix[:, -1] += levels.black * (1 - matrix[:, :-1].sum(axis=1))
+    return levels.clip(pointwise.mix_channels(pixels, matrix, out))
+
+
+def _convert(
+    pixels: Array,
+    table: Array | None,
+    step: Convert,
+    levels: Levels,
+    alpha: bool,
+    out: Array | None,
+) -> Array:
+    """Convert `pixels`, sending them through `table` on the way."""
+    channels = pixels.shape[2]
+    scales, offsets = _scaling(levels, step.dtype, step.mean, step.std, channels, alpha)
+    if step.dtype != _FLOAT32:
+        out = None
+    if table is None:
+        values = np.empty(pixels.shape, _FLOAT32) if out is None else out
+        np.copyto(values, pixels)
+        pointwise.rescale(values, scales, offsets)
+    elif table.shape[1] == channels:
+        table = table.astype(_FLOAT32)
+        pointwise.rescale(table[None], scales, offsets)
+        values = pointwise.lookup(pixels, table, out)
+    else:
+        # One table and a multiplication are faster than a table for each channel.
+        values = pointwise.lookup(pixels, table.astype(_FLOAT32), out)
+        pointwise.rescale(values, scales, offsets)
+    return pointwise.quantize(values, step.dtype)
+
+
+@lru_cache(256)
+def _scaling(
+    levels: Levels,
+    dtype: np.dtype,
+    mean: tuple[float, ...] | None,
+    std: tuple[float, ...] | None,
+    channels: int,
+    alpha: bool,
+) -> tuple[list[float], list[float]]:
+    mean, std = mean or (0,), std or (1,)
+    colours = 3 if alpha and channels == 4 and len(mean) != 4 else channels
+    _check_channels(len(mean), colours, "the mean")
+    if len(mean) == 1:
+        mean, std = mean * colours, std * colours
+    return levels.scaling(dtype, (*mean, 0)[:channels], (*std, 1)[:channels])
+
+
+def _check_channels(given: int, channels: int, what: str) -> None:
+    if given not in (1, channels):
+        raise ValueError(
+            f"{what} is for {given} channels, but the image has {channels}. "
+            "Give one value, or one for each channel."
+        )

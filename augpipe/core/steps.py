@@ -1,0 +1,204 @@
+"""Steps: what a transform's draw asks the executor to do. A step holds no randomness."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from augpipe.core.matrix import Matrix, Rect, as_matrix
+from augpipe.kernels.buffers import Array
+
+
+class Step:
+    origin: str = "a step"
+    """The name of the transform that drew it."""
+
+    def __repr__(self) -> str:
+        shown = {**vars(self), **vars(self).get("params", {})}
+        hidden = ("origin", "params", "takes")
+        parts = (
+            f"{name}={_brief(value)}"
+            for name, value in shown.items()
+            if name not in hidden and value is not None
+        )
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+class Warp(Step):
+    """Move the picture, and all that belongs to it, by a 2x3 or 3x3 `matrix`.
+
+    The matrix sends an input point (x, y) to its place in the output, where pixel `i` covers
+    `[i, i+1)`. `size` is the output's (height, width), by default the input's.
+    """
+
+    def __init__(
+        self,
+        matrix: ArrayLike | Matrix,
+        size: tuple[int, int] | None = None,
+        *,
+        interpolation: str = "linear",
+        border: str = "constant",
+        antialias: bool = True,
+    ) -> None:
+        self.matrix = matrix if type(matrix) is tuple and len(matrix) == 9 else as_matrix(matrix)
+        self.size: Any = size
+        self.interpolation = interpolation
+        self.border = border
+        self.antialias = antialias
+
+
+class Displace(Step):
+    """Bend the picture: the output at `p` shows the input at `p + offsets[p]`.
+
+    `offsets` is `[H, W, 2]`, holding (x, y) in pixels.
+    """
+
+    def __init__(
+        self, offsets: ArrayLike, *, interpolation: str = "linear", border: str = "constant"
+    ) -> None:
+        self.offsets = np.ascontiguousarray(offsets, np.float32)
+        self.interpolation = interpolation
+        self.border = border
+
+
+@dataclass(repr=False, eq=False)
+class Frames(Step):
+    """Choose frames or slices. -1 is a frame of fill; a fraction lies between two frames."""
+
+    indices: Array
+
+
+@dataclass(repr=False, eq=False)
+class SwapDepth(Step):
+    """Exchange a volume's depth with its height (`axis=1`) or its width (`axis=2`)."""
+
+    axis: int
+
+
+@dataclass(repr=False, eq=False)
+class KeepCentres(Step):
+    """Drop the boxes whose centre is outside `rect` (left, top, right, bottom)."""
+
+    rect: Rect
+
+
+class Pointwise(Step):
+    """A step that recolours each pixel by itself. It applies to images only."""
+
+
+class Curve(Pointwise):
+    """Send every value through `fn(values, **params)`.
+
+    `values` is a float array `[..., C]` with black at 0 and white at 1, or `[..., 1]` standing for
+    every channel. `fn` must treat each value by itself; its result is clipped.
+    """
+
+    def __init__(self, fn: Callable[..., Array], /, **params: Any) -> None:
+        self.fn = fn
+        self.params = params
+
+
+@dataclass(repr=False, eq=False)
+class Gain(Pointwise):
+    """The curve `value * factor + bias`, which has a faster kernel than a table."""
+
+    factor: float
+    bias: float = 0.0
+
+
+class ColorMatrix(Pointwise):
+    """Mix the channels: `matrix @ colour + offset`, on 0..1 values, clipped.
+
+    A 3x3 matrix also applies to a gray picture, which gets the gray of the result.
+    """
+
+    def __init__(self, matrix: ArrayLike, offset: ArrayLike = 0.0) -> None:
+        self.matrix = np.asarray(matrix, np.float64)
+        self.offset = offset
+
+
+class Measured(Pointwise):
+    """The step that `fn(pixels, white, **params)` returns for the picture as it is by then.
+
+    `pixels` is `[H, W, C]` without alpha, from 0 to `white`; a clip comes as one tall picture.
+    """
+
+    def __init__(self, fn: Callable[..., Pointwise], /, **params: Any) -> None:
+        self.fn = fn
+        self.params = params
+
+
+@dataclass(repr=False, eq=False)
+class Convert(Pointwise):
+    """Change to the full range of `dtype`, or with a `mean` to `(unit - mean) / std`."""
+
+    dtype: np.dtype
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
+
+
+class Kernel(Step):
+    """Replace each image by `fn(pixels, **params)`, of the same shape and dtype.
+
+    `pixels` is `[H, W, C]` without alpha and must not be written to. It has one of the dtypes in
+    `takes`, on that dtype's usual range (0..255, 0..65535, 0..1): other pictures are converted
+    there and back, and the result is clipped. With `takes=None` it is the picture as it is, on any
+    range, which suits a filter that only averages.
+    """
+
+    def __init__(
+        self,
+        fn: Callable[..., Array],
+        /,
+        takes: Sequence[DTypeLike] | None = (np.float32,),
+        **params: Any,
+    ) -> None:
+        self.fn = fn
+        self.takes = takes
+        self.params = params
+
+
+@dataclass(repr=False, eq=False)
+class Function(Step):
+    """Replace each image, alpha and all, by `fn(pixels)`, which may change shape and dtype."""
+
+    fn: Callable[[Array], Array]
+
+
+@dataclass(repr=False, eq=False)
+class Erase(Step):
+    """Cover parts of the picture.
+
+    `holes` are rectangles (top, left, bottom, right), or a bool mask `[H, W]`. In a volume,
+    `depths` gives each rectangle its (front, back). `fill` is None for the image's own fill,
+    "mean", "noise" (drawn from `seed`), or 0..1 values, which after `Normalize` are written as they
+    are. With `occlude`, boxes lose the covered share and covered keypoints are hidden. With
+    `masks`, masks and heatmaps get their fill in the holes.
+    """
+
+    holes: Any
+    fill: Any = None
+    occlude: bool = True
+    masks: bool = False
+    seed: int | None = None
+    depths: Sequence[tuple[int, int]] | None = None
+
+    def covered(self, size: tuple[int, int]) -> Array:
+        if isinstance(self.holes, np.ndarray):
+            return self.holes
+        mask = np.zeros(size, bool)
+        for top, left, bottom, right in self.holes:
+            mask[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)] = True
+        return mask
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return _brief(value.tolist()) if value.size <= 12 else f"<array {value.shape}>"
+    if isinstance(value, tuple | list):
+        return f"({', '.join(map(_brief, value[:12]))}{', ...' * (len(value) > 12)})"
+    if isinstance(value, float | np.floating):
+        return f"{value + 0.0:.4g}"
+    return getattr(value, "__name__", str(value)).lstrip("_")

@@ -1,0 +1,42 @@
+"""What a transform may know about the sample while it draws."""
+
+import numpy as np
+
+from augpipe.kernels.buffers import Array
+
+
+class View:
+    """The sample as the transforms before this one have left it."""
+
+    size: tuple[int, int]
+    """(height, width)."""
+    depth: int | None = None
+    """The number of frames or slices, or None for a still picture."""
+
+    @property
+    def height(self) -> int:
+        return self.size[0]
+
+    @property
+    def width(self) -> int:
+        return self.size[1]
+
+    @property
+    def channels(self) -> int:
+        """The first image's channels, not counting alpha."""
+        raise NotImplementedError
+
+    @property
+    def boxes(self) -> Array:
+        """All remaining boxes, as `[N,4]` `xyxy` pixels."""
+        return np.empty((0, 4))
+
+    @property
+    def image(self) -> Array | None:
+        """The first image, `[H,W,C]` and read-only. Asking runs the steps drawn so far."""
+        raise NotImplementedError
+
+    @property
+    def mask(self) -> Array | None:
+        """The first mask, or else the union of the instance masks, likewise."""
+        raise NotImplementedError
