@@ -1,0 +1,141 @@
+"""Calling a pipeline on tensors."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from augpipe.core import binding
+from augpipe.core.arrays import as_value, is_tensor
+from augpipe.core.binding import Leaf
+from augpipe.core.intake import Layout, Slot, field_name
+from augpipe.core.pipeline import Pipeline
+from augpipe.core.plan import Plan
+from augpipe.core.program import Program
+from augpipe.core.seeds import seed_words
+from augpipe.core.spec import Field, Spec
+from augpipe.tfdata import jobs, ragged, seeding
+from augpipe.tfdata.crossing import cross
+
+
+def call_on_tensors(
+    pipeline: Pipeline,
+    program: Program,
+    leaves: Sequence[Leaf],
+    values: Sequence[Any],
+    seed: Any,
+    how: dict[str, Any],
+) -> tuple[Plan, list[list[Any]]]:
+    if tf.executing_eagerly() and not any(map(tf.is_symbolic_tensor, values)):
+        return _eagerly(pipeline, program, leaves, values, seed, how)
+    if how:
+        raise TypeError(
+            "record and replay need real values, not symbolic tensors. Call them outside map and "
+            "tf.function. Inside, pass the same seed= to repeat a draw."
+        )
+    tensors = [_tensor(value, slot) for value, slot in zip(values, program.slots, strict=True)]
+    plan = program.plan(tuple(map(_layout, tensors)))
+    binding.check_left_out(leaves, plan.before, plan.moved_by)
+
+    partitions = [
+        (_rank(tensor), [_rank_out(spec, spec.fields[index], _rank(tensor)) for spec in plan.after])
+        for index, tensor in enumerate(tensors)
+    ]
+    inputs = [seeding.seed_input(pipeline, seed)] if program.random else []
+    inputs += [part for tensor in tensors for part in _parts(tensor)]
+    dtypes = [
+        dtype
+        for view, spec in enumerate(plan.after)
+        for field, (_, ranks) in zip(spec.fields, partitions, strict=True)
+        for dtype in (_dtype(field), *[tf.int64] * ranks[view])
+    ]
+    job = jobs.for_pipeline(program, partitions)
+    outputs = iter(cross(job, inputs, dtypes, stateful=program.random and seed is None))
+    return plan, [
+        [
+            _shaped(outputs, spec.shape(field), ranks[view], tensor)
+            for field, (_, ranks), tensor in zip(spec.fields, partitions, tensors, strict=True)
+        ]
+        for view, spec in enumerate(plan.after)
+    ]
+
+
+def _eagerly(
+    pipeline: Pipeline,
+    program: Program,
+    leaves: Sequence[Leaf],
+    values: Sequence[Any],
+    seed: Any,
+    how: dict[str, Any],
+) -> tuple[Plan, list[list[Any]]]:
+    if seed is not None:
+        words: Any = seed_words(seeding.as_words(seed).numpy())
+    else:
+        words = seeding.next_words(pipeline) if program.random else None
+    arrays = [
+        ragged.unpack([part.numpy() for part in _parts(value)], [_rank(value)])[0]
+        if is_tensor(value)
+        else value
+        for value in values
+    ]
+    plan, views = pipeline.run(program, leaves, arrays, words, {**how, "for_tensorflow": True})
+    if not any(map(is_tensor, values)):
+        return plan, views
+
+    def tensor(output: Any, given: Any, spec: Spec, field: Field) -> Any:
+        if not isinstance(output, list):
+            return tf.convert_to_tensor(output)
+        rank = _rank_out(spec, field, _rank(given) or 1)
+        parts = map(tf.convert_to_tensor, ragged.pack(output, rank))
+        return _shaped(parts, (None,) * (1 + output[0].ndim), rank, given)
+
+    return plan, [
+        list(map(tensor, view, values, repeat(spec), spec.fields))
+        for view, spec in zip(views, plan.after, strict=True)
+    ]
+
+
+def _tensor(value: Any, slot: Slot) -> Any:
+    if isinstance(value, tf.RaggedTensor):
+        return value
+    if isinstance(value, tf.SparseTensor):
+        raise TypeError(f"{field_name(slot.path)}: it is sparse. Use tf.sparse.to_dense first.")
+    return tf.convert_to_tensor(value if is_tensor(value) else as_value(value, slot, False))
+
+
+def _layout(tensor: Any) -> Layout:
+    shape = None if tensor.shape.rank is None else tuple(tensor.shape)
+    return Layout(shape, np.dtype(tensor.dtype.as_numpy_dtype), _rank(tensor) > 0)
+
+
+def _dtype(field: Field) -> tf.DType:
+    return tf.string if field.dtype.kind == "O" else tf.as_dtype(field.dtype)
+
+
+def _rank(tensor: Any) -> int:
+    return tensor.ragged_rank if isinstance(tensor, tf.RaggedTensor) else 0
+
+
+def _rank_out(spec: Spec, field: Field, rank: int) -> int:
+    """As many ragged axes as came in, and more where the sizes have come to differ."""
+    if not spec.is_ragged(field):
+        return 0
+    shape = spec.shape(field)[: -len(field.tail) or None]
+    return max([rank, *(axis for axis, side in enumerate(shape) if side is None)])
+
+
+def _parts(tensor: Any) -> list[Any]:
+    return [tensor.flat_values, *tensor.nested_row_splits] if _rank(tensor) else [tensor]
+
+
+def _shaped(outputs: Iterator[Any], shape: Sequence[int | None], rank: int, given: Any) -> Any:
+    """The next output. `ensure_shape` checks the shape, where `set_shape` would only claim it."""
+    if not rank:
+        return tf.ensure_shape(next(outputs), shape)
+    flat = tf.ensure_shape(next(outputs), (None, *shape[rank + 1 :]))
+    splits = [tf.ensure_shape(next(outputs), [None]) for _ in range(rank)]
+    splits[0] = tf.ensure_shape(splits[0], [shape[0] and shape[0] + 1])
+    result = tf.RaggedTensor.from_nested_row_splits(flat, splits, validate=False)
+    return result.with_row_splits_dtype(given.row_splits.dtype) if _rank(given) else result

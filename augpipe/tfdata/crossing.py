@@ -1,0 +1,79 @@
+"""The one door from a TensorFlow graph into Python.
+
+`tf.numpy_function` finds its callable by a per-process counter, so in another process the same
+graph fails or runs some other function. Here every op uses one fixed token and carries a job: a
+text that says what to run.
+"""
+
+import atexit
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from augpipe.tfdata import jobs
+
+_TOKEN = "augpipe_1"
+_QUIET_SECONDS = 0.05
+_LONGEST_WAIT = 5.0
+
+
+class _Gate:
+    """Keeps TensorFlow's threads out of Python while it shuts down, which would abort."""
+
+    def __init__(self) -> None:
+        self.inside: set[int] = set()
+        self.closed = False
+        self.last_knock = 0.0
+
+    def __call__(self, job: bytes, *inputs: Any) -> Any:
+        thread = threading.get_ident()
+        self.inside.add(thread)
+        try:
+            if self.closed:
+                self.last_knock = time.monotonic()
+                raise StopIteration("Python is exiting.")
+            return jobs.find(job)(*inputs)
+        finally:
+            self.inside.discard(thread)
+
+    def close(self) -> None:
+        if not jobs.were_run():
+            return
+        self.closed = True
+        self.last_knock = start = time.monotonic()
+        while (now := time.monotonic()) < start + _LONGEST_WAIT:
+            if self.inside:
+                self.last_knock = now
+            elif now > self.last_knock + _QUIET_SECONDS:
+                return
+            time.sleep(0.005)
+
+
+def _register(entry: _Gate) -> bool:
+    """The only use of TensorFlow's private API. False if this version lacks it."""
+    try:
+        from tensorflow.python.ops import script_ops
+
+        script_ops._py_funcs._funcs[_TOKEN] = entry
+    except (ImportError, AttributeError):
+        return False
+    return True
+
+
+_gate = _Gate()
+atexit.register(_gate.close)
+PORTABLE = _register(_gate)
+"""Whether ops made here also run in other processes that have imported this module."""
+
+
+def cross(
+    job: bytes, inputs: Sequence[Any], dtypes: Sequence[tf.DType], stateful: bool
+) -> list[tf.Tensor]:
+    inputs = [tf.constant(job), *inputs]
+    if not PORTABLE:
+        return list(tf.numpy_function(_gate, inputs, list(dtypes), stateful=stateful))
+    op = tf.raw_ops.PyFunc if stateful else tf.raw_ops.PyFuncStateless
+    return list(op(input=inputs, token=_TOKEN, Tout=dtypes, name="augpipe"))

@@ -1,0 +1,131 @@
+"""Changes that mix the channels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.errors import Refusal
+from augpipe.core.params import Rng, Span
+from augpipe.core.spec import Spec
+from augpipe.core.steps import ColorMatrix, Gain, Kernel, Measured, Pointwise
+from augpipe.core.targets import Image
+from augpipe.core.transform import Drawn, Photometric
+from augpipe.core.view import View
+from augpipe.kernels import colour
+from augpipe.kernels.buffers import Array
+from augpipe.kernels.pointwise import LUMA
+
+__all__ = ["ColorJitter", "Grayscale", "Hue", "HueSaturationValue", "Saturation"]
+
+
+class _Chromatic(Photometric):
+    """Works on RGB, and leaves a gray picture gray."""
+
+    _random = False
+
+    def _admit(self, spec: Spec) -> Spec:
+        for field in spec.of(Image):
+            if field.colours not in (1, 3, None):
+                raise Refusal(
+                    f"{type(self).__name__} on {field.name}: it needs RGB, RGBA or gray, got "
+                    f"{field.channels} channels. Brightness, Contrast and Gamma take any number."
+                )
+        return super()._admit(spec)
+
+
+class Saturation(_Chromatic):
+    """Multiply each colour's distance from its own gray by `factor`.
+
+    Example: `Saturation(0.8)`
+    """
+
+    factor: Span = params.span(around=1, low=0)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return ColorMatrix(colour.saturation_and_hue(params.uniform(rng, self.factor), 0))
+
+
+class Hue(_Chromatic):
+    """Rotate colours about the gray axis. A third of a turn takes red to green.
+
+    Example: `Hue(0.3)`
+    """
+
+    turns: Span = params.span(around=0, low=-1, high=1)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return ColorMatrix(colour.saturation_and_hue(1, params.uniform(rng, self.turns)))
+
+
+class ColorJitter(_Chromatic):
+    """`Brightness`, `Contrast`, `Saturation` and `Hue` as one colour matrix, clipped once.
+
+    Example: `ColorJitter(0.4, 0.4, 0.4, 0.1)`
+    """
+
+    brightness: Span = params.span(default=0, around=1, low=0)
+    contrast: Span = params.span(default=0, around=1, low=0)
+    saturation: Span = params.span(default=0, around=1, low=0)
+    hue: Span = params.span(default=0, around=0, low=-1, high=1)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return Measured(
+            _jitter,
+            brightness=params.uniform(rng, self.brightness),
+            contrast=params.uniform(rng, self.contrast),
+            saturation=params.uniform(rng, self.saturation),
+            hue=params.uniform(rng, self.hue),
+        )
+
+
+def _jitter(
+    pixels: Array, white: float, brightness: float, contrast: float, saturation: float, hue: float
+) -> Pointwise:
+    factor = brightness * contrast
+    bias = (brightness - factor) * colour.mean_gray(pixels) / white
+    if pixels.shape[2] == 1:
+        return Gain(factor, bias)
+    return ColorMatrix(np.multiply(colour.saturation_and_hue(saturation, hue), factor), bias)
+
+
+class HueSaturationValue(Photometric):
+    """In true HSV, turn the hue by `hue` turns, and multiply the `saturation` and the `value`.
+
+    uint8 hues come in steps of two degrees.
+
+    Example: `HueSaturationValue(0.1, 0.5, 0.3)`
+    """
+
+    hue: Span = params.span(default=0, around=0, low=-1, high=1)
+    saturation: Span = params.span(default=0, around=1, low=0)
+    value: Span = params.span(default=0, around=1, low=0)
+
+    _random = False
+    _needs_rgb = True
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return Kernel(
+            colour.adjust_hsv,
+            takes=(np.uint8, np.float32),
+            turns=params.uniform(rng, self.hue),
+            saturation=params.uniform(rng, self.saturation),
+            value=params.uniform(rng, self.value),
+        )
+
+
+class Grayscale(_Chromatic):
+    """Replace colours by their luma (BT.601). With `keep_channels=False` one channel is left.
+
+    Example: `Grayscale()`
+    """
+
+    keep_channels: bool = params.flag(default=True, kw_only=True)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return ColorMatrix([LUMA] * (3 if self.keep_channels else 1))
+
+    def _spec(self, spec: Spec) -> Spec:
+        if self.keep_channels:
+            return spec
+        return spec.changed(Image, lambda field: replace(field, tail=field.tail and (1,)))

@@ -1,0 +1,221 @@
+"""Transforms made of other transforms."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property, reduce
+from typing import Any, TypeAlias
+
+from augpipe.core import params
+from augpipe.core.frozen import FrozenDict
+from augpipe.core.params import Param, Rng, WholeSpan
+from augpipe.core.pipeline import setting
+from augpipe.core.seeds import seed_words
+from augpipe.core.spec import Spec
+from augpipe.core.targets import Target
+from augpipe.core.transform import Chained, Container, Drawn, Forking, Transform
+from augpipe.core.view import View
+
+__all__ = ["Branches", "Compose", "OneOf", "RandomOrder", "SomeOf", "Views"]
+
+Transforms: TypeAlias = Param[Sequence[Transform], tuple[Transform, ...]]
+
+_MOST_ORDERS = 720
+
+
+def read_transforms(value: Any) -> tuple[Transform, ...]:
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"must be a list of transforms, got {value!r}.")
+    for item in value:
+        if isinstance(item, type) and issubclass(item, Transform):
+            raise TypeError(f"holds the class {item.__name__}. Write {item.__name__}(...).")
+        if not isinstance(item, Transform):
+            raise TypeError(f"holds {item!r}, which is no transform. Wrap a function in ap.Lambda.")
+    return tuple(value)
+
+
+def _read_choices(value: Any) -> tuple[Transform, ...]:
+    if not (transforms := read_transforms(value)):
+        raise ValueError("must hold at least one transform.")
+    return transforms
+
+
+def _read_targets(value: Any) -> Any:
+    if value is None or isinstance(value, Target):
+        return value
+    if isinstance(value, Mapping):
+        return FrozenDict({key: _read_targets(each) for key, each in value.items()})
+    if isinstance(value, tuple | list):
+        return tuple(map(_read_targets, value))
+    raise TypeError(
+        f"must be made of targets such as ap.Image() and ap.Mask(), in tuples and dicts that "
+        f"mirror the sample. Got {value!r}."
+    )
+
+
+def _read_seed(value: Any) -> Any:
+    if value is None:
+        return None
+    try:
+        words = seed_words(value)
+    except TypeError:
+        raise TypeError(f"must be an int or a tuple of ints, got {value!r}.") from None
+    return words[0] if len(words) == 1 else words
+
+
+class Compose(Chained):
+    """Run `transforms` in order.
+
+    `targets` mirrors the sample and says what each field holds. `seed` makes the calls that bring
+    no seed repeat from run to run. `fuse=False` makes the same draws but runs them one at a time.
+
+    Example: `Compose([RandomCrop(24), HorizontalFlip()])`
+    """
+
+    transforms: Transforms = params.custom(read_transforms)
+    targets: Any = params.custom(_read_targets, default=None)
+    seed: int | tuple[int, ...] | None = params.custom(_read_seed, default=None, kw_only=True)
+    fuse: bool = params.flag(default=True, kw_only=True)
+
+    def _validate(self) -> None:
+        setting(self, "targets")
+
+    def _children(self) -> Sequence[Transform]:
+        return self.transforms
+
+
+class OneOf(Container):
+    """Run one of `transforms`, chosen by `weights`. The chosen one's own `p` still applies.
+
+    Example: `OneOf([Invert(), GaussianBlur(3)], weights=[1, 3])`
+    """
+
+    transforms: Transforms = params.custom(_read_choices)
+    weights: Param[Sequence[float] | None, tuple[float, ...] | None] = params.per_channel(
+        default=None, low=0
+    )
+
+    def _validate(self) -> None:
+        if self.weights and (len(self.weights) != len(self.transforms) or not sum(self.weights)):
+            raise ValueError(
+                f"weights must be {len(self.transforms)} numbers, not all 0. Got {self.weights}."
+            )
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        ends = list(itertools.accumulate(self.weights or [1.0] * len(self.transforms)))
+        return (self.transforms[bisect.bisect(ends, rng.random() * ends[-1])],)
+
+    def _children(self) -> Sequence[Transform]:
+        return self.transforms
+
+    def _spec(self, spec: Spec) -> Spec:
+        weights = self.weights or [1.0] * len(self.transforms)
+        possible = itertools.compress(self.transforms, weights)
+        return _either(self, [transform._infer(spec) for transform in possible])
+
+
+class SomeOf(Container):
+    """Run `n` different ones of `transforms`, in the order given unless `shuffle`.
+
+    `n` may be a range. With `replace` a transform can be chosen more than once.
+
+    Example: `SomeOf([Rotate(20), Solarize(0.5), GaussianBlur(2)], 2)`
+    """
+
+    transforms: Transforms = params.custom(_read_choices)
+    n: WholeSpan = params.span(low=0, high=1000, whole=True)
+    shuffle: bool = params.flag(default=False, kw_only=True)
+    replace: bool = params.flag(default=False, kw_only=True)
+
+    def _validate(self) -> None:
+        if self.n[1] > len(self.transforms) and not self.replace:
+            raise ValueError(f"n is {self.n[1]}, but there are {len(self.transforms)} transforms.")
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        count, total = params.between(rng, *self.n), len(self.transforms)
+        chosen = rng.integers(total, size=count) if self.replace else rng.permutation(total)[:count]
+        return [self.transforms[index] for index in (chosen if self.shuffle else sorted(chosen))]
+
+    def _children(self) -> Sequence[Transform]:
+        return self.transforms
+
+    def _spec(self, spec: Spec) -> Spec:
+        return _any_selection(self, spec, self.n, self.shuffle, self.replace)
+
+
+class RandomOrder(Container):
+    """Run all of `transforms`, in a random order.
+
+    Example: `RandomOrder([Brightness(0.4), Solarize(0.5), Rotate(20)])`
+    """
+
+    transforms: Transforms = params.custom(_read_choices)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return [self.transforms[index] for index in rng.permutation(len(self.transforms))]
+
+    def _children(self) -> Sequence[Transform]:
+        return self.transforms
+
+    def _spec(self, spec: Spec) -> Spec:
+        return _any_selection(self, spec, (len(self.transforms),) * 2, True, False)
+
+
+class Views(Forking):
+    """Turn every target into a tuple of `n` independent draws of `transforms`.
+
+    Transforms that come after it are drawn once, for all views.
+
+    Example: `Views([RandomResizedCrop(24), HorizontalFlip()], n=2)`
+    """
+
+    transforms: Transforms = params.custom(read_transforms)
+    n: int = params.number(default=2, low=1, high=1000, whole=True)
+
+    @cached_property
+    def _view(self) -> Transform:
+        return Compose(self.transforms)
+
+    def _children(self) -> Sequence[Transform]:
+        return (self._view,) * self.n
+
+
+class Branches(Forking):
+    """Like `Views`, but with one view for each of `transforms`, as multi-crop training needs.
+
+    Example: `Branches([RandomResizedCrop(24), RandomResizedCrop(12, scale=(0.05, 0.3))])`
+    """
+
+    transforms: Transforms = params.custom(_read_choices)
+
+    def _children(self) -> Sequence[Transform]:
+        return self.transforms
+
+
+def _either(container: Transform, specs: Sequence[Spec]) -> Spec:
+    return reduce(lambda first, second: first.join(second, type(container).__name__), specs)
+
+
+def _any_selection(
+    container: Transform, spec: Spec, counts: tuple[int, ...], shuffle: bool, replace: bool
+) -> Spec:
+    """What holds after every selection that can be drawn."""
+    children = container._children()
+    orders = len(children) ** counts[1] if replace else math.perm(len(children), counts[1])
+    if orders > _MOST_ORDERS:
+        # Too many to try. What no child changes any further holds for them all.
+        while (wider := _either(container, [spec, *(t._infer(spec) for t in children)])) != spec:
+            spec = wider
+        return spec
+    reached: dict[tuple[int, ...], Spec] = {(): spec}
+    ends = [spec] * (counts[0] == 0)
+    for count in range(1, counts[1] + 1):
+        reached = {
+            (*used, index): child._infer(before)
+            for used, before in reached.items()
+            for index, child in enumerate(children)
+            if (replace or index not in used) and (shuffle or index >= max(used, default=0))
+        }
+        ends += list(reached.values()) * (count >= counts[0])
+    return _either(container, ends)

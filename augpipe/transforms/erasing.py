@@ -1,0 +1,98 @@
+"""Covering rectangles."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from augpipe.core import params
+from augpipe.core.params import Param, Rng, Size, Span
+from augpipe.core.steps import Erase
+from augpipe.core.transform import Drawn, Transform
+from augpipe.core.view import View
+
+__all__ = ["Cutout", "Erasing"]
+
+_ATTEMPTS = 10
+
+
+def _read_fill(value: Any) -> Any:
+    if value is None or (isinstance(value, str) and value in ("mean", "noise")):
+        return value
+    try:
+        values = tuple(map(params.read_number, value if params.is_sequence(value) else (value,)))
+    except TypeError:
+        values = ()
+    if not values or max(map(abs, values)) > 10:
+        raise ValueError(
+            f'must be None, "mean", "noise" or shares of the value range (0..1), got {value!r}.'
+        )
+    return values
+
+
+class _Erasing(Transform):
+    """`fill` is the image's own (None), "mean", "noise", or 0..1 values.
+
+    With `occlude`, boxes lose the covered share of their visibility and covered keypoints are
+    hidden. With `erase_masks`, masks get their fill in the holes.
+    """
+
+    fill: Param[str | float | Sequence[float] | None, Any] = params.custom(
+        _read_fill, default=None, kw_only=True
+    )
+    occlude: bool = params.flag(default=True, kw_only=True)
+    erase_masks: bool = params.flag(default=False, kw_only=True)
+
+    geometric = False
+
+    def _erase(self, rng: Rng, holes: Any, depths: Any = None) -> Erase:
+        seed = params.new_seed(rng) if self.fill == "noise" else None
+        return Erase(holes, self.fill, self.occlude, self.erase_masks, seed, depths)
+
+
+class Erasing(_Erasing):
+    """Cover a rectangle with a `scale` share of the area and a height-to-width `ratio`.
+
+    `fill` is the image's own (None), "mean", "noise", or 0..1 values. With `occlude`, boxes lose
+    the covered share and covered keypoints are hidden. With `erase_masks`, masks are covered too.
+
+    Example: `Erasing(scale=(0.1, 0.3), fill="noise")`
+    """
+
+    scale: Span = params.span(default=(0.02, 1 / 3), low=0, high=1)
+    ratio: Span = params.span(default=(0.3, 3.3), low=1e-6)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        for _ in range(_ATTEMPTS):
+            area = view.height * view.width * params.uniform(rng, self.scale)
+            ratio = params.log_uniform(rng, self.ratio)
+            height, width = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
+            if height <= view.height and width <= view.width:
+                top = params.between(rng, 0, view.height - height)
+                left = params.between(rng, 0, view.width - width)
+                return self._erase(rng, [(top, left, top + height, left + width)])
+        return None
+
+
+class Cutout(_Erasing):
+    """Cover `count` rectangles of `size` pixels, centred anywhere, so some hang over the edge.
+
+    `fill`, `occlude` and `erase_masks` are as in `Erasing`.
+
+    Example: `Cutout(12)`
+    """
+
+    size: Size = params.size()
+    count: int = params.number(default=1, low=0, high=10_000, whole=True, kw_only=True)
+
+    @property
+    def _vectorized(self) -> bool:  # type: ignore[override]
+        return self._builtin and self.fill not in ("mean", "noise")
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        height, width = self.size
+        holes = []
+        for _ in range(self.count):
+            top = params.between(rng, 0, view.height - 1) - height // 2
+            left = params.between(rng, 0, view.width - 1) - width // 2
+            holes.append((top, left, top + height, left + width))
+        return self._erase(rng, holes)

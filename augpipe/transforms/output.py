@@ -1,0 +1,154 @@
+"""Putting a sample in the form that a model takes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.errors import Refusal
+from augpipe.core.levels import IMAGE_DTYPES, converted
+from augpipe.core.params import Numbers, Param, Rng
+from augpipe.core.spec import Field, Spec
+from augpipe.core.steps import Convert
+from augpipe.core.targets import BOX_FORMATS, Boxes, Image
+from augpipe.core.transform import Drawn, Photometric, Transform
+from augpipe.core.view import View
+from augpipe.transforms.annotated import require
+
+__all__ = [
+    "IMAGENET_MEAN",
+    "IMAGENET_STD",
+    "ConvertBoxes",
+    "Normalize",
+    "PadBoxes",
+    "ToDtype",
+    "ToFloat",
+]
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+_FLOAT32 = np.dtype(np.float32)
+
+
+class _Converting(Photometric):
+    _random = False
+    _vectorized = True
+
+    def _step(self) -> Convert:
+        raise NotImplementedError
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return self._step()
+
+    def _spec(self, spec: Spec) -> Spec:
+        step = self._step()
+
+        def convert(field: Field) -> Field:
+            if (
+                step.mean
+                and field.channels
+                and len(step.mean) not in (1, field.colours, field.channels)
+            ):
+                raise Refusal(
+                    f"{type(self).__name__} on {field.name}: mean and std are for {len(step.mean)} "
+                    f"channels, but the image has {field.channels}. Give one, or one for each."
+                )
+            levels = converted(field.levels, step.dtype, step.mean, step.std)
+            return replace(field, dtype=step.dtype, levels=levels)
+
+        return spec.changed(Image, convert)
+
+
+class Normalize(_Converting):
+    """Give float32 `(x - mean) / std`, where `x` is scaled to 0..1. Alpha is only scaled.
+
+    Example: `Normalize(mean=0.5, std=0.25)`
+    """
+
+    mean: Numbers = params.per_channel(default=IMAGENET_MEAN)
+    std: Numbers = params.per_channel(default=IMAGENET_STD, low=1e-12)
+
+    def _validate(self) -> None:
+        if len(self.mean) != len(self.std) and 1 not in (len(self.mean), len(self.std)):
+            raise ValueError(f"mean has {len(self.mean)} values, but std has {len(self.std)}.")
+        if max(map(abs, self.mean)) > 2:
+            raise ValueError(
+                f"mean and std are on 0..1 values, but mean is {self.mean}. Divide both by 255."
+            )
+
+    def _step(self) -> Convert:
+        count = max(len(self.mean), len(self.std))
+        return Convert(_FLOAT32, (self.mean * count)[:count], (self.std * count)[:count])
+
+
+class ToFloat(_Converting):
+    """Give float32 values in 0..1.
+
+    Example: `ToFloat()`
+    """
+
+    def _step(self) -> Convert:
+        return Convert(_FLOAT32)
+
+
+class ToDtype(_Converting):
+    """Scale the value range to that of `dtype`: 0..255, 0..65535 or 0..1.
+
+    Example: `ToDtype("uint8")`
+    """
+
+    dtype: Param[Any, str] = params.dtype(IMAGE_DTYPES)
+
+    def _step(self) -> Convert:
+        return Convert(np.dtype(self.dtype))
+
+
+class _BoxOutput(Transform):
+    """Changes only how the boxes are written out, which the spec says."""
+
+    geometric = False
+    _random = False
+
+    def _written(self, field: Field) -> Field:
+        raise NotImplementedError
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return None
+
+    def _spec(self, spec: Spec) -> Spec:
+        require(spec, Boxes)
+        return spec.changed(Boxes, self._written)
+
+
+class ConvertBoxes(_BoxOutput):
+    """Give the boxes in another `format`. Integer boxes become float32 where it needs fractions.
+
+    Example: `ConvertBoxes("rel_yxyx")`
+    """
+
+    format: str = params.choice(BOX_FORMATS)
+
+    def _written(self, field: Field) -> Field:
+        assert isinstance(field.target, Boxes)
+        widens = field.dtype.kind != "f" and self.format.startswith(("rel_", "center_"))
+        target = replace(field.target, format=self.format)
+        return replace(field, target=target, dtype=_FLOAT32 if widens else field.dtype)
+
+
+class PadBoxes(_BoxOutput):
+    """Give exactly `max_boxes` rows, padding boxes and signed per-box fields with -1.
+
+    Other fields get zeros or empty strings. More boxes than that are an error, unless `truncate`.
+
+    Example: `PadBoxes(100)`
+    """
+
+    max_boxes: int = params.number(low=1, high=10**6, whole=True)
+    truncate: bool = params.flag(default=False, kw_only=True)
+
+    def _written(self, field: Field) -> Field:
+        if field.owner is None:
+            return field
+        return replace(field, rows=self.max_boxes, padded=True, truncates=self.truncate)

@@ -1,0 +1,103 @@
+"""Users' own functions as transforms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.levels import IMAGE_DTYPES
+from augpipe.core.params import Param, Rng
+from augpipe.core.seeds import generator
+from augpipe.core.spec import Field, Spec
+from augpipe.core.steps import Function
+from augpipe.core.targets import Image, Label
+from augpipe.core.transform import Drawn, Transform
+from augpipe.core.view import View
+from augpipe.kernels.buffers import Array
+
+__all__ = ["Lambda"]
+
+
+def _read_function(value: Any) -> Any:
+    if not callable(value):
+        raise TypeError(f"must be a function fn(image, rng), got {value!r}.")
+    return value
+
+
+def _read_shape(value: Any) -> tuple[int | None, ...] | None:
+    if value is None:
+        return None
+    if isinstance(value, int) or len(value := list(value)) not in (2, 3):
+        raise ValueError(f"must be (height, width) or (height, width, channels), got {value!r}.")
+    return tuple(
+        None if side is None else params.read_number(side, 1, whole=True) for side in value
+    )
+
+
+class Lambda(Transform):
+    """Replace each image by `fn(image, rng)`. `fn` gets a copy, and may write to it.
+
+    Give `shape` (with None for a side that varies) or `dtype` if `fn` changes them. Other targets
+    do not follow, so `fn` should not move pixels: subclass `Transform` for that. A `Lambda` cannot
+    be saved as JSON or sent to another machine.
+
+    Example: `Lambda(lambda image, rng: image[..., ::-1])`
+    """
+
+    fn: Param[Callable[[Array, Rng], Any], Callable[[Array, Rng], Any]] = params.custom(
+        _read_function
+    )
+    shape: Param[Sequence[int | None] | None, tuple[int | None, ...] | None] = params.custom(
+        _read_shape, default=None
+    )
+    dtype: Param[Any, str | None] = params.dtype(IMAGE_DTYPES, default=None)
+
+    geometric = False
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        seed = params.new_seed(rng)
+
+        def call(image: Array) -> Array:
+            result = np.array(self.fn(image.copy(), generator([seed])))
+            shape, dtype = self.shape or image.shape, np.dtype(self.dtype or image.dtype)
+            if (
+                result.ndim != len(shape)
+                or not result.size
+                or any(
+                    side not in (None, real) for side, real in zip(shape, result.shape, strict=True)
+                )
+            ):
+                raise ValueError(
+                    f"the function returned shape {result.shape}, not {shape}. "
+                    "If that is intended, say so: Lambda(fn, shape=...)."
+                )
+            if result.dtype != dtype and not result.dtype.kind == dtype.kind == "f":
+                raise ValueError(
+                    f"the function returned {result.dtype}, not {dtype}. Cast its result, or "
+                    "declare the new type: Lambda(fn, dtype=...)."
+                )
+            return result.astype(dtype, copy=False)
+
+        return Function(call)
+
+    def _spec(self, spec: Spec) -> Spec:
+        if self.shape:
+            size = (self.shape[0], self.shape[1])
+            alone = len(spec.of(Image, Label)) == len(spec.fields)
+            if not alone and any(a and b and a != b for a, b in zip(size, spec.size, strict=True)):
+                raise ValueError(
+                    f"shape changes the size from {spec.size} to {size}, and the other targets "
+                    "cannot follow. Subclass ap.Transform and return an ap.Warp."
+                )
+            moves = None not in size and size != spec.size
+            spec = replace(spec, size=size, moved_by=spec.moved_by or ("Lambda" if moves else None))
+        return spec.changed(Image, self._result)
+
+    def _result(self, field: Field) -> Field:
+        assert field.levels is not None
+        dtype = np.dtype(self.dtype or field.dtype)
+        levels = field.levels if dtype == field.dtype else field.levels.retyped(dtype)
+        tail = self.shape[2:] if self.shape else field.tail
+        return replace(field, dtype=dtype, levels=levels, tail=tail)

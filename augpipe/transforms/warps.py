@@ -1,0 +1,205 @@
+"""Flips, turns and other warps of the whole picture."""
+
+import math
+from typing import Any
+
+from augpipe.core import matrix as mx
+from augpipe.core import params
+from augpipe.core.params import Rng, Span, WholeSpan
+from augpipe.core.spec import Dim
+from augpipe.core.steps import Displace, Warp
+from augpipe.core.transform import Drawn, Transform
+from augpipe.core.view import View
+from augpipe.kernels.noise import smooth_field
+
+__all__ = [
+    "Affine",
+    "Elastic",
+    "HorizontalFlip",
+    "Perspective",
+    "RandomRotate90",
+    "Rotate",
+    "Transpose",
+    "VerticalFlip",
+]
+
+
+class HorizontalFlip(Transform):
+    """Mirror left and right, half of the time by default.
+
+    Example: `HorizontalFlip(p=1)`
+    """
+
+    p: float = params.probability(default=0.5, kw_only=True)
+
+    _random = False
+    _vectorized = True
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return Warp((-1, 0, view.width, 0, 1, 0, 0, 0, 1))
+
+
+class VerticalFlip(Transform):
+    """Mirror top and bottom, half of the time by default.
+
+    Example: `VerticalFlip(p=1)`
+    """
+
+    p: float = params.probability(default=0.5, kw_only=True)
+
+    _random = False
+    _vectorized = True
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return Warp((1, 0, 0, 0, -1, view.height, 0, 0, 1))
+
+
+class Transpose(Transform):
+    """Exchange rows and columns.
+
+    Example: `Transpose()`
+    """
+
+    _random = False
+
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+        return width, height
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return Warp((0, 1, 0, 1, 0, 0, 0, 0, 1), (view.width, view.height))
+
+
+class RandomRotate90(Transform):
+    """Turn counter-clockwise by a whole number of quarter `turns`.
+
+    Example: `RandomRotate90()`
+    """
+
+    turns: WholeSpan = params.span(default=(0, 3), whole=True)
+
+    _random = False
+
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+        if self.turns[0] != self.turns[1]:
+            return (height, width) if height == width else (None, None)
+        return (width, height) if self.turns[0] % 2 else (height, width)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        turns = params.between(rng, *self.turns)
+        size = (view.width, view.height) if turns % 2 else view.size
+        return Warp(mx.about_centre(mx.rotation(90 * turns), view.size, size), size)
+
+
+class _Warping(Transform):
+    interpolation: str = params.interpolation(default="linear", kw_only=True)
+    border: str = params.border(default="constant", kw_only=True)
+
+    _random = False
+
+    def _warp(self, matrix: mx.Matrix, size: tuple[int, int] | None = None) -> Warp:
+        return Warp(matrix, size, interpolation=self.interpolation, border=self.border)
+
+
+class Rotate(_Warping):
+    """Turn counter-clockwise about the middle. With `expand` the output grows to hold it all.
+
+    Example: `Rotate(30)`
+    """
+
+    degrees: Span = params.span(around=0)
+    expand: bool = params.flag(default=False, kw_only=False)
+
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+        if not self.expand:
+            return height, width
+        if height is None or width is None or self.degrees[0] != self.degrees[1]:
+            return None, None
+        return _enclosing(mx.rotation(self.degrees[0]), (height, width))
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        turn = mx.rotation(params.uniform(rng, self.degrees))
+        size = _enclosing(turn, view.size) if self.expand else view.size
+        return self._warp(mx.about_centre(turn, view.size, size), size)
+
+
+def _enclosing(matrix: mx.Matrix, size: tuple[int, int]) -> tuple[int, int]:
+    left, top, right, bottom = mx.bounds(matrix, mx.frame(size))
+    return math.ceil(bottom - top - mx.EPSILON), math.ceil(right - left - mx.EPSILON)
+
+
+class Affine(_Warping):
+    """Scale, shear and rotate about the middle, and then shift.
+
+    `rotate` and `shear` are degrees, and `translate` is a share of the size, drawn for each axis.
+    A positive `shear` slides the top to the right, and a positive `shear_y` the right side up.
+    `scale_y` and `translate_y` give the vertical axis a range of its own.
+
+    Example: `Affine(rotate=20, scale=(0.8, 1.2), translate=0.1, shear=10)`
+    """
+
+    rotate: Span = params.span(default=0, around=0)
+    scale: Span = params.span(default=(1, 1), low=1e-6, pair_only=True)
+    translate: Span = params.span(default=0, around=0)
+    shear: Span = params.span(default=0, around=0, low=-89, high=89)
+    scale_y: Any = params.span(default=None, low=1e-6, pair_only=True, kw_only=True)
+    translate_y: Any = params.span(default=None, around=0, kw_only=True)
+    shear_y: Span = params.span(default=0, around=0, low=-89, high=89, kw_only=True)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        across = params.uniform(rng, self.scale)
+        down = params.uniform(rng, self.scale_y) if self.scale_y else across
+        slide = -math.tan(math.radians(params.uniform(rng, self.shear)))
+        lift = -math.tan(math.radians(params.uniform(rng, self.shear_y)))
+        sheared = (across, slide * down, 0, lift * across, (1 + slide * lift) * down, 0, 0, 0, 1)
+        turned = mx.product(mx.rotation(params.uniform(rng, self.rotate)), sheared)
+        x = params.uniform(rng, self.translate) * view.width
+        y = params.uniform(rng, self.translate_y or self.translate) * view.height
+        return self._warp(mx.product(mx.translation(x, y), mx.about_centre(turned, view.size)))
+
+
+class Perspective(_Warping):
+    """Move each corner inwards by up to `distortion` times half the width and half the height.
+
+    With `zoom` the picture is moved the opposite way: those four points become the corners, and
+    no fill shows.
+
+    Example: `Perspective(0.4)`
+    """
+
+    distortion: float = params.number(default=0.1, low=0, high=1)
+    zoom: bool = params.flag(default=False, kw_only=True)
+
+    _random = True
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        height, width = view.size
+        x, y = self.distortion * width / 2, self.distortion * height / 2
+        while True:
+            a, b, c, d, e, f, g, h = rng.random(8).tolist()
+            corners = (
+                (a * x, b * y),
+                (width - c * x, d * y),
+                (width - e * x, height - f * y),
+                (g * x, height - h * y),
+            )
+            matrix = mx.onto_quad(view.size, corners)
+            # A strong distortion can put one corner inside the other three.
+            if math.isfinite(mx.bounds(matrix, mx.frame(view.size))[0]):
+                return self._warp(mx.inverse(matrix) if self.zoom else matrix)
+
+
+class Elastic(_Warping):
+    """Bend at random. `alpha` is the largest shift and `sigma` its smoothness, both in pixels.
+
+    Example: `Elastic(alpha=4, sigma=6)`
+    """
+
+    alpha: Span = params.span(low=0)
+    sigma: Span = params.span(low=0.1)
+
+    _random = True
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        reach, sigma = params.uniform(rng, self.alpha), params.uniform(rng, self.sigma)
+        offsets = smooth_field(params.new_seed(rng), view.size, sigma, reach)
+        return Displace(offsets, interpolation=self.interpolation, border=self.border)
