@@ -1,0 +1,1 @@
+"""The sample photos, installed as `augpipe.data_samples`. README.md has their credits."""
