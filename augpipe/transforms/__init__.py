@@ -9,6 +9,7 @@ from augpipe.transforms.gaussian import *
 from augpipe.transforms.input import *
 from augpipe.transforms.mixing import *
 from augpipe.transforms.output import *
+from augpipe.transforms.policies import *
 from augpipe.transforms.resize import *
 from augpipe.transforms.tone import *
 from augpipe.transforms.user import *

@@ -1,0 +1,78 @@
+"""The operations that policies choose from, as steps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from augpipe.core import matrix as mx
+from augpipe.core.steps import ColorMatrix, Curve, Gain, Kernel, Measured, Step, Warp
+from augpipe.kernels.colour import saturation_and_hue
+from augpipe.kernels.sharpness import adjust_sharpness
+from augpipe.transforms import tone
+
+MOVING = ("shear_x", "shear_y", "translate_x", "translate_y", "rotate")
+ENHANCING = ("brightness", "color", "contrast", "sharpness")
+TONAL = ("posterize", "solarize", "auto_contrast", "equalize")
+OPERATIONS = ("identity", *MOVING, *ENHANCING, *TONAL, "invert")
+
+
+class Reach(NamedTuple):
+    """What the operations do at full strength."""
+
+    shear: float = 0.3
+    shift_share: float = 150 / 331
+    shift_pixels: float = 0
+    degrees: float = 30
+    enhancement: float = 0.9
+    bits: tuple[float, float] = (8, 4)
+    """What posterizing keeps at no strength and at full strength, before rounding."""
+
+
+def move(
+    name: str, strength: float, reach: Reach, size: tuple[int, int], interpolation: str, border: str
+) -> Warp:
+    """One of `MOVING`, at a `strength` from -1 to 1. As in the papers, shears fix the top left."""
+    matrix: mx.Matrix
+    if name == "shear_x":
+        matrix = (1, strength * reach.shear, 0, 0, 1, 0, 0, 0, 1)
+    elif name == "shear_y":
+        matrix = (1, 0, 0, strength * reach.shear, 1, 0, 0, 0, 1)
+    elif name == "rotate":
+        matrix = mx.about_centre(mx.rotation(strength * reach.degrees), size)
+    else:
+        across = name == "translate_x"
+        shift = int(strength * (reach.shift_share * size[across] + reach.shift_pixels))
+        matrix = mx.translation(shift, 0) if across else mx.translation(0, shift)
+    return Warp(matrix, size, interpolation=interpolation, border=border)
+
+
+def recolour(name: str, strength: float, reach: Reach) -> Step:
+    """An operation that moves nothing. Only those in `ENHANCING` heed the sign of `strength`."""
+    factor = 1 + strength * reach.enhancement
+    match name:
+        case "brightness":
+            return Gain(factor)
+        case "color":
+            return ColorMatrix(saturation_and_hue(factor, 0))
+        case "contrast":
+            return Measured(tone._contrast, factor=factor)
+        case "sharpness":
+            return sharpen(factor)
+        case "posterize":
+            most, least = reach.bits
+            return Curve(tone._posterize, bits=round(most - abs(strength) * (most - least)))
+        case "solarize":
+            # Halfway between two 8-bit levels, rounding cannot put either on the wrong side.
+            first_inverted = math.ceil(256 * (1 - abs(strength)))
+            return Curve(tone.solarize, threshold=(first_inverted - 0.5) / 255)
+        case "auto_contrast":
+            return Measured(tone._auto_contrast, cutoff=0)
+        case "equalize":
+            return Measured(tone._equalize)
+    assert name == "invert"
+    return Gain(-1, 1)
+
+
+def sharpen(factor: float) -> Kernel:
+    return Kernel(adjust_sharpness, takes=(np.uint8, np.uint16, np.float32), factor=factor)

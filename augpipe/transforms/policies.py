@@ -1,0 +1,216 @@
+"""Published policies that choose among a fixed set of operations."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.levels import Levels
+from augpipe.core.params import Param, Rng, Span, WholeSpan
+from augpipe.core.raster import Raster
+from augpipe.core.sample import Sample
+from augpipe.core.spec import Field, Spec
+from augpipe.core.steps import Kernel, Step
+from augpipe.core.targets import Boxes, Heatmap, Image, Keypoints, Mask
+from augpipe.core.transform import Drawn, Photometric, Transform
+from augpipe.core.view import View
+from augpipe.kernels.buffers import Array
+from augpipe.kernels.pointwise import blend, quantize
+from augpipe.transforms.operations import (
+    ENHANCING,
+    MOVING,
+    OPERATIONS,
+    TONAL,
+    Reach,
+    move,
+    recolour,
+    sharpen,
+)
+from augpipe.transforms.policy_tables import POLICIES
+
+__all__ = ["AugMix", "AutoAugment", "RandAugment", "Sharpness", "TrivialAugment"]
+
+Operations: TypeAlias = Param[Sequence[str], tuple[str, ...]]
+
+_USUAL = ("identity", *MOVING, *ENHANCING, *TONAL)
+_ANNOTATIONS = (Mask, Heatmap, Boxes, Keypoints)
+
+
+def _read_operations(value: Any) -> tuple[str, ...]:
+    if not params.is_sequence(value) or not len(value) or any(v not in OPERATIONS for v in value):
+        raise ValueError(f"must be a list of names from {', '.join(OPERATIONS)}. Got {value!r}.")
+    return tuple(map(str, value))
+
+
+def _pick(rng: Rng, options: Sequence[Any]) -> Any:
+    return options[int(rng.random() * len(options))]
+
+
+class Sharpness(Photometric):
+    """Multiply the distance from a slightly smoothed picture by `factor`, as Pillow does.
+
+    0 is the smoothed picture, 1 the original and 2 a sharper one. The outermost pixels stay.
+
+    Example: `Sharpness(0.9)`
+    """
+
+    factor: Span = params.span(around=1, low=0)
+
+    _random = False
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return sharpen(params.uniform(rng, self.factor))
+
+
+class _Policy(Transform):
+    interpolation: str = params.interpolation(default="linear", kw_only=True)
+    border: str = params.border(default="constant", kw_only=True)
+
+    _needs_range = True
+    _reach = Reach()
+
+    def _steps(self, rng: Rng, view: View, chosen: Iterable[tuple[str, float]]) -> list[Step]:
+        """The step of each (operation, strength from 0 to 1), in a random direction."""
+        steps: list[Step] = []
+        for name, strength in chosen:
+            signed = strength if rng.random() < 0.5 else -strength
+            if name in MOVING:
+                steps += [
+                    move(name, signed, self._reach, view.size, self.interpolation, self.border)
+                ]
+            elif name != "identity":
+                steps += [recolour(name, signed, self._reach)]
+        return steps
+
+    def _names(self) -> Iterable[str]:
+        """The operations that can be drawn."""
+        return vars(self)["operations"]
+
+    @property
+    def geometric(self) -> bool:  # type: ignore[override]
+        return any(name in MOVING for name in self._names())
+
+    def _spec(self, spec: Spec) -> Spec:
+        for field in spec.of(Image):
+            if field.colours not in (1, 3, None) and "color" in self._names():
+                raise ValueError(
+                    f'its "color" operation needs RGB, RGBA or gray, but {field.name} has '
+                    f"{field.channels} channels. Use a policy whose operations leave it out."
+                )
+        return spec
+
+
+class RandAugment(_Policy):
+    """Apply `n` of 14 `operations` at one `magnitude` (Cubuk et al. 2020, arXiv:1909.13719).
+
+    `magnitude` runs from 0 to 30, as in torchvision: multiply one of timm's or TensorFlow Models'
+    by 3. A pair is drawn from for each operation.
+
+    Example: `RandAugment(n=2, magnitude=9)`
+    """
+
+    n: int = params.number(default=2, low=0, high=1000, whole=True)
+    magnitude: Span = params.span(default=9, low=0, high=30)
+    operations: Operations = params.custom(_read_operations, default=_USUAL, kw_only=True)
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        chosen = [
+            (_pick(rng, self.operations), params.uniform(rng, self.magnitude) / 30)
+            for _ in range(self.n)
+        ]
+        return self._steps(rng, view, chosen)
+
+
+class TrivialAugment(_Policy):
+    """Apply one of 14 `operations` at any of 31 strengths (Müller and Hutter, arXiv:2103.10158).
+
+    The ranges are the paper's wide ones, such as 135 degrees and shifts of 32 pixels.
+
+    Example: `TrivialAugment()`
+    """
+
+    operations: Operations = params.custom(_read_operations, default=_USUAL, kw_only=True)
+
+    _reach = Reach(0.99, 0, shift_pixels=32, degrees=135, enhancement=0.99, bits=(8, 2))
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        chosen = _pick(rng, self.operations), params.between(rng, 0, 30) / 30
+        return self._steps(rng, view, [chosen])
+
+
+class AutoAugment(_Policy):
+    """Apply one of 25 learned pairs of operations (Cubuk et al. 2019, arXiv:1805.09501).
+
+    `policy` is "imagenet", "cifar10" or "svhn". Their magnitudes 0 to 9 span `RandAugment`'s range.
+
+    Example: `AutoAugment("imagenet")`
+    """
+
+    policy: str = params.choice(tuple(POLICIES), default="imagenet")
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        pair = _pick(rng, POLICIES[self.policy])
+        chosen = [(name, magnitude / 9) for name, p, magnitude in pair if rng.random() < p]
+        return self._steps(rng, view, chosen)
+
+    def _names(self) -> Iterable[str]:
+        return (name for pair in POLICIES[self.policy] for name, _, _ in pair)
+
+
+class AugMix(_Policy):
+    """Blend the picture with `width` chains of `depth` operations (Hendrycks et al. 2020).
+
+    Each operation's magnitude is drawn up to `severity`, out of 10. `alpha` shapes the Dirichlet
+    and Beta weights. A constant border is black. No mask, heatmap, box or keypoint can follow a
+    blend of differently moved pictures, so a sample that has any gets no operation that moves.
+
+    Example: `AugMix(severity=3)`
+    """
+
+    severity: float = params.number(default=3, low=0.1, high=10)
+    width: int = params.number(default=3, low=1, high=100, whole=True)
+    depth: WholeSpan = params.span(default=(1, 3), low=1, high=100, whole=True)
+    alpha: float = params.number(default=1, low=1e-3, kw_only=True)
+    operations: Operations = params.custom(_read_operations, default=MOVING + TONAL, kw_only=True)
+
+    # The paper keeps 4 - floor(4 * strength) bits, which the half makes of the rounding.
+    _reach = Reach(shift_share=1 / 3, bits=(4.5, 0.5))
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        names = self._allowed(cast(Sample, view).spec)
+        share = rng.beta(self.alpha, self.alpha)
+        weights = (share * rng.dirichlet([self.alpha] * self.width)).tolist()
+        chains = []
+        for _ in weights:
+            chosen = [
+                (_pick(rng, names), params.uniform(rng, (0.1, self.severity)) / 10)
+                for _ in range(params.between(rng, *self.depth))
+            ]
+            chains.append(self._steps(rng, view, chosen))
+        takes = (np.uint8, np.uint16, np.float32)
+        return Kernel(_blend_chains, takes=takes, weights=weights, chains=chains)
+
+    def _allowed(self, spec: Spec) -> Sequence[str]:
+        if not spec.of(*_ANNOTATIONS):
+            return self.operations
+        return [name for name in self.operations if name not in MOVING]
+
+    def _spec(self, spec: Spec) -> Spec:
+        if not self._allowed(spec):
+            raise ValueError(
+                f"all its operations move the picture, and {spec.of(*_ANNOTATIONS)[0].name} cannot "
+                "follow a blend of them. Add operations that recolour, or use RandAugment."
+            )
+        return super()._spec(spec)
+
+
+def _blend_chains(pixels: Array, weights: Sequence[float], chains: Sequence[list[Step]]) -> Array:
+    field = Field("a chain", Image(alpha=False), pixels.dtype, pixels.shape[2:])
+    mixed, total = pixels.astype(np.float32), max(1 - sum(weights), 1e-9)
+    for weight, chain in zip(weights, chains, strict=True):
+        raster = Raster(field, pixels, Levels.full(pixels.dtype), fused=True)
+        raster.pending = list(chain)
+        total += weight
+        mixed = blend(raster.render().astype(np.float32), mixed, weight / total)
+    return quantize(mixed, pixels.dtype)
