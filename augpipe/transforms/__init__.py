@@ -22,3 +22,5 @@ from augpipe.transforms.tone import *
 from augpipe.transforms.user import *
 from augpipe.transforms.volume import *
 from augpipe.transforms.warps import *
+from augpipe.transforms.noise import *
+from augpipe.transforms.camera import *

@@ -1,0 +1,192 @@
+"""Blurs. Each is centred, so that the picture stays on its labels, and mirrors at the edges."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from augpipe.kernels.buffers import Array, in_fours, with_channels
+from augpipe.kernels.filters import gaussian_blur
+from augpipe.kernels.noise import random_bytes
+
+# Weights that add up to less than this change no 8-bit value by more than a quarter of a level.
+_NEGLIGIBLE = 1e-3
+# OpenCV changes to a Fourier transform, whose cost is fixed, at about this many weights.
+_MOST_DIRECT_WEIGHTS = 130
+_VALUES_PER_STRIP = 2**22
+
+
+def box(pixels: Array, size: int) -> Array:
+    return in_fours(pixels, lambda part, _, dst: cv2.blur(part, (size, size)))
+
+
+def median(pixels: Array, size: int) -> Array:
+    """Unlike the other blurs it repeats the edge, as OpenCV's median does."""
+    if size <= 5 or pixels.dtype == np.uint8:
+        if pixels.shape[2] in (1, 3, 4):
+            return with_channels(cv2.medianBlur(pixels, size))
+        return np.dstack([cv2.medianBlur(plane, size) for plane in pixels.transpose(2, 0, 1)])
+    # OpenCV has wider windows for uint8 only.
+    padded = np.pad(pixels, [(size // 2,), (size // 2,), (0,)], "edge")
+    windows = sliding_window_view(padded, (size, size), (0, 1))
+    result, middle = np.empty_like(pixels), size * size // 2
+    step = max(1, _VALUES_PER_STRIP // windows[0].size)
+    for top in range(0, len(pixels), step):
+        strip = windows[top : top + step].reshape(-1, *pixels.shape[1:], size * size)
+        result[top : top + step] = np.partition(strip, middle)[..., middle]
+    return result
+
+
+def motion(pixels: Array, size: int, degrees: float) -> Array:
+    """The mean over the pixels of a line that is `size` long."""
+    reach, angle = size // 2, math.radians(degrees)
+    across, down = math.cos(angle), -math.sin(angle)
+    line = sorted({(round(t * down), round(t * across)) for t in range(-reach, reach + 1)})
+    height, width = pixels.shape[:2]
+    padded = _widened(pixels, reach, len(line))
+    first, *others = (padded[reach + y :, reach + x :][:height, :width] for y, x in line)
+    total = first + others.pop() if others else first
+    for shifted in others:
+        total += shifted
+    return _mean(total, len(line), pixels.dtype)
+
+
+def defocus(pixels: Array, radius: int, softness: float) -> Array:
+    """The mean over a disc, built from ever wider runs: about `4 * radius` additions a pixel."""
+    height, width = pixels.shape[:2]
+    reaches = {y: math.isqrt(radius * radius - y * y) for y in range(-radius, radius + 1)}
+    count = sum(2 * reach + 1 for reach in reaches.values())
+    padded = _widened(pixels, radius, count)
+    run = padded[:, radius : radius + width].copy()
+    total = np.zeros(pixels.shape, padded.dtype)
+    for reach in range(radius + 1):
+        for x in (radius - reach, radius + reach) if reach else ():
+            run += padded[:, x : x + width]
+        for y in (y for y in reaches if reaches[y] == reach):
+            total += run[radius + y : radius + y + height]
+    return gaussian_blur(_mean(total, count, pixels.dtype), softness)
+
+
+def _widened(pixels: Array, margin: int, count: int) -> Array:
+    """The picture with a margin, in the narrowest dtype that holds a sum of `count` values."""
+    sides = (margin, margin, margin, margin)
+    padded = in_fours(
+        pixels, lambda part, _, dst: cv2.copyMakeBorder(part, *sides, cv2.BORDER_REFLECT_101)
+    )
+    return padded.astype(np.uint16 if pixels.dtype == np.uint8 and count <= 257 else np.float32)
+
+
+def _mean(total: Array, count: int, dtype: np.dtype) -> Array:
+    if dtype == np.uint8:
+        rows = total.reshape(len(total), -1)
+        return cv2.convertScaleAbs(rows, alpha=1 / count).reshape(total.shape)
+    total /= count
+    return total if dtype.kind == "f" else np.rint(total).astype(dtype)
+
+
+def anisotropic(
+    pixels: Array, sigmas: Sequence[float], degrees: float, beta: float, size: int
+) -> Array:
+    """Weights `exp(-d**(2 * beta) / 2)`, where `d` is the distance in sigmas."""
+    y, x = np.ogrid[-(size // 2) : size // 2 + 1, -(size // 2) : size // 2 + 1]
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    squares = ((x * cos - y * sin) / sigmas[0]) ** 2 + ((x * sin + y * cos) / sigmas[1]) ** 2
+    weights = np.exp(-0.5 * squares**beta)
+    # OpenCV skips weights that are zero.
+    weights[weights < _NEGLIGIBLE * weights.sum() / weights.size] = 0
+    weights = weights[_extent(weights.any(axis=1)), _extent(weights.any(axis=0))]
+    return correlate(pixels, weights / weights.sum())
+
+
+def _extent(used: Array) -> slice:
+    margin = int(used.argmax())
+    return slice(margin, len(used) - margin)
+
+
+def ringing(pixels: Array, cutoff: float, size: int) -> Array:
+    """The ideal round low-pass filter, cut off at `size`. `cutoff` is 1 at Nyquist's frequency."""
+    y, x = np.ogrid[-(size // 2) : size // 2 + 1, -(size // 2) : size // 2 + 1]
+    # J1(r) / r is in proportion to the integral of cos(r cos t) sin(t)**2 over a half turn.
+    turn = (np.arange(2 * size + 8) + 0.5) * (math.pi / (2 * size + 8))
+    weights = (
+        np.cos(math.pi * cutoff * np.hypot(x, y)[..., None] * np.cos(turn)) @ np.sin(turn) ** 2
+    )
+    return correlate(pixels, weights / weights.sum())
+
+
+def correlate(pixels: Array, weights: Array) -> Array:
+    """Filter by `weights`, as a sum of a few separable filters where that is cheaper."""
+    direct = min(np.count_nonzero(weights), _MOST_DIRECT_WEIGHTS)
+    # A separable pass costs about as much as its own weights and a few more.
+    affordable = int(direct) // (sum(weights.shape) + 8)
+    if affordable:
+        columns, sizes, rows = np.linalg.svd(weights)
+        for rank in range(1, min(affordable, len(sizes)) + 1):
+            downs, acrosses = columns[:, :rank] * sizes[:rank], rows[:rank]
+            near = downs @ acrosses
+            if np.abs(near - weights).sum() < 4 * _NEGLIGIBLE:
+                downs *= weights.sum() / near.sum()
+                return _sum_of_separable(pixels, downs.T, acrosses)
+    return in_fours(pixels, lambda part, _, dst: cv2.filter2D(part, -1, weights))
+
+
+def _sum_of_separable(pixels: Array, downs: Array, acrosses: Array) -> Array:
+    def run(part: Array, channels: slice, out: Array | None) -> Array:
+        values = part.astype(np.float32, copy=False)
+        total = cv2.sepFilter2D(values, -1, acrosses[0], downs[0])
+        for across, down in zip(acrosses[1:], downs[1:], strict=True):
+            total += cv2.sepFilter2D(values, -1, across, down)
+        return rounded(total, part.dtype)
+
+    return in_fours(pixels, run)
+
+
+def rounded(values: Array, dtype: np.dtype) -> Array:
+    """float32 values of up to four channels as `dtype`, held inside an integer type's range."""
+    if dtype.kind == "f":
+        return values
+    return cv2.addWeighted(
+        values, 1, values, 0, 0, dtype=cv2.CV_8U if dtype == np.uint8 else cv2.CV_16U
+    )
+
+
+def zoom(pixels: Array, factor: float) -> Array:
+    """The mean over zooms from `factor**-0.5` to `factor**0.5`. Each pass doubles their number."""
+    height, width = pixels.shape[:2]
+    half = math.log(factor) / 2
+    # Neighbouring zooms end up no more than about two pixels apart, in the corners.
+    passes = max(1, math.ceil(math.log2(half * math.hypot(height, width) / 4 + 1)))
+    inwards = [half * 2**index / (2**passes - 1) for index in reversed(range(passes))]
+
+    def run(part: Array, channels: slice, out: Array | None) -> Array:
+        for scale in map(math.exp, (-half, *inwards)):
+            x, y = (1 - scale) * (width - 1) / 2, (1 - scale) * (height - 1) / 2
+            matrix = np.array([[scale, 0, x], [0, scale, y]])
+            zoomed = cv2.warpAffine(part, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+            part = cv2.addWeighted(part, 0.5, zoomed, 0.5, 0)
+        return part
+
+    return in_fours(pixels, run)
+
+
+def glass(pixels: Array, seed: int, sigma: float, reach: int, rounds: int) -> Array:
+    """Blur, let each pixel take the place of one nearby `rounds` times, and blur again."""
+    height, width = pixels.shape[:2]
+    picture = gaussian_blur(pixels, sigma)
+    for draws in random_bytes(seed, (rounds, 2, height, width), np.uint16):
+        places = draws * np.float32((2 * reach + 1) / 2**16)
+        places[0] += np.arange(width, dtype=np.float32) - (reach + 0.5)
+        places[1] += np.arange(height, dtype=np.float32)[:, None] - (reach + 0.5)
+        picture = _gather(picture, places)
+    return gaussian_blur(picture, sigma)
+
+
+def _gather(pixels: Array, places: Array) -> Array:
+    def run(part: Array, channels: slice, out: Array | None) -> Array:
+        return cv2.remap(
+            part, places[0], places[1], cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT_101
+        )
+
+    return in_fours(pixels, run)
