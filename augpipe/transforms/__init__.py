@@ -1,5 +1,6 @@
 """One file a family. A transform is its parameters and a draw."""
 
+from augpipe.transforms.adaptation import *
 from augpipe.transforms.annotated import *
 from augpipe.transforms.blur import *
 from augpipe.transforms.camera import *
@@ -15,13 +16,17 @@ from augpipe.transforms.erasing import *
 from augpipe.transforms.gaussian import *
 from augpipe.transforms.histogram import *
 from augpipe.transforms.input import *
+from augpipe.transforms.lighting import *
 from augpipe.transforms.mixing import *
 from augpipe.transforms.noise import *
 from augpipe.transforms.output import *
+from augpipe.transforms.overlay import *
 from augpipe.transforms.policies import *
 from augpipe.transforms.resize import *
+from augpipe.transforms.stain import *
 from augpipe.transforms.temporal import *
 from augpipe.transforms.tone import *
 from augpipe.transforms.user import *
 from augpipe.transforms.volume import *
 from augpipe.transforms.warps import *
+from augpipe.transforms.weather import *
