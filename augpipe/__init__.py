@@ -22,5 +22,6 @@ from augpipe.core.tta import tta
 from augpipe.core.version import VERSION as __version__
 from augpipe.core.view import View
 from augpipe.kernels.limits import limits
-from augpipe.tfdata import py_func
+from augpipe.tfdata import local_service, py_func
 from augpipe.transforms import *
+from augpipe.viz.previews import show, show_steps

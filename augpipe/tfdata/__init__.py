@@ -1,7 +1,11 @@
 """The only importer of TensorFlow. Importing this package itself does not import it yet."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from augpipe.tfdata.service import Service
 
 
 def py_func(
@@ -21,3 +25,21 @@ def py_func(
     from augpipe.tfdata.functions import decorator
 
     return decorator(out, stateful)
+
+
+def local_service(
+    processes: int, *, imports: Sequence[str] = ()
+) -> AbstractContextManager["Service"]:
+    """A tf.data service on this machine, with `processes` workers that each have their own GIL.
+
+    `imports` names the modules that define your own transforms. The service has no authentication
+    and listens on every interface, so the machine belongs on a trusted network.
+
+    ```python
+    with ap.local_service(8) as service:
+        model.fit(dataset.map(aug).batch(64).apply(service.distribute()))
+    ```
+    """
+    from augpipe.tfdata import service
+
+    return service.local_service(processes, imports)

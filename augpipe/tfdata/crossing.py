@@ -6,6 +6,7 @@ text that says what to run.
 """
 
 import atexit
+import gc
 import threading
 import time
 from collections.abc import Sequence
@@ -34,14 +35,16 @@ class _Gate:
         try:
             if self.closed:
                 self.last_knock = time.monotonic()
-                raise StopIteration("Python is exiting.")
+                raise RuntimeError("augpipe: Python is exiting.")
             return jobs.find(job)(*inputs)
         finally:
             self.inside.discard(thread)
 
     def close(self) -> None:
-        if not jobs.were_run():
+        if not jobs.were_made():
             return
+        _drop_iterators()
+        # Iterators that are out of reach, such as a session's, run dry on errors.
         self.closed = True
         self.last_knock = start = time.monotonic()
         while (now := time.monotonic()) < start + _LONGEST_WAIT:
@@ -50,6 +53,18 @@ class _Gate:
             elif now > self.last_knock + _QUIET_SECONDS:
                 return
             time.sleep(0.005)
+
+
+def _drop_iterators() -> None:
+    """Cancel live iterators and join their threads, as Python would do a moment too late.
+
+    Refusing their calls is not enough: `ignore_errors` would skip on for ever under `repeat`,
+    or skip to the end and let `cache` finish a file that lacks the rest.
+    """
+    kinds = tuple(tf.data.Iterator.__subclasses__())
+    for each in gc.get_referrers(*kinds):
+        if type(each) in kinds:
+            vars(each).clear()
 
 
 def _register(entry: _Gate) -> bool:

@@ -1,9 +1,8 @@
 """Jobs: the texts by which an op says what to run, and the callables that they stand for."""
 
-import hashlib
 import itertools
 import json
-import types
+import secrets
 import uuid
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
@@ -14,19 +13,24 @@ import numpy as np
 from augpipe.core import serial
 from augpipe.core.intake import Slot
 from augpipe.core.program import Program
-from augpipe.core.transform import Transform
+from augpipe.core.transform import REGISTRY, Transform
 from augpipe.core.version import VERSION
 from augpipe.tfdata import ragged
+from augpipe.tfdata.fingerprint import fingerprint
 
 Job = Callable[..., Any]
 
-FRESH, GIVEN, COUNTED = 0, 1, 2
-"""How a call is seeded: by the system, by the words that follow, or by those and a count."""
+FRESH, GIVEN, COUNTED, ANY_EPOCH, ONE_EPOCH = range(5)
+"""The first word of an op's seed says how the call is seeded: by the system, by the words that
+follow, by those and a count of calls, or by the words that `seeded` made, without or with `epoch`.
+"""
 
 _local: dict[bytes, Job] = {}
-"""Code that has no JSON. A dataset can outlive all that refers to it, so entries stay for good."""
+"""Jobs with users' code. A dataset can outlive all that refers to it, so entries stay for good."""
 _local_texts: dict[Hashable, bytes] = {}
 _counters: dict[bytes, "itertools.count[int]"] = {}
+_worker: list[int] = []
+"""In a service worker, a word that tells it from all others."""
 
 
 class PipelineJob:
@@ -55,11 +59,19 @@ class PipelineJob:
         ]
 
 
+def become_worker() -> None:
+    """Every service worker rebuilds the dataset for each epoch, and would get the same seeds."""
+    _worker.append(secrets.randbits(63))
+
+
 def _words(seed: np.ndarray) -> Any:
-    if seed[0] == GIVEN:
-        return seed[1:]
-    if seed[0] == FRESH:
+    mode = seed.item(0)
+    if mode == FRESH:
         return None
+    if _worker and mode != GIVEN:
+        return [*seed[1:].tolist(), *_worker] if mode == ONE_EPOCH else None
+    if mode != COUNTED:
+        return seed[1:]
     # The last word tells apart ops that have the same seed; each counts its own calls.
     key = seed.tobytes()
     counter = _counters.get(key) or _counters.setdefault(key, itertools.count())
@@ -69,22 +81,42 @@ def _words(seed: np.ndarray) -> Any:
 def for_pipeline(program: Program, partitions: Sequence[tuple[int, Sequence[int]]]) -> bytes:
     """The job that runs `program`: one that any process can run, if the pipeline has a JSON."""
     transform = program.transform
+    own = sorted({each._name for each in transform._walk() if not each._builtin})
     try:
-        if not any("<locals>" in each._name for each in transform._walk()):
+        if not any("<locals>" in name for name in own):
+            code, constants = fingerprint(transform)
             document = {
                 "augpipe": VERSION,
                 "pipeline": serial.encode(transform),
                 "slots": serial.encode(program.slots),
                 "partitions": partitions,
-                "code": _fingerprint(transform),
+                "own": own,
+                "code": code,
+                # Only for `snapshot` to see. A global may well differ on a worker.
+                "constants": constants,
             }
             text = json.dumps(document, separators=(",", ":")).encode()
-            if _parse(text).program.transform == transform:
+            if (job := _parse(text)).program.transform == transform:
+                if own:
+                    # A notebook may define the class again while the dataset is still in use.
+                    _local.setdefault(text, job)
                 return text
     except (ValueError, TypeError):
         pass
     key = (id(transform), program.slots, json.dumps(partitions))
-    return for_local_code(key, PipelineJob(program, partitions), "a Lambda or other local code")
+    return for_local_code(key, PipelineJob(program, partitions), _local_part(transform))
+
+
+def _local_part(transform: Transform) -> str:
+    """Names the innermost transform that keeps a pipeline in this process."""
+    for each in reversed(list(transform._walk())):
+        if "<locals>" in each._name:
+            return f"{type(each).__name__}, a class defined inside a function"
+        try:
+            serial.encode(each)
+        except ValueError:
+            return f"a {type(each).__name__} that has no JSON"
+    return "a transform that does not come back equal from its JSON"
 
 
 def for_local_code(key: Hashable, job: Job, what: str) -> bytes:
@@ -100,7 +132,7 @@ def find(text: bytes) -> Job:
     return _local.get(text) or _parse(text)
 
 
-def were_run() -> bool:
+def were_made() -> bool:
     return bool(_local or _parse.cache_info().currsize)
 
 
@@ -109,43 +141,32 @@ def _parse(text: bytes) -> PipelineJob:
     document = json.loads(text)
     if "local" in document:
         raise ValueError(
-            f"augpipe: this dataset holds {document['what']}, which exists only in the process "
-            "that built it. Subclass ap.Transform in a module that the workers import, or map it "
-            "after distribute()."
+            f"augpipe: this dataset holds {document['what']}, so it runs only in the process that "
+            "built it. Subclass ap.Transform in a module that the workers import, or map this "
+            "part after distribute()."
         )
     if document["augpipe"] != VERSION:
         raise ValueError(
             f"augpipe: this dataset was built with version {document['augpipe']}, and this process "
             f"has {VERSION}. Install the same version everywhere."
         )
+    for name in document["own"]:
+        if name not in REGISTRY:
+            raise ValueError(_unknown(name))
     transform = serial.decode(document["pipeline"])
-    if _fingerprint(transform) != document["code"]:
-        names = sorted({each._name for each in transform._walk() if not each._builtin})
+    if fingerprint(transform)[0] != document["code"]:
         raise ValueError(
-            f"augpipe: the code of {', '.join(names)} differs from the code that this dataset was "
-            "built with. Use the same module and Python version everywhere, or rebuild the dataset."
+            f"augpipe: the code of {', '.join(document['own'])} differs from the code that this "
+            "dataset was built with. Use the same module and Python version everywhere, and "
+            "restart the workers after an edit."
         )
     slots = [Slot(*slot) for slot in serial.decode(document["slots"])]
     return PipelineJob(Program(transform, slots), document["partitions"])
 
 
-def _fingerprint(transform: Transform) -> str:
-    """A digest of the methods of users' transforms, so that an edit makes another job."""
-    digest = hashlib.blake2b(digest_size=8)
-
-    def add(code: types.CodeType) -> None:
-        digest.update(code.co_code + repr(code.co_names).encode())
-        for constant in code.co_consts:
-            if isinstance(constant, types.CodeType):
-                add(constant)
-            else:
-                ordered = sorted(map(repr, constant)) if type(constant) is frozenset else constant
-                digest.update(repr(ordered).encode())
-
-    for each in transform._walk():
-        for kind in type(each).__mro__:
-            if not getattr(kind, "_builtin", True):
-                for name, member in sorted(vars(kind).items()):
-                    if isinstance(member, types.FunctionType) and not name.startswith("__"):
-                        add(member.__code__)
-    return digest.hexdigest()
+def _unknown(name: str) -> str:
+    module = name.rpartition(".")[0]
+    fix = f'Start the workers with --import {module}, or local_service(imports=["{module}"]).'
+    if module == "__main__":
+        fix = "Workers never run your main script or notebook. Move it to a module, for --import."
+    return f"augpipe: the transform {name} is unknown to this worker. {fix}"

@@ -4,6 +4,7 @@ Never from a random op inside the graph: with a global seed set, those repeat ev
 """
 
 import itertools
+import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,12 @@ from augpipe.core.transform import Transform
 from augpipe.tfdata import jobs
 
 _ops_with_seed: defaultdict[tuple[int, ...], "itertools.count[int]"] = defaultdict(itertools.count)
+
+
+class _Numbered(tuple[Any, ...]):
+    """A seed that `seeded` made. Unlike a user's own, a service worker must make it its own."""
+
+    mode: int
 
 
 def as_words(seed: Any) -> tf.Tensor:
@@ -36,16 +43,34 @@ def as_words(seed: Any) -> tf.Tensor:
 def next_words(pipeline: Pipeline) -> tuple[int, ...] | None:
     """For a call that brings no seed: from `Compose(seed=)`, else from TensorFlow's global seed."""
     if words := pipeline.stream.next():
-        return words
+        return (*words, *_task())
     with tf.init_scope():
         global_seed, op_seed = tf.compat.v1.random.get_seed(None)
-    return None if global_seed is None else (int(global_seed), int(op_seed))
+        in_tf1 = not tf.executing_eagerly()
+    if global_seed is None:
+        return None
+    # In TF1 the op's seed counts the outer graph's ops, so calls in one function would share it.
+    place = (tf.compat.v1.get_default_graph().version,) if in_tf1 else ()
+    return (int(global_seed), int(op_seed), *place, *_task())
+
+
+def _task() -> tuple[int, ...]:
+    """Which task of a multi-worker strategy this process is, or nothing outside a cluster.
+
+    The strategy renames the local devices, whichever resolver it had and in its scope or not.
+    """
+    with tf.init_scope(), tf.device(None):
+        device = tf.DeviceSpec.from_string(tf.constant(0).device)
+    if device.job in (None, "localhost"):
+        return ()
+    return zlib.crc32(device.job.encode()), device.task or 0
 
 
 def seed_input(pipeline: Pipeline, seed: Any) -> tf.Tensor:
     """The op's seed: one of the modes in `jobs`, and its words."""
     if seed is not None:
-        return as_words((jobs.GIVEN, *(seed if isinstance(seed, tuple | list) else (seed,))))
+        mode = seed.mode if isinstance(seed, _Numbered) else jobs.GIVEN
+        return as_words((mode, *(seed if isinstance(seed, tuple | list) else (seed,))))
     if (words := next_words(pipeline)) is None:
         return tf.constant([jobs.FRESH], tf.int64)
     return tf.constant([jobs.COUNTED, *words, next(_ops_with_seed[words])], tf.int64)
@@ -61,13 +86,18 @@ def seeded(
         except (TypeError, ValueError) as error:
             raise type(error)(f"seeded: epoch {error}") from None
 
-    @tf.autograph.experimental.do_not_convert
-    def augment(number: tf.Tensor, sample: Any) -> Any:
-        return transform(sample, seed=(*words, number))
-
     def apply(dataset: tf.data.Dataset) -> tf.data.Dataset:
-        # With the data first, automatic sharding would drop elements.
-        pairs = tf.data.Dataset.zip(_numbers(words, epoch), dataset)
+        task = _task()
+
+        @tf.autograph.experimental.do_not_convert
+        def augment(number: tf.Tensor, sample: Any) -> Any:
+            seed = _Numbered((*words, *task, number))
+            seed.mode = jobs.ANY_EPOCH if epoch is None else jobs.ONE_EPOCH
+            return transform(sample, seed=seed)
+
+        numbers = _numbers(words, epoch)
+        # With the data first, automatic sharding could shard it twice and so drop elements.
+        pairs = tf.data.Dataset.zip(_shardable(numbers) if task else numbers, dataset)
         return pairs.map(augment, num_parallel_calls=num_parallel_calls, deterministic=True)
 
     return apply
@@ -81,6 +111,24 @@ def _numbers(words: tuple[int, ...], epoch: int | None) -> tf.data.Dataset:
         pair = _random(first, second, False).batch(2).skip(epoch).take(1).get_single_element()
         first, second = pair[0], pair[1]
     return _random(first, second, epoch is None)
+
+
+def _shardable(numbers: tf.data.Dataset) -> tf.data.Dataset:
+    """The same numbers, in a form that lets automatic sharding split the data by file.
+
+    It does so only if every branch of a zip reads files, so this one reads an empty list of them.
+    Otherwise each worker would augment all the data, and keep a share that overlaps the others'
+    after an unseeded shuffle.
+    """
+
+    @tf.autograph.experimental.do_not_convert
+    def read(block: tf.Tensor) -> tf.data.Dataset:
+        nothing = tf.data.TFRecordDataset(tf.constant([], tf.string))
+        return tf.data.Dataset.from_tensor_slices(block).concatenate(nothing.map(as_number))
+
+    as_number = tf.autograph.experimental.do_not_convert(lambda _: tf.constant(0, tf.int64))
+    # `repeat` never repeats. It says that there is no end, which keeps the data's cardinality.
+    return numbers.batch(256).flat_map(read).repeat()
 
 
 def _random(first: Any, second: Any, fresh_each_pass: bool) -> tf.data.Dataset:

@@ -1,0 +1,68 @@
+"""Run tf.data service workers for augpipe pipelines.
+
+Workers have no authentication and listen on every interface: use them on a trusted network only.
+"""
+
+import argparse
+import contextlib
+import os
+import socket
+import sys
+import time
+
+from augpipe.tfdata import service
+
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dispatcher", required=True, type=_address, metavar="HOST:PORT", help="the one to join"
+    )
+    parser.add_argument(
+        "--processes", type=int, default=1, metavar="N", help="how many workers (default: 1)"
+    )
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module that defines transforms of your own; may be given several times",
+    )
+    parser.add_argument(
+        "--host",
+        help="the name by which trainers reach this machine "
+        "(default: localhost if the dispatcher is there, else the host name)",
+    )
+    parser.add_argument(
+        "--port", type=int, default=0, help="the first of N ports to serve on (default: free ones)"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.processes < 1:
+        raise ValueError(f"--processes must be at least 1, got {args.processes}.")
+    if not 0 <= args.port <= 2**16 - args.processes:
+        raise ValueError(f"--port must be from 0 to {2**16 - args.processes}, got {args.port}.")
+    nearby = args.dispatcher.rpartition(":")[0] in _LOOPBACK
+    host = args.host or ("localhost" if nearby else socket.gethostname())
+    # As under `python -m augpipe`, --import finds the modules of the current directory.
+    sys.path.append(os.getcwd())
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        service.workers(args.dispatcher, args.processes, args.imports, host, args.port) as workers,
+    ):
+        for worker in workers:
+            print(f"worker {worker.process.pid} serves at {host}:{worker.port}", flush=True)
+        while all(worker.alive for worker in workers):
+            time.sleep(0.5)
+        raise OSError("a worker could not be started again.")
+
+
+def _address(text: str) -> str:
+    address = text.removeprefix("grpc://")
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 2**16):
+        raise argparse.ArgumentTypeError(f"expected HOST:PORT, got {text!r}")
+    return address

@@ -1,0 +1,254 @@
+"""Worker processes for the tf.data service, and a whole service on one machine.
+
+TensorFlow is imported late here: the process that only looks after workers never needs it.
+"""
+
+import contextlib
+import importlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from augpipe.core import params
+
+_MOST_FAILED_STARTS = 3
+_PROGRAM = "from augpipe.tfdata.service import serve; serve()"
+
+
+class Worker:
+    """A worker process that is started again, on the same port, whenever it dies.
+
+    The service never gives a worker up: an epoch cannot end until its address answers again.
+    """
+
+    def __init__(self, dispatcher: str, imports: Sequence[str], host: str, port: int) -> None:
+        self.host, self.port = host, port
+        self._settings = {"dispatcher": dispatcher, "imports": list(imports), "host": host}
+        self._lock = threading.Lock()
+        self._stopped = False
+        self.process = self._spawn()
+        self._keeper = threading.Thread(target=self._keep_alive, daemon=True)
+
+    def wait_until_ready(self) -> None:
+        if problem := self._report():
+            raise ValueError(f"a worker could not start: {problem}")
+        self._keeper.start()
+
+    @property
+    def alive(self) -> bool:
+        """Whether it is running or on its way back."""
+        return self._keeper.is_alive()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            self.process.kill()
+        if self.alive:
+            self._keeper.join()
+        self._reap()
+
+    def _spawn(self) -> "subprocess.Popen[str]":
+        return subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                _PROGRAM,
+                json.dumps(self._settings | {"port": self.port}),
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            # The same modules as here, and none of the trainer's GPU memory.
+            env=os.environ
+            | {
+                "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+                "CUDA_VISIBLE_DEVICES": "-1",
+            },
+            # Ctrl-C is for the parent, which may be a notebook that wants to go on.
+            start_new_session=True,
+        )
+
+    def _report(self) -> str | None:
+        """Wait for the process to serve, or give the reason why it does not."""
+        assert self.process.stdout is not None
+        line = self.process.stdout.readline().strip()
+        if not line.isdigit():
+            return line or f"it ended with status {self.process.wait()}."
+        self.port = int(line)
+        return None
+
+    def _reap(self) -> int:
+        status = self.process.wait()
+        for pipe in filter(None, (self.process.stdin, self.process.stdout)):
+            pipe.close()
+        return status
+
+    def _keep_alive(self) -> None:
+        failures = 0
+        while failures < _MOST_FAILED_STARTS:
+            status = self._reap()
+            with self._lock:
+                if self._stopped:
+                    return
+                self._say(f"ended with status {status}. What it held is lost. Starting it again.")
+                self.process = self._spawn()
+            problem = self._report()
+            failures = failures + 1 if problem else 0
+        self._say(f"cannot start again, and epochs will not end without it: {problem}")
+
+    def _say(self, news: str) -> None:
+        print(f"augpipe: the worker at {self.host}:{self.port} {news}", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def workers(
+    dispatcher: str, processes: int, imports: Sequence[str], host: str, port: int = 0
+) -> Iterator[list[Worker]]:
+    """Workers that have all joined the dispatcher. With a `port`, they count up from it."""
+    with contextlib.ExitStack() as stack:
+        started = []
+        for number in range(processes):
+            started.append(Worker(dispatcher, imports, host, port and port + number))
+            stack.callback(started[-1].stop)
+        for worker in started:
+            worker.wait_until_ready()
+        yield started
+
+
+def serve() -> None:
+    """The life of a worker process. It reports one line, its port or an error, to its parent."""
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        server, port = _start(**json.loads(sys.argv[1]))
+    except Exception as error:
+        print(f"{type(error).__name__}:", *str(error).split(), file=report, flush=True)
+        raise
+    print(port, file=report, flush=True)
+    server.join()
+
+
+def _end_with_parent() -> None:
+    """The pipe closes however the parent ends, SIGKILL included."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+def _start(dispatcher: str, imports: Sequence[str], host: str, port: int) -> tuple[Any, int]:
+    for module in imports:
+        importlib.import_module(module)
+
+    import tensorflow as tf
+
+    from augpipe.tfdata import jobs
+
+    _require_portable_ops()
+    jobs.become_worker()
+    _wait_for(dispatcher)
+    config = tf.data.experimental.service.WorkerConfig(
+        dispatcher, worker_address=f"{host}:%port%", port=port or _free_port()
+    )
+    return tf.data.experimental.service.WorkerServer(config), config.port
+
+
+def _free_port() -> int:
+    """TensorFlow can choose a port too, but tells which only through its private API."""
+    with socket.socket() as probe:
+        probe.bind(("localhost", 0))
+        return probe.getsockname()[1]
+
+
+def _wait_for(dispatcher: str) -> None:
+    """TensorFlow would wait too, but in silence."""
+    host, _, port = dispatcher.rpartition(":")
+    told = False
+    while True:
+        try:
+            return socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        except OSError as error:
+            if not told:
+                print(f"augpipe: waiting for a dispatcher at {dispatcher} ({error}).", flush=True)
+            told = True
+            time.sleep(0.5)
+
+
+def _require_portable_ops() -> None:
+    from augpipe.tfdata import crossing
+
+    if not crossing.PORTABLE:
+        raise RuntimeError(
+            "this version of TensorFlow cannot run augpipe's ops in another process. "
+            "Upgrade augpipe, or use a TensorFlow that it was tested with."
+        )
+
+
+class Service:
+    """A running tf.data service, as `local_service` gives it."""
+
+    def __init__(self, address: str, started: Sequence[Worker]) -> None:
+        self.address = address
+        """The dispatcher's HOST:PORT, which more workers can join."""
+        self._workers = started
+
+    @property
+    def pids(self) -> list[int]:
+        """The process ids of the workers."""
+        return [worker.process.pid for worker in self._workers]
+
+    def distribute(self, **options: Any) -> Callable[[Any], Any]:
+        """For `dataset.apply`: run all that comes before it in the workers.
+
+        `options` go to `tf.data.experimental.service.distribute`. By default the workers share
+        out the source's elements as they go, and nothing is compressed.
+        """
+        import tensorflow as tf
+
+        service = tf.data.experimental.service
+        defaults = {"processing_mode": service.ShardingPolicy.DYNAMIC, "compression": None}
+        send = service.distribute(service=self.address, **defaults | options)
+
+        def apply(dataset: Any) -> Any:
+            self._check()
+            # A pass over a service that is gone would wait for an hour.
+            check = tf.data.Dataset.from_generator(
+                self._check, output_signature=dataset.element_spec
+            )
+            return check.concatenate(send(dataset))
+
+        return apply
+
+    def _check(self) -> tuple[()]:
+        if not all(worker.alive for worker in self._workers):
+            raise ValueError(
+                "local_service: its workers have stopped. Use the dataset inside the with block."
+            )
+        return ()
+
+
+@contextlib.contextmanager
+def local_service(processes: int, imports: Sequence[str]) -> Iterator[Service]:
+    try:
+        processes = params.read_number(processes, 1, whole=True)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"local_service: processes {error}") from None
+    if isinstance(imports, str) or not all(isinstance(name, str) for name in imports):
+        raise TypeError(f"local_service: imports must be a list of module names, got {imports!r}.")
+
+    import tensorflow as tf
+
+    _require_portable_ops()
+    dispatcher = tf.data.experimental.service.DispatchServer()
+    address = dispatcher.target.partition("://")[2]
+    try:
+        with workers(address, processes, imports, "localhost") as started:
+            yield Service(address, started)
+    finally:
+        dispatcher.stop()
