@@ -1,5 +1,6 @@
 """Fast, exact and reproducible image augmentation for tf.data."""
 
+from augpipe import recipes
 from augpipe.core.serial import from_json
 from augpipe.core.steps import ColorMatrix, Curve, Displace, Kernel, Warp
 from augpipe.core.targets import (
