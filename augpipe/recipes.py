@@ -22,6 +22,7 @@ _CIFAR10_MEAN = (0.4914, 0.4822, 0.4465)
 _CIFAR10_STD = (0.2470, 0.2435, 0.2616)
 
 _TFDS_DETECTION = {"image": Image(fill=(123, 117, 104)), "objects": {"bbox": Boxes("rel_yxyx")}}
+_IMAGE_AND_MASK = (Image(), Mask(fill=255))
 
 
 def imagenet_train(size: int = 224, *, targets: Any = None) -> tr.Compose:
@@ -32,7 +33,7 @@ def imagenet_train(size: int = 224, *, targets: Any = None) -> tr.Compose:
 
 
 def imagenet_eval(size: int = 224, *, targets: Any = None) -> tr.Compose:
-    """The central 224 of a short side of 256 (Krizhevsky et al. 2012), scaled to `size`."""
+    """The central 224 of a short side of 256, as torchvision evaluates, scaled to `size`."""
     crop = tr.CenterCrop(size)
     resize = tr.ResizeShortSide(round(max(crop.size) * 256 / 224))
     return tr.Compose([tr.Decode(), resize, crop, tr.Normalize()], targets)
@@ -104,7 +105,7 @@ def large_scale_jitter(size: int = 1024, *, targets: Any = _TFDS_DETECTION) -> t
     )
 
 
-def segmentation(size: int = 480, *, targets: Any = (Image(), Mask(fill=255))) -> tr.Compose:
+def segmentation(size: int = 480, *, targets: Any = _IMAGE_AND_MASK) -> tr.Compose:
     """A scale of 0.5 to 2, a flip and a crop, as in torchvision's segmentation reference.
 
     A scale of 1 is a short side of 520 for a crop of 480. The default `targets` are

@@ -67,7 +67,7 @@ class _Temporal(Transform):
 
 
 class TemporalCrop(_Temporal):
-    """Take `length` frames, `stride` apart, from a "random" `position`, the "center" or the "start".
+    """Take `length` frames, `stride` apart, at a `position`: "random", "center" or "start".
 
     A clip that is too short is an error, unless `pad_if_needed`. Then it is continued by `border`:
     "replicate" holds the last frame, "wrap" loops, and "constant" adds frames of fill.

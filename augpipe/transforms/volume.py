@@ -26,8 +26,8 @@ from augpipe.transforms.temporal import frame_window, refuse_points_by_frame, re
 
 __all__ = [
     "CenterCrop3D",
+    "CoarseDropout3D",
     "CubeSymmetry",
-    "Dropout3D",
     "Flip3D",
     "Pad3D",
     "PadTo3D",
@@ -326,15 +326,15 @@ class CubeSymmetry(_Reorienting):
         return self._reorient(view, order, flips)
 
 
-class Dropout3D(Transform):
+class CoarseDropout3D(Transform):
     """Cover `count` blocks whose `depth`, `height` and `width` are shares of the volume's.
 
     `fill` and `erase_masks` are as in `Erasing`. Boxes and keypoints stay as they are.
 
-    Example: `Dropout3D(count=(2, 5), depth=(0.2, 0.5))`
+    Example: `CoarseDropout3D(count=(2, 5), depth=(0.2, 0.5))`
     """
 
-    count: WholeSpan = params.span(default=1, low=0, high=10_000, whole=True)
+    count: WholeSpan = params.span(default=(1, 2), low=0, high=10_000, whole=True)
     depth: Span = params.span(default=(0.1, 0.2), low=0, high=1)
     height: Span = params.span(default=(0.1, 0.2), low=0, high=1)
     width: Span = params.span(default=(0.1, 0.2), low=0, high=1)

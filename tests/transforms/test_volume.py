@@ -73,7 +73,7 @@ def test_flips_match_numpy():
     assert outcomes(ap.Flip3D((0, 2)), 30) == set(map(key, flips(VOXELS, (0, 2))))
 
 
-@pytest.mark.parametrize("axes", itertools.permutations(range(3), 2))
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3), 2)))
 def test_quarter_turns_match_numpy(axes):
     for turns in range(-1, 4):
         assert_array_equal(run(ap.QuarterTurn3D(axes, turns)), np.rot90(VOXELS, turns, axes))
@@ -127,14 +127,14 @@ def test_a_strong_shrink_of_the_depth_does_not_alias():
 
 
 def test_dropout_covers_one_block_anywhere():
-    dropout = ap.Dropout3D(1, 0.5, 0.8, 5 / 6, erase_masks=True)
+    dropout = ap.CoarseDropout3D(1, 0.5, 0.8, 5 / 6, erase_masks=True)
     expected = set()
     for z, y, x in itertools.product(range(3), range(2), range(2)):
         covered = VOXELS.copy()
         covered[z : z + 2, y : y + 4, x : x + 5] = 0
         expected.add(key(covered))
     assert outcomes(dropout, 100) == expected
-    volume, mask = ap.Compose([ap.Dropout3D(3, fill=1)], TARGETS)(VOXELS, VOXELS, seed=0)
+    volume, mask = ap.Compose([ap.CoarseDropout3D(3, fill=1)], TARGETS)(VOXELS, VOXELS, seed=0)
     assert (volume == 255).sum() == 3
     assert_array_equal(mask, VOXELS)
 
@@ -159,7 +159,7 @@ def test_boxes_follow_within_the_slices_and_are_refused_across_them():
 
 
 def test_mistakes_are_refused():
-    for transform in (ap.Resize3D(4), ap.Dropout3D(), ap.Flip3D()):
+    for transform in (ap.Resize3D(4), ap.CoarseDropout3D(), ap.Flip3D()):
         with pytest.raises(ValueError, match="needs frames or slices"):
             transform(VOXELS)
     with pytest.raises(ValueError, match="needs 5x5x5 voxels, but the volume is 4x5x6"):
