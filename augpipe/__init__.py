@@ -25,4 +25,6 @@ from augpipe.core.view import View
 from augpipe.kernels.limits import limits
 from augpipe.tfdata import local_service, py_func
 from augpipe.transforms import *
+from augpipe.viz.checking import check
+from augpipe.viz.explorer import explore
 from augpipe.viz.previews import show, show_steps

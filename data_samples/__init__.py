@@ -1,1 +1,38 @@
 """The sample photos, installed as `augpipe.data_samples`. README.md has their credits."""
+
+import json
+from importlib import resources
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+
+from augpipe.transforms.input import Decode
+
+__all__ = ["NAMES", "load"]
+
+NAMES = ("chelsea.png", "coffee.png", "rocket.jpg", "camera.png")
+
+
+def load(name: str) -> dict[str, Any]:
+    """One of `NAMES` with its model-labelled annotations.
+
+    `image` is uint8 `[H,W,3]`, `boxes` are `xyxy` pixels `[N,4]`, `labels` are `[N]` strings, and
+    `keypoints` are (x, y, visibility) `[3,3]`. `mask` is 0, or `i + 1` on the object of box `i`.
+    """
+    if name not in NAMES:
+        raise ValueError(f"there is no sample photo {name!r}. Choose from {', '.join(NAMES)}.")
+    folder = resources.files(__name__)
+    image = Decode()((folder / name).read_bytes())
+    notes = json.loads((folder / "annotations.json").read_bytes())[name]
+    mask = PIL.Image.new("L", image.shape[1::-1])
+    for number, found in enumerate(notes["objects"], 1):
+        PIL.ImageDraw.Draw(mask).polygon([at - 0.5 for at in found["outline"]], fill=number)
+    return {
+        "image": image,
+        "mask": np.array(mask),
+        "boxes": np.array([found["box"] for found in notes["objects"]], np.float32),
+        "labels": np.array([found["label"] for found in notes["objects"]]),
+        "keypoints": np.array([(x, y, 1) for x, y in notes["keypoints"].values()], np.float32),
+    }

@@ -1,0 +1,103 @@
+"""Write a sheet of what a pipeline draws for some images.
+
+If the pipeline needs masks, boxes or keypoints, each image gets stand-ins in its middle.
+"""
+
+import argparse
+import importlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import augpipe as ap
+from augpipe.core.boxes import from_corners
+from augpipe.core.targets import Target
+from augpipe.viz.sources import Feeder
+
+_ROWS = 16
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("pipeline", metavar="PIPELINE", help="a file saved from to_json(), or a recipe's name")
+    add("images", metavar="IMAGES", nargs="+", type=Path, help="files, or folders of them")
+    add("-o", "--output", type=Path, default="preview.png", help="the sheet's file")
+    add("-n", type=int, default=8, help="draws for each image (default: 8)")
+    add("--seed", type=int, default=0, help="the first draw's seed (default: 0)")
+    add("--size", type=int, default=192, help="a picture's longer side (default: 192)")
+    add("--rows", type=int, default=_ROWS, help=f"the most images to show (default: {_ROWS})")
+    add("--steps", action="store_true", help="show the first image after each transform")
+
+
+def run(args: argparse.Namespace) -> None:
+    aug = _pipeline(args.pipeline)
+    files = [Path(item.name) for item in Feeder(ap.Decode()).items(args.images)]
+    if args.output.resolve() in {file.resolve() for file in files}:
+        raise ValueError(f"{args.output} is one of the images. Give another file with -o.")
+    if len(files) > args.rows > 0 and not args.steps:
+        print(f"Showing the first {args.rows} of {len(files)} images. --rows shows more.")
+    samples = (_annotated(aug._pipeline.targets, file) for file in files)
+    options = {"seed": args.seed, "size": args.size}
+    if args.steps:
+        sheet = ap.show_steps(aug, samples, **options)
+    else:
+        sheet = ap.show(aug, samples, args.n, rows=args.rows, **options)
+    sheet.save(args.output)
+    print(f"Wrote {args.output}")
+
+
+def _pipeline(name: str) -> ap.Transform:
+    if Path(name).is_file():
+        return ap.from_json(Path(name).read_bytes())
+    recipes = importlib.import_module("augpipe.recipes")
+    if name not in recipes.__all__:
+        raise ValueError(
+            f"{name} is neither a file nor a recipe. The recipes are {', '.join(recipes.__all__)}."
+        )
+    return getattr(recipes, name)()
+
+
+def _annotated(targets: Any, file: Path) -> Any:
+    """A sample that mirrors `targets`, with `file` for its images."""
+    if not isinstance(targets, tuple | Mapping):
+        return _stand_in(targets, file, ap.read_image(file)) if targets else file
+    image = ap.read_image(file)
+
+    def filled(node: Any) -> Any:
+        if isinstance(node, Mapping):
+            return {key: filled(each) for key, each in node.items()}
+        return tuple(map(filled, node)) if isinstance(node, tuple) else _stand_in(node, file, image)
+
+    return filled(targets)
+
+
+def _stand_in(target: Target | None, file: Path, image: np.ndarray) -> Any:
+    """One object: an ellipse in the middle, with its box and with points around its edge."""
+    height, width = size = image.shape[:2]
+    y, x = (np.indices(size) + 0.5) / np.reshape(size, (2, 1, 1)) - 0.5
+    inside = np.hypot(x, y) < 0.25
+    match target:
+        case ap.Video() | ap.Volume():
+            raise ValueError("the pipeline is for clips or volumes. Preview it with ap.show.")
+        case ap.Image():
+            return file
+        case ap.Mask():
+            return inside.astype(np.int32)
+        case ap.Heatmap():
+            return inside.astype(np.float32)
+        case ap.InstanceMasks():
+            return inside[None]
+        case ap.Boxes(format=format):
+            corners = np.array([[0.25, 0.25, 0.75, 0.75]]) * (width, height, width, height)
+            return from_corners(corners, format, size, np.dtype(np.float32))
+        case ap.Keypoints(flip_pairs=pairs, format=format):
+            count = max((row + 1 for pair in pairs for row in pair), default=4)
+            turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
+            points = 0.5 + np.stack([np.sin(turns), -np.cos(turns)], axis=1) / 4
+            points *= 1 if format.startswith("rel_") else (width, height)
+            return (points[:, ::-1] if format.endswith("yx") else points)[None].astype(np.float32)
+        case ap.PerBox():
+            return np.array(["stand-in"])
+    return 0

@@ -1,0 +1,79 @@
+"""What was drawn, in words."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from numbers import Real
+
+import numpy as np
+
+from augpipe.core.sample import Entry
+from augpipe.core.steps import ColorMatrix, Convert, Displace, Erase, Gain, Warp
+
+
+def described(entries: Sequence[Entry], transform: str) -> list[str]:
+    """A line for each transform that drew, starting with its name if it is part of `transform`."""
+    return [
+        f"{origin}: " * (origin != transform) + ", ".join(map(_step, run))
+        for origin, run in itertools.groupby(entries, lambda entry: entry.step.origin)
+    ]
+
+
+def _step(entry: Entry) -> str:
+    step = entry.step
+    if isinstance(step, Warp):
+        return ", ".join(_warp(step, entry.before[-2:], entry.after[-2:])) or "no change"
+    if isinstance(step, Displace):
+        return f"bend by up to {np.abs(step.offsets).max():.1f} px"
+    if isinstance(step, Erase):
+        return f"cover {step.covered((entry.after[-2], entry.after[-1])).mean():.0%}"
+    if isinstance(step, Gain):
+        return f"times {step.factor:.3g}" + f", plus {step.bias:.2g}" * bool(step.bias)
+    if isinstance(step, ColorMatrix):
+        rows = (" ".join(f"{value:.2f}" for value in row) for row in step.matrix)
+        return f"mix colours [{'; '.join(rows)}]"
+    if isinstance(step, Convert):
+        return f"to {step.dtype}" + ", undone for display" * bool(step.mean)
+    drawn = getattr(step, "params", {})
+    numbers = [f"{name} {value:.3g}" for name, value in drawn.items() if isinstance(value, Real)]
+    return ", ".join(numbers) or repr(step)
+
+
+def _warp(step: Warp, before: Sequence[int], after: Sequence[int]) -> Iterator[str]:
+    matrix = np.reshape(step.matrix, (3, 3))
+    if matrix[2, :2].any():
+        corners = np.array([(x, y, 1) for x in (0, before[1]) for y in (0, before[0])])
+        moved = corners @ matrix.T
+        reach = np.hypot(*(moved[:, :2] / moved[:, 2:] - corners[:, :2]).T).max()
+        yield f"perspective, corners move up to {reach:.0f} px"
+        return
+    linear, (x, y) = matrix[:2, :2] / matrix[2, 2], matrix[:2, 2] / matrix[2, 2]
+    if np.allclose(linear, np.eye(2)):
+        if x or y or before != after:
+            inside = max(x, y) <= 0 and after[0] - y <= before[0] and after[1] - x <= before[1]
+            yield (
+                f"crop {after[0]}x{after[1]} at x={0 - x:.4g}, y={0 - y:.4g}"
+                if inside
+                else f"put at x={x:.4g}, y={y:.4g}"
+            )
+        return
+    centre = linear @ np.divide(before[::-1], 2) + (x, y) - np.divide(after[::-1], 2)
+    if np.linalg.det(linear) < 0:
+        upside_down = linear[1, 1] < 0 < linear[0, 0]
+        yield "mirror top and bottom" if upside_down else "mirror"
+        linear = linear * ((1, -1) if upside_down else (-1, 1))
+    # With y pointing down, a counter-clockwise turn sends the x axis up.
+    degrees = math.degrees(math.atan2(-linear[1, 0], linear[0, 0]))
+    wide = math.hypot(*linear[:, 0])
+    tall = np.linalg.det(linear) / wide
+    shear = math.degrees(math.atan(linear[:, 0] @ linear[:, 1] / (wide * tall)))
+    if abs(degrees) >= 0.05:
+        yield f"turn {degrees:.1f}°"
+    if abs(wide - tall) >= 0.005:
+        yield f"scale x {wide:.2f}, y {tall:.2f}"
+    elif abs(wide - 1) >= 0.005:
+        yield f"scale {wide:.2f}"
+    if abs(shear) >= 0.05:
+        yield f"shear {shear:.1f}°"
+    if np.abs(centre).max() >= 0.5:
+        yield f"shift x {round(centre[0])}, y {round(centre[1])}"

@@ -1,0 +1,202 @@
+"""`check`: what a pipeline does to a data set, and what of that deserves a warning."""
+
+import itertools
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from augpipe.core.transform import Transform
+from augpipe.viz.meter import TOO_SMALL, Meter, Tally
+from augpipe.viz.previews import whole
+from augpipe.viz.report import Report, counted
+from augpipe.viz.sources import Feeder, Item
+
+_LEAST_DRAWS = 100
+_BATCH = 8
+_MUCH_LOST, _MUCH_FILL, _MUCH_SATURATED = 0.1, 0.25, 0.1
+
+
+def check(
+    aug: Transform, samples: Any, *, limit: int | None = 1000, seed: int = 0, progress: bool = True
+) -> Report:
+    """Run `aug` on `samples`, and report what it loses, fills in, clips, fails on and costs.
+
+    `samples` is what `show` takes. The first `limit` of them are read, or all for None; fewer than
+    100 are repeated to make 100 draws. A run of over a second shows a progress bar on stderr.
+    """
+    feeder, seed = Feeder(aug), whole("seed", seed, 0)
+    limit = None if limit is None else whole("limit", limit, 1)
+    stream = feeder.items(samples)
+    items = itertools.islice(stream, limit)
+    head = list(itertools.islice(items, _LEAST_DRAWS))
+    if not head:
+        raise ValueError("there are no samples to check.")
+    rounds = math.ceil(_LEAST_DRAWS / len(head))
+    queue: Iterable[tuple[int, Item]] = itertools.chain(
+        list(enumerate(head)) * rounds, enumerate(items, len(head))
+    )
+    if progress:
+        queue = _with_bar(queue, len(head) * rounds if rounds > 1 else _length(samples, limit))
+    run = _Run(feeder, seed)
+    for index, item in queue:
+        run.take(index, item)
+    run.flush()
+    return _report(run, stopped=next(stream, None) is not None)
+
+
+class _Run:
+    def __init__(self, feeder: Feeder, seed: int) -> None:
+        self.feeder, self.meter, self.tally = feeder, Meter(feeder.aug), Tally()
+        self.seeds = itertools.count(seed)
+        self.samples, self.seconds = 0, 0.0
+        self.failures: dict[int, tuple[str, str]] = {}
+        self.waiting: list[tuple[int, Item, Any]] = []
+
+    def take(self, index: int, item: Item) -> None:
+        self.samples = max(self.samples, index + 1)
+        try:
+            sample = self.feeder.opened(item)
+            if self.feeder.mixes:
+                # A broken file must not take its whole batch with it.
+                self.feeder.reader(sample)
+        except (OSError, TypeError, ValueError) as error:
+            self.failures.setdefault(index, (item.name, str(error)))
+            return
+        self.waiting.append((index, item, sample))
+        if len(self.waiting) == _BATCH or not self.feeder.mixes:
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self.waiting = self.waiting, []
+        if not waiting:
+            return
+        samples, seed = [sample for _, _, sample in waiting], next(self.seeds)
+        given = self.feeder.batch(samples) if self.feeder.mixes else samples[0]
+        try:
+            start = time.perf_counter()
+            self.feeder.aug(given, seed=seed)
+            seconds = time.perf_counter() - start
+            self.tally.add(self.meter.run(given, seed))
+            self.seconds += seconds
+        except Exception as error:  # A user's own transform may raise anything.
+            kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
+            for index, item, _ in waiting:
+                self.failures.setdefault(index, (item.name, f"{kind}{error}"))
+
+
+def _report(run: _Run, stopped: bool) -> Report:
+    tally = run.tally
+    draws, outputs, values = (tally.total(each) or 1 for each in ("inputs", "outputs", "values"))
+    mean = tally.total("sum") / values
+    alone = {name: each / draws for name, each in tally.by_transform("seconds").items()}
+    if not tally.total("encoded"):
+        alone.pop("Decode", None)
+    found: dict[str, Any] = {
+        "samples": run.samples,
+        "draws": int(tally.total("inputs")),
+        "failures": tuple(run.failures[index] for index in sorted(run.failures)),
+        "boxes_lost": _lost(tally, "boxes", run.meter.legs),
+        "keypoints_lost": _lost(tally, "keypoints", run.meter.legs),
+        "uncounted": tuple(sorted(run.meter.mixers)),
+        "fill": _shares(tally.by_transform("fill"), outputs),
+        "saturated": float(tally.total("saturated") / outputs),
+        "saturated_before": float(tally.total("saturated before") / draws),
+        "output": tuple(tally.shapes),
+        "low": float(tally.low),
+        "high": float(tally.high),
+        "mean": float(mean),
+        "std": math.sqrt(max(tally.total("squares") / values - mean**2, 0)),
+        "seconds": run.seconds / draws,
+        "seconds_alone": alone,
+    }
+    warnings = list(_warnings(Report(warnings=(), **found), tally, run.feeder.aug))
+    if stopped:
+        warnings.append(f"Only the first {run.samples:,} were read. limit=None reads them all.")
+    return Report(warnings=tuple(warnings), **found)
+
+
+def _lost(tally: Tally, objects: str, legs: int) -> dict[str, float] | None:
+    """Each leg loses its share of what the legs before it have left."""
+    shares: dict[str, float] = {}
+    for leg in range(legs):
+        lost, left = tally.by_transform(f"{objects} {leg}"), 1 - sum(shares.values())
+        had = sum(lost.values()) + tally.total(f"{objects} {leg}")
+        if not had and not leg:
+            return None
+        for name, share in _shares(lost, had).items():
+            shares[name] = shares.get(name, 0) + share * left
+    return _shares(shares, 1)
+
+
+def _shares(amounts: dict[str, float], total: float) -> dict[str, float]:
+    ranked = sorted(amounts.items(), key=lambda entry: -entry[1])
+    return {name: float(amount / total) for name, amount in ranked if amount > 0}
+
+
+def _warnings(report: Report, tally: Tally, aug: Transform) -> Iterator[str]:
+    if report.failures:
+        name, message = report.failures[0]
+        share = f"{len(report.failures):,} of {counted(report.samples, 'sample')}"
+        yield f"{share} failed. The first is {name}: {message}"
+    for noun, lost in (("boxes", report.boxes_lost), ("keypoints", report.keypoints_lost)):
+        if lost and sum(lost.values()) >= _MUCH_LOST:
+            for name, share in _main_causes(lost):
+                yield f"{share:.0%} of {noun} are {_fate(name, aug)}."
+    if sum(report.fill.values()) >= _MUCH_FILL:
+        for name, share in _main_causes(report.fill):
+            yield f"{share:.0%} of the output's pixels are fill from {name}, not picture."
+    if report.saturated - report.saturated_before >= _MUCH_SATURATED:
+        causes = list(_shares(tally.by_transform("saturated"), 1))
+        yield (
+            f"{report.saturated:.0%} of the output's values are at black or white, against "
+            f"{report.saturated_before:.0%} of the input's."
+            + (f" {causes[0]} clips the most." if causes else "")
+        )
+    if count := int(tally.total("not finite")):
+        yield f"NaN or infinite values are in {counted(count, 'output')}."
+    if len(report.output) > 1:
+        yield (
+            f"The images come out in {len(report.output)} shapes, so they cannot be batched. End "
+            "with a transform that fixes the size, such as Resize or RandomCrop."
+        )
+
+
+def _main_causes(shares: dict[str, float]) -> list[tuple[str, float]]:
+    least = max(shares.values()) / 4
+    return [(name, share) for name, share in shares.items() if share >= least]
+
+
+def _fate(name: str, aug: Transform) -> str:
+    if name == TOO_SMALL:
+        return "dropped for being smaller than the Boxes' min_size"
+    if name == "PadBoxes":
+        return "dropped by PadBoxes, which has no room for them"
+    transform = next(each for each in aug._walk() if type(each).__name__ == name)
+    if not transform.geometric:
+        return f"covered by {name}"
+    return f"cropped away by {name}" if "Crop" in name else f"moved out of the picture by {name}"
+
+
+def _length(samples: Any, limit: int | None) -> int | None:
+    """The number of samples to expect, as far as it is known."""
+    if isinstance(samples, list):
+        return min(len(samples), limit or len(samples))
+    return limit
+
+
+def _with_bar(queue: Iterable[Any], total: int | None) -> Iterator[Any]:
+    def draw(done: int, total: int | None) -> None:
+        bar = f"[{'#' * (30 * done // total):-<30}] {done}/{total}" if total else str(done)
+        print(f"\rChecking {bar:50}", end="", file=sys.stderr, flush=True)
+
+    due, drawn, done = time.monotonic() + 1, False, 0
+    for done, entry in enumerate(queue, 1):
+        yield entry
+        if time.monotonic() >= due:
+            draw(done, total and max(total, done))
+            due, drawn = time.monotonic() + 0.2, True
+    if drawn:
+        draw(done, done)
+        print(file=sys.stderr)

@@ -1,0 +1,70 @@
+"""A widget for each parameter of a transform that can be tuned."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import ipywidgets as widgets
+
+from augpipe.core.params import Rule
+from augpipe.core.transform import Transform
+
+_PLAIN = {bool: "choice", int: "whole", float: "number"}
+_NOT_VISIBLE = ("fuse",)
+
+
+def controls(transform: Transform) -> Iterator[tuple[str, int | None, Any]]:
+    """The parameter's name, the side if it is a size, and the widget."""
+    for field in dataclasses.fields(transform):  # type: ignore[arg-type]
+        name, value = field.name, getattr(transform, field.name)
+        rule = field.metadata.get("rule") or _guessed(field, value)
+        if rule is None or rule.kind == "custom" or value is None or name in _NOT_VISIBLE:
+            continue
+        if rule.kind == "size":
+            for side, axis in enumerate(("depth", "height", "width")[-len(value) :]):
+                label = axis if name == "size" else f"{name} {axis}"
+                yield name, side, _slider(label, value[side], rule, whole=True)
+        elif rule.options == (False, True):
+            yield name, None, widgets.Checkbox(value, description=name, **looks())
+        elif rule.kind == "choice":
+            options = [(str(option), option) for option in rule.options]
+            yield (
+                name,
+                None,
+                widgets.Dropdown(options=options, value=value, description=name, **looks()),
+            )
+        else:
+            yield name, None, _slider(name, value, rule, whole=rule.kind.startswith("whole"))
+
+
+def looks() -> dict[str, Any]:
+    return {"style": {"description_width": "90px"}, "layout": {"width": "340px"}}
+
+
+def _guessed(field: dataclasses.Field[Any], value: Any) -> Rule | None:
+    """The rule of a plain field, as users' transforms have."""
+    kind = _PLAIN.get(type(value))
+    if kind is None:
+        return None
+    kind = "number" if field.type in (float, "float") else kind
+    options = (False, True) * (kind == "choice")
+    return Rule(kind, type(value), 0 if value >= 0 else -math.inf, options=options)
+
+
+def _slider(name: str, value: Any, rule: Rule, whole: bool) -> Any:
+    """It reaches to three times the value, or to the parameter's bounds if they are near."""
+    ends = value if isinstance(value, tuple) else (value,)
+    reach = 3 * max(map(abs, ends)) or (10 if whole or name in ("rotate", "shear") else 1)
+    low = rule.low if rule.low >= -10 * reach else -reach
+    high = rule.high if rule.high <= max(10 * reach, 1) else reach
+    options = {"description": name, "continuous_update": False, **looks()}
+    if whole:
+        kind = widgets.IntRangeSlider if len(ends) == 2 else widgets.IntSlider
+        return kind(value=value, min=math.ceil(low), max=int(high), **options)
+    digits = max(0, 2 - math.floor(math.log10((high - low) or 1) + 0.3))
+    step = 10.0**-digits
+    # The stops are counted from `min`, which must be round for them to be.
+    low = min(math.ceil(low / step - 1e-9) * step, *ends)
+    kind = widgets.FloatRangeSlider if len(ends) == 2 else widgets.FloatSlider
+    return kind(value=value, min=low, max=high, step=step, readout_format=f".{digits}f", **options)

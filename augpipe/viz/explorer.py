@@ -1,0 +1,134 @@
+"""`explore`: tuning a pipeline with sliders."""
+
+import dataclasses
+import html
+import io
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from augpipe.core.transform import Chained, Transform
+from augpipe.viz.code import source_code
+from augpipe.viz.panels import ClassNames
+from augpipe.viz.previews import first_items, show, whole
+from augpipe.viz.probe import members
+from augpipe.viz.sources import Feeder
+
+_Place = tuple[int, ...]
+"""Where a transform is: its position in each container on the way to it."""
+
+
+def explore(
+    aug: Transform,
+    sample: Any,
+    n: int = 3,
+    *,
+    seed: int = 0,
+    rows: int = 2,
+    size: int = 160,
+    class_names: ClassNames = None,
+) -> "Explorer":
+    """Sliders for the parameters and the seed, beside `show`'s picture and the tuned code.
+
+    The arguments are those of `show`. It needs Jupyter and ipywidgets.
+    """
+    samples = [item.sample for item in first_items(Feeder(aug), sample, whole("rows", rows, 1))]
+    options = {"n": n, "rows": rows, "size": size, "class_names": class_names}
+    return Explorer(aug, samples, seed, options)
+
+
+class Explorer:
+    """Displays itself in Jupyter. `pipeline` is the tuned pipeline, and `code` builds it."""
+
+    def __init__(self, aug: Transform, samples: Any, seed: int, options: dict[str, Any]) -> None:
+        try:
+            import ipywidgets as widgets
+        except ImportError as error:
+            raise ImportError("explore needs ipywidgets: pip install ipywidgets") from error
+        from augpipe.viz.controls import controls, looks
+
+        self.pipeline = self._given = aug
+        self._samples, self._options = samples, options
+        self._changes: dict[_Place, dict[str, Any]] = {}
+        self._picture = widgets.Image(format="jpeg", layout={"object_fit": "contain"})
+        self._message, self._code = widgets.HTML(), widgets.HTML()
+        self._seed = widgets.IntSlider(
+            seed, max=seed + 100, description="seed", continuous_update=False, **looks()
+        )
+        self._draw(aug)
+        self._seed.observe(lambda _: self._refresh(), "value")
+
+        titles, pages = [], []
+        for place, transform in _places(aug, ()):
+            found = (
+                [] if isinstance(transform, Chained) and not place else list(controls(transform))
+            )
+            for name, side, control in found:
+                control.observe(partial(self._change, place, transform, name, side), "value")
+            if found:
+                titles.append("· " * (len(place) - 1) + type(transform).__name__)
+                pages.append(widgets.VBox([control for _, _, control in found]))
+        panel = widgets.Accordion(pages, titles=titles)
+        panel.selected_index = next((i for i, t in enumerate(titles) if t != "Decode"), None)
+        left = widgets.VBox([self._seed, panel], layout={"flex": "0 0 380px"})
+        right = widgets.VBox([self._picture, self._message, self._code])
+        self.widget = widgets.HBox([left, right])
+
+    @property
+    def code(self) -> str:
+        return source_code(self.pipeline)
+
+    def __repr__(self) -> str:
+        return self.code
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**self.widget._repr_mimebundle_(**options), "text/plain": self.code}
+
+    def _change(
+        self, place: _Place, transform: Transform, name: str, side: int | None, change: Any
+    ) -> None:
+        changes, value = self._changes.setdefault(place, {}), _rounded(change["new"])
+        if side is not None:
+            sides = changes.get(name, getattr(transform, name))
+            value = (*sides[:side], value, *sides[side + 1 :])
+        changes[name] = value
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """A setting that is refused leaves the last one that worked in place."""
+        try:
+            self._draw(self._tuned(self._given, ()))
+        except Exception as error:  # Jupyter would put it in a log that nobody has open.
+            self._message.value = _as_text(str(error), "color: #d32f2f")
+
+    def _tuned(self, transform: Any, place: _Place) -> Transform:
+        changes = dict(self._changes.get(place, {}))
+        if inside := members(transform):
+            changes["transforms"] = [self._tuned(t, (*place, i)) for i, t in enumerate(inside)]
+        return dataclasses.replace(transform, **changes)
+
+    def _draw(self, aug: Transform) -> None:
+        encoded = io.BytesIO()
+        picture = show(aug, self._samples, seed=self._seed.value, **self._options)
+        picture.save(encoded, "JPEG", quality=95, subsampling=0)
+        self.pipeline = aug
+        self._picture.value, self._picture.layout.width = encoded.getvalue(), f"{picture.width}px"
+        self._message.value, self._code.value = "", _as_text(self.code)
+
+
+def _places(transform: Transform, place: _Place) -> Iterator[tuple[_Place, Transform]]:
+    yield place, transform
+    for index, member in enumerate(members(transform)):
+        yield from _places(member, (*place, index))
+
+
+def _rounded(value: Any) -> Any:
+    """Without the stray last digits that a browser's slider gives."""
+    if isinstance(value, tuple):
+        return tuple(map(_rounded, value))
+    return round(value, 10) if isinstance(value, float) else value
+
+
+def _as_text(text: str, style: str = "") -> str:
+    style = f"white-space: pre-wrap; line-height: 1.4; {style}"
+    return f'<pre style="{style}">{html.escape(text)}</pre>'

@@ -1,0 +1,185 @@
+"""Measuring one run of a pipeline, with a probe on each side of every transform."""
+
+import dataclasses
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from augpipe.core.boxes import Outlines
+from augpipe.core.levels import Levels
+from augpipe.core.plan import flattened, mixes
+from augpipe.core.points import Points
+from augpipe.core.raster import Raster
+from augpipe.core.sample import Sample
+from augpipe.core.spec import Field
+from augpipe.core.steps import Displace, Erase, Warp
+from augpipe.core.targets import Mask
+from augpipe.core.transform import Forking, Mixing, Transform
+from augpipe.kernels.buffers import Array
+from augpipe.transforms.containers import Compose
+from augpipe.transforms.input import Decode
+from augpipe.viz.panels import keypoints
+from augpipe.viz.previews import most_boxes
+from augpipe.viz.probe import members, probe, unit_colours
+
+TOO_SMALL = "min_size"
+_IDS = Field("the fill", Mask(), np.dtype(np.uint8), ())
+_TOLERANCE = 1e-5
+
+
+class Tally:
+    """Sums over runs."""
+
+    def __init__(self) -> None:
+        self.sums: dict[tuple[str, str], float] = defaultdict(float)
+        """By quantity and transform. The transform "" stands for the output."""
+        self.shapes: dict[str, None] = {}
+        self.low, self.high = math.inf, -math.inf
+
+    def add(self, other: "Tally") -> None:
+        for key, value in other.sums.items():
+            self.sums[key] += value
+        self.shapes |= other.shapes
+        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+
+    def total(self, quantity: str) -> float:
+        return self.sums.get((quantity, ""), 0)
+
+    def by_transform(self, quantity: str) -> dict[str, float]:
+        return {name: each for (of, name), each in self.sums.items() if of == quantity and name}
+
+
+class Meter:
+    def __init__(self, aug: Transform) -> None:
+        self.mixers = {type(each).__name__ for each in aug._walk() if isinstance(each, Mixing)}
+        self._room = most_boxes(aug)
+        # Mixing and forking multiply the objects, so each starts a leg that is counted by itself.
+        self.legs = 1
+        chain = [self._at(self._start, "Decode")]
+        for transform in flattened(aug):
+            if isinstance(transform, Forking) or mixes(transform):
+                chain.append(self._at(partial(self._arrive, self.legs - 1)))
+                self.legs += 1
+            chain.append(self._wrapped(transform, self.legs - 1))
+        self._probed = Compose([*chain, self._at(self._end)], aug._pipeline.targets)
+        self._tally, self._clock = Tally(), 0.0
+
+    def run(self, sample: Any, seed: int) -> Tally:
+        self._tally, self._clock = Tally(), time.perf_counter()
+        self._probed(sample, seed=seed)
+        return self._tally
+
+    def _wrapped(self, transform: Transform, leg: int) -> Transform:
+        if inside := members(transform):
+            changed: Any = transform
+            return dataclasses.replace(changed, transforms=[self._wrapped(t, leg) for t in inside])
+        if isinstance(transform, Decode):
+            return transform
+        name, recolours = type(transform).__name__, transform._needs_range
+        recolours &= not transform.geometric
+
+        def count(sample: Sample, sign: int) -> None:
+            sums = self._tally.sums
+            if name not in self.mixers:
+                sums[f"boxes {leg}", name] += sign * sum(_boxes(sample, final=False))
+                sums[f"keypoints {leg}", name] += sign * _keypoints(sample)
+            if recolours and sample.images:
+                sums["saturated", name] -= sign * _at_ends(sample).mean()
+
+        before = self._at(lambda sample: count(sample, 1))
+        return Compose([before, transform, self._at(lambda sample: count(sample, -1), name)])
+
+    def _at(self, look: Callable[[Sample], None], ending: str | None = None) -> Transform:
+        """A probe that stops the clock while it looks. It charges the time so far to `ending`."""
+
+        def timed(sample: Sample) -> None:
+            for raster in sample.rasters:
+                raster.render()
+            if ending:
+                self._tally.sums["seconds", ending] += time.perf_counter() - self._clock
+            look(sample)
+            self._clock = time.perf_counter()
+
+        return probe(timed)
+
+    def _start(self, sample: Sample) -> None:
+        sums = self._tally.sums
+        sums["inputs", ""] += 1
+        sums["encoded", ""] += any(field.encoded for field in sample.spec.fields)
+        if sample.images:
+            sums["saturated before", ""] += _at_ends(sample).mean()
+
+    def _arrive(self, leg: int, sample: Sample) -> None:
+        self._tally.sums[f"boxes {leg}", ""] += sum(_boxes(sample, final=False))
+        self._tally.sums[f"keypoints {leg}", ""] += _keypoints(sample)
+
+    def _end(self, sample: Sample) -> None:
+        tally, sums, leg = self._tally, self._tally.sums, self.legs - 1
+        large = _boxes(sample, final=True)
+        given = sum(min(count, self._room or count) for count in large)
+        sums[f"boxes {leg}", TOO_SMALL] += sum(_boxes(sample, final=False)) - sum(large)
+        sums[f"boxes {leg}", "PadBoxes"] += sum(large) - given
+        sums[f"boxes {leg}", ""] += given
+        sums[f"keypoints {leg}", ""] += _keypoints(sample)
+        sums["outputs", ""] += 1
+
+        names, ids = _fill(sample, self.mixers)
+        for name, count in zip(names, np.bincount(ids.ravel())[1:], strict=False):
+            sums["fill", name] += count / ids.size
+        if sample.images and not ids.all():
+            sums["saturated", ""] += _at_ends(sample)[..., ids == 0, :].mean()
+
+        pixels = (sample.images or sample.rasters)[0].render()
+        tally.shapes[f"{pixels.dtype}{list(pixels.shape)}"] = None
+        values = pixels.astype(np.float64).ravel()
+        finite = values[np.isfinite(values)]
+        sums["not finite", ""] += finite.size < values.size
+        sums["values", ""] += finite.size
+        sums["sum", ""] += finite.sum()
+        sums["squares", ""] += np.square(finite).sum()
+        tally.low, tally.high = finite.min(initial=tally.low), finite.max(initial=tally.high)
+
+
+def _boxes(sample: Sample, final: bool) -> list[int]:
+    return [int(m.kept(final=final).sum()) for m in sample.marks if isinstance(m, Outlines)]
+
+
+def _keypoints(sample: Sample) -> int:
+    count = 0
+    for field, part in zip(sample.spec.fields, sample.parts, strict=True):
+        if isinstance(part, Points):
+            rows = ... if field.owner is None else sample.parts[field.owner].kept(final=False)
+            count += int(keypoints(part)[1][rows].sum())
+    return count
+
+
+def _at_ends(sample: Sample) -> Array:
+    image = sample.images[0]
+    values = unit_colours(image, sample)[..., : sample.channels]
+    return (np.abs(values) < _TOLERANCE) | (np.abs(values - 1) < _TOLERANCE)
+
+
+def _fill(sample: Sample, mixers: Collection[str]) -> tuple[list[str], Array]:
+    """Names, and for each output pixel 0, or `i + 1` where name `i` filled it in."""
+    log = sample.log or []
+    names = list(dict.fromkeys(entry.step.origin for entry in log))
+    ids = np.zeros((*(log[0].before[-2:] if log else sample.size), 1), np.uint8)
+    for step, _, after in log:
+        number, size = names.index(step.origin) + 1, (after[-2], after[-1])
+        if isinstance(step, Warp) and step.origin in mixers:
+            # Other samples cover the rest of a mosaic, and this one stands in for them.
+            step = Warp(step.matrix, step.size, border="wrap")
+        if isinstance(step, Warp | Displace):
+            raster = Raster(_IDS, ids, Levels(ids.dtype, (number,)), True)
+            raster.pending.append(step)
+            ids = np.array(raster.render())
+        elif isinstance(step, Erase) and step.depths is None:
+            ids[step.covered(size)] = number
+        elif ids.shape[:2] != size:
+            ids = np.zeros((*size, 1), np.uint8)
+    return names, ids[..., 0]

@@ -1,0 +1,164 @@
+"""`show` and `show_steps`: contact sheets of what a pipeline draws."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import PIL.Image
+
+from augpipe.core import params
+from augpipe.core.plan import flattened, mixes
+from augpipe.core.sample import Entry, Sample
+from augpipe.core.targets import Label
+from augpipe.core.transform import Transform
+from augpipe.transforms.containers import Compose
+from augpipe.transforms.input import Decode
+from augpipe.transforms.output import PadBoxes
+from augpipe.viz.captions import described
+from augpipe.viz.panels import ClassNames, Painter
+from augpipe.viz.probe import probe
+from augpipe.viz.sheet import Tile, sheet
+from augpipe.viz.sources import Feeder, Item
+
+MIXED = 4
+"""The size of the batch that a mixing pipeline is shown on."""
+
+
+class _Shot(NamedTuple):
+    """One view of a sample, at one place in the pipeline."""
+
+    panels: list[PIL.Image.Image]
+    extent: str
+    weights: list[str]
+    log: list[Entry]
+
+
+def show(
+    aug: Transform,
+    sample: Any,
+    n: int = 8,
+    *,
+    seed: int = 0,
+    rows: int = 4,
+    size: int = 192,
+    class_names: ClassNames = None,
+) -> PIL.Image.Image:
+    """The original and `n` draws, with masks, boxes and keypoints drawn on, and `Normalize` undone.
+
+    `sample` is an array, a path, encoded bytes or a sample. It may also be a batch, a folder, a
+    list or a `tf.data.Dataset`, of which the first `rows` samples are shown. Each draw is captioned
+    with its seed, counted up from `seed`. `size` is a picture's longer side on the sheet, and
+    `class_names` gives integer labels their names.
+    """
+    n, rows, seed = whole("n", n, 1), whole("rows", rows, 1), whole("seed", seed, 0)
+    studio = _Studio(aug, sample, rows, Painter(whole("size", size, 16), class_names))
+    groups, seeds = [], itertools.count(seed)
+    for row in range(min(rows, len(studio.items))):
+        tiles = [studio.original(row)]
+        for each in itertools.islice(seeds, n):
+            shots = studio.shoot(row, each, [studio.feeder.aug])[-1]
+            tiles.append(_tile(shots, f"seed {each}"))
+        groups.append(tiles)
+    return sheet(groups, size, 5 if len(groups) == 1 else 9)
+
+
+def show_steps(
+    aug: Transform, sample: Any, *, seed: int = 0, size: int = 192, class_names: ClassNames = None
+) -> PIL.Image.Image:
+    """The picture after each transform, with what was drawn, for the call `aug(sample, seed=seed)`.
+
+    The arguments are those of `show`. Of several samples the first is shown.
+    """
+    studio = _Studio(aug, sample, 1, Painter(whole("size", size, 16), class_names))
+    transforms = [each for each in flattened(studio.feeder.aug) if not isinstance(each, Decode)]
+    start, *stages = studio.shoot(0, seed, [studio.feeder.reader, *transforms])
+    tiles = [studio.original(0)]
+    for transform, before, shots in zip(transforms, [start, *stages], stages, strict=False):
+        name, notes = type(transform).__name__, []
+        for view, shot in enumerate(() if mixes(transform) else shots):
+            lines = described(shot.log[len(before[view % len(before)].log) :], name)
+            lines = lines or ["skipped" if transform.p < 1 else "no change to the picture"]
+            notes += [f"view {view}: {'; '.join(lines)}"] if len(shots) > 1 else lines
+        tiles.append(_tile(shots, name, notes))
+    return sheet([tiles], size, 5)
+
+
+def whole(name: str, value: Any, low: int) -> int:
+    try:
+        return int(params.read_number(value, low, whole=True))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} {error}") from None
+
+
+def first_items(feeder: Feeder, source: Any, count: int) -> list[Item]:
+    """`count` samples, and more if the pipeline needs others to mix in."""
+    items = list(itertools.islice(feeder.items(source), max(count, MIXED * feeder.mixes)))
+    if not items:
+        raise ValueError("there are no samples to show.")
+    return items
+
+
+def most_boxes(aug: Transform) -> int | None:
+    """How many boxes the output has room for."""
+    return min((t.max_boxes for t in aug._walk() if isinstance(t, PadBoxes)), default=None)
+
+
+class _Studio:
+    def __init__(self, aug: Transform, source: Any, count: int, painter: Painter) -> None:
+        self.feeder = Feeder(aug)
+        self.items = first_items(self.feeder, source, count)
+        self.samples = [self.feeder.opened(item) for item in self.items]
+        self.painter = painter
+        self.fuse = all(getattr(each, "fuse", True) for each in aug._walk())
+
+    def original(self, row: int) -> Tile:
+        name, sample = self.items[row].name, self.samples[row]
+        shots: list[_Shot] = []
+        look = probe(lambda seen: shots.append(self._shot(seen, None)))
+        try:
+            Compose([self.feeder.reader, look])(sample)
+        except ValueError as error:
+            if name.startswith("sample "):
+                raise
+            raise ValueError(f"{name}: {error}") from None
+        label = self.feeder.label(sample)
+        title = "original" if name.startswith("sample ") else Path(name).name
+        return _tile(shots, title, [] if label is None else [f"label {self.painter.name(label)}"])
+
+    def shoot(self, row: int, seed: int, stages: Sequence[Transform]) -> list[list[_Shot]]:
+        """For each of `stages`, the views of one sample after it."""
+        shots: list[list[_Shot]] = [[] for _ in stages]
+        chain = [probe(lambda _: None)]
+        for done, (stage, taken) in enumerate(zip(stages, shots, strict=True), 1):
+            room = most_boxes(Compose(stages[:done]))
+            chain += [stage, self._camera(taken, room)]
+        sample, count = self.samples[row], 1
+        if self.feeder.mixes:
+            count = MIXED
+            others = itertools.islice(itertools.cycle(self.samples), row, row + count)
+            sample = self.feeder.batch(list(others))
+        Compose(chain, self.feeder.targets, fuse=self.fuse)(sample, seed=seed)
+        return [taken[: len(taken) // count] for taken in shots]
+
+    def _camera(self, taken: list[_Shot], room: int | None) -> Transform:
+        return probe(lambda sample: taken.append(self._shot(sample, room)))
+
+    def _shot(self, sample: Sample, room: int | None) -> _Shot:
+        weights = [
+            f"{self.painter.name(index)}: {part[index]:.0%}"
+            for field, part in zip(sample.spec.fields, sample.parts, strict=True)
+            if isinstance(field.target, Label) and np.ndim(part) == 1 and part.dtype.kind == "f"
+            for index in np.argsort(-part)[:4]
+            if part[index] >= 0.005
+        ]
+        extent = "x".join(map(str, sample.extent))
+        return _Shot(self.painter.panels(sample, room), extent, weights, list(sample.log or ()))
+
+
+def _tile(shots: Sequence[_Shot], title: str, notes: Sequence[str] = ()) -> Tile:
+    extents = " and ".join(dict.fromkeys(shot.extent for shot in shots))
+    weights = [f"label {', '.join(shots[0].weights)}"] if shots[0].weights else []
+    panels = [panel for shot in shots for panel in shot.panels]
+    return Tile(panels, f"{title}, {extents}", [*notes, *weights])

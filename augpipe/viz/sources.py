@@ -1,0 +1,144 @@
+"""From whatever users point at (files, arrays, samples, batches, datasets) to single samples."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import PIL.Image
+
+from augpipe.core import binding
+from augpipe.core import targets as tg
+from augpipe.core.arrays import is_tensor
+from augpipe.core.binding import Leaf
+from augpipe.core.transform import Mixing, Transform
+from augpipe.transforms.containers import Compose
+from augpipe.transforms.input import Decode
+
+_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+_PICTURES = (tg.Image, tg.Mask, tg.Heatmap)
+
+
+class Item(NamedTuple):
+    name: str
+    """The image's path, or the sample's position."""
+    sample: Any
+    """Without tensors. Its pictures may still be paths."""
+
+
+class Feeder:
+    """Prepares samples for a pipeline, and the pipeline for samples that may be files."""
+
+    def __init__(self, aug: Transform) -> None:
+        if not isinstance(aug, Transform):
+            raise TypeError(
+                f"the first argument is a transform, such as ap.Compose([...]), and the data "
+                f"comes second. Got {type(aug).__name__}."
+            )
+        self.targets, self.mixes = aug._pipeline.targets, aug._pipeline.mixes
+        decode = next((each for each in aug._walk() if isinstance(each, Decode)), None)
+        self.aug = aug if decode else Compose([Decode(), aug])
+        self.reader = Compose([decode or Decode()], self.targets)
+        """The pipeline that only opens a sample."""
+        mixers = (each for each in aug._walk() if isinstance(each, Mixing))
+        self._classes = max((getattr(m, "num_classes", None) or 0 for m in mixers), default=0)
+
+    def items(self, source: Any) -> Iterator[Item]:
+        samples = (one for element in _elements(source) for one in self._singles(element))
+        for index, sample in enumerate(samples):
+            image = _image(self._leaves(sample)).value
+            if self._classes and image is sample:
+                # Mixing that weighs labels refuses a picture that has none.
+                sample = (sample, index % self._classes)
+            yield Item(os.fspath(image) if _is_path(image) else f"sample {index}", sample)
+
+    def opened(self, item: Item) -> Any:
+        """The sample with the bytes of its files in place of their paths."""
+        sample = item.sample
+        for path, value, target in self._leaves(sample):
+            if isinstance(target, _PICTURES) and _is_path(value):
+                sample = binding.replaced(sample, path, Path(value).read_bytes())
+        return sample
+
+    def label(self, sample: Any) -> Any:
+        """The sample's class, if it has one that is a single value."""
+        for _, value, target in binding.bind(sample, self.targets, True):
+            if isinstance(target, tg.Label) and isinstance(value, int | str | bytes | np.integer):
+                return value
+        return None
+
+    def batch(self, samples: Sequence[Any]) -> Any:
+        """Opened samples as one batch, which is ragged so that their sizes may differ."""
+        batch = samples[0]
+        for column in zip(*map(self._leaves, samples), strict=True):
+            batch = binding.replaced(batch, column[0].path, list(map(_with_channels, column)))
+        return (batch,) if isinstance(batch, list) else batch
+
+    def _leaves(self, sample: Any) -> list[Leaf]:
+        return binding.bind(sample, self.targets, self.mixes)
+
+    def _singles(self, element: Any) -> Iterator[Any]:
+        leaves = [leaf._replace(value=_from_tensor(leaf.value)) for leaf in self._leaves(element)]
+        count = _batch_size(_image(leaves))
+        for row in [None] if count is None else range(count):
+            sample = element
+            for path, value, _ in leaves:
+                splits = count is not None and (binding.shape_of(value) or ())[:1] == (count,)
+                sample = binding.replaced(sample, path, value[row] if splits else value)
+            yield sample
+
+
+def _elements(source: Any) -> Iterator[Any]:
+    if _is_path(source) and Path(source).is_dir():
+        files = sorted(path for path in Path(source).rglob("*") if path.suffix.lower() in _SUFFIXES)
+        if not files:
+            raise ValueError(f"{source} holds no file that ends in {', '.join(_SUFFIXES)}.")
+        yield from files
+    elif (
+        isinstance(source, str | bytes | bytearray | memoryview | tuple | Mapping)
+        or hasattr(source, "shape")
+        or not isinstance(source, Iterable)
+    ):
+        yield source
+    else:
+        for element in source:
+            yield from _elements(element) if _is_path(element) else [element]
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _image(leaves: Sequence[Leaf]) -> Leaf:
+    for kind in _PICTURES:
+        for leaf in leaves:
+            if isinstance(leaf.target, kind):
+                return leaf
+    raise ValueError("the targets hold no Image, Mask or Heatmap, so there is nothing to look at.")
+
+
+def _batch_size(image: Leaf) -> int | None:
+    value = image.value
+    if isinstance(value, list):
+        return len(value)
+    if not isinstance(value, np.ndarray):
+        return None
+    single = 0 if value.dtype.kind in "OS" else 3 + isinstance(image.target, tg.Video | tg.Volume)
+    return len(value) if value.ndim > single else None
+
+
+def _from_tensor(value: Any) -> Any:
+    if not is_tensor(value) or not hasattr(value, "numpy"):
+        return value
+    if hasattr(value, "ragged_rank"):
+        return [(row.to_tensor() if hasattr(row, "ragged_rank") else row).numpy() for row in value]
+    return value.numpy()
+
+
+def _with_channels(leaf: Leaf) -> Any:
+    """A batch of `[H,W]` images would be read as one `[H,W,C]` image."""
+    if not isinstance(leaf.target, tg.Image) or isinstance(leaf.value, PIL.Image.Image):
+        return leaf.value
+    flat = getattr(leaf.value, "ndim", 0) == 2 + isinstance(leaf.target, tg.Video | tg.Volume)
+    return leaf.value[..., None] if flat else leaf.value
