@@ -22,7 +22,8 @@ def white_of(pixels: Array) -> int:
 
 def coarse_grid(size: Sequence[int]) -> tuple[Array, Array]:
     """A column of y and a row of x, as shares of the sides, at the centres of coarse cells."""
-    y, x = ((np.arange(n, dtype=np.float32) + 0.5) / n for n in np.minimum(size[:2], _COARSE))
+    sides = min(size[0], _COARSE), min(size[1], _COARSE)
+    y, x = ((np.arange(n, dtype=np.float32) + 0.5) / n for n in sides)
     return y[:, None], x[None]
 
 
@@ -35,7 +36,8 @@ def enlarged(cover: Array, pixels: Array) -> Array:
 
 def plasma(seed: int, size: Sequence[int], roughness: float) -> Array:
     """Coarse clouds from 0 to 1. Each halving of the detail has `roughness` times the weight."""
-    longest, field = max(size[:2]), np.zeros((1, 1), np.float32)
+    longest = max(size[:2])
+    field: Array = np.zeros((1, 1), np.float32)
     lots, used = normal(seed, (2 * min(longest + 3, 130) ** 2 + 16,)), 0
     for octave in range(min(6, max(1, longest.bit_length() - 2))):
         rows, columns = (math.ceil(side / longest * 4 * 2**octave) for side in size[:2])

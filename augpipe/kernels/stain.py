@@ -31,7 +31,7 @@ def restain(
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).T
     # What the two stains do not explain stays as it is.
     matrix = np.eye(3) + vectors * (factors - 1) @ np.linalg.pinv(vectors)
-    light = cv2.transform(density, -np.column_stack([matrix, vectors @ shifts]), density)
+    light = cv2.transform(density, -np.column_stack([matrix, vectors @ shifts]))
     cv2.exp(light, light)
     result = cv2.convertScaleAbs(light, alpha=255) if is_bytes else light
     if not background:

@@ -28,9 +28,9 @@ def rain(
     middles = rng.random((count, 1, 2)) * room - np.abs(fall) / 2
     halves = rng.uniform(0.3, 0.7, (count, 1, 1)) * (-fall, fall)
     streaks = np.floor(middles + halves).astype(np.int32)
-    cover = np.zeros(size, np.uint8)
+    cover: Array = np.zeros(size, np.uint8)
     for layer, strength in enumerate((110, 170, 255)):
-        cv2.polylines(cover, streaks[layer::3], False, (strength,))  # type: ignore[call-overload]
+        cv2.polylines(cover, streaks[layer::3], False, (strength,))
     cover = cv2.GaussianBlur(cover, (3, 3), 0)
     if shrink > 1:
         cover = cv2.resize(cover, pixels.shape[1::-1])
@@ -39,7 +39,7 @@ def rain(
 
 def snow(pixels: Array, seed: int, settled: float, flakes: float) -> Array:
     size, shrink = _canvas(pixels)
-    cover = np.zeros(size, np.uint8)
+    cover: Array = np.zeros(size, np.uint8)
     rng = np.random.default_rng(seed)
     for side, strength in ((4, 255), (2, 230)):
         count = round(flakes * cover.size / 2 / side**2)
