@@ -57,3 +57,14 @@ def tone(rng):
 
 def chain(rng, *makers, most=5):
     return [makers[rng.integers(len(makers))](rng) for _ in range(rng.integers(2, most + 1))]
+
+
+def bending(rng):
+    options = [ap.Elastic(4, 12), ap.Elastic(2, 7)]
+    return options[rng.integers(len(options))]
+
+
+def annotated(rng):
+    """A crop that looks at the boxes."""
+    options = [ap.IoUCrop((0.6, 1)), ap.BoxCrop(), ap.BoxCrop(50, keep="one")]
+    return options[rng.integers(len(options))]

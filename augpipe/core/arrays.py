@@ -14,7 +14,7 @@ _PICTURES = (tg.Image, tg.Mask, tg.Heatmap)
 
 def is_tensor(value: Any) -> bool:
     """Told from the type's name, so that TensorFlow need not be imported."""
-    return type(value).__module__.startswith("tensorflow.")
+    return type(value).__module__.startswith("tensorflow.") and hasattr(value, "dtype")
 
 
 def as_value(value: Any, slot: Slot, batched: bool) -> Any:

@@ -169,11 +169,9 @@ def check_left_out(leaves: Sequence[Leaf], spec: Spec, moved_by: str | None) -> 
         shape = shape_of(leaf.value)
         own = None if shape is None else shape[lead:]
         if moved_by and (guess := _named_spatial(leaf, lead)):
-            reason = (
-                f"{moved_by} moves the picture, and this field's name says that it belongs to it"
-            )
+            reason = f"{moved_by} moves the picture, and by its name this field belongs to it"
         elif moved_by and _could_hold(own, size):
-            reason = f"{moved_by} moves the picture, and this field's shape {shape} could match it"
+            reason = f"{moved_by} moves the picture, and its shape {shape} could match it"
             guess = "ap.Mask()"
         elif own and leaf.path[:-1] in rows and _may_equal(own[0], rows[leaf.path[:-1]]):
             reason = f"boxes may be dropped, and its shape {shape} could have a row for each"

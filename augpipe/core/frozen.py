@@ -1,7 +1,7 @@
 """The base of transforms and targets: immutable, comparable, printable and picklable."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, dataclass_transform
 
 import numpy as np
@@ -64,9 +64,8 @@ class Frozen:
     def __post_init__(self) -> None:
         name = type(self).__name__
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
-            read = field.metadata["rule"].read if "rule" in field.metadata else freeze
             try:
-                self.__dict__[field.name] = read(getattr(self, field.name))
+                self.__dict__[field.name] = _reader(field)(getattr(self, field.name))
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"{name}: {field.name} {error}") from None
@@ -91,13 +90,13 @@ class Frozen:
 
     def __repr__(self) -> str:
         shown = []
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        for field in sorted(fields, key=lambda field: (field.kw_only, field.name == "p")):
             value, default = getattr(self, field.name), field.default
             if default is dataclasses.MISSING:
                 shown.append(("" if not field.kw_only else f"{field.name}=") + _show(value))
-            elif value != (field.metadata["rule"].read if field.metadata else freeze)(default):
+            elif value != _reader(field)(default):
                 shown.append(f"{field.name}={_show(value)}")
-        shown.sort(key=lambda text: text.startswith("p="))
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -105,6 +104,10 @@ def arguments(value: Frozen) -> dict[str, Any]:
     """The keyword arguments that rebuild `value`."""
     fields = dataclasses.fields(value)  # type: ignore[arg-type]
     return {field.name: getattr(value, field.name) for field in fields if field.init}
+
+
+def _reader(field: dataclasses.Field[Any]) -> Callable[[Any], Any]:
+    return field.metadata["rule"].read if "rule" in field.metadata else freeze
 
 
 def _show(value: Any) -> str:

@@ -9,7 +9,7 @@ import math
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -179,7 +179,7 @@ def read_number(
 ) -> Any:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"must be a {'whole ' * whole}number, got {value!r}.")
-    if not -(2**63) < value < 2**63:
+    if not abs(cast(float, value)) < 2**63:
         raise ValueError(f"must be finite and below 2**63, got {value!r}.")
     if whole and value % 1:
         raise TypeError(f"must be a whole number, got {value!r}.")
@@ -198,13 +198,18 @@ def uniform(rng: Rng, ends: Sequence[float]) -> float:
 
 
 def log_uniform(rng: Rng, ends: Sequence[float]) -> float:
-    return float(ends[0] * (ends[1] / ends[0]) ** rng.random())
+    return ends[0] * (ends[1] / ends[0]) ** rng.random()
 
 
 def between(rng: Rng, low: int, high: int) -> int:
     """A whole number from `low` to `high`, both included."""
     offset: Any = rng.random() * (high - low + 1)
     return low + (int(offset) if type(offset) is float else offset.astype(np.int64))
+
+
+def rounded(value: Any) -> int:
+    """The nearest whole number, or for a batch of draws an array of them."""
+    return round(value) if type(value) is float else np.rint(value).astype(np.int64)
 
 
 def new_seed(rng: Rng) -> int:

@@ -37,7 +37,7 @@ def flattened(transform: Transform) -> Iterator[Transform]:
     if isinstance(transform, Chained) and transform.p == 1:
         for child in transform._children():
             yield from flattened(child)
-    else:
+    elif transform.p:
         yield transform
 
 

@@ -1,18 +1,19 @@
 """The executor for one field of pixels: it collects steps and runs them, merged, when asked."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from augpipe.core import geometry
 from augpipe.core.errors import located
 from augpipe.core.fusion import Chain, fuse
+from augpipe.core.instances import move_instances
 from augpipe.core.levels import Levels, fill_values
 from augpipe.core.painting import erase, run_kernel
 from augpipe.core.shading import shade
 from augpipe.core.spec import Field
 from augpipe.core.steps import (
-    Convert,
     Displace,
     Erase,
     Frames,
@@ -73,12 +74,13 @@ class Raster:
         last = len(steps)
         while last and type(steps[last - 1]) is Erase:
             last -= 1
-        start, run = 0, steps[:0]
+        start, run, instances = 0, steps[:0], type(self.field.target) is InstanceMasks
         try:
             while start < len(steps):
                 end = start + 1
-                kind = Warp if isinstance(steps[start], Warp) else Pointwise
-                if self.fused and isinstance(steps[start], kind):
+                kind: Any = Warp if isinstance(steps[start], Warp) else Pointwise
+                kind = (Warp, Displace) if instances else kind
+                if (self.fused or instances) and isinstance(steps[start], kind):
                     while end < len(steps) and isinstance(steps[end], kind):
                         end += 1
                 run = steps[start:end]
@@ -103,6 +105,8 @@ class Raster:
 
     def _run(self, steps: list, out: Array | None) -> Array:
         step = steps[0]
+        if type(self.field.target) is InstanceMasks and isinstance(step, Warp | Displace):
+            return move_instances(self._array(), steps)
         if isinstance(step, Warp):
             return self._warp(steps, out)
         pixels = self._array()
@@ -138,9 +142,6 @@ class Raster:
 
     def _shade(self, pixels: Array, steps: list[Pointwise], out: Array | None) -> Array:
         self.check_range()
-        for step in steps[:-1]:
-            if isinstance(step, Convert) and step.mean is not None:
-                raise ValueError(AFTER_NORMALIZE)
         alpha = getattr(self.field.target, "alpha", False)
         if pixels.ndim == 3:
             pixels, self.levels = shade(pixels, steps, self.levels, alpha, out)
@@ -152,8 +153,6 @@ class Raster:
 
     def _warp(self, warps: list[Warp], out: Array | None) -> Array:
         pixels = self.pixels if self.fused else self._array()
-        if isinstance(self.field.target, InstanceMasks):
-            warps = [_without_border(warp) for warp in warps]
         chains = fuse(pixels.shape[-3:-1], warps)
         for chain in chains:
             into = out if chain is chains[-1] else None
@@ -170,9 +169,8 @@ class Raster:
             result = np.empty((*plain.shape[:-3], *chain.size, len(fill)), fill.dtype)
         else:
             result = resample.as_words(out) if nearest else out
-        for plane, into in (
-            zip(plain, result, strict=True) if plain.ndim == 4 else [(plain, result)]
-        ):
+        pairs = zip(plain, result, strict=True) if plain.ndim == 4 else [(plain, result)]
+        for plane, into in pairs:
             if (moved := geometry.render(plane, chain, fill, nearest, into)) is not into:
                 into[...] = moved
         return self._restored(result)
@@ -180,7 +178,7 @@ class Raster:
     def _displace(self, pixels: Array, step: Displace) -> Array:
         plain, fill, nearest = self._plain(pixels)
         interpolation = "nearest" if nearest else step.interpolation
-        border = "constant" if isinstance(self.field.target, InstanceMasks) else step.border
+        border = step.border
         return self._restored(
             _each(plain, lambda p: resample.displace(p, step.offsets, interpolation, border, fill))
         )
@@ -217,10 +215,3 @@ def _each(pixels: Array, run: Callable[[Array], Array]) -> Array:
     if pixels.ndim == 3:
         return run(pixels)
     return np.stack([run(plane) for plane in pixels]) if len(pixels) else pixels
-
-
-def _without_border(warp: Warp) -> Warp:
-    """A reflection of an object has no box, so it must not enter that object's mask."""
-    if warp.border == "constant":
-        return warp
-    return Warp(warp.matrix, warp.size, interpolation=warp.interpolation, antialias=warp.antialias)

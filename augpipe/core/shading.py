@@ -7,6 +7,7 @@ import numpy as np
 
 from augpipe.core.levels import Levels, converted, full_white
 from augpipe.core.steps import ColorMatrix, Convert, Curve, Gain, Measured, Pointwise
+from augpipe.core.transform import AFTER_NORMALIZE
 from augpipe.kernels import pointwise
 from augpipe.kernels.buffers import Array, read_only
 
@@ -25,13 +26,16 @@ def shade(
     queue = list(steps)
     while queue:
         step = queue.pop(0)
-        if alpha and pixels.shape[2] == 4 and not isinstance(step, Convert):
-            colour, _ = shade(np.ascontiguousarray(pixels[..., :3]), [step], levels, False, None)
+        colour = np.ascontiguousarray(pixels[..., :3]) if alpha and pixels.shape[2] == 4 else pixels
+        if levels.normalized:
+            raise ValueError(AFTER_NORMALIZE)
+        if isinstance(step, Measured):
+            known = colour if levels.black == 0 else levels.to_unit(colour)
+            step = step.fn(known, levels.span if known is colour else 1, **step.params)
+        if colour is not pixels and not isinstance(step, Convert):
+            colour, _ = shade(colour, [step], levels, False, None)
             pixels = np.dstack([colour, pixels[..., 3]]) if colour.shape[2] == 3 else colour
             continue
-        if isinstance(step, Measured):
-            known = pixels if levels.black == 0 else levels.to_unit(pixels)
-            step = step.fn(known, levels.span if known is pixels else 1, **step.params)
         table = None
         if isinstance(step, Curve | Gain):
             tones = [step]

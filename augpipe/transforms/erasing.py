@@ -1,8 +1,9 @@
 """Covering rectangles."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from augpipe.core import params
 from augpipe.core.params import Param, Rng, Size, Span
@@ -49,7 +50,13 @@ class _Erasing(Transform):
         return Erase(holes, self.fill, self.occlude, self.erase_masks, seed, depths)
 
 
-class Erasing(_Erasing):
+class _Rectangles(_Erasing):
+    @property
+    def _vectorized(self) -> bool:  # type: ignore[override]
+        return self._builtin and self.fill not in ("mean", "noise")
+
+
+class Erasing(_Rectangles):
     """Cover a rectangle with a `scale` share of the area and a height-to-width `ratio`.
 
     `fill` is the image's own (None), "mean", "noise", or 0..1 values. With `occlude`, boxes lose
@@ -62,18 +69,25 @@ class Erasing(_Erasing):
     ratio: Span = params.span(default=(0.3, 3.3), low=1e-6)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
+        height = width = 0
         for _ in range(_ATTEMPTS):
             area = view.height * view.width * params.uniform(rng, self.scale)
             ratio = params.log_uniform(rng, self.ratio)
-            height, width = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
-            if height <= view.height and width <= view.width:
-                top = params.between(rng, 0, view.height - height)
-                left = params.between(rng, 0, view.width - width)
-                return self._erase(rng, [(top, left, top + height, left + width)])
-        return None
+            rows, columns = (
+                params.rounded((area * ratio) ** 0.5),
+                params.rounded((area / ratio) ** 0.5),
+            )
+            # Sums in place of branches let this run on a whole batch of draws as well.
+            takes = (height == 0) & (rows <= view.height) & (columns <= view.width)
+            height, width = height + takes * rows, width + takes * columns
+            if np.all(height):
+                break
+        top = params.between(rng, 0, view.height - height)
+        left = params.between(rng, 0, view.width - width)
+        return self._erase(rng, [(top, left, top + height, left + width)])
 
 
-class Cutout(_Erasing):
+class Cutout(_Rectangles):
     """Cover `count` rectangles of `size` pixels, centred anywhere, so some hang over the edge.
 
     `fill`, `occlude` and `erase_masks` are as in `Erasing`.
@@ -83,10 +97,6 @@ class Cutout(_Erasing):
 
     size: Size = params.size()
     count: int = params.number(default=1, low=0, high=10_000, whole=True, kw_only=True)
-
-    @property
-    def _vectorized(self) -> bool:  # type: ignore[override]
-        return self._builtin and self.fill not in ("mean", "noise")
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.size

@@ -26,8 +26,9 @@ def ramps(height, width):
 def count_calls(monkeypatch, module, *names):
     calls = []
     for name in names:
+        original = getattr(module, name)
 
-        def counted(*args, name=name, original=getattr(module, name)):
+        def counted(*args, name=name, original=original):
             calls.append(name)
             return original(*args)
 
@@ -194,6 +195,7 @@ def test_batches_of_small_pictures_equal_the_loop(seed, monkeypatch):
         ap.VerticalFlip(),
         ap.Cutout(8, count=2, p=0.7, erase_masks=True),
         ap.Cutout((3, 9), fill=0.5),
+        ap.Erasing(p=0.8),
         ap.CenterCrop(18),
         ap.Normalize(0.5, 0.25),
     ]

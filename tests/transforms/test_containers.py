@@ -1,0 +1,54 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import augpipe as ap
+
+
+def digit(value):
+    """Appends a digit to the number that the picture holds."""
+    return ap.Lambda(lambda image, rng: image * 10 + value)
+
+
+def outcomes(transform):
+    counts = Counter(transform(np.zeros((1, 1), np.uint16), seed=s).item() for s in range(1200))
+    return {number: pytest.approx(count / 1200, abs=0.045) for number, count in counts.items()}
+
+
+DIGITS = [digit(1), digit(2), digit(3)]
+
+
+@pytest.mark.parametrize(
+    ("transform", "expected"),
+    [
+        (ap.Compose(DIGITS, p=0.25), {0: 0.75, 123: 0.25}),
+        (ap.OneOf(DIGITS, [1, 0, 3]), {1: 0.25, 3: 0.75}),
+        (ap.SomeOf(DIGITS, 2), dict.fromkeys((12, 13, 23), 1 / 3)),
+        (
+            ap.SomeOf(DIGITS[:2], (0, 2), shuffle=True),
+            {0: 1 / 3} | dict.fromkeys((1, 2, 12, 21), 1 / 6),
+        ),
+        (ap.SomeOf(DIGITS[:2], 2, replace=True), {11: 0.25, 12: 0.5, 22: 0.25}),
+        (ap.RandomOrder(DIGITS), dict.fromkeys((123, 132, 213, 231, 312, 321), 1 / 6)),
+    ],
+)
+def test_how_often_each_outcome_comes(transform, expected):
+    assert outcomes(transform) == expected
+
+
+def test_branches_give_one_view_each():
+    aug = ap.Compose([digit(4), ap.Branches(DIGITS), digit(5)])
+    assert [view.item() for view in aug(np.zeros((1, 1), np.uint16))] == [415, 425, 435]
+
+
+def test_a_nested_compose_brings_its_targets():
+    inner = ap.Compose([ap.Pad(1)], (ap.Image(), ap.Mask(fill=9)))
+    blank = np.zeros((2, 2), np.uint8)
+    assert ap.Compose([inner, ap.Invert()])(blank, blank)[1][0, 0] == 9
+
+
+def test_repr_puts_positional_arguments_first():
+    assert (
+        repr(ap.Rotate(15, border="wrap", p=0.5)) == "Rotate((-15.0, 15.0), border='wrap', p=0.5)"
+    )

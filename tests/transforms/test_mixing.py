@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import augpipe as ap
+
+COUNT = 6
+# Picture i is white in channel i alone, so a mixed picture's mean is its true label.
+IMAGES = np.broadcast_to(np.eye(COUNT, dtype=np.float32)[:, None, None], (COUNT, 24, 32, COUNT))
+LABELS = np.arange(COUNT)
+MIXERS = [
+    ap.MixUp(COUNT, 2),
+    ap.CutMix(COUNT),
+    ap.Mosaic(num_classes=COUNT),
+    ap.Mosaic(20, num_classes=COUNT),
+]
+
+
+@pytest.mark.parametrize("mixer", MIXERS, ids=repr)
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_label_weights_are_the_true_pixel_shares(mixer, one_hot):
+    for seed in range(10):
+        images, labels = mixer(IMAGES, np.eye(COUNT) if one_hot else LABELS, seed=seed)
+        assert labels.dtype == np.float32
+        np.testing.assert_allclose(labels, images.mean(axis=(1, 2), dtype=float), atol=1e-6)
+        assert (labels.diagonal() > 0).all()
+        assert (labels.diagonal() < 1).all()
+
+
+def test_in_one_of_after_normalize_with_a_short_last_batch():
+    choice = ap.OneOf([*MIXERS[:3], ap.VerticalFlip()], p=0.8)
+    aug = ap.Compose([ap.HorizontalFlip(), ap.Normalize(0.5, 0.5), choice, ap.Transpose()])
+    samples = tf.data.Dataset.from_tensor_slices({"image": IMAGES, "label": LABELS})
+    dataset = samples.batch(5).repeat(15).map(aug)
+    assert dataset.element_spec["label"] == tf.TensorSpec([None, COUNT], tf.float32)
+    for out in dataset.as_numpy_iterator():
+        np.testing.assert_allclose(
+            out["label"], out["image"].mean(axis=(1, 2), dtype=float) / 2 + 0.5, atol=1e-6
+        )
+
+
+@pytest.mark.parametrize("mixer", [ap.CutMix(), ap.Mosaic()])
+def test_masks_are_cut_with_the_picture(mixer):
+    out = mixer(image=IMAGES, mask=IMAGES.argmax(axis=3), seed=0)
+    np.testing.assert_array_equal(out["mask"], out["image"].argmax(axis=3))
+    assert all(len(np.unique(mask)) > 1 for mask in out["mask"])
+
+
+def test_what_cannot_be_mixed_is_refused():
+    with pytest.raises(ValueError, match="ids cannot be blended"):
+        ap.MixUp()(image=IMAGES, mask=IMAGES.argmax(axis=3))
+    with pytest.raises(ValueError, match="Mosaic on sample.1.*num_classes"):
+        ap.Mosaic()(IMAGES, LABELS)
+    with pytest.raises(ValueError, match="the sample has no label"):
+        ap.MixUp(COUNT)(image=IMAGES, target=LABELS)
+    declared = ap.Compose([ap.MixUp(COUNT)], {"image": ap.Image(), "target": ap.Label()})
+    assert declared(image=IMAGES, target=LABELS)["target"].shape == (COUNT, COUNT)
+
+
+def scenes(count):
+    """Pictures of two rectangles each, painted with their ids."""
+    rng = np.random.default_rng(0)
+    starts = rng.integers(0, 10, (count, 2, 2)) + np.array([[0, 5], [30, 10]])
+    boxes = np.concatenate([starts, starts + rng.integers(12, 20, (count, 2, 2))], axis=2)
+    ids, masks = np.arange(1, 2 * count + 1).reshape(count, 2), np.zeros((count, 2, 40, 60), bool)
+    for index in np.ndindex(count, 2):
+        left, top, right, bottom = boxes[index]
+        masks[index][top:bottom, left:right] = True
+    middles = (boxes[..., None, :2] + boxes[..., None, 2:]) / 2 + 0.25
+    points = np.concatenate([middles, np.ones((count, 2, 1, 1))], axis=3)
+    objects = {"boxes": boxes.astype(np.float32), "ids": ids, "masks": masks, "points": points}
+    return (masks * ids[..., None, None]).sum(axis=1).astype(np.uint8)[..., None], objects
+
+
+TARGETS = (
+    ap.Image(),
+    {"boxes": ap.Boxes("xyxy"), "masks": ap.InstanceMasks(), "points": ap.Keypoints()},
+)
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize(
+    ("mixer", "rows"),
+    [(ap.CutMix(), 4), (ap.CopyPaste(0.7), 4), (ap.Mosaic(interpolation="nearest"), 8)],
+)
+def test_objects_follow_their_pixels(mixer, rows, count):
+    aug = ap.Compose([ap.HorizontalFlip(), mixer], TARGETS)
+    dataset = tf.data.Dataset.from_tensors(scenes(count)).repeat(12).apply(aug.seeded(0))
+    assert dataset.element_spec[1]["ids"].shape == (count, rows)
+    grew = False
+    for images, out in dataset.as_numpy_iterator():
+        for row, image in enumerate(images[..., 0]):
+            real = out["ids"][row] >= 0
+            boxes, ids, masks, points = (
+                out[key][row][real] for key in ("boxes", "ids", "masks", "points")
+            )
+            grew |= len(ids) > 2
+            painted = (masks * ids[:, None, None]).sum(axis=0)
+            if count > 1 or not isinstance(mixer, ap.CutMix):
+                np.testing.assert_array_equal(painted, image)
+            for box, mask, ((x, y, visible),) in zip(boxes, masks, points, strict=True):
+                if mask.any():
+                    down, across = np.nonzero(mask)
+                    extent = [across.min(), down.min(), across.max() + 1, down.max() + 1]
+                    np.testing.assert_allclose(box, extent, atol=0.6)
+                    assert (
+                        not visible
+                        or mask[
+                            max(int(y) - 1, 0) : int(y) + 2, max(int(x) - 1, 0) : int(x) + 2
+                        ].any()
+                    )
+    assert grew or count == 1
+
+
+def test_mixup_keeps_the_boxes_of_both_in_a_ragged_batch():
+    images, objects = scenes(2)
+    sample = (
+        images,
+        {key: tf.ragged.stack([value[0], value[1, :1]]) for key, value in objects.items()},
+    )
+    ids = ap.Compose([ap.MixUp()], TARGETS)(sample)[1]["ids"]
+    assert ids.to_list() == [[1, 2, 3], [3, 1, 2]]
