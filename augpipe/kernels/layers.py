@@ -42,7 +42,7 @@ def plasma(seed: int, size: Sequence[int], roughness: float) -> Array:
     for octave in range(min(6, max(1, longest.bit_length() - 2))):
         rows, columns = (math.ceil(side / longest * 4 * 2**octave) for side in size[:2])
         field = cv2.resize(field, (columns, rows), interpolation=cv2.INTER_CUBIC)
-        field += lots[used : used + field.size].reshape(field.shape) * roughness**octave
+        field = field + lots[used : used + field.size].reshape(field.shape) * roughness**octave
         used += field.size
     return cv2.normalize(field, field, 0, 1, cv2.NORM_MINMAX)
 
