@@ -1,7 +1,7 @@
 """Blurs. Each is centred, so that the picture stays on its labels, and mirrors at the edges."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -11,11 +11,28 @@ from augpipe.kernels.buffers import Array, in_fours, with_channels
 from augpipe.kernels.filters import gaussian_blur
 from augpipe.kernels.noise import random_bytes
 
+_DEPTHS = {"B": cv2.CV_8U, "H": cv2.CV_16U, "f": cv2.CV_32F}
 # Weights that add up to less than this change no 8-bit value by more than a quarter of a level.
 _NEGLIGIBLE = 1e-3
 # OpenCV changes to a Fourier transform, whose cost is fixed, at about this many weights.
 _MOST_DIRECT_WEIGHTS = 130
-_VALUES_PER_STRIP = 2**22
+# Working on this many values at a time keeps temporary arrays in the cache, and off fresh pages.
+_VALUES_PER_STRIP = 2**16
+
+
+def in_strips(pixels: Array, reach: int, run: Callable[[Array], Array]) -> Array:
+    """`run(pixels)` for a filter that looks `reach` rows up and down, a strip at a time."""
+    step = max(_VALUES_PER_STRIP // pixels[0].size, 8 * reach, 1)
+
+    def run_all(part: Array, channels: slice, out: Array | None) -> Array:
+        result = np.empty(part.shape, part.dtype)
+        for top in range(0, len(part), step):
+            above = min(top, reach)
+            strip = with_channels(run(part[top - above : top + step + reach]))
+            result[top : top + step] = strip[above : above + step]
+        return result
+
+    return in_fours(pixels, run_all)
 
 
 def box(pixels: Array, size: int) -> Array:
@@ -30,12 +47,9 @@ def median(pixels: Array, size: int) -> Array:
         return np.dstack([cv2.medianBlur(plane, size) for plane in pixels.transpose(2, 0, 1)])
     # OpenCV has wider windows for uint8 only.
     padded = np.pad(pixels, [(size // 2,), (size // 2,), (0,)], "edge")
-    windows = sliding_window_view(padded, (size, size), (0, 1))
     result, middle = np.empty_like(pixels), size * size // 2
-    step = max(1, _VALUES_PER_STRIP // windows[0].size)
-    for top in range(0, len(pixels), step):
-        strip = windows[top : top + step].reshape(-1, *pixels.shape[1:], size * size)
-        result[top : top + step] = np.partition(strip, middle)[..., middle]
+    for row, windows in zip(result, sliding_window_view(padded, (size, size), (0, 1)), strict=True):
+        row[...] = np.partition(windows.reshape(*row.shape, -1), middle)[..., middle]
     return result
 
 
@@ -43,47 +57,54 @@ def motion(pixels: Array, size: int, degrees: float) -> Array:
     """The mean over the pixels of a line that is `size` long."""
     reach, angle = size // 2, math.radians(degrees)
     across, down = math.cos(angle), -math.sin(angle)
-    line = sorted({(round(t * down), round(t * across)) for t in range(-reach, reach + 1)})
-    height, width = pixels.shape[:2]
-    padded = _widened(pixels, reach, len(line))
-    first, *others = (padded[reach + y :, reach + x :][:height, :width] for y, x in line)
-    total = first + others.pop() if others else first
-    for shifted in others:
-        total += shifted
-    return _mean(total, len(line), pixels.dtype)
+    steps = range(-reach, reach + 1)
+    line = sorted({(reach + round(t * down), reach + round(t * across)) for t in steps})
+    if size * size < _MOST_DIRECT_WEIGHTS:
+        weights = np.zeros((size, size), np.float32)
+        for place in line:
+            weights[place] = 1 / len(line)
+        return in_fours(pixels, lambda part, _, dst: cv2.filter2D(part, -1, weights))
+
+    def run(strip: Array) -> Array:
+        height, width = strip.shape[:2]
+        padded = _widened(strip, reach, len(line))
+        total = np.zeros_like(padded[:height, :width])
+        for y, x in line:
+            cv2.add(total, padded[y : y + height, x : x + width], total)
+        return scaled(total, 1 / len(line), strip.dtype)
+
+    return in_strips(pixels, reach, run)
 
 
 def defocus(pixels: Array, radius: int, softness: float) -> Array:
     """The mean over a disc, built from ever wider runs: about `4 * radius` additions a pixel."""
-    height, width = pixels.shape[:2]
-    reaches = {y: math.isqrt(radius * radius - y * y) for y in range(-radius, radius + 1)}
-    count = sum(2 * reach + 1 for reach in reaches.values())
-    padded = _widened(pixels, radius, count)
-    run = padded[:, radius : radius + width].copy()
-    total = np.zeros(pixels.shape, padded.dtype)
-    for reach in range(radius + 1):
-        for x in (radius - reach, radius + reach) if reach else ():
-            run += padded[:, x : x + width]
-        for y in (y for y in reaches if reaches[y] == reach):
-            total += run[radius + y : radius + y + height]
-    return gaussian_blur(_mean(total, count, pixels.dtype), softness)
+    reaches = [math.isqrt(radius * radius - y * y) for y in range(-radius, radius + 1)]
+    count = sum(2 * reach + 1 for reach in reaches)
+
+    def run(strip: Array) -> Array:
+        height, width = strip.shape[:2]
+        padded = _widened(strip, radius, count)
+        runs = padded[:, radius : radius + width].copy()
+        total = np.zeros_like(runs[:height])
+        for reach in range(radius + 1):
+            for x in (radius - reach, radius + reach) if reach else ():
+                cv2.add(runs, padded[:, x : x + width], runs)
+            for y in (y for y, wanted in enumerate(reaches) if wanted == reach):
+                total += runs[y : y + height]
+        return scaled(total, 1 / count, strip.dtype)
+
+    return gaussian_blur(in_strips(pixels, radius, run), softness)
 
 
 def _widened(pixels: Array, margin: int, count: int) -> Array:
     """The picture with a margin, in the narrowest dtype that holds a sum of `count` values."""
-    sides = (margin, margin, margin, margin)
-    padded = in_fours(
-        pixels, lambda part, _, dst: cv2.copyMakeBorder(part, *sides, cv2.BORDER_REFLECT_101)
-    )
+    padded = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REFLECT_101)
     return padded.astype(np.uint16 if pixels.dtype == np.uint8 and count <= 257 else np.float32)
 
 
-def _mean(total: Array, count: int, dtype: np.dtype) -> Array:
-    if dtype == np.uint8:
-        rows = total.reshape(len(total), -1)
-        return cv2.convertScaleAbs(rows, alpha=1 / count).reshape(total.shape)
-    total /= count
-    return total if dtype.kind == "f" else np.rint(total).astype(dtype)
+def scaled(values: Array, factor: float, dtype: np.dtype) -> Array:
+    """`values * factor` as `dtype`, rounded and held inside an integer type's range."""
+    return cv2.addWeighted(values, factor, values, 0, 0, dtype=_DEPTHS[dtype.char])
 
 
 def anisotropic(
@@ -96,13 +117,8 @@ def anisotropic(
     weights = np.exp(-0.5 * squares**beta)
     # OpenCV skips weights that are zero.
     weights[weights < _NEGLIGIBLE * weights.sum() / weights.size] = 0
-    weights = weights[_extent(weights.any(axis=1)), _extent(weights.any(axis=0))]
-    return correlate(pixels, weights / weights.sum())
-
-
-def _extent(used: Array) -> slice:
-    margin = int(used.argmax())
-    return slice(margin, len(used) - margin)
+    top, left = (int(used.min()) for used in weights.nonzero())
+    return correlate(pixels, weights[top : size - top, left : size - left] / weights.sum())
 
 
 def ringing(pixels: Array, cutoff: float, size: int) -> Array:
@@ -118,38 +134,33 @@ def ringing(pixels: Array, cutoff: float, size: int) -> Array:
 
 def correlate(pixels: Array, weights: Array) -> Array:
     """Filter by `weights`, as a sum of a few separable filters where that is cheaper."""
-    direct = min(np.count_nonzero(weights), _MOST_DIRECT_WEIGHTS)
-    # A separable pass costs about as much as its own weights and a few more.
-    affordable = int(direct) // (sum(weights.shape) + 8)
-    if affordable:
-        columns, sizes, rows = np.linalg.svd(weights)
+    direct = min(int(np.count_nonzero(weights)), _MOST_DIRECT_WEIGHTS)
+    # A separable pass costs about as much as its own weights.
+    if affordable := direct // (sum(weights.shape) + 2):
+        columns, sizes, rows = np.linalg.svd(weights, full_matrices=False)
+        downs, acrosses = _symmetric((columns * sizes).T), _symmetric(rows)
         for rank in range(1, min(affordable, len(sizes)) + 1):
-            downs, acrosses = columns[:, :rank] * sizes[:rank], rows[:rank]
-            near = downs @ acrosses
+            near = downs[:rank].T @ acrosses[:rank]
             if np.abs(near - weights).sum() < 4 * _NEGLIGIBLE:
-                downs *= weights.sum() / near.sum()
-                return _sum_of_separable(pixels, downs.T, acrosses)
+                gain = weights.sum() / near.sum()
+                return _sum_of_separable(pixels, downs[:rank] * gain, acrosses[:rank])
     return in_fours(pixels, lambda part, _, dst: cv2.filter2D(part, -1, weights))
 
 
+def _symmetric(filters: Array) -> Array:
+    """Each row made exactly even or odd, which OpenCV runs in half the time."""
+    mirrored = filters[:, ::-1]
+    return (filters + mirrored * np.sign((filters * mirrored).sum(axis=1, keepdims=True))) / 2
+
+
 def _sum_of_separable(pixels: Array, downs: Array, acrosses: Array) -> Array:
-    def run(part: Array, channels: slice, out: Array | None) -> Array:
-        values = part.astype(np.float32, copy=False)
-        total = cv2.sepFilter2D(values, -1, acrosses[0], downs[0])
+    def run(strip: Array) -> Array:
+        total: Array = cv2.sepFilter2D(strip, cv2.CV_32F, acrosses[0], downs[0])
         for across, down in zip(acrosses[1:], downs[1:], strict=True):
-            total += cv2.sepFilter2D(values, -1, across, down)
-        return rounded(total, part.dtype)
+            total += cv2.sepFilter2D(strip, cv2.CV_32F, across, down)
+        return scaled(total, 1, strip.dtype)
 
-    return in_fours(pixels, run)
-
-
-def rounded(values: Array, dtype: np.dtype) -> Array:
-    """float32 values of up to four channels as `dtype`, held inside an integer type's range."""
-    if dtype.kind == "f":
-        return values
-    return cv2.addWeighted(
-        values, 1, values, 0, 0, dtype=cv2.CV_8U if dtype == np.uint8 else cv2.CV_16U
-    )
+    return in_strips(pixels, downs.shape[1] // 2, run)
 
 
 def zoom(pixels: Array, factor: float) -> Array:

@@ -1,9 +1,11 @@
 """Filters that bring out, grow or shrink edges."""
 
+import math
+
 import cv2
 import numpy as np
 
-from augpipe.kernels.blurs import correlate, rounded
+from augpipe.kernels.blurs import correlate, in_strips, scaled
 from augpipe.kernels.buffers import Array, in_fours
 from augpipe.kernels.filters import gaussian_blur
 
@@ -18,18 +20,13 @@ MORPHOLOGIES = {
 def sharpen(pixels: Array, amount: float, lightness: float) -> Array:
     """A multiple of each pixel, less `amount` times the sum of the 3x3 pixels around it."""
     own = 1 + amount * (8 + lightness)
-    wide, depth = (np.uint16, cv2.CV_8U) if pixels.dtype == np.uint8 else (np.float32, cv2.CV_32F)
+    wide, depth = (cv2.CV_16U, cv2.CV_8U) if pixels.dtype == np.uint8 else (cv2.CV_32F, cv2.CV_32F)
 
-    def run(part: Array, channels: slice, out: Array | None) -> Array:
-        values = part.astype(wide, copy=False)
-        rows = cv2.copyMakeBorder(values, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
-        columns = rows[:-2] + rows[1:-1]
-        columns += rows[2:]
-        sums = columns[:, :-2] + columns[:, 1:-1]
-        sums += columns[:, 2:]
-        return cv2.addWeighted(values, own, sums, -amount, 0, dtype=depth)
+    def run(strip: Array) -> Array:
+        sums = cv2.boxFilter(strip, wide, (3, 3), normalize=False)
+        return cv2.addWeighted(strip, own, sums, -amount, 0, dtype=depth)
 
-    return in_fours(pixels, run)
+    return in_strips(pixels, 1, run)
 
 
 def unsharp_mask(
@@ -37,7 +34,7 @@ def unsharp_mask(
 ) -> Array:
     white = 255 if pixels.dtype == np.uint8 else 1
 
-    def run(part: Array, channels: slice, out: Array | None) -> Array:
+    def run(part: Array) -> Array:
         if not threshold:
             return cv2.addWeighted(part, 1 + amount, gaussian_blur(part, sigma, size), -amount, 0)
         values = part.astype(np.float32, copy=False)
@@ -50,9 +47,10 @@ def unsharp_mask(
         detail -= values
         detail *= share
         detail += values
-        return rounded(detail, part.dtype)
+        return scaled(detail, 1, part.dtype)
 
-    return in_fours(pixels, run)
+    # Two blurs, one after the other.
+    return in_strips(pixels, size or 6 * math.ceil(sigma), run)
 
 
 def emboss(pixels: Array, amount: float, strength: float) -> Array:

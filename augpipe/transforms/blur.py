@@ -42,6 +42,9 @@ class _Windowed(_Blur):
     def _validate(self) -> None:
         check_odd(*self.size)
 
+    def _size(self, rng: Rng) -> int:
+        return draw_odd(rng, self.size)
+
 
 class BoxBlur(_Windowed):
     """Take the mean of a square, whose side is an odd `size` in pixels.
@@ -50,7 +53,7 @@ class BoxBlur(_Windowed):
     """
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Kernel(blurs.box, takes=None, size=draw_odd(rng, self.size))
+        return Kernel(blurs.box, takes=None, size=self._size(rng))
 
 
 class MedianBlur(_Windowed):
@@ -62,7 +65,7 @@ class MedianBlur(_Windowed):
     """
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Kernel(blurs.median, takes=None, size=draw_odd(rng, self.size))
+        return Kernel(blurs.median, takes=None, size=self._size(rng))
 
 
 class MotionBlur(_Windowed):
@@ -74,7 +77,7 @@ class MotionBlur(_Windowed):
     degrees: Span = params.span(default=90, around=0)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        size, degrees = draw_odd(rng, self.size), params.uniform(rng, self.degrees)
+        size, degrees = self._size(rng), params.uniform(rng, self.degrees)
         return Kernel(blurs.motion, takes=None, size=size, degrees=degrees)
 
 
