@@ -1,0 +1,199 @@
+"""Reading image files with TensorFlow's own ops, as `Decode` reads them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from augpipe.core.levels import full_white
+from augpipe.kernels.jpeg import ORIENTATION_TAG
+from augpipe.kernels.limits import limits
+from augpipe.kernels.pointwise import LUMA
+
+_JPEG, _PNG, _BMP, _EXIF = b"\xff\xd8", b"\x89PNG", b"BM", b"Exif\0\0"
+_SCAN, _APP1 = 0xDA, 0xE1
+_PNG_HEIGHT, _PNG_WIDTH, _PNG_BITS, _BMP_BITS = 20, 16, 24, 28
+
+
+def require(condition: Any, *message: Any) -> Any:
+    """A context whose ops run only if `condition` holds."""
+    check = tf.debugging.Assert(condition, message)
+    return tf.control_dependencies([] if check is None else [check])
+
+
+def quantize(values: tf.Tensor, dtype: Any) -> tf.Tensor:
+    dtype = tf.as_dtype(dtype)
+    return values if dtype.is_floating else tf.saturate_cast(tf.round(values), dtype)
+
+
+def within_limit(data: tf.Tensor, name: str) -> tf.Tensor:
+    """`data`, once the header of a JPEG or a PNG has shown that it is not too large."""
+    pixels = tf.case(
+        [
+            (_has(data, 0, _JPEG), lambda: tf.reduce_prod(jpeg_shape(data)[:2])),
+            (
+                _has(data, 0, _PNG),
+                lambda: _number(data, _PNG_HEIGHT, 4) * _number(data, _PNG_WIDTH, 4),
+            ),
+        ],
+        default=lambda: tf.constant(0, tf.int64),
+    )
+    message = (
+        f"Decode on {name}: the file is past the limit of {limits.decoded_pixels:,} pixels. "
+        "If that is intended, raise augpipe.limits.decoded_pixels and export again."
+    )
+    with require(pixels <= limits.decoded_pixels, message, pixels):
+        return tf.identity(data)
+
+
+def jpeg_shape(data: tf.Tensor) -> tf.Tensor:
+    return tf.io.extract_jpeg_shape(data, output_type=tf.int64)
+
+
+def is_plain_jpeg(data: tf.Tensor) -> tf.Tensor:
+    """Whether it is a gray or colour JPEG, and not a CMYK one."""
+    return tf.cond(
+        _has(data, 0, _JPEG), lambda: jpeg_shape(data)[2] < 4, lambda: tf.constant(False)
+    )
+
+
+def read_jpeg(data: tf.Tensor, channels: int, ratio: int = 1) -> tf.Tensor:
+    # The default method is a faster and coarser one than OpenCV's and Pillow's.
+    return tf.io.decode_jpeg(data, channels, ratio, dct_method="INTEGER_ACCURATE")
+
+
+def read_picture(data: tf.Tensor, channels: int, dtype: np.dtype) -> tf.Tensor:
+    """`[H,W,C]` on the full range of `dtype`, as it is stored."""
+
+    def reader(read: Callable[[], tf.Tensor]) -> Callable[[], tf.Tensor]:
+        return lambda: _converted(read(), channels, dtype)
+
+    def other() -> tf.Tensor:
+        # TensorFlow would take a BMP's palette indices for grays, and its padding for alpha.
+        readable = ~_has(data, 0, _BMP) | (_number(data, _BMP_BITS, 2, True) == 24)
+        with require(readable, "Decode: of BMP files, only 24-bit ones are read. Send a PNG."):
+            pixels = tf.io.decode_image(data, expand_animations=False)
+        colour = tf.broadcast_to(pixels[..., :3], tf.concat([tf.shape(pixels)[:2], [3]], 0))
+        if channels < 4:
+            return tf.ensure_shape(colour, [None, None, 3])
+        alpha = tf.concat([pixels[..., 3:], tf.zeros_like(pixels[..., :1]) + 255], 2)[..., :1]
+        return tf.ensure_shape(tf.concat([colour, alpha], 2), [None, None, 4])
+
+    png, wanted = partial(tf.io.decode_png, data), max(channels, 3)
+    is_png, bits = _has(data, 0, _PNG), _number(data, _PNG_BITS, 1)
+    readers = [
+        (is_plain_jpeg(data), reader(partial(read_jpeg, data, min(channels, 3)))),
+        (_has(data, 0, _JPEG), reader(partial(read_jpeg, data, 3))),
+        (is_png & (bits == 16), reader(partial(png, wanted, tf.uint16))),
+        (is_png, reader(partial(png, wanted))),
+    ]
+    if channels == 4:
+        # Below 8 bits, the alpha that TensorFlow adds to an opaque file is nearly transparent.
+        opaque = tf.cond(
+            is_png & (bits < 8),
+            lambda: _png_chunk(data, b"tRNS") == b"",
+            lambda: tf.constant(False),
+        )
+        readers.insert(0, (opaque, reader(partial(png, 3))))
+    return tf.case(readers, default=reader(other))
+
+
+def _converted(pixels: tf.Tensor, channels: int, dtype: np.dtype) -> tf.Tensor:
+    stored = pixels.dtype
+    if pixels.shape[2] > channels:
+        gray = tf.reduce_sum(tf.cast(pixels, tf.float32) * LUMA, 2, keepdims=True)
+        pixels = quantize(gray, stored)
+    elif pixels.shape[2] < channels:
+        pixels = tf.concat([pixels, tf.zeros_like(pixels[..., :1]) + stored.max], 2)
+    if stored == dtype:
+        return pixels
+    return quantize(tf.cast(pixels, tf.float32) * (full_white(dtype) / stored.max), dtype)
+
+
+def orientation(data: tf.Tensor) -> tf.Tensor:
+    """The EXIF orientation of a JPEG, a PNG or a WebP file: 1 to 8, and 1 where there is none."""
+    exif = tf.case(
+        [
+            (_has(data, 0, _JPEG), lambda: _jpeg_exif(data)),
+            (_has(data, 0, _PNG), lambda: _png_chunk(data, b"eXIf")),
+            (_has(data, 8, b"WEBP"), lambda: _webp_exif(data)),
+        ],
+        default=lambda: tf.constant(b""),
+    )
+    exif = tf.where(_has(exif, 0, _EXIF), _bytes(exif, len(_EXIF), _length(exif)), exif)
+    little = _has(exif, 0, b"II")
+    directory = _number(exif, 4, 4, little)
+    entries = directory + 2 + 12 * tf.range(_number(exif, directory, 2, little))
+    entries = entries[entries + 12 <= _length(exif)]
+    entries = entries[_number(exif, entries, 2, little) == ORIENTATION_TAG]
+    # The standard says SHORT, but some writers use LONG or SLONG.
+    is_long = tf.reduce_any(_number(exif, entries + 2, 2, little)[:, None] == [4, 9], 1)
+    values = tf.where(is_long, *(_number(exif, entries + 8, size, little) for size in (4, 2)))
+    value = tf.concat([tf.ones(1, tf.int64), values], 0)[-1]
+    return tf.where((little | _has(exif, 0, b"MM")) & (value >= 1) & (value <= 8), value, 1)
+
+
+def _jpeg_exif(data: tf.Tensor) -> tf.Tensor:
+    def is_exif(at: tf.Tensor) -> tf.Tensor:
+        return (_number(data, at + 1, 1) == _APP1) & _has(data, at + 4, _EXIF)
+
+    def following(at: tf.Tensor) -> tf.Tensor:
+        marker = _number(data, at + 1, 1)
+        padding = (_number(data, at, 1) != 0xFF) | (marker == 0xFF) | (marker == 0)
+        end = tf.where(marker == _SCAN, _length(data), at + 2 + _number(data, at + 2, 2))
+        return tf.where(padding, at + 1, end)
+
+    at = _search(data, 2, is_exif, following)
+    return _bytes(data, at + 4, _number(data, at + 2, 2) - 2)
+
+
+def _png_chunk(data: tf.Tensor, kind: bytes) -> tf.Tensor:
+    at = _search(
+        data, 8, lambda at: _has(data, at + 4, kind), lambda at: at + 12 + _number(data, at, 4)
+    )
+    return _bytes(data, at + 8, _number(data, at, 4))
+
+
+def _webp_exif(data: tf.Tensor) -> tf.Tensor:
+    def size(at: tf.Tensor) -> tf.Tensor:
+        return _number(data, at + 4, 4, True)
+
+    at = _search(
+        data, 12, lambda at: _has(data, at, b"EXIF"), lambda at: at + 8 + (size(at) + 1) // 2 * 2
+    )
+    return _bytes(data, at + 8, size(at))
+
+
+def _search(
+    data: tf.Tensor, start: int, wanted: Callable[[Any], Any], following: Callable[[Any], Any]
+) -> tf.Tensor:
+    """Where the first wanted chunk starts, or a place past the end."""
+    return tf.while_loop(
+        lambda at: (at < _length(data)) & ~wanted(at),
+        lambda at: [following(at)],
+        [tf.constant(start, tf.int64)],
+    )[0]
+
+
+def _length(data: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.strings.length(data), tf.int64)
+
+
+def _bytes(data: tf.Tensor, at: Any, count: Any) -> tf.Tensor:
+    """Up to `count` bytes at each place `at`; past the end there are none."""
+    at = tf.minimum(tf.cast(at, tf.int64), _length(data))
+    count = tf.maximum(tf.cast(count, tf.int64), 0)
+    return tf.strings.substr(data, at, count + tf.zeros_like(at))
+
+
+def _has(data: tf.Tensor, at: Any, text: bytes) -> tf.Tensor:
+    return _bytes(data, at, len(text)) == text
+
+
+def _number(data: tf.Tensor, at: Any, size: int, little_endian: Any = False) -> tf.Tensor:
+    digits = tf.io.decode_raw(_bytes(data, at, size), tf.uint8, fixed_length=size)
+    weights = 256 ** np.arange(size, dtype=np.int64)
+    weights = tf.where(little_endian, weights, weights[::-1])
+    return tf.reduce_sum(tf.cast(digits, tf.int64) * weights, -1)

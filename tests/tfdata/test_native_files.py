@@ -1,0 +1,120 @@
+import functools
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import pytest
+import tensorflow as tf
+
+import augpipe as ap
+from tests.pictures import difference, encode, noise, read_photo
+
+PHOTO = PIL.Image.fromarray(read_photo(size=(45, 67)))
+CLEAR = PIL.Image.merge("RGBA", (*PHOTO.split(), PHOTO.convert("L")))
+DEEP = noise(9, 7, 6).view(np.uint16)
+FILES = {
+    **{f"{mode} JPEG": encode(PHOTO.convert(mode), "JPEG") for mode in ("L", "RGB", "CMYK")},
+    **{f"{mode} PNG": encode(CLEAR.convert(mode)) for mode in ("1", "L", "LA", "RGB", "RGBA")},
+    "progressive JPEG": encode(PHOTO, "JPEG", progressive=True),
+    "4-bit palette PNG": encode(PHOTO.quantize(16)),
+    "4-bit transparent PNG": encode(PHOTO.quantize(16), transparency=3),
+    "16-bit PNG": cv2.imencode(".png", DEEP)[1].tobytes(),
+    "16-bit gray PNG": encode(DEEP[..., 0]),
+    "animated GIF": encode(PHOTO, "GIF", save_all=True, append_images=[PHOTO.rotate(40)]),
+    "BMP": encode(PHOTO, "BMP"),
+}
+READS_WEBP = hasattr(tf.io, "decode_webp")
+if READS_WEBP:
+    FILES["WebP"] = encode(CLEAR, "WEBP")
+
+
+@functools.cache
+def served(decode):
+    serve = tf.function(decode.to_tf(), input_signature=[tf.TensorSpec([], tf.string)])
+    return lambda file: serve(file).numpy()
+
+
+def exif(orientation, endian="<"):
+    tags = PIL.Image.Exif()
+    tags.endian = endian
+    tags.update({0x010F: "A camera", 0x0112: orientation, 0x0131: "Its software"})
+    return tags.tobytes()
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    "decode", [ap.Decode(), ap.Decode(4, dtype="uint16"), ap.Decode(dtype="float32")], ids=repr
+)
+def test_files_are_read_as_decode_reads_them(name, decode):
+    np.testing.assert_array_equal(served(decode)(FILES[name]), decode(FILES[name]), strict=True)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_gray_is_within_one_level(name):
+    assert difference(served(ap.Decode(1))(FILES[name]), ap.Decode(1)(FILES[name])).max() <= 1
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", *["WEBP"] * READS_WEBP])
+@pytest.mark.parametrize("endian", "<>")
+def test_orientation_is_applied_as_pillow_applies_it(format, endian):
+    for orientation in range(10):
+        file = encode(PHOTO, format, exif=exif(orientation, endian))
+        upright = PIL.ImageOps.exif_transpose(PIL.Image.open(io.BytesIO(file)))
+        np.testing.assert_array_equal(served(ap.Decode())(file), upright)
+
+
+def test_orientation_can_be_ignored():
+    assert served(ap.Decode(orient=False))(encode(PHOTO, "JPEG", exif=exif(6))).shape == (45, 67, 3)
+
+
+def test_orientation_is_found_after_other_segments_and_not_inside_them():
+    file = encode(PHOTO, "JPEG", exif=exif(6))
+    inner = encode(PHOTO, "JPEG", exif=exif(3))
+    segment = b"\xff\xe1" + struct.pack(">H", len(inner) + 2) + inner
+    got = served(ap.Decode())(file[:2] + segment + b"\xff" + file[2:])
+    np.testing.assert_array_equal(got, ap.Decode()(file))
+
+
+@pytest.mark.parametrize("damaged", [exif(6)[:length] for length in (6, 9, 15, 30)])
+def test_damaged_exif_leaves_the_picture_as_stored(damaged):
+    got = served(ap.Decode())(encode(PHOTO, "JPEG", exif=damaged))
+    np.testing.assert_array_equal(got, ap.Decode()(FILES["RGB JPEG"]))
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        b"",
+        b"photo.jpg",
+        FILES["RGB JPEG"][:-300],
+        FILES["RGB PNG"][:-300],
+        encode(PHOTO, "TIFF"),
+        encode(PHOTO.quantize(200), "BMP"),
+    ],
+    ids=["empty", "path", "cut JPEG", "cut PNG", "TIFF", "palette BMP"],
+)
+def test_what_cannot_be_read_rightly_is_refused(file):
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        served(ap.Decode())(file)
+
+
+def test_only_the_transparent_pixels_of_a_gif_differ():
+    palette = PHOTO.quantize(8)
+    file, opaque = encode(palette, "GIF", transparency=2), np.array(palette) != 2
+    got = served(ap.Decode())(file)
+    np.testing.assert_array_equal(got[opaque], ap.Decode()(file)[opaque])
+    assert not got[~opaque].any()
+
+
+def test_a_huge_file_is_refused_from_its_header():
+    jpeg, png = bytearray(FILES["RGB JPEG"]), bytearray(FILES["RGB PNG"])
+    struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 20000, 20000)
+    struct.pack_into(">II", png, 16, 20000, 20000)
+    struct.pack_into(">I", png, 29, zlib.crc32(png[12:29]))
+    for file in (jpeg, png):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"limits\.decoded_pixels"):
+            served(ap.Decode())(bytes(file))
