@@ -1,6 +1,7 @@
 """Pipelines as JSON. Loading builds registered classes only: it imports and evaluates nothing."""
 
 import base64
+import dataclasses
 import json
 import math
 from typing import Any
@@ -12,6 +13,7 @@ from augpipe.kernels.limits import limits
 
 FORMAT_VERSION = 1
 _TARGETS = {kind.__name__: kind for kind in TARGETS}
+_LONGEST_MESSAGE = 600
 
 
 def to_json(transform: Transform) -> str:
@@ -24,7 +26,9 @@ def from_json(text: str | bytes) -> Transform:
     if not isinstance(text, str | bytes):
         raise TypeError(f"from_json takes the saved text, got {type(text).__name__}.")
     try:
-        limits.check("json_bytes", len(text), "the document's length")
+        plain = isinstance(text, bytes) or text.isascii()
+        length = len(text) if plain else len(str(text).encode(errors="replace"))
+        limits.check("json_bytes", length, "the document's length")
         text = text.removeprefix("\ufeff") if isinstance(text, str) else text
         document = json.loads(text, object_pairs_hook=_without_repeats)
         if not isinstance(document, dict) or document.get("format") != "augpipe":
@@ -40,12 +44,12 @@ def from_json(text: str | bytes) -> Transform:
         pipeline = decode(document["pipeline"])
         if not isinstance(pipeline, Transform):
             raise ValueError(f"the pipeline must be a transform, got {type(pipeline).__name__}.")
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"from_json: the text is not JSON ({error}).") from None
     except RecursionError:
         raise ValueError("from_json: the nesting is past augpipe.limits.json_depth.") from None
     except (ValueError, TypeError, OverflowError) as error:
-        raise ValueError(f"from_json: {error}") from None
+        raise ValueError(f"from_json: {_shortened(str(error))}") from None
     return pipeline
 
 
@@ -54,7 +58,9 @@ def encode(value: Any, where: str = "") -> Any:
         return _encode_object(value)
     if isinstance(value, tuple | list):
         return [encode(each, where) for each in value]
-    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+    if isinstance(value, dict):
+        if others := [key for key in value if not isinstance(key, str)]:
+            raise ValueError(f"{where} has the key {others[0]!r}, but JSON's keys are strings.")
         return {"dict": {key: encode(each, where) for key, each in value.items()}}
     if isinstance(value, bytes):
         return {"bytes": base64.b64encode(value).decode()}
@@ -92,16 +98,47 @@ def decode(node: Any, depth: int = 0) -> Any:
                     f"the transform {name!r} is unknown. If it is your own, import the module that "
                     "defines it first; otherwise upgrade augpipe."
                 )
-            return kind(**{key: decode(each, depth + 1) for key, each in args.items()})
+            return _build(kind, {key: decode(each, depth + 1) for key, each in args.items()})
         case {"dict": dict(items)} if len(node) == 1:
             return {key: decode(each, depth + 1) for key, each in items.items()}
         case {"bytes": str(text)} if len(node) == 1:
-            return base64.b64decode(text, validate=True)
+            try:
+                return base64.b64decode(text, validate=True)
+            except ValueError:
+                raise ValueError(f"bytes must be base64, got {text!r}.") from None
         case {"float": "nan" | "inf" | "-inf" as text} if len(node) == 1:
             return float(text)
         case dict():
-            raise ValueError(f"expected an object with type and args, got keys {list(node)}.")
+            raise ValueError(
+                f"expected type and args, or one of dict, bytes and float, got {node}."
+            )
     return node
+
+
+def _build(kind: Any, args: dict[str, Any]) -> Any:
+    fields = {field.name: field for field in dataclasses.fields(kind) if field.init}
+    for name in args:
+        if name not in fields:
+            raise ValueError(
+                f"{kind.__name__} has no parameter {name!r}. It takes {list(fields)}. Correct the "
+                "name, or upgrade augpipe if a newer one saved it."
+            )
+    for name, field in fields.items():
+        if name not in args and field.default is field.default_factory is dataclasses.MISSING:
+            raise ValueError(f"{kind.__name__} needs the parameter {name!r}. Add it to its args.")
+    try:
+        return kind(**args)
+    except (ValueError, TypeError, RecursionError):
+        raise
+    except Exception as error:
+        # A user's own checks may fail in any way on values that they did not expect.
+        raise ValueError(f"{kind.__name__} refused its parameters with {error!r}.") from error
+
+
+def _shortened(message: str) -> str:
+    """Messages quote the document, which can be megabytes long."""
+    half = _LONGEST_MESSAGE // 2
+    return message if len(message) <= 2 * half else f"{message[:half]} ... {message[-half:]}"
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Upper bounds that turn a damaged file or document into a quick refusal."""
 
+import numbers
 from dataclasses import dataclass
 
 
@@ -12,9 +13,17 @@ class Limits:
     output_pixels: int = 2**28
     """Height times width (times frames) of what any step produces."""
     json_bytes: int = 2**25
-    """Length of a saved pipeline."""
+    """Length of a saved pipeline, in UTF-8."""
     json_depth: int = 64
     """Nesting of a saved pipeline."""
+
+    def __setattr__(self, name: str, value: float) -> None:
+        if not isinstance(value, numbers.Real) or not float(value) > 0:
+            raise ValueError(
+                f"augpipe.limits.{name} must be a positive number, got {value!r}. "
+                "math.inf means no limit."
+            )
+        object.__setattr__(self, name, value)
 
     def check(self, name: str, amount: int, what: str) -> None:
         if amount > (limit := getattr(self, name)):
