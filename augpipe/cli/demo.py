@@ -10,9 +10,9 @@ from pathlib import Path
 import PIL.Image
 
 import augpipe as ap
-from augpipe import data_samples
 from augpipe.viz.code import source_code
 
+_PHOTOS = ("chelsea.png", "coffee.png", "rocket.jpg", "camera.png")
 _BATCH, _BATCHES = 32, 32
 
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         ]
     )
     print(source_code(aug), end="\n\n")
-    files = [_as_jpeg(name) for name in data_samples.NAMES]
+    files = [_as_jpeg(name) for name in _PHOTOS]
     photos = tf.data.Dataset.from_tensor_slices((files, tf.range(len(files))))
     batches = photos.repeat().apply(aug.seeded(42)).batch(_BATCH, drop_remainder=True)
     print("Element spec:", *batches.element_spec, sep="\n  ")
@@ -51,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _as_jpeg(name: str) -> bytes:
     """Most training sets are JPEG, and most of the sample photos are PNG."""
-    photo, encoded = (resources.files(data_samples) / name).read_bytes(), io.BytesIO()
-    PIL.Image.open(io.BytesIO(photo)).convert("RGB").save(encoded, "JPEG", quality=90)
+    encoded = io.BytesIO()
+    with (resources.files("augpipe.data_samples") / name).open("rb") as photo:
+        PIL.Image.open(photo).convert("RGB").save(encoded, "JPEG", quality=90)
     return encoded.getvalue()

@@ -4,7 +4,6 @@ If the pipeline needs masks, boxes or keypoints, each image gets stand-ins in it
 """
 
 import argparse
-import importlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import augpipe as ap
+from augpipe import recipes
 from augpipe.core.boxes import from_corners
 from augpipe.core.targets import Target
 from augpipe.viz.sources import Feeder
@@ -38,7 +38,10 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.output} is one of the images. Give another file with -o.")
     if len(files) > args.rows > 0 and not args.steps:
         print(f"Showing the first {args.rows} of {len(files)} images. --rows shows more.")
-    samples = (_annotated(aug._pipeline.targets, file) for file in files)
+    targets = aug._pipeline.targets
+    if isinstance(targets, tuple | Mapping):
+        print("Masks, boxes and keypoints on the sheet are stand-ins.")
+    samples = (_annotated(targets, file) for file in files)
     options = {"seed": args.seed, "size": args.size}
     if args.steps:
         sheet = ap.show_steps(aug, samples, **options)
@@ -51,7 +54,6 @@ def run(args: argparse.Namespace) -> None:
 def _pipeline(name: str) -> ap.Transform:
     if Path(name).is_file():
         return ap.from_json(Path(name).read_bytes())
-    recipes = importlib.import_module("augpipe.recipes")
     if name not in recipes.__all__:
         raise ValueError(
             f"{name} is neither a file nor a recipe. The recipes are {', '.join(recipes.__all__)}."

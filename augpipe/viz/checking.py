@@ -138,8 +138,8 @@ def _shares(amounts: dict[str, float], total: float) -> dict[str, float]:
 def _warnings(report: Report, tally: Tally, aug: Transform) -> Iterator[str]:
     if report.failures:
         name, message = report.failures[0]
-        share = f"{len(report.failures):,} of {counted(report.samples, 'sample')}"
-        yield f"{share} failed. The first is {name}: {message}"
+        some = f"{len(report.failures):,} of {counted(report.samples, 'sample')}"
+        yield f"{some} failed. The first is {name}: {message}"
     for noun, lost in (("boxes", report.boxes_lost), ("keypoints", report.keypoints_lost)):
         if lost and sum(lost.values()) >= _MUCH_LOST:
             for name, share in _main_causes(lost):

@@ -16,7 +16,8 @@ _NOT_VISIBLE = ("fuse",)
 
 def controls(transform: Transform) -> Iterator[tuple[str, int | None, Any]]:
     """The parameter's name, the side if it is a size, and the widget."""
-    for field in dataclasses.fields(transform):  # type: ignore[arg-type]
+    fields = (field for field in dataclasses.fields(transform) if field.init)
+    for field in sorted(fields, key=lambda field: (field.name == "p", field.kw_only)):
         name, value = field.name, getattr(transform, field.name)
         rule = field.metadata.get("rule") or _guessed(field, value)
         if rule is None or rule.kind == "custom" or value is None or name in _NOT_VISIBLE:

@@ -130,5 +130,5 @@ def _rounded(value: Any) -> Any:
 
 
 def _as_text(text: str, style: str = "") -> str:
-    style = f"white-space: pre-wrap; line-height: 1.4; {style}"
+    style = f"white-space: pre-wrap; word-break: normal; line-height: 1.4; {style}"
     return f'<pre style="{style}">{html.escape(text)}</pre>'

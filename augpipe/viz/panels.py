@@ -19,7 +19,7 @@ from augpipe.core.points import Points
 from augpipe.core.raster import Raster
 from augpipe.core.sample import Sample
 from augpipe.kernels.buffers import Array
-from augpipe.viz.probe import peek, unit_colours
+from augpipe.viz.probe import peek, stretched, unit_colours
 
 ClassNames: TypeAlias = Sequence[str] | Mapping[int, str] | None
 
@@ -33,6 +33,7 @@ _PALETTE = np.array(_COLOURS, np.uint8)
 _IGNORED = (128, 128, 128)
 _LABEL_NAME = re.compile("label|class|name|categor", re.IGNORECASE)
 _MOST_FRAMES = 3
+_TAG = 13
 
 
 @cache
@@ -74,22 +75,27 @@ class Painter:
     def name(self, label: Any) -> str:
         if isinstance(label, bytes):
             return label.decode(errors="replace")
-        names = self.class_names if self.class_names is not None else ()
+        names = () if self.class_names is None else self.class_names
         known = names if isinstance(names, Mapping) else range(len(names))
-        return str(
-            names[label] if isinstance(label, int | np.integer) and label in known else label
-        )
+        named = isinstance(label, int | np.integer) and int(label) in known
+        return str(names[int(label)] if named else label)
 
     def _mark(self, panel: PIL.Image.Image, sample: Sample, rows: dict[int, Array]) -> None:
         pen = PIL.ImageDraw.Draw(panel)
         scale = np.divide(panel.size, sample.size[::-1])
+        tags = []
         for index, kept in rows.items():
             labels = _labels(sample, index)
-            corners = sample.parts[index].corners() * np.tile(scale, 2)
+            corners = np.rint(sample.parts[index].corners() * np.tile(scale, 2))
             for row in kept:
-                label = None if labels is None else labels[row]
-                text = "" if label is None else " ".join(self.name(label).split())
-                _box(pen, corners[row], text, _colour(row if label is None else label), panel.width)
+                left, top, right, bottom = corners[row].tolist()
+                colour = _colour(row if labels is None else labels[row])
+                pen.rectangle(
+                    (left, top, max(left, right - 1), max(top, bottom - 1)), None, colour, 2
+                )
+                if labels is not None:
+                    tags.append((" ".join(self.name(labels[row]).split()), left, top, colour))
+        _write_tags(pen, tags, panel.width)
         for field, part in zip(sample.spec.fields, sample.parts, strict=True):
             if isinstance(part, Points):
                 xy, shown = keypoints(part)
@@ -118,16 +124,11 @@ def _backgrounds(rasters: Sequence[Raster], sample: Sample) -> Iterator[Array]:
                 values = values[..., : 3 if values.shape[-1] > 2 else 1]
             # Floats of an undeclared range, and 12 bits held in 16, would show as one flat tone.
             dim = raster.levels.dtype == np.uint16 and values.max() < 1 / 15
-            yield _stretched(values) if dim or values.min() < -0.5 or values.max() > 1.5 else values
+            yield stretched(values) if dim or values.min() < -0.5 or values.max() > 1.5 else values
         elif isinstance(raster.field.target, tg.Heatmap):
-            yield _stretched(raster.render().astype(np.float32).max(axis=-1, keepdims=True))
+            yield stretched(raster.render().astype(np.float32).max(axis=-1, keepdims=True))
     if all(isinstance(raster.field.target, tg.Mask | tg.InstanceMasks) for raster in rasters):
         yield np.zeros((*sample.extent, 1), np.float32)
-
-
-def _stretched(values: Array) -> Array:
-    finite = values[np.isfinite(values)]
-    return (values - finite.min()) / (np.ptp(finite) or 1) if finite.size else values
 
 
 def _rgb(values: Array) -> Array:
@@ -186,11 +187,15 @@ def _colour(key: Any) -> tuple[int, int, int]:
     return _COLOURS[int(key) % len(_COLOURS)]
 
 
-def _box(pen: Any, corners: Array, text: str, colour: tuple[int, ...], room: int) -> None:
-    left, top, right, bottom = np.rint(corners).tolist()
-    pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), outline=colour, width=2)
-    if text:
+def _write_tags(pen: Any, tags: Sequence[tuple[str, float, float, Any]], room: int) -> None:
+    """Each above its box, or else just inside it, wherever it hides no other."""
+    taken: list[tuple[float, float, float]] = []
+    for text, left, top, colour in tags:
         width = pen.textlength(text, font(11)) + 5
-        x, y = max(0, min(left, room - width)), top - 13 if top >= 13 else top
-        pen.rectangle((x, y, x + width, y + 13), colour)
+        x = max(0, min(left, room - width))
+        near = [y for start, end, y in taken if start < x + width and x < end]
+        places = [y for y in (top - _TAG, top, top + _TAG) if y >= 0]
+        y = next((y for y in places if all(abs(y - other) >= _TAG for other in near)), places[0])
+        taken.append((x, x + width, y))
+        pen.rectangle((x, y, x + width, y + _TAG), colour)
         pen.text((x + 3, y), text, "black", font(11))

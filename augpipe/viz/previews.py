@@ -22,7 +22,7 @@ from augpipe.viz.probe import probe
 from augpipe.viz.sheet import Tile, sheet
 from augpipe.viz.sources import Feeder, Item
 
-MIXED = 4
+_MIXED = 4
 """The size of the batch that a mixing pipeline is shown on."""
 
 
@@ -61,7 +61,7 @@ def show(
             shots = studio.shoot(row, each, [studio.feeder.aug])[-1]
             tiles.append(_tile(shots, f"seed {each}"))
         groups.append(tiles)
-    return sheet(groups, size, 5 if len(groups) == 1 else 9)
+    return sheet(groups, size, 6 if len(groups) == 1 else 9)
 
 
 def show_steps(
@@ -82,7 +82,7 @@ def show_steps(
             lines = lines or ["skipped" if transform.p < 1 else "no change to the picture"]
             notes += [f"view {view}: {'; '.join(lines)}"] if len(shots) > 1 else lines
         tiles.append(_tile(shots, name, notes))
-    return sheet([tiles], size, 5)
+    return sheet([tiles], size, 6)
 
 
 def whole(name: str, value: Any, low: int) -> int:
@@ -94,7 +94,7 @@ def whole(name: str, value: Any, low: int) -> int:
 
 def first_items(feeder: Feeder, source: Any, count: int) -> list[Item]:
     """`count` samples, and more if the pipeline needs others to mix in."""
-    items = list(itertools.islice(feeder.items(source), max(count, MIXED * feeder.mixes)))
+    items = list(itertools.islice(feeder.items(source), max(count, _MIXED * feeder.mixes)))
     if not items:
         raise ValueError("there are no samples to show.")
     return items
@@ -136,7 +136,7 @@ class _Studio:
             chain += [stage, self._camera(taken, room)]
         sample, count = self.samples[row], 1
         if self.feeder.mixes:
-            count = MIXED
+            count = _MIXED
             others = itertools.islice(itertools.cycle(self.samples), row, row + count)
             sample = self.feeder.batch(list(others))
         Compose(chain, self.feeder.targets, fuse=self.fuse)(sample, seed=seed)

@@ -48,12 +48,20 @@ def peek(raster: Raster) -> Raster:
 
 def unit_colours(image: Raster, sample: Sample) -> Array:
     """The image as floats with black at 0 and white at 1, and with `Normalize` undone."""
-    pixels = image.render()
-    values = image.levels.to_unit(pixels)
-    if image.levels.normalized:
-        for step, _, _ in sample.log or ():
-            if isinstance(step, Convert) and step.mean and step.std:
-                alpha = values.shape[-1] == 4 and getattr(image.field.target, "alpha", False)
-                colours = values[..., :3] if alpha and len(step.mean) < 4 else values
-                colours[...] = colours * np.float32(step.std) + np.float32(step.mean)
-    return values
+    values = image.levels.to_unit(image.render())
+    if not image.levels.normalized:
+        return values
+    alpha = values.shape[-1] == 4 and getattr(image.field.target, "alpha", False)
+    for step, _, _ in sample.log or ():
+        if isinstance(step, Convert) and step.mean and step.std:
+            colours = values[..., :3] if alpha and len(step.mean) < 4 else values
+            colours[...] = colours * step.std + step.mean
+            return values
+    # The picture was normalized by its own statistics, which are gone.
+    return stretched(values)
+
+
+def stretched(values: Array) -> Array:
+    """With the lowest value at 0 and the highest at 1."""
+    finite = values[np.isfinite(values)]
+    return (values - finite.min()) / (np.ptp(finite) or 1) if finite.size else values
