@@ -98,7 +98,8 @@ def seeded(
         numbers = _numbers(words, epoch)
         # With the data first, automatic sharding could shard it twice and so drop elements.
         pairs = tf.data.Dataset.zip(_shardable(numbers) if task else numbers, dataset)
-        return pairs.map(augment, num_parallel_calls=num_parallel_calls, deterministic=True)
+        in_order = None if num_parallel_calls is None else True
+        return pairs.map(augment, num_parallel_calls=num_parallel_calls, deterministic=in_order)
 
     return apply
 
@@ -133,12 +134,14 @@ def _shardable(numbers: tf.data.Dataset) -> tf.data.Dataset:
 
 def _random(first: Any, second: Any, fresh_each_pass: bool) -> tf.data.Dataset:
     """`Dataset.random`, without the global seed that it mixes in."""
-    variant = tf.raw_ops.RandomDatasetV2(
-        seed=first,
-        seed2=second,
-        seed_generator=tf.raw_ops.DummySeedGenerator(),
-        rerandomize_each_iteration=fresh_each_pass,
-        output_types=[tf.int64],
-        output_shapes=[[]],
-    )
+    settings = {"seed": first, "seed2": second, "output_types": [tf.int64], "output_shapes": [[]]}
+    if fresh_each_pass:
+        variant = tf.raw_ops.RandomDatasetV2(
+            seed_generator=tf.raw_ops.DummySeedGenerator(),
+            rerandomize_each_iteration=True,
+            **settings,
+        )
+    else:
+        # The older op has no resource, whose name would keep `snapshot` from knowing it again.
+        variant = tf.raw_ops.RandomDataset(**settings)
     return tf.data.experimental.from_variant(variant, tf.TensorSpec([], tf.int64))

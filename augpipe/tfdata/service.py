@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from augpipe.core import params
+from augpipe.tfdata import py_func
 
 _MOST_FAILED_STARTS = 3
 _PROGRAM = "from augpipe.tfdata.service import serve; serve()"
@@ -143,6 +144,8 @@ def _end_with_parent() -> None:
 
 
 def _start(dispatcher: str, imports: Sequence[str], host: str, port: int) -> tuple[Any, int]:
+    # A mistake shows at once, before the seconds that TensorFlow takes to load.
+    _free_port(port)
     for module in imports:
         importlib.import_module(module)
 
@@ -154,15 +157,14 @@ def _start(dispatcher: str, imports: Sequence[str], host: str, port: int) -> tup
     jobs.become_worker()
     _wait_for(dispatcher)
     config = tf.data.experimental.service.WorkerConfig(
-        dispatcher, worker_address=f"{host}:%port%", port=port or _free_port()
+        dispatcher, worker_address=f"{host}:%port%", port=_free_port(port)
     )
     return tf.data.experimental.service.WorkerServer(config), config.port
 
 
-def _free_port() -> int:
-    """TensorFlow can choose a port too, but tells which only through its private API."""
-    with socket.socket() as probe:
-        probe.bind(("localhost", 0))
+def _free_port(port: int) -> int:
+    """`port`, or any for 0. gRPC would share one that another worker has, and say nothing."""
+    with socket.create_server(("localhost", port)) as probe:
         return probe.getsockname()[1]
 
 
@@ -215,22 +217,26 @@ class Service:
         defaults = {"processing_mode": service.ShardingPolicy.DYNAMIC, "compression": None}
         send = service.distribute(service=self.address, **defaults | options)
 
+        # A pass over a service that is gone would wait for an hour, so each one starts with this.
+        check = py_func(out=tf.TensorSpec([], tf.bool))(lambda _: self._check())
+
         def apply(dataset: Any) -> Any:
             self._check()
-            # A pass over a service that is gone would wait for an hour.
-            check = tf.data.Dataset.from_generator(
-                self._check, output_signature=dataset.element_spec
-            )
-            return check.concatenate(send(dataset))
+            remote = send(dataset)
+            enter = tf.autograph.experimental.do_not_convert(lambda _: remote)
+            checked = tf.data.Dataset.range(1).map(check).flat_map(enter)
+            # `repeat` only says that there is no end, which `flat_map` has hidden.
+            endless = remote.cardinality() == tf.data.INFINITE_CARDINALITY
+            return checked.repeat() if endless else checked
 
         return apply
 
-    def _check(self) -> tuple[()]:
+    def _check(self) -> bool:
         if not all(worker.alive for worker in self._workers):
             raise ValueError(
                 "local_service: its workers have stopped. Use the dataset inside the with block."
             )
-        return ()
+        return True
 
 
 @contextlib.contextmanager
