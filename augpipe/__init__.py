@@ -23,6 +23,7 @@ from augpipe.core.tta import tta
 from augpipe.core.version import VERSION as __version__
 from augpipe.core.view import View
 from augpipe.kernels.limits import limits
+from augpipe.migrate import from_albumentations
 from augpipe.tfdata import local_service, py_func
 from augpipe.transforms import *
 from augpipe.viz.checking import check

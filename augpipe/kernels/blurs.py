@@ -53,12 +53,19 @@ def median(pixels: Array, size: int) -> Array:
     return result
 
 
-def motion(pixels: Array, size: int, degrees: float) -> Array:
-    """The mean over the pixels of a line that is `size` long."""
+def motion(
+    pixels: Array, size: int, degrees: float, lean: float = 0, shift: Sequence[float] = (0, 0)
+) -> Array:
+    """The mean over the pixels of a line that is `size` long, moved by `shift` (x, y) pixels."""
     reach, angle = size // 2, math.radians(degrees)
     across, down = math.cos(angle), -math.sin(angle)
-    steps = range(-reach, reach + 1)
-    line = sorted({(reach + round(t * down), reach + round(t * across)) for t in steps})
+    first, last = -reach * (1 - max(lean, 0)), reach * (1 + min(lean, 0))
+    steps = [first + (last - first) * index / max(size - 1, 1) for index in range(size)]
+
+    def held(offset: float) -> int:
+        return min(max(reach + round(offset), 0), size - 1)
+
+    line = sorted({(held(t * down + shift[1]), held(t * across + shift[0])) for t in steps})
     if size * size < _MOST_DIRECT_WEIGHTS:
         weights = np.zeros((size, size), np.float32)
         for place in line:

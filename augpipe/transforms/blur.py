@@ -1,4 +1,4 @@
-"""Blurs other than the Gaussian. All are centred, so the picture stays on its labels."""
+"""Blurs other than the Gaussian. All are centred by default, so the picture stays on its labels."""
 
 import math
 from typing import Any
@@ -71,14 +71,24 @@ class MedianBlur(_Windowed):
 class MotionBlur(_Windowed):
     """Smear along a line, an odd `size` in pixels long, at `degrees` from the horizontal.
 
+    A `lean` of 1 or -1 leaves only one half of the line, and `off_center` moves it by up to a
+    quarter of its length. Both slide the picture against its labels.
+
     Example: `MotionBlur((5, 9))`
     """
 
     degrees: Span = params.span(default=90, around=0)
+    lean: Span = params.span(default=0, around=0, low=-1, high=1, kw_only=True)
+    off_center: bool = params.flag(default=False, kw_only=True)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         size, degrees = self._size(rng), params.uniform(rng, self.degrees)
-        return Kernel(blurs.motion, takes=None, size=size, degrees=degrees)
+        lean, reach = params.uniform(rng, self.lean), self.off_center * (size // 2) / 2
+        shift = params.uniform(rng, (-reach, reach)), params.uniform(rng, (-reach, reach))
+        return Kernel(blurs.motion, takes=None, size=size, degrees=degrees, lean=lean, shift=shift)
+
+    def _is_random(self) -> bool:
+        return (self.off_center and self.p > 0) or super()._is_random()
 
 
 class Defocus(_Blur):

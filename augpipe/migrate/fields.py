@@ -1,0 +1,93 @@
+"""The targets that a saved `Compose` and its transforms ask for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from augpipe.core.targets import Boxes, Image, Keep, Keypoints, Mask, PerBox, Target
+from augpipe.migrate.saved import Findings, Saved, Unmappable
+
+_BOX_FORMATS = {
+    "pascal_voc": "xyxy",
+    "albumentations": "rel_xyxy",
+    "coco": "xywh",
+    "yolo": "rel_center_xywh",
+}
+
+
+def targets_of(compose: Saved, mask: bool | None, given: Mapping[str, Any]) -> Any:
+    """What `given` names is taken as it is, so nothing in the config can conflict with it."""
+    findings = compose.findings
+    boxes, points = compose.get("bbox_params"), compose.get("keypoint_params")
+    more = compose.get("additional_targets") or {}
+    if mask is None:
+        filled = findings.wishes.get("mask fill", {}).keys() - {0}
+        if not (filled or boxes or points or more or given):
+            # Without keys, masks are found by their names and may be left out.
+            image = _image(findings)
+            return None if image == Image() else image
+        mask = bool(filled) or findings.erases_masks
+    kinds = {"image": "image"}
+    kinds |= {"mask": "mask"} if mask else {}
+    kinds |= {"bboxes": "bboxes"} if boxes else {}
+    kinds |= {"keypoints": "keypoints"} if points else {}
+    targets: dict[str, Any] = {}
+    for key, kind in (kinds | more).items():
+        if key in given or (kind in given and kind != "bboxes"):
+            targets[key] = given.get(key, given.get(kind))
+        elif kind == "image":
+            targets[key] = _image(findings)
+        elif kind == "mask":
+            targets[key] = Mask(_agreed(findings, "mask fill", 0, "'mask': ap.Mask(fill=...)"))
+        elif kind == "keypoints" and points:
+            targets[key] = _keypoints(Saved("KeypointParams", points, findings))
+        elif key == "bboxes" and boxes:
+            targets[key] = _boxes(Saved("BboxParams", boxes, findings))
+        else:
+            compose.refuse("additional_targets", f"say what {key!r} holds in targets=")
+    for settings, target in ((points, Keep()), (boxes, PerBox())):
+        targets |= dict.fromkeys((settings or {}).get("label_fields") or (), target)
+    return targets | dict(given)
+
+
+def _agreed(findings: Findings, setting: str, default: Any, remedy: str) -> Any:
+    wishes = findings.wishes.get(setting, {})
+    if len(wishes) > 1:
+        raise Unmappable(
+            f"{' and '.join(wishes.values())} disagree, and a pipeline has one {setting}. "
+            f"Make them equal, or choose one with targets={{{remedy}}}."
+        )
+    return next(iter(wishes), default)
+
+
+def _image(findings: Findings) -> Target:
+    return Image(_agreed(findings, "image fill", 0, "'image': ap.Image(fill=...)"))
+
+
+def _boxes(saved: Saved) -> Target:
+    remedy = "'bboxes': ap.Boxes(...)"
+    saved.idle("label_fields", "check_each_transform", "clip")
+    saved.only("max_accept_ratio", None)
+    if saved["min_width"] != saved["min_height"]:
+        saved.refuse("min_width", f"it must equal min_height. Or pass targets={{{remedy}}}")
+    boxes = Boxes(
+        saved.choose("format", _BOX_FORMATS),
+        saved["min_visibility"],
+        saved["min_width"],
+        min_area=saved["min_area"],
+        rule=_agreed(saved.findings, "box rule", "corners", remedy),
+    )
+    saved.finish()
+    return boxes
+
+
+def _keypoints(saved: Saved) -> Target:
+    saved.idle("label_fields", "check_each_transform", "angle_in_degrees")
+    keypoints = Keypoints(format=saved.only("format", "xy", "yx"))
+    if saved["remove_invisible"]:
+        saved.refuse(
+            "remove_invisible",
+            "a point that leaves the picture keeps its row, and its visibility becomes 0. To "
+            f"accept that, pass targets={{'keypoints': ap.{keypoints!r}}}",
+        )
+    saved.finish()
+    return keypoints

@@ -1,0 +1,223 @@
+"""albumentations' flips, crops, resizes and warps."""
+
+import math
+from collections.abc import Sequence
+
+from augpipe import transforms as ap
+from augpipe.core.transform import Transform
+from augpipe.migrate.saved import MAPPERS, Saved, any_of, maps
+
+_MOST_CROP_HEIGHTS = 4096
+_TYPICAL_PIXELS = 256 * 256
+
+MAPPERS.update(
+    HorizontalFlip=lambda saved: ap.HorizontalFlip(),
+    TimeReverse=lambda saved: ap.HorizontalFlip(),
+    VerticalFlip=lambda saved: ap.VerticalFlip(),
+    Transpose=lambda saved: ap.Transpose(),
+    RandomRotate90=lambda saved: ap.RandomRotate90(),
+    Resize=lambda saved: ap.Resize(_size(saved), **saved.resizing()),
+    RandomScale=lambda saved: ap.Rescale(saved.scaled("scale_limit", offset=1), **saved.resizing()),
+    RandomResizedCrop=lambda saved: ap.RandomResizedCrop(
+        saved["size"], saved["scale"], saved["ratio"], **saved.resizing()
+    ),
+    RandomCropFromBorders=lambda saved: ap.CropBorders(
+        *((0, saved[f"crop_{side}"]) for side in ("top", "bottom", "left", "right"))
+    ),
+    RandomGridShuffle=lambda saved: ap.GridShuffle(saved["grid"]),
+)
+
+
+def _size(saved: Saved) -> tuple[int, int]:
+    return saved["height"], saved["width"]
+
+
+@maps("D4", "SquareSymmetry")
+def _square_symmetry(saved: Saved) -> Transform:
+    return ap.Compose([ap.RandomRotate90(), ap.HorizontalFlip()])
+
+
+@maps("Crop")
+def _crop(saved: Saved) -> Transform:
+    saved.only("pad_if_needed", False)
+    saved.idle("pad_position", "border_mode", "fill", "fill_mask")
+    top, left = saved["y_min"], saved["x_min"]
+    return ap.Crop(top, left, saved["y_max"] - top, saved["x_max"] - left)
+
+
+@maps("RandomCrop", "CenterCrop")
+def _sized_crop(saved: Saved) -> Transform:
+    size = _size(saved)
+    crop = ap.RandomCrop(size) if saved.name == "RandomCrop" else ap.CenterCrop(size)
+    if not saved["pad_if_needed"]:
+        saved.idle("pad_position", "border_mode", "fill", "fill_mask")
+        return crop
+    return ap.Compose([ap.PadTo(size, position=saved["pad_position"], border=saved.border()), crop])
+
+
+@maps("RandomSizedCrop")
+def _random_sized_crop(saved: Saved) -> Transform:
+    low, high = saved["min_max_height"]
+    if high - low >= _MOST_CROP_HEIGHTS:
+        saved.refuse("min_max_height", f"it spans more than {_MOST_CROP_HEIGHTS} heights")
+    ratio = saved["w2h_ratio"]
+    crops = [ap.RandomCrop((height, int(height * ratio))) for height in range(low, high + 1)]
+    return ap.Compose([any_of(crops), ap.Resize(saved["size"], **saved.resizing())])
+
+
+@maps("BBoxSafeRandomCrop", "RandomSizedBBoxSafeCrop")
+def _box_safe_crop(saved: Saved) -> Transform:
+    crop = ap.BoxCrop(erosion=saved["erosion_rate"])
+    if crop.erosion:
+        saved.differs("erosion_rate is a share of each box, not of their union.")
+    if saved.name == "BBoxSafeRandomCrop":
+        return crop
+    return ap.Compose([crop, ap.Resize(_size(saved), **saved.resizing())])
+
+
+@maps("CropNonEmptyMaskIfExists")
+def _mask_crop(saved: Saved) -> Transform:
+    if saved.get("ignore_channels"):
+        saved.refuse("ignore_channels")
+    return ap.MaskCrop(_size(saved), ignore=sorted({0, *(saved.get("ignore_values") or ())}))
+
+
+@maps("Pad")
+def _pad(saved: Saved) -> Transform:
+    sides = saved["padding"] if isinstance(saved["padding"], tuple) else (saved["padding"],)
+    if len(sides) not in (1, 2, 4):
+        saved.refuse("padding", "it must be one, two or four numbers")
+    left, top, right, bottom = (sides * 4)[:4]
+    return ap.Pad((top, bottom, left, right), border=saved.border())
+
+
+@maps("PadIfNeeded")
+def _pad_if_needed(saved: Saved) -> Transform:
+    saved.idle("padding")
+    sides = ("height", "width")
+    return ap.PadTo(
+        [saved[f"min_{side}"] or 1 for side in sides],
+        multiple=[saved[f"pad_{side}_divisor"] or 1 for side in sides],
+        position=saved["position"],
+        border=saved.border(),
+    )
+
+
+@maps("LongestMaxSize", "SmallestMaxSize")
+def _max_size(saved: Saved) -> Transform:
+    kind = ap.ResizeLongSide if saved.name == "LongestMaxSize" else ap.ResizeShortSide
+    lengths = saved["max_size"]
+    if sides := saved["max_size_hw"]:
+        if sides[0] != sides[1]:
+            saved.refuse("max_size_hw", "only a square can be mapped")
+        lengths = sides[0]
+    lengths = lengths if isinstance(lengths, tuple) else (lengths,)
+    options = saved.resizing()
+    return any_of([kind(length, **options) for length in lengths])
+
+
+def _note_box_rule(saved: Saved, turns: bool) -> None:
+    rule = saved.choose("rotate_method", {"largest_box": "corners", "ellipse": "ellipse"})
+    if turns:
+        saved.wish("box rule", rule, "rotate_method")
+
+
+@maps("Rotate")
+def _rotate(saved: Saved) -> Transform:
+    saved.only("crop_border", False)
+    _note_box_rule(saved, any(saved["limit"]))
+    return ap.Rotate(saved.scaled("limit"), **saved.warping())
+
+
+@maps("ShiftScaleRotate")
+def _shift_scale_rotate(saved: Saved) -> Transform:
+    _note_box_rule(saved, any(saved["rotate_limit"]))
+    scale = saved.scaled("scale_limit", offset=1)
+    return ap.Affine(
+        saved.scaled("rotate_limit"),
+        scale,
+        saved.scaled("shift_limit_x"),
+        scale_y=scale,
+        translate_y=saved.scaled("shift_limit_y"),
+        **saved.warping(),
+    )
+
+
+@maps("Affine")
+def _affine(saved: Saved) -> Transform:
+    saved.only("fit_output", False)
+    scale, shear = saved["scale"], saved["shear"]
+    sheared = any(shear["x"] + shear["y"])
+    _note_box_rule(saved, sheared or any(saved["rotate"]))
+    in_pixels, in_shares = saved["translate_px"], saved["translate_percent"]
+    shift = in_pixels or in_shares or {"x": (0, 0), "y": (0, 0)}
+    options = saved.warping()
+
+    def halves(ends: Sequence[float]) -> list[Sequence[float]]:
+        """A balanced range shrinks as often as it enlarges, and always reaches to 1."""
+        if not saved["balanced_scale"]:
+            return [sorted(ends)]
+        return [(ends[0], 1)] * (ends[0] < 1) + [(1, ends[1])] * (ends[1] > 1) or [(1, 1)]
+
+    downs = [None] if saved["keep_ratio"] else halves(scale["y"])
+    return any_of(
+        [
+            ap.Affine(
+                saved.scaled("rotate"),
+                across,
+                sorted(shift["x"]),
+                sorted(shear["x"]),
+                scale_y=down,
+                translate_y=sorted(shift["y"]),
+                shear_y=sorted(shear["y"]),
+                pixels=bool(in_pixels) and any(shift["x"] + shift["y"]),
+                shear_last=sheared,
+                **options,
+            )
+            for across in halves(scale["x"])
+            for down in downs
+        ]
+    )
+
+
+@maps("Perspective")
+def _perspective(saved: Saved) -> Transform:
+    saved.only("keep_size", True)
+    saved.only("fit_output", False)
+    saved.differs("the mean zoom is kept, but corners move uniformly and the zoom is centred.")
+    # Corners move in by a half-normal share, 0.8 std on average. The result is then zoomed once
+    # more, by the longer of two opposite edges, which has lost 1.1 std.
+    std = min(sum(saved["scale"]) / 2, 0.2)
+    side = (1 - 1.6 * std) * (1 - 1.1 * std)
+    return ap.Perspective(round(2 * (1 - side), 3), zoom=True, **saved.warping())
+
+
+@maps("ElasticTransform")
+def _elastic(saved: Saved) -> Transform:
+    saved.only("approximate", False)
+    saved.only("same_dxdy", False)
+    saved.idle("keypoint_remapping_method")
+    saved.differs("alpha becomes the largest shift that it gives inside a 256x256 picture.")
+    # Normal noise is divided by its largest value, about 4.5, before it is blurred.
+    noise = saved.choose("noise_distribution", {"gaussian": 1 / 4.5, "uniform": 3**-0.5})
+    sigma = saved["sigma"]
+    std = saved["alpha"] * noise / (2 * math.sqrt(math.pi) * sigma)
+    largest = std * math.sqrt(2 * math.log(2 + _TYPICAL_PIXELS / sigma**2))
+    return ap.Elastic(float(f"{largest:.3g}"), sigma, **saved.warping())
+
+
+@maps("GridDistortion")
+def _grid_distortion(saved: Saved) -> Transform:
+    saved.idle("keypoint_remapping_method")
+    return ap.GridDistortion(
+        saved["distort_limit"],
+        saved["num_steps"],
+        keep_frame=saved["normalized"],
+        **saved.warping(),
+    )
+
+
+@maps("OpticalDistortion")
+def _optical_distortion(saved: Saved) -> Transform:
+    saved.idle("keypoint_remapping_method")
+    return ap.OpticalDistortion(saved["distort_limit"], model=saved["mode"], **saved.warping())

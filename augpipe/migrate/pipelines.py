@@ -1,0 +1,176 @@
+"""Reading a pipeline that albumentations saved."""
+
+import dataclasses
+import json
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from augpipe.core.transform import Transform
+from augpipe.kernels.limits import limits
+from augpipe.migrate import geometry, pixels  # noqa: F401  They fill MAPPERS.
+from augpipe.migrate.fields import targets_of
+from augpipe.migrate.saved import MAPPERS, WHITES, Findings, Saved, Unmappable
+from augpipe.transforms import Compose, OneOf, OnChannels, SomeOf
+
+_NAME = "__class_fullname__"
+_COMPOSES = ("Compose", "ReplayCompose")
+_CHAINS = (*_COMPOSES, "Sequential", "SelectiveChannelTransform")
+_CONTAINERS = (*_CHAINS, "OneOf", "OneOrOther", "SomeOf", "RandomOrder")
+_SAMPLE_SETTINGS = ("bbox_params", "keypoint_params", "additional_targets")
+# What a value of the wrong type or length raises inside a mapping.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
+def from_albumentations(
+    config: Mapping[str, Any] | str | os.PathLike[str],
+    *,
+    mask: bool | None = None,
+    targets: Mapping[str, Any] | None = None,
+    substitutes: Mapping[str, Transform | None] | None = None,
+    dtype: str | None = None,
+    seed: int | None = None,
+) -> Compose:
+    """The pipeline in the dict of albumentations 2.0's `to_dict`, or in the JSON file of `save`.
+
+    What cannot be mapped raises ValueError, naming the transform and the argument. What is mapped
+    with the same strength but by another formula warns.
+
+    `mask` says whether samples have a "mask", which a config does not record. `targets` adds keys
+    or overrides the config's. `substitutes` gives a transform, or None for nothing, to run with the
+    saved `p` in place of every transform of a name. `dtype` is the pictures', where the config's
+    numbers depend on it. `seed` is `Compose`'s: albumentations does not save its own.
+    """
+    if not isinstance(config, Mapping | str | os.PathLike):
+        raise TypeError(
+            f"from_albumentations takes a dict or a path, got {type(config).__name__}. "
+            "Pass A.to_dict(pipeline)."
+        )
+    if dtype not in (None, *WHITES):
+        raise ValueError(f"from_albumentations: dtype must be in {list(WHITES)}, got {dtype!r}.")
+    for name, substitute in (substitutes or {}).items():
+        if not isinstance(substitute, Transform | None):
+            raise TypeError(
+                f"from_albumentations: substitutes[{name!r}] must be an augpipe transform or "
+                f"None, got {substitute!r}."
+            )
+    findings = Findings(dtype, masks=mask is not False, white=WHITES[dtype or "uint8"])
+    try:
+        root = _root(config if isinstance(config, Mapping) else _read(Path(config)))
+        chain = _Reader(root, findings, substitutes or {}).transform(root)
+        settings = Saved(root[_NAME], root, findings)
+        pipeline = Compose(
+            chain._children(),
+            targets_of(settings, mask, targets or {}),
+            p=chain.p,
+            seed=settings.get("seed") if seed is None else seed,
+        )
+    except _MALFORMED as error:
+        raise ValueError(f"from_albumentations: {error}") from None
+    except RecursionError:
+        raise ValueError("from_albumentations: the config is nested too deeply.") from None
+    for difference in dict.fromkeys(findings.differences):
+        warnings.warn(f"from_albumentations: {difference}", stacklevel=2)
+    return pipeline
+
+
+def _read(path: Path) -> Any:
+    limits.check("json_bytes", path.stat().st_size, f"the size of {path}")
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(
+            f"{path} is not JSON ({error}). For YAML, pass the dict of yaml.safe_load."
+        ) from None
+
+
+def _root(document: Any) -> Mapping[str, Any]:
+    if not isinstance(document, Mapping) or "transform" not in document:
+        raise ValueError('this is not what A.to_dict or A.save gives: it lacks "transform".')
+    version = document.get("__version__")
+    if not str(version).startswith("2.0."):
+        raise ValueError(
+            f"the config is of version {version!r}, whose arguments mean other things. Build the "
+            "pipeline in albumentations 2.0.8 and save it again."
+        )
+    root = document["transform"]
+    if _name_of(root) in _COMPOSES:
+        return root
+    return {_NAME: "Compose", "p": 1, "transforms": [root]}
+
+
+def _name_of(node: Any) -> str:
+    if not isinstance(node, Mapping) or not isinstance(node.get(_NAME), str):
+        raise Unmappable(f"expected a transform with a {_NAME}, got {str(node)[:200]}.")
+    return node[_NAME]
+
+
+@dataclasses.dataclass
+class _Reader:
+    root: Mapping[str, Any]
+    findings: Findings
+    substitutes: Mapping[str, Transform | None]
+
+    def transform(self, node: Any, forced: bool = False) -> Transform:
+        """`forced` is for the choices of a `OneOf`, which run whatever their `p` is."""
+        name = _name_of(node)
+        saved = Saved(name, node, self.findings)
+        saved.idle(_NAME)
+        try:
+            # Lambda and ToTensorV2 save no more than their names, or not all.
+            p = saved.get("p", 1) if name not in (*MAPPERS, *_CONTAINERS) else saved["p"]
+            if name in self.substitutes:
+                substitute = self.substitutes[name]
+                return Compose([substitute] if substitute else [], p=1 if forced else p)
+            if name in _CONTAINERS:
+                result = self._container(saved)
+            elif name in MAPPERS:
+                result = MAPPERS[name](saved)
+            else:
+                raise Unmappable(
+                    f"{name} has no faithful equal in augpipe. Choose what takes its place with "
+                    f"substitutes={{{name!r}: ...}}, or None to leave it out. The migration "
+                    "tables in the docs give the nearest transform."
+                )
+            saved.finish()
+            if name == "OneOrOther":
+                return result
+            # These two heed their p even when a OneOf has chosen them.
+            forced &= name not in ("SomeOf", "RandomOrder")
+            return dataclasses.replace(result, p=1 if forced else p)
+        except Unmappable:
+            raise
+        except _MALFORMED as error:
+            shown = (f"{k}={v!r}" for k, v in node.items() if k not in (_NAME, "transforms"))
+            raise Unmappable(f"{name}({', '.join(shown)}) cannot be mapped: {error}") from None
+
+    def _container(self, saved: Saved) -> Transform:
+        name, nodes = saved.name, saved["transforms"]
+        if name in _CHAINS:
+            children = [self.transform(node) for node in nodes]
+            if name == "SelectiveChannelTransform":
+                return OnChannels(children, saved["channels"])
+            if name in _COMPOSES:
+                self._check_settings(saved)
+            return Compose(children)
+        if not nodes:
+            return Compose([])
+        forced, white, children = name in ("OneOf", "OneOrOther"), self.findings.white, []
+        for node in nodes:
+            self.findings.white = white
+            children.append(self.transform(node, forced))
+        if name == "OneOf":
+            weights = [node.get("p", 1) for node in nodes]
+            return OneOf(children, weights if len(set(weights)) > 1 else None)
+        if name == "OneOrOther":
+            return OneOf([children[0], children[-1]], [saved["p"], 1 - saved["p"]])
+        return SomeOf(children, saved["n"], shuffle=name == "RandomOrder", replace=saved["replace"])
+
+    def _check_settings(self, compose: Saved) -> None:
+        compose.idle("is_check_shapes", "save_key")
+        root = Saved("Compose", self.root, self.findings)
+        for setting in (*_SAMPLE_SETTINGS, "seed"):
+            if compose.get(setting) not in (None, {}, root.get(setting)):
+                compose.refuse(setting, "a nested Compose cannot differ from the outermost one")

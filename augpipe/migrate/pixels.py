@@ -1,0 +1,283 @@
+"""albumentations' colour changes, filters, noise and dropout."""
+
+import math
+from typing import Any
+
+from augpipe import transforms as ap
+from augpipe.core.transform import Transform
+from augpipe.migrate.saved import MAPPERS, WHITES, Saved, any_of, maps
+
+_LARGEST_WINDOW = 255
+# Without a sigma, OpenCV blurs these sizes by fixed tables.
+_TABLE_SIGMAS = {3: 0.85, 5: 1.1, 7: 1.4}
+
+MAPPERS.update(
+    NoOp=lambda saved: ap.Compose([]),
+    InvertImg=lambda saved: ap.Invert(),
+    ToSepia=lambda saved: ap.Sepia(),
+    ChannelShuffle=lambda saved: ap.ChannelShuffle(),
+    RandomGamma=lambda saved: ap.Gamma(saved.scaled("gamma_limit", 1 / 100)),
+    Solarize=lambda saved: ap.Solarize(saved["threshold_range"]),
+    RandomToneCurve=lambda saved: ap.ToneCurve(saved["scale"], per_channel=saved["per_channel"]),
+    CLAHE=lambda saved: ap.CLAHE(saved["clip_limit"], saved["tile_grid_size"][::-1]),
+    ChannelDropout=lambda saved: ap.ChannelDropout(
+        saved["channel_drop_range"], fill=saved.shares("fill")[0]
+    ),
+    HueSaturationValue=lambda saved: ap.HueSaturationValue(
+        saved.scaled("hue_shift_limit", 1 / 180),
+        saturation_shift=saved.scaled("sat_shift_limit", 1 / 255),
+        value_shift=saved.scaled("val_shift_limit", 1 / 255),
+    ),
+    Blur=lambda saved: ap.BoxBlur(_odd_sizes(saved)),
+    MedianBlur=lambda saved: ap.MedianBlur(_odd_sizes(saved)),
+    MotionBlur=lambda saved: ap.MotionBlur(
+        _odd_sizes(saved),
+        saved.scaled("angle_range", -1),
+        lean=saved["direction_range"],
+        off_center=saved["allow_shifted"],
+    ),
+    Defocus=lambda saved: ap.Defocus(saved["radius"], softness=saved["alias_blur"]),
+    RingingOvershoot=lambda saved: ap.Ringing(
+        saved.scaled("cutoff", 1 / math.pi), _odd_sizes(saved)
+    ),
+    Emboss=lambda saved: ap.Emboss(saved["alpha"], saved["strength"]),
+    MultiplicativeNoise=lambda saved: ap.MultiplicativeNoise(
+        saved["multiplier"], per_channel=saved["per_channel"], per_pixel=saved["elementwise"]
+    ),
+    ShotNoise=lambda saved: ap.ShotNoise(saved["scale_range"]),
+    SaltAndPepper=lambda saved: ap.SaltAndPepper(saved["amount"], saved["salt_vs_pepper"]),
+    ImageCompression=lambda saved: ap.Compression(
+        saved["quality_range"], saved["compression_type"]
+    ),
+)
+
+
+@maps("RandomBrightnessContrast")
+def _brightness_contrast(saved: Saved) -> Transform:
+    saved.only("ensure_safe_range", False)
+    if any(saved["brightness_limit"]):
+        saved.only("brightness_by_max", True)
+    saved.idle("brightness_by_max")
+    factor = saved.scaled("contrast_limit", offset=1)
+    return ap.Brightness(factor, shift=saved.scaled("brightness_limit"))
+
+
+@maps("ColorJitter")
+def _color_jitter(saved: Saved) -> Transform:
+    kinds = {"brightness": ap.Brightness, "contrast": ap.Contrast, "saturation": ap.Saturation}
+    parts = [kind(saved[name]) for name, kind in kinds.items() if saved[name] != (1, 1)]
+    if any(saved["hue"]):
+        parts.append(ap.HueSaturationValue(saved["hue"]))
+    return ap.RandomOrder(parts) if parts else ap.Compose([])
+
+
+@maps("RGBShift")
+def _rgb_shift(saved: Saved) -> Transform:
+    # What is drawn from is `noise_params`, which the three limits were turned into.
+    saved.idle("r_shift_limit", "g_shift_limit", "b_shift_limit", "approximation")
+    saved.only("noise_type", "uniform")
+    saved.only("spatial_mode", "constant")
+    return ap.ChannelShift(saved["noise_params"]["ranges"])
+
+
+@maps("Posterize")
+def _posterize(saved: Saved) -> Transform:
+    bits = saved["num_bits"]
+    if isinstance(bits[0], int):
+        return ap.Posterize(bits)
+    return ap.Compose([ap.OnChannels([ap.Posterize(each)], [i]) for i, each in enumerate(bits)])
+
+
+@maps("Equalize")
+def _equalize(saved: Saved) -> Transform:
+    saved.only("by_channels", True)
+    saved.only("mask", None)
+    saved.idle("mask_params")
+    return ap.Equalize(method=saved.choose("mode", {"cv": "opencv", "pil": "pillow"}))
+
+
+@maps("AutoContrast")
+def _auto_contrast(saved: Saved) -> Transform:
+    saved.only("ignore", None)
+    if saved.only("method", "pil", "cdf") == "pil":
+        return ap.AutoContrast(saved["cutoff"] / 100)
+    saved.only("cutoff", 0)
+    return ap.Equalize(method="opencv")
+
+
+@maps("ToGray")
+def _to_gray(saved: Saved) -> Transform:
+    saved.only("method", "weighted_average")
+    return ap.Grayscale(keep_channels=saved.only("num_output_channels", 1, 3) == 3)
+
+
+@maps("ToRGB")
+def _to_rgb(saved: Saved) -> Transform:
+    saved.only("num_output_channels", 3)
+    return ap.ToRGB()
+
+
+def _white(saved: Saved, argument: str) -> float:
+    """White before a conversion. `argument` is evidence of the dtype, and may contradict uint8."""
+    white = saved.findings.white
+    if white is None:
+        saved.refuse(argument, "the picture is already normalized")
+    if saved.findings.dtype is None and saved[argument] not in (white, None):
+        saved.refuse(argument, "its meaning depends on the pictures. Pass their dtype=")
+    return white
+
+
+@maps("Normalize")
+def _normalize(saved: Saved) -> Transform:
+    methods: dict[str, Transform | None] = {
+        "standard": None,
+        "image": ap.Standardize(),
+        "image_per_channel": ap.Standardize(per_channel=True),
+        "min_max": ap.Standardize("min_max"),
+        "min_max_per_channel": ap.Standardize("min_max", per_channel=True),
+    }
+    if result := saved.choose("normalization", methods):
+        saved.idle("mean", "std", "max_pixel_value")
+    else:
+        unit = saved["max_pixel_value"] / _white(saved, "max_pixel_value")
+        mean, std = (
+            [each * unit for each in values] if isinstance(values, tuple) else values * unit
+            for values in (saved["mean"], saved["std"])
+        )
+        result = ap.Normalize(mean, std)
+    saved.findings.white = 1 if saved["normalization"].startswith("min_max") else None
+    return result
+
+
+@maps("ToFloat")
+def _to_float(saved: Saved) -> Transform:
+    saved.only("max_value", None, _white(saved, "max_value"))
+    saved.findings.white = 1
+    return ap.ToFloat()
+
+
+@maps("FromFloat")
+def _from_float(saved: Saved) -> Transform:
+    saved.findings.white = saved.choose("dtype", WHITES)
+    saved.only("max_value", None, saved.findings.white)
+    return ap.ToDtype(saved["dtype"])
+
+
+def _windows(saved: Saved) -> range:
+    low, high = saved["blur_limit"]
+    if not 0 <= low <= high <= _LARGEST_WINDOW:
+        saved.refuse("blur_limit", f"it must be a range within 0..{_LARGEST_WINDOW}")
+    return range(low, high + 1)
+
+
+def _odd_sizes(saved: Saved) -> tuple[int, int]:
+    sizes = _windows(saved)
+    return max(3, sizes[0] | 1), max(3, sizes[-1] | 1)
+
+
+@maps("GaussianBlur")
+def _gaussian_blur(saved: Saved) -> Transform:
+    sizes = [size | 1 if size else None for size in _windows(saved)]
+    return any_of([ap.GaussianBlur(saved["sigma_limit"], size=size) for size in sizes])
+
+
+@maps("Sharpen")
+def _sharpen(saved: Saved) -> Transform:
+    if saved.only("method", "kernel", "gaussian") == "kernel":
+        saved.idle("kernel_size", "sigma")
+        return ap.Sharpen(saved["alpha"], lightness=saved["lightness"])
+    saved.idle("lightness")
+    return ap.UnsharpMask(saved["alpha"], saved["sigma"], size=saved["kernel_size"])
+
+
+@maps("UnsharpMask")
+def _unsharp_mask(saved: Saved) -> Transform:
+    def of_size(size: int) -> Transform:
+        low, high = saved["sigma_limit"]
+        sigma = (max(low, 0.01), high) if high else _TABLE_SIGMAS.get(size, 0.15 * size + 0.35)
+        return ap.UnsharpMask(saved["alpha"], sigma, threshold=saved["threshold"] / 255, size=size)
+
+    return any_of([of_size(size) for size in _windows(saved)[::2]])
+
+
+@maps("Downscale")
+def _downscale(saved: Saved) -> Transform:
+    names = {0: "nearest", 1: "linear", 2: "cubic", 3: "area", 4: "lanczos"}
+    down, up = (names.get(saved["interpolation_pair"][key]) for key in ("downscale", "upscale"))
+    if down is None or up is None or up == "area":
+        saved.refuse("interpolation_pair")
+    return ap.Downscale(saved["scale_range"], down=down, up=up)
+
+
+@maps("GaussNoise")
+def _gauss_noise(saved: Saved) -> Transform:
+    options = {"mean": saved["mean_range"], "per_channel": saved["per_channel"]}
+    if (scale := saved["noise_scale_factor"]) == 1:
+        return ap.GaussianNoise(saved["std_range"], **options)
+    return ap.AdditiveNoise(saved["std_range"], "normal", grain=1 / scale, **options)
+
+
+@maps("ISONoise")
+def _iso_noise(saved: Saved) -> Transform:
+    # The hue's deviation is the product of the two draws, in degrees.
+    intensity = saved["intensity"]
+    return ap.ISONoise(intensity, saved.scaled("color_shift", sum(intensity) / 2 / 360))
+
+
+def _erasing(saved: Saved) -> dict[str, Any]:
+    erase_masks = saved["fill_mask"] is not None
+    if erase_masks:
+        saved.wish_mask_fill()
+        saved.findings.erases_masks = True
+    fill = "noise" if saved["fill"] == "random" else saved.shares("fill")
+    return {"fill": fill, "erase_masks": erase_masks}
+
+
+@maps("CoarseDropout")
+def _coarse_dropout(saved: Saved) -> Transform:
+    sides = saved["hole_height_range"], saved["hole_width_range"]
+    if pixels := sides[0][1] >= 1:
+        sides = tuple(map(int, sides[0])), tuple(map(int, sides[1]))
+    return ap.CoarseDropout(saved["num_holes_range"], *sides, pixels=pixels, **_erasing(saved))
+
+
+@maps("Erasing")
+def _erase(saved: Saved) -> Transform:
+    saved.differs("the ratio is log-uniform, and a hole that does not fit is drawn again.")
+    low, high = saved["ratio"]
+    return ap.Erasing(saved["scale"], (1 / high, 1 / low), **_erasing(saved))
+
+
+@maps("XYMasking", "TimeMasking", "FrequencyMasking")
+def _stripes(saved: Saved) -> Transform:
+    # These two are also saved as the lengths.
+    saved.idle("time_mask_param", "freq_mask_param")
+    return ap.StripeDropout(
+        saved["num_masks_y"],
+        saved["num_masks_x"],
+        height=saved["mask_y_length"],
+        width=saved["mask_x_length"],
+        pixels=True,
+        **_erasing(saved),
+    )
+
+
+@maps("GridDropout")
+def _grid_dropout(saved: Saved) -> Transform:
+    cells, sizes, shift = saved["holes_number_xy"], saved["unit_size_range"], saved["shift_xy"]
+    return ap.GridDropout(
+        saved["ratio"],
+        cells=cells,
+        period=(sizes[0], sizes[1] - 1) if sizes and not cells else None,  # type: ignore[arg-type]
+        offset=None if saved["random_offset"] else shift[::-1],
+        **_erasing(saved),
+    )
+
+
+@maps("PixelDropout")
+def _pixel_dropout(saved: Saved) -> Transform:
+    if saved["mask_drop_value"] is not None and saved.findings.masks:
+        saved.refuse("mask_drop_value", "a mask cannot lose other pixels than its picture")
+    return ap.PixelDropout(
+        saved["dropout_prob"], fill=saved.shares("drop_value"), per_channel=saved["per_channel"]
+    )

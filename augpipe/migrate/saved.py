@@ -1,0 +1,172 @@
+"""One transform as albumentations saved it. An argument that no mapping reads is an error."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeAlias
+
+from augpipe.core.frozen import freeze
+from augpipe.core.transform import Transform
+from augpipe.transforms import OneOf
+
+WHITES = {"uint8": 255, "uint16": 65535, "float32": 1}
+
+_AREA = 3
+_INTERPOLATIONS = {0: "nearest", 1: "linear", 2: "cubic", 4: "lanczos", 5: "linear", 6: "nearest"}
+_BORDERS = {0: "constant", 1: "replicate", 2: "reflect", 3: "wrap", 4: "mirror"}
+_REQUIRED = object()
+
+
+class Unmappable(ValueError):
+    """Its message already names the transform."""
+
+
+@dataclass
+class Findings:
+    """What the transforms read so far say about the pipeline as a whole."""
+
+    dtype: str | None
+    """The pictures' dtype, if the caller gave it."""
+    masks: bool
+    """Whether samples may hold masks."""
+    white: float | None
+    """White at this point of the pipeline, or None once it is normalized."""
+    wishes: dict[str, dict[Any, str]] = field(default_factory=dict)
+    """For each setting that belongs to a target: the values asked for, and who asked first."""
+    erases_masks: bool = False
+    differences: list[str] = field(default_factory=list)
+
+
+class Saved:
+    def __init__(self, name: str, arguments: Mapping[str, Any], findings: Findings) -> None:
+        self.name = name
+        self.findings = findings
+        self._arguments = arguments
+        self._unread = dict.fromkeys(arguments)
+
+    def __getitem__(self, argument: str) -> Any:
+        return self.get(argument, _REQUIRED)
+
+    def get(self, argument: str, default: Any = None) -> Any:
+        if default is _REQUIRED and argument not in self._arguments:
+            raise Unmappable(
+                f"{self.name} lacks {argument}. Add it, or save the pipeline with "
+                "albumentations 2.0.8."
+            )
+        self._unread.pop(argument, None)
+        return freeze(self._arguments.get(argument, default))
+
+    def idle(self, *arguments: str) -> None:
+        """These have no effect, given the others."""
+        for argument in arguments:
+            self._unread.pop(argument, None)
+
+    def finish(self) -> None:
+        for argument in self._unread:
+            self.refuse(argument, "the argument is unknown")
+
+    def refuse(self, argument: str, reason: str = "augpipe has no equal for it") -> NoReturn:
+        raise Unmappable(f"{self.name}({argument}={self._arguments.get(argument)!r}): {reason}.")
+
+    def differs(self, how: str) -> None:
+        self.findings.differences.append(f"{self.name}: {how}")
+
+    def only(self, argument: str, *allowed: Any) -> Any:
+        if self[argument] not in allowed:
+            self.refuse(argument, f"only {' or '.join(map(repr, allowed))} can be mapped")
+        return self[argument]
+
+    def choose(self, argument: str, meanings: Mapping[Any, Any]) -> Any:
+        return meanings[self.only(argument, *meanings)]
+
+    def scaled(self, argument: str, factor: float = 1, offset: float = 0) -> tuple[float, float]:
+        """A saved range in other units."""
+        low, high = sorted(round(end * factor + offset, 12) for end in self[argument])
+        return low, high
+
+    def wish(self, setting: str, value: Any, argument: str) -> None:
+        if isinstance(value, tuple) and len(set(value)) == 1:
+            value = value[0]
+        asker = f"{self.name}({argument}={self._arguments[argument]!r})"
+        self.findings.wishes.setdefault(setting, {}).setdefault(value, asker)
+
+    def wish_mask_fill(self, argument: str = "fill_mask") -> None:
+        fill = self[argument]
+        ids = tuple(each if each % 1 else int(each) for each in _channels(fill))
+        self.wish("mask fill", ids, argument)
+
+    def warping(self) -> dict[str, Any]:
+        """`interpolation` and `border`. OpenCV's warps read "area" as linear."""
+        self._nearest_masks()
+        interpolation = self.choose("interpolation", {**_INTERPOLATIONS, _AREA: "linear"})
+        return {"interpolation": interpolation, "border": self.border()}
+
+    def resizing(self) -> dict[str, Any]:
+        """`interpolation` and `antialias`."""
+        self._nearest_masks()
+        area = self.get("area_for_downscale")
+        if area == "image_mask" and self.findings.masks:
+            self.refuse("area_for_downscale", "masks are never averaged. Pass mask=False")
+        interpolation = self.choose("interpolation", {**_INTERPOLATIONS, _AREA: "linear"})
+        antialias = bool(area) or self["interpolation"] == _AREA
+        if antialias:
+            self.differs("INTER_AREA becomes antialias=True, whose filter is not the same box.")
+        return {"interpolation": interpolation, "antialias": antialias}
+
+    def border(self) -> str:
+        border = self.choose("border_mode", _BORDERS)
+        if border != "constant":
+            self.idle("fill", "fill_mask")
+            return border
+        white = WHITES[self.findings.dtype or "uint8"]
+        fill = _channels(self["fill"])
+        if any(fill) and self.findings.white != white:
+            if self.findings.white is None:
+                self.refuse("fill", "after Normalize only 0 can be mapped")
+            fill = tuple(each * white / self.findings.white for each in fill)
+        self.wish("image fill", fill, "fill")
+        self.wish_mask_fill()
+        return border
+
+    def shares(self, argument: str) -> tuple[float, ...]:
+        """A colour in the picture's units as shares of white. Normalized ones stay as they are."""
+        values, white = self[argument], self.findings.white
+        if values is None or isinstance(values, str):
+            self.refuse(argument)
+        values = _channels(values)
+        if self.findings.dtype is None and white == 255 and 0 < max(values) <= 1:
+            self.refuse(argument, "it could be a level or a share. Pass the pictures' dtype=")
+        return tuple(each / (white or 1) for each in values)
+
+    def _nearest_masks(self) -> None:
+        if self["mask_interpolation"] not in (0, 6) and self.findings.masks:
+            self.refuse(
+                "mask_interpolation",
+                "masks always use nearest. Pass mask=False, and declare a soft mask in targets= "
+                "as ap.Heatmap()",
+            )
+
+
+Mapper: TypeAlias = Callable[[Saved], Transform]
+
+MAPPERS: dict[str, Mapper] = {}
+
+
+def maps(*names: str) -> Callable[[Mapper], Mapper]:
+    def register(mapper: Mapper) -> Mapper:
+        MAPPERS.update(dict.fromkeys(names, mapper))
+        return mapper
+
+    return register
+
+
+def any_of(transforms: Sequence[Transform]) -> Transform:
+    """Each is as likely as the next, so one that is listed twice counts twice."""
+    distinct = list(dict.fromkeys(transforms))
+    if len(distinct) == 1:
+        return distinct[0]
+    repeats = len(distinct) < len(transforms)
+    return OneOf(distinct, [transforms.count(each) for each in distinct] if repeats else None)
+
+
+def _channels(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
