@@ -1,0 +1,118 @@
+import json
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import PIL.Image
+import pytest
+import tensorflow as tf
+
+from tests.pictures import ROOT, encode, noise
+
+# Importing TensorFlow takes longer than the steps do, so runs share a process.
+RUNNER = """
+import json, runpy, sys
+for sys.argv in json.loads(sys.argv[1]):
+    try:
+        runpy.run_module(sys.argv[0], run_name="__main__")
+    except SystemExit as stop:
+        print("stopped:", stop)
+    print("<end>")
+"""
+CLASSIFY = "classify --size 16 --batch 3 --save-every 1"
+SEGMENT = "segment --size 16 --batch 2 --steps 2"
+SCORES = r"validation loss \d\.\d+, mean IoU 0\.\d+"
+
+
+def run(folder, **commands):
+    """What each command printed, run in `folder` by one new process."""
+    done = subprocess.run(
+        [sys.executable, "-c", RUNNER, json.dumps([each.split() for each in commands.values()])],
+        capture_output=True,
+        text=True,
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'examples'}"},
+    )
+    assert done.returncode == 0, done.stderr
+    return dict(zip(commands, done.stdout.split("<end>\n")[:-1], strict=True))
+
+
+def steps(output):
+    return re.findall(r"^step .*", output, re.MULTILINE)
+
+
+def write(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A user's class folders, masks and records."""
+    for number in range(10):
+        name, suffix = "cat" if number < 5 else "dog", ("png", "jpeg")[number % 2]
+        picture = noise(20 + number, 30, 3, seed=number)
+        write(tmp_path / f"pets/{name}/{number}.{suffix}", encode(picture, suffix))
+    write(tmp_path / "pets/cat/notes.txt", b"not a picture")
+
+    for number in range(5):
+        mask = PIL.Image.fromarray(np.uint8([0, 1, 9])[noise(20, 30, seed=number) % 3])
+        mask.putpalette(noise(768).tobytes())
+        write(tmp_path / f"masks/{number}.png", encode(mask))
+        write(tmp_path / f"images/{number}.jpg", encode(noise(20, 30, 3), "JPEG"))
+
+    example = tf.train.Example()
+    features = example.features.feature
+    features["image/encoded"].bytes_list.value.append(encode(noise(32, 32, 3)))
+    features["image/object/class/label"].int64_list.value.append(7)
+    for side, value in {"ymin": 0, "xmin": 0, "ymax": 1, "xmax": 1}.items():
+        features[f"image/object/bbox/{side}"].float_list.value.append(value)
+    with tf.io.TFRecordWriter(str(tmp_path / "own-0.tfrecord")) as writer:
+        writer.write(example.SerializeToString())
+    return tmp_path
+
+
+def test_every_example_runs_on_generated_data(tmp_path):
+    printed = run(
+        tmp_path,
+        classify=f"{CLASSIFY} --steps 2 --keras-loader",
+        segment=SEGMENT,
+        detect="detect --steps 3",
+    )
+    assert len(steps(printed["classify"])) == 2
+    assert "on circle, square, triangle" in printed["classify"]
+    assert re.search(SCORES, printed["segment"])
+    assert "shape=(8, 100, 4)" in printed["detect"]
+    assert len(steps(printed["detect"])) == 3
+
+
+def test_every_example_takes_a_users_data_and_the_classifier_resumes_exactly(folder):
+    # Eight steps are three epochs of the eight training pictures.
+    printed = run(
+        folder,
+        whole=f"{CLASSIFY} --data pets --steps 8 --out whole",
+        start=f"{CLASSIFY} --data pets --steps 2 --out parts",
+    )
+    printed |= run(
+        folder,
+        rest=f"{CLASSIFY} --data pets --steps 8 --out parts --export",
+        changed=f"{CLASSIFY} --data pets --out parts --seed 1",
+        # A 9 that reached the loss would be refused as a class out of range.
+        segment=f"{SEGMENT} --images images --masks masks --classes 2 --ignore 9",
+        unpaired=f"{SEGMENT} --images nowhere --masks masks --classes 2",
+        detect="detect --records own-* --steps 1 --batch 2",
+    )
+    assert "resumed after step 2" in printed["rest"]
+    assert len(steps(printed["whole"])) == 8
+    assert steps(printed["start"]) + steps(printed["rest"]) == steps(printed["whole"])
+    assert "on cat, dog" in printed["rest"]
+    assert "other settings" in printed["changed"]
+    served = tf.saved_model.load(str(folder / "parts/saved_model"))
+    shares = served.serve([encode(noise(40, 50, 3))]).numpy()
+    assert shares.shape == (1, 2) and np.isclose(shares.sum(), 1)
+
+    assert re.search(SCORES, printed["segment"])
+    assert "no picture for 5 mask(s)" in printed["unpaired"]
+    assert "step 1: 2 images, 2 boxes, the first of class 7" in printed["detect"]
