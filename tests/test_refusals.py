@@ -41,6 +41,11 @@ WHEN_BUILT = [
 ]
 
 ON_A_SAMPLE = [
+    (
+        ap.Compose([ap.TemporalCrop(2)], ap.Video()),
+        (noise(6, 8, 8, 3), np.arange(6)),
+        r"sample\[1\].*a row for each frame, and TemporalCrop",
+    ),
     (FLIP, (IMAGE, IMAGE[..., 0]), r"sample\[1\].*targets=\(ap.Image\(\), ap.Mask\(\)\)"),
     (FLIP, {"image": IMAGE, "depth": noise(20, 30, 1)}, r"sample\['depth'\].*HorizontalFlip"),
     (

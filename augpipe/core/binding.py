@@ -11,7 +11,8 @@ import PIL.Image
 from augpipe.core import targets as tg
 from augpipe.core.errors import Refusal
 from augpipe.core.intake import Path, Slot, field_name
-from augpipe.core.spec import Shape, Spec
+from augpipe.core.plan import Plan
+from augpipe.core.spec import Shape
 
 _IMAGE, _MASK, _PER_BOX, _LABEL = tg.Image(), tg.Mask(), tg.PerBox(), tg.Label()
 _IMAGE_KEYS = ("image", "images")
@@ -152,17 +153,18 @@ def replaced(node: Any, path: Path, value: Any) -> Any:
     return node._make(items) if hasattr(node, "_make") else type(node)(items)
 
 
-def check_left_out(leaves: Sequence[Leaf], spec: Spec, moved_by: str | None) -> None:
+def check_left_out(leaves: Sequence[Leaf], plan: Plan) -> None:
     """Refuse to leave behind a field that looks as if it belonged to the picture or the boxes."""
-    lead = len(spec.batch)
+    spec, moved_by, lead = plan.before, plan.moved_by, len(plan.before.batch)
     size: Shape = (None, None)
+    frames = None
     rows: dict[Path, Any] = {}
     for path, value, target in leaves:
         shape = shape_of(value) if isinstance(target, tg.Image | tg.Boxes) else None
         if shape and isinstance(target, tg.Boxes) and (len(shape) == lead + 2 or shape == (0,)):
             rows[path[:-1]] = shape[lead]
         elif shape and isinstance(target, tg.Image) and not _is_text(value):
-            size = shape[lead + len(spec.frames) :][:2]
+            size, frames = shape[lead + len(spec.frames) :][:2], shape[lead]
     for leaf in leaves:
         if leaf.target is not None:
             continue
@@ -176,6 +178,12 @@ def check_left_out(leaves: Sequence[Leaf], spec: Spec, moved_by: str | None) -> 
         elif own and leaf.path[:-1] in rows and _may_equal(own[0], rows[leaf.path[:-1]]):
             reason = f"boxes may be dropped, and its shape {shape} could have a row for each"
             guess = "ap.PerBox()"
+        elif own and plan.resliced_by and _may_equal(own[0], frames):
+            raise Refusal(
+                f"{field_name(leaf.path)} has shape {shape}, so it could have a row for each frame, "
+                f"and {plan.resliced_by} changes the frames. Choose the frames before the pipeline, "
+                "or declare it ap.Keep() to leave it alone."
+            )
         else:
             continue
         raise Refusal(

@@ -132,7 +132,10 @@ class Outlines:
         shortest = (corners[:, 2:] - corners[:, :2]).min(axis=1)
         least_size = max(self.target.min_size * final - EPSILON, EPSILON)
         least_share = max(self.target.min_visibility - EPSILON, 1e-12)
-        return (shortest >= least_size) & (self.visible >= least_share)
+        kept = (shortest >= least_size) & (self.visible >= least_share)
+        if final and self.target.min_area:
+            kept &= (corners[:, 2:] - corners[:, :2]).prod(axis=1) >= self.target.min_area - EPSILON
+        return kept
 
     def _moved(self) -> Array:
         if self._waiting is not mx.IDENTITY:

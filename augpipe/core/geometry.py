@@ -10,10 +10,10 @@ from augpipe.core.matrix import EPSILON, Matrix
 from augpipe.kernels import resample
 from augpipe.kernels.buffers import Array, paint
 from augpipe.kernels.jpeg import Jpeg
+from augpipe.kernels.resample import REPEATING, WARP_BEATS_RESIZE
 
 Window = tuple[int, int, int, int]
 
-_REPEATING = ("reflect", "mirror", "wrap")
 # How many source pixels beyond a sampling point the widest kernel (Lanczos) reads.
 _REACH = 5
 
@@ -57,7 +57,7 @@ def render(
                 inner[...] = picture
     if lines:
         out = out if out.flags.writeable else out.copy()
-        resample.paint_where(out, resample.outside_lines(chain.size, lines), fill)
+        resample.paint_behind(out, lines, fill)
     return out
 
 
@@ -104,7 +104,7 @@ def _sample(
             back = mx.product(mx.scaling(1 / reduction, 1 / reduction), back)
             shrink = (shrink[0] / reduction, shrink[1] / reduction)
     halves = max(shrink) > 2 - EPSILON
-    if halves and border not in _REPEATING:
+    if halves and border not in REPEATING:
         window = _needed(window, back, size, 2 ** int(math.log2(max(shrink)) + EPSILON))
     left, top, right, bottom = window
     pixels = source[top:bottom, left:right]
@@ -113,7 +113,8 @@ def _sample(
     if halves:
         pixels, back = _reduce(pixels, back, shrink, border)
 
-    if mx.keeps_axes(back):
+    fast = WARP_BEATS_RESIZE and interpolation == "linear" and _suits_a_warp(pixels, size)
+    if mx.keeps_axes(back) and not (fast and not mx.is_lossless(back)):
         x0, y0, x1, y1 = mx.bounds(back, (0, 0, size[1], size[0]))
         height, width = pixels.shape[:2]
         if mx.is_lossless(back) and border != "constant":
@@ -122,6 +123,15 @@ def _sample(
         if abs(x0) + abs(y0) + abs(x1 - width) + abs(y1 - height) < EPSILON:
             return _orient(pixels, back, size, interpolation or "nearest", out)
     return resample.warp(pixels, back, size, interpolation or "nearest", border, fill, out)
+
+
+def _suits_a_warp(pixels: Array, size: tuple[int, int]) -> bool:
+    """A warp is slow wherever it meets the edge, which a large enlargement does a lot."""
+    height, width, channels = pixels.shape
+    enlarged = size[0] * size[1] > 16 * height * width
+    return (
+        pixels.itemsize == 1 and channels == 3 and not enlarged and max(height, width, *size) < 4096
+    )
 
 
 def _shrink(back: Matrix, size: tuple[int, int]) -> tuple[float, float]:
@@ -156,7 +166,7 @@ def _decode(
 ) -> tuple[Array, Window, int]:
     """Decode what will be read; also gives the window in the decoded pixels and the reduction."""
     left, top, right, bottom = window
-    if border in _REPEATING:
+    if border in REPEATING:
         return jpeg.decode(bottom), window, 1
     shrink = min(shrink + EPSILON, (right - left) / 2, (bottom - top) / 2)
     step = 8 if shrink >= 8 else 4 if shrink >= 4 else 2 if shrink >= 2 else 1
@@ -181,7 +191,7 @@ def _reduce(
         x, y = across > 2 - EPSILON and width > 1, down > 2 - EPSILON and height > 1
         if not (x or y):
             return pixels, back
-        if border in _REPEATING:
+        if border in REPEATING:
             # The repeats stay in step only if the reduced picture covers exactly the same area.
             size = (height // 2 if y else height, width // 2 if x else width)
             pixels, scale = (

@@ -1,9 +1,8 @@
 """What a picture's numbers mean: its dtype, its black and white, and its fill."""
 
 import math
-from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,7 @@ def full_white(dtype: np.dtype) -> int:
     return 1 if dtype.kind == "f" else 256**dtype.itemsize - 1
 
 
-@dataclass(frozen=True, slots=True)
-class Levels:
+class Levels(NamedTuple):
     dtype: np.dtype
     fill: tuple[Any, ...] = (0,)
     black: float = 0
@@ -35,6 +33,10 @@ class Levels:
     @property
     def is_full(self) -> bool:
         return self.black == 0 and self.span == full_white(self.dtype)
+
+    @property
+    def is_bytes(self) -> bool:
+        return self.span == 255 and self.dtype.itemsize == 1
 
     def retyped(self, dtype: np.dtype) -> "Levels":
         """The levels after user code has changed the dtype."""
@@ -94,14 +96,14 @@ def converted(
     levels: Levels, dtype: np.dtype, mean: tuple[float, ...] | None, std: tuple[float, ...] | None
 ) -> Levels:
     """The levels after a conversion. A fill keeps its colour, except that 0 stays 0."""
-    result = replace(Levels.full(dtype), normalized=mean is not None)
+    result = Levels.full(dtype)._replace(normalized=mean is not None)
     if not any(levels.fill):
         return result
     scales, offsets = levels.scaling(dtype, mean or (0,), std or (1,))
     fill = np.array(levels.fill, np.float64)
     if len(fill) == len(scales) + 1 == 4:
         scales, offsets = [*scales, 1 / levels.span], [*offsets, 0]
-    return replace(result, fill=tuple(quantize(fill * scales + offsets, dtype).tolist()))
+    return result._replace(fill=tuple(quantize(fill * scales + offsets, dtype).tolist()))
 
 
 @lru_cache(256)

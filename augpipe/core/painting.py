@@ -5,7 +5,7 @@ import numpy as np
 from augpipe.core.levels import Levels, fill_values
 from augpipe.core.steps import Erase, Kernel
 from augpipe.kernels import resample
-from augpipe.kernels.buffers import Array, paint, read_only, with_channels
+from augpipe.kernels.buffers import Array, paint_of, read_only, with_channels
 from augpipe.kernels.pointwise import channel_means, quantize
 
 
@@ -41,22 +41,24 @@ def erase(pixels: Array, step: Erase, levels: Levels, is_image: bool, alpha: boo
     fill = erase_fill(target, choice, levels)
     rng = np.random.default_rng(step.seed) if fill is None else None
     if isinstance(step.holes, np.ndarray):
-        shape = (int(step.holes.sum()), target.shape[-1])
-        noise = None if rng is None else _noise(rng, shape, levels)
+        noise = rng and _noise(rng, (int(step.holes.sum()), target.shape[-1]), levels)
         for plane in target if target.ndim == 4 else [target]:
             if fill is None:
                 plane[step.holes] = noise
             else:
                 resample.paint_where(plane, step.holes, fill)
         return pixels
+    row = None if fill is None else paint_of(fill, target.shape[-2])
     for index, (top, left, bottom, right) in enumerate(step.holes):
-        hole = target[..., max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0), :]
+        if top < 0 or left < 0:
+            top, left, bottom, right = (max(side, 0) for side in (top, left, bottom, right))
+        hole = target[..., top:bottom, left:right, :]
         if step.depths is not None:
             hole = hole[slice(*step.depths[index])]
-        if rng is not None:
+        if row is not None:
+            hole[...] = row[: hole.shape[-2]] if row.ndim else row
+        elif rng is not None:
             hole[...] = _noise(rng, hole.shape[-3:], levels)
-        elif fill is not None:
-            paint(hole, fill)
     return pixels
 
 

@@ -83,7 +83,7 @@ class Pipeline:
         values = _converted(values, program.slots)
         plan = program.plan_for(values)
         if len(leaves) > len(values):
-            binding.check_left_out(leaves, plan.before, plan.moved_by)
+            binding.check_left_out(leaves, plan)
         return plan, plan.run(values, program.generator(words), **how)
 
     def record(self, args: tuple[Any, ...], fields: dict[str, Any], seed: Any) -> tuple[Any, Trace]:

@@ -1,5 +1,6 @@
 """A pipeline worked out for one kind of sample: its specs, its stages, and how to run them."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -42,7 +43,7 @@ def flattened(transform: Transform) -> Iterator[Transform]:
 
 
 def mixes(transform: Transform) -> bool:
-    return any(isinstance(each, Mixing) for each in transform._walk())
+    return transform._mixes
 
 
 class Plan:
@@ -53,6 +54,7 @@ class Plan:
         self.after = self._infer(_with_soft_labels(before, transform))
         """The spec of each view."""
         self.moved_by = next((spec.moved_by for spec in self.after if spec.moved_by), None)
+        self.resliced_by = next((s.resliced_by for s in self.after if s.resliced_by), None)
         ranged_by = next((spec.ranged_by for spec in self.after if spec.ranged_by), None)
         self._loader = Loader(before, replace(self.after[0], ranged_by=ranged_by), fused)
         self._stacks = stack.suits(before, self.transforms) and all(
@@ -60,7 +62,7 @@ class Plan:
         )
         self._stages = [
             (alone, list(run))
-            for alone, run in groupby(self.transforms, lambda t: isinstance(t, Forking) or mixes(t))
+            for alone, run in groupby(self.transforms, lambda t: isinstance(t, Forking) or t._mixes)
         ]
 
     def _infer(self, before: Spec) -> list[Spec]:
@@ -102,7 +104,7 @@ class Plan:
 
         count = self._count(values) if batched else 1
         drawn = None
-        if self._stacks and script is None and 0 < np.prod(values[0].shape[1:3]) <= stack.LARGEST:
+        if self._stacks and script is None and 0 < math.prod(values[0].shape[1:3]) <= stack.LARGEST:
             drawn = stack.draw(self.transforms, rng, self.before, values[0].shape)
         if drawn and plain and self._loader.fused:
             return [self._run_stacked(values, *drawn)]
@@ -166,7 +168,7 @@ def _each(stream: Iterable[Views], transforms: Sequence[Transform], rng: Rng) ->
 def _across(stream: Iterable[Views], transforms: Sequence[Transform], rng: Rng) -> Iterable[Views]:
     """Transforms that fork or mix."""
     for transform in transforms:
-        if isinstance(transform, Forking) and not mixes(transform):
+        if isinstance(transform, Forking) and not transform._mixes:
             stream = _forked(stream, transform, rng)
             continue
         batches = [list(batch) for batch in zip(*stream, strict=True)]
@@ -189,7 +191,7 @@ def _forked(stream: Iterable[Views], fork: Transform, rng: Rng) -> Iterator[View
 
 def _mix(batch: list[Sample], transform: Transform, rng: Rng) -> list[Sample]:
     """Whatever holds a mixing transform decides once for the whole batch."""
-    if not mixes(transform):
+    if not transform._mixes:
         for sample in batch:
             sample.run(transform, rng)
         return batch

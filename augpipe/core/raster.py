@@ -26,10 +26,11 @@ from augpipe.core.steps import (
 )
 from augpipe.core.targets import Heatmap, Image, InstanceMasks
 from augpipe.core.transform import AFTER_NORMALIZE
-from augpipe.kernels import resample
+from augpipe.kernels import resample, stacks
 from augpipe.kernels.buffers import Array, paint, read_only, with_channels
 from augpipe.kernels.jpeg import Jpeg
 
+_SMOOTH = (Image, Heatmap)
 _FLOAT32 = np.dtype(np.float32)
 
 
@@ -105,7 +106,7 @@ class Raster:
 
     def _run(self, steps: list, out: Array | None) -> Array:
         step = steps[0]
-        if type(self.field.target) is InstanceMasks and isinstance(step, Warp | Displace):
+        if type(self.field.target) is InstanceMasks and isinstance(step, (Warp, Displace)):
             return move_instances(self._array(), steps)
         if isinstance(step, Warp):
             return self._warp(steps, out)
@@ -164,6 +165,12 @@ class Raster:
         return pixels
 
     def _warp_planes(self, pixels: Array, chain: Chain, out: Array | None) -> Array:
+        a, b, x, d, e, y, *_ = chain.matrix
+        if pixels.ndim == 4 and chain.interpolation is None and (a, b, d, e) == (1, 0, 0, 1):
+            left, top, right, bottom = chain.window
+            part, fill = pixels[:, top:bottom, left:right], self.fill(pixels.shape[-1])
+            border = chain.border or "constant"
+            return stacks.windows(part, -int(y) - top, -int(x) - left, chain.size, border, fill)
         plain, fill, nearest = self._plain(pixels)
         if out is None or pixels.dtype == np.float16:
             result = np.empty((*plain.shape[:-3], *chain.size, len(fill)), fill.dtype)
@@ -176,6 +183,8 @@ class Raster:
         return self._restored(result)
 
     def _displace(self, pixels: Array, step: Displace) -> Array:
+        if step._shortcut is not None:
+            return step._shortcut(pixels)
         plain, fill, nearest = self._plain(pixels)
         interpolation = "nearest" if nearest else step.interpolation
         border = step.border
@@ -186,20 +195,22 @@ class Raster:
     def _plain(self, pixels: Array) -> tuple[Array, Array, bool]:
         """The pixels and the fill in a dtype that OpenCV moves, and whether they are ids."""
         fill = self.fill(pixels.shape[-1])
-        if not isinstance(self.field.target, Image | Heatmap):
+        if not isinstance(self.field.target, _SMOOTH):
             return resample.as_words(pixels), resample.as_words(fill), True
         if pixels.dtype == np.float16:
             return pixels.astype(_FLOAT32), fill.astype(_FLOAT32), False
         return pixels, fill, False
 
     def _restored(self, plain: Array) -> Array:
-        if isinstance(self.field.target, Image | Heatmap):
+        if isinstance(self.field.target, _SMOOTH):
             return plain.astype(self.levels.dtype, copy=False)
         return plain.view(self.levels.dtype)
 
     def _frames(self, pixels: Array, indices: Array) -> Array:
         nearest = np.floor(indices + 0.5).astype(np.intp)
-        if (nearest == indices).all() or not isinstance(self.field.target, Image | Heatmap):
+        if indices[0] >= 0 and np.array_equal(indices, np.arange(len(indices)) + nearest[0]):
+            return pixels[nearest[0] : nearest[-1] + 1]
+        if (nearest == indices).all() or not isinstance(self.field.target, _SMOOTH):
             result = pixels[nearest]
         else:
             before = np.floor(indices).astype(np.intp)

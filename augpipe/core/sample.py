@@ -21,6 +21,8 @@ from augpipe.core.steps import (
     Frames,
     Function,
     KeepCentres,
+    Kernel,
+    Pointwise,
     Step,
     SwapDepth,
     Warp,
@@ -47,19 +49,23 @@ class Sample(View):
         self.size = (extent[-2], extent[-1])
         self.depth = extent[0] if len(extent) == 3 else None
         self.log: list[Entry] | None = None
-        self._hold(parts)
-
-    def _hold(self, parts: list[Any]) -> None:
         self.parts = parts
         """For each field, its Raster, Outlines, Points or plain array."""
-        self.rasters: list[Raster] = [part for part in parts if type(part) is Raster]
-        self.images = [raster for raster in self.rasters if raster.is_image]
-        self.marks: list[Outlines | Points] = [p for p in parts if type(p) in (Outlines, Points)]
+        self.rasters: list[Raster] = []
+        self.images: list[Raster] = []
+        self.marks: list[Outlines | Points] = []
+        for part in parts:
+            if type(part) is Raster:
+                self.rasters.append(part)
+                if part.is_image:
+                    self.images.append(part)
+            elif type(part) in (Outlines, Points):
+                self.marks.append(part)
 
     def copy(self) -> "Sample":
         """An independent sample. Pending steps run first, so that they run only once."""
-        twin = copy.copy(self)
-        twin._hold([part if isinstance(part, np.ndarray) else part.copy() for part in self.parts])
+        parts = [part if isinstance(part, np.ndarray) else part.copy() for part in self.parts]
+        twin = Sample(self.spec, parts, self.extent)
         twin.log = None if self.log is None else list(self.log)
         return twin
 
@@ -135,23 +141,24 @@ class Sample(View):
         if isinstance(step, Warp):
             step = self._warp(step)
             receivers = self.rasters
+        elif isinstance(step, (Pointwise, Kernel, Function)):
+            receivers = self.images
         elif isinstance(step, Displace):
             self._displace(step)
             receivers = self.rasters
-        elif isinstance(step, Frames | SwapDepth):
+        elif isinstance(step, (Frames, SwapDepth)):
             self._reslice(step)
             receivers = self.rasters
         elif isinstance(step, Erase):
             if self.marks and step.occlude and step.depths is None:
                 self.cover(step.covered(self.size))
             receivers = self.rasters if step.masks else self.images
-        elif isinstance(step, KeepCentres):
+        else:
+            assert isinstance(step, KeepCentres)
             for mark in self.marks:
                 if isinstance(mark, Outlines):
                     mark.keep_centres(step.rect)
             receivers = []
-        else:
-            receivers = self.images
         for raster in receivers:
             raster.pending.append(step)
         if isinstance(step, Function):

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import numbers
 import os
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,14 @@ class _Digest(ISeedSequence):
         return np.frombuffer(self._state, dtype, n_words)
 
 
+class _Unseeded(threading.local):
+    def __init__(self) -> None:
+        self.rng = np.random.default_rng()
+
+
+_unseeded = _Unseeded()
+
+
 def seed_words(seed: Any) -> tuple[int, ...]:
     """A seed as signed 64-bit words, so that an int, a tuple and a tensor of it agree."""
     if isinstance(seed, np.ndarray):
@@ -42,9 +51,8 @@ def seed_words(seed: Any) -> tuple[int, ...]:
 def generator(words: Sequence[int] | np.ndarray | None) -> Rng:
     """The generator for a seed's words, or for None one that nobody can predict."""
     if words is None:
-        state = os.urandom(32)
-    else:
-        state = hashlib.blake2b(np.asarray(words, "<i8").tobytes(), digest_size=32).digest()
+        return _unseeded.rng
+    state = hashlib.blake2b(np.asarray(words, "<i8").tobytes(), digest_size=32).digest()
     return np.random.Generator(np.random.PCG64(_Digest(state)))  # type: ignore[arg-type]
 
 
@@ -58,14 +66,13 @@ class Stream:
         self._words = words
         self._calls = itertools.count()
         self._copies = itertools.count(-1, -1)
-        self._born = len(_lineage)
 
     def next(self) -> tuple[int, ...] | None:
-        return self._words and (*self._words, *_lineage[self._born :], next(self._calls))
+        return self._words and (*self._words, *_lineage, next(self._calls))
 
     def branch(self) -> tuple[int, ...] | None:
         """The words of a pickled copy's stream."""
-        return self._words and (*self._words, *_lineage[self._born :], next(self._copies))
+        return self._words and (*self._words, *_lineage, next(self._copies))
 
 
 _lineage: list[int] = []
@@ -77,5 +84,10 @@ def _before_fork() -> None:
     _forks[0] += 1
 
 
+def _in_child() -> None:
+    _lineage.append(_forks[0])
+    _unseeded.rng = np.random.default_rng()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_child=lambda: _lineage.append(_forks[0]))
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

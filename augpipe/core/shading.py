@@ -11,7 +11,7 @@ from augpipe.core.transform import AFTER_NORMALIZE
 from augpipe.kernels import pointwise
 from augpipe.kernels.buffers import Array, read_only
 
-_FLOAT32 = np.dtype(np.float32)
+_TONES = (Curve, Gain)
 # A lookup costs about as much as this many gains applied one after the other.
 _GAINS_PER_LOOKUP = 3
 
@@ -37,9 +37,9 @@ def shade(
             pixels = np.dstack([colour, pixels[..., 3]]) if colour.shape[2] == 3 else colour
             continue
         table = None
-        if isinstance(step, Curve | Gain):
+        if isinstance(step, _TONES):
             tones = [step]
-            while queue and isinstance(queue[0], Curve | Gain):
+            while queue and isinstance(queue[0], _TONES):
                 tones.append(queue.pop(0))  # type: ignore[arg-type]
             table = _table(tones, levels, pixels)
             if table is None:
@@ -58,8 +58,7 @@ def shade(
                 matrix = after @ np.vstack([matrix, np.eye(matrix.shape[1])[-1]])
             pixels = _mix(pixels, matrix, levels, None if queue else out)
         elif isinstance(step, Convert):
-            pixels = _convert(pixels, table, step, levels, alpha, None if queue else out)
-            levels = converted(levels, step.dtype, step.mean, step.std)
+            pixels, levels = _convert(pixels, table, step, levels, alpha, None if queue else out)
     return pixels, levels
 
 
@@ -67,13 +66,17 @@ def _table(tones: Sequence[Curve | Gain], levels: Levels, pixels: Array) -> Arra
     """All `tones` as one table, made by running them on every level. None if that is slower."""
     if levels.dtype.kind == "f" or (levels.dtype.itemsize > 1 and pixels.size < 2**17):
         return None
-    if len(tones) < _GAINS_PER_LOOKUP and all(isinstance(tone, Gain) for tone in tones):
+    if len(tones) < _GAINS_PER_LOOKUP and all(_is_quick(tone, levels) for tone in tones):
         return None
     ramp = _ramp(levels.dtype)
     for tone in tones:
         ramp = _tone(ramp, tone, levels, None)
     _check_channels(ramp.shape[2], pixels.shape[2], "the curve")
     return ramp[0]
+
+
+def _is_quick(tone: Curve | Gain, levels: Levels) -> bool:
+    return isinstance(tone, Gain) or (tone._shortcut is not None and levels.is_bytes)
 
 
 @lru_cache
@@ -85,6 +88,8 @@ def _tone(pixels: Array, step: Curve | Gain, levels: Levels, out: Array | None) 
     if isinstance(step, Gain):
         bias = step.bias * levels.span + levels.black * (1 - step.factor)
         return levels.clip(pointwise.gain(pixels, step.factor, bias, out))
+    if step._shortcut is not None and levels.is_bytes:
+        return step._shortcut(pixels)
     values = levels.to_unit(pixels)
     if levels.dtype.kind == "f" or not levels.is_full:
         values.clip(0, 1, out=values)
@@ -130,42 +135,31 @@ def _convert(
     levels: Levels,
     alpha: bool,
     out: Array | None,
-) -> Array:
+) -> tuple[Array, Levels]:
     """Convert `pixels`, sending them through `table` on the way."""
-    channels = pixels.shape[2]
-    scales, offsets = _scaling(levels, step.dtype, step.mean, step.std, channels, alpha)
-    if step.dtype != _FLOAT32:
-        out = None
-    if table is None:
-        values = np.empty(pixels.shape, _FLOAT32) if out is None else out
-        np.copyto(values, pixels)
-        pointwise.rescale(values, scales, offsets)
-    elif table.shape[1] == channels:
-        table = table.astype(_FLOAT32)
-        pointwise.rescale(table[None], scales, offsets)
-        values = pointwise.lookup(pixels, table, out)
-    else:
-        # One table and a multiplication are faster than a table for each channel.
-        values = pointwise.lookup(pixels, table.astype(_FLOAT32), out)
-        pointwise.rescale(values, scales, offsets)
-    return pointwise.quantize(values, step.dtype)
+    rescale, after = _conversion(levels, step.dtype, step.mean, step.std, pixels.shape[2], alpha)
+    if step.dtype.kind == "f":
+        return rescale(pixels, table, out), after
+    return pointwise.quantize(rescale(pixels, table, None), step.dtype), after
 
 
 @lru_cache(256)
-def _scaling(
+def _conversion(
     levels: Levels,
     dtype: np.dtype,
     mean: tuple[float, ...] | None,
     std: tuple[float, ...] | None,
     channels: int,
     alpha: bool,
-) -> tuple[list[float], list[float]]:
+) -> tuple[pointwise.Rescaling, Levels]:
+    after = converted(levels, dtype, mean, std)
     mean, std = mean or (0,), std or (1,)
     colours = 3 if alpha and channels == 4 and len(mean) != 4 else channels
     _check_channels(len(mean), colours, "the mean")
     if len(mean) == 1:
         mean, std = mean * colours, std * colours
-    return levels.scaling(dtype, (*mean, 0)[:channels], (*std, 1)[:channels])
+    scaling = levels.scaling(dtype, (*mean, 0)[:channels], (*std, 1)[:channels])
+    return pointwise.Rescaling(*scaling), after
 
 
 def _check_channels(given: int, channels: int, what: str) -> None:

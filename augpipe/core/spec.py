@@ -64,6 +64,8 @@ class Spec:
     """The first transform that may move pixels."""
     ranged_by: str | None = None
     """The first transform that needs the value range."""
+    resliced_by: str | None = None
+    """A transform that may choose or reorder frames."""
 
     @property
     def subject(self) -> str:
@@ -103,6 +105,7 @@ class Spec:
             self.batch,
             self.moved_by or other.moved_by,
             self.ranged_by or other.ranged_by,
+            self.resliced_by or other.resliced_by,
         )
 
 
@@ -117,7 +120,7 @@ def _join(first: Field, second: Field, name: str) -> Field:
         "decoding": lambda field: field.reader,
         "dtype": lambda field: field.dtype,
         "rank": lambda field: len(field.tail),
-        "value range": lambda field: field.levels and replace(field.levels, fill=()),
+        "value range": lambda field: field.levels and field.levels._replace(fill=()),
         "box format": lambda field: isinstance(field.target, Boxes) and field.target.format,
         "padding": lambda field: field.padded and field.rows,
     }

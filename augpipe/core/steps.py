@@ -17,7 +17,7 @@ class Step:
 
     def __repr__(self) -> str:
         shown = {**vars(self), **vars(self).get("params", {})}
-        hidden = ("origin", "params", "takes")
+        hidden = ("origin", "params", "takes", "_shortcut")
         parts = (
             f"{name}={_brief(value)}"
             for name, value in shown.items()
@@ -54,6 +54,9 @@ class Displace(Step):
 
     `offsets` is `[H, W, 2]`, holding (x, y) in pixels.
     """
+
+    _shortcut: Callable[[Array], Array] | None = None
+    """A faster way to the same pixels `[..., H, W, C]`, for a field that only copies them."""
 
     def __init__(
         self, offsets: ArrayLike, *, interpolation: str = "linear", border: str = "constant"
@@ -94,6 +97,9 @@ class Curve(Pointwise):
     `values` is a float array `[..., C]` with black at 0 and white at 1, or `[..., 1]` standing for
     every channel. `fn` must treat each value by itself; its result is clipped.
     """
+
+    _shortcut: Callable[[Array], Array] | None = None
+    """A way to the same result on uint8 pixels that is faster than a table."""
 
     def __init__(self, fn: Callable[..., Array], /, **params: Any) -> None:
         self.fn = fn

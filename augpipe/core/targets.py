@@ -1,6 +1,7 @@
 """What each field of a sample holds, and so how transforms treat it."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -37,9 +38,9 @@ def _read_pairs(value: Any) -> tuple[tuple[int, ...], ...]:
     ):
         raise ValueError(f"must be pairs of row numbers, such as [(1, 2), (3, 4)], got {value!r}.")
     pairs = tuple(tuple(params.read_number(row, 0, whole=True) for row in pair) for pair in value)
-    rows = [row for pair in pairs for row in pair]
-    if twice := [row for row in rows if rows.count(row) > 1]:
-        raise ValueError(f"names row {twice[0]} twice in {value!r}. A row has one mirror image.")
+    for row, count in Counter(row for pair in pairs for row in pair).items():
+        if count > 1:
+            raise ValueError(f"names row {row} twice. A row has one mirror image.")
     return pairs
 
 
@@ -95,13 +96,15 @@ class Boxes(Target):
     """Boxes `[N,4]`, or one box `[4]`: moved, clipped, and dropped when gone.
 
     A box is gone when less than `min_visibility` of its area is left, or a side is shorter than
-    `min_size` output pixels. With `rule="ellipse"` a box that is turned or bent encloses the
-    ellipse inside it instead of its corners, which is tighter for rounded objects.
+    `min_size` output pixels, or it covers fewer than `min_area`. With `rule="ellipse"` a box that
+    is turned or bent encloses the ellipse inside it instead of its corners, which is tighter for
+    rounded objects.
     """
 
     format: str = params.choice(BOX_FORMATS)
     min_visibility: float = params.number(default=0, low=0, high=1)
     min_size: float = params.number(default=0, low=0)
+    min_area: float = params.number(default=0, low=0, kw_only=True)
     rule: str = params.choice(("corners", "ellipse"), default="corners", kw_only=True)
 
 

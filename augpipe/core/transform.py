@@ -111,6 +111,10 @@ class Transform(Frozen):
 
         return Pipeline(self)
 
+    @cached_property
+    def _mixes(self) -> bool:
+        return any(isinstance(each, Mixing) for each in self._walk())
+
     def __getstate__(self) -> dict[str, Any]:
         state = arguments(self)
         if any(getattr(each, "seed", None) is not None for each in self._walk()):

@@ -46,6 +46,10 @@ def in_fours(
 
 def paint(pixels: Array, fill: Array) -> None:
     """Set every pixel to `fill`, one value a channel."""
-    if pixels.size:
-        # Broadcasting a whole row is many times faster than broadcasting one pixel.
-        pixels[...] = np.repeat(fill[None], pixels.shape[-2], axis=0) if fill.any() else 0
+    pixels[...] = paint_of(fill, pixels.shape[-2])
+
+
+def paint_of(fill: Array, width: int) -> Array:
+    """What to assign to rows of `width`. Broadcasting one pixel would be many times slower."""
+    values = fill.tolist()
+    return fill[0] if values.count(values[0]) == len(values) else fill[None].repeat(width, axis=0)

@@ -32,22 +32,33 @@ def saturation_and_hue(saturation: float, turns: float) -> list[list[float]]:
     ]
 
 
-def adjust_hsv(pixels: Array, turns: float, saturation: float, value: float) -> Array:
-    """Turn the hue, and multiply the saturation and the value."""
+def adjust_hsv(
+    pixels: Array,
+    turns: float,
+    saturation: float,
+    value: float,
+    saturation_shift: float = 0,
+    value_shift: float = 0,
+) -> Array:
+    """Turn the hue, and multiply and then shift the saturation and the value."""
+    if pixels.shape[2] == 1:
+        rgb = pixels.repeat(3, axis=2)
+        return adjust_hsv(rgb, 0, 1, value, 0, value_shift)[..., :1].copy()
     if pixels.dtype == np.uint8:
         hsv = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))
         hues = ((_RAMP + round(turns * 180)) % 180).astype(np.uint8)
+        saturations = _RAMP * saturation + (_RAMP > 0) * (saturation_shift * 255)
         planes = (
             cv2.LUT(hsv[0], hues),
-            cv2.convertScaleAbs(hsv[1], alpha=saturation),
-            cv2.convertScaleAbs(hsv[2], alpha=value),
+            cv2.LUT(hsv[1], quantize(saturations.astype(np.float32), pixels.dtype)),
+            cv2.LUT(hsv[2], quantize(_RAMP * value + value_shift * 255, pixels.dtype)),
         )
     else:
         hsv = cv2.split(cv2.cvtColor(pixels.clip(0, 1), cv2.COLOR_RGB2HSV))
         planes = (
             (hsv[0] + turns * 360) % 360,
-            np.minimum(hsv[1] * saturation, 1),
-            np.minimum(hsv[2] * value, 1),
+            (hsv[1] * saturation + (hsv[1] > 0) * np.float32(saturation_shift)).clip(0, 1),
+            (hsv[2] * value + value_shift).clip(0, 1),
         )
     return cv2.cvtColor(cv2.merge(planes), cv2.COLOR_HSV2RGB)
 

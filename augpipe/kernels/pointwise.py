@@ -1,5 +1,7 @@
 """Arithmetic on each pixel by itself. Integer results are rounded and never wrap."""
 
+import math
+import threading
 from collections.abc import Sequence
 
 import cv2
@@ -9,9 +11,15 @@ from augpipe.kernels.buffers import Array, with_channels
 
 LUMA = (0.299, 0.587, 0.114)
 
+_PAIRS_PAY = 200_000
+_SCRATCH_FLOATS = 160_000
+_local = threading.local()
+
 
 def lookup(pixels: Array, table: Array, out: Array | None = None) -> Array:
     """Send integer pixels through `table`, of shape `[levels, 1]` or `[levels, C]`."""
+    if pixels.size > _PAIRS_PAY and table.nbytes == 256 and pixels[0].size % 2 == 0:
+        return _lookup_pairs(np.ascontiguousarray(pixels), table.ravel(), out)
     if pixels.dtype == np.uint8 and pixels.shape[2] <= 4:
         return with_channels(cv2.LUT(pixels, table[:, None], out))
     if table.shape[1] == 1:
@@ -19,13 +27,35 @@ def lookup(pixels: Array, table: Array, out: Array | None = None) -> Array:
     return np.stack([table[:, c].take(pixels[..., c]) for c in range(table.shape[1])], axis=2)
 
 
+def _lookup_pairs(pixels: Array, table: Array, out: Array | None) -> Array:
+    """Two bytes at a time, through a table of all 65,536 pairs."""
+    wide = table.astype(np.uint16)
+    out = np.empty_like(pixels) if out is None else out
+    source, into = (array.reshape(len(pixels), -1).view(np.uint16) for array in (pixels, out))
+    cv2.LUT(source, ((wide << 8)[:, None] | wide).ravel(), into)
+    return out
+
+
 def gain(pixels: Array, factor: float, bias: float, out: Array | None = None) -> Array:
     rows = pixels.reshape(len(pixels), -1) if pixels.shape[2] > 4 else pixels
     if rows is not pixels:
         out = None
-    if pixels.dtype == np.uint8 and factor >= 0 and bias >= 0:
-        return cv2.convertScaleAbs(rows, out, factor, bias).reshape(pixels.shape)
-    return cv2.addWeighted(rows, factor, rows, 0, bias, out).reshape(pixels.shape)
+    if pixels.dtype == np.uint8 and factor == 1 and rows.size > 4:
+        result = cv2.add(rows, (round(bias),) * 4, out)  # type: ignore[call-overload]
+    elif pixels.dtype == np.uint8 and factor >= 0 and bias >= 0:
+        result = cv2.convertScaleAbs(rows, out, factor, bias)
+    elif pixels.dtype == np.uint8 and (factor, bias) == (-1, 255):
+        result = cv2.bitwise_not(rows, out)
+    else:
+        result = cv2.addWeighted(rows, factor, rows, 0, bias, out)
+    return result if result.shape == pixels.shape else result.reshape(pixels.shape)
+
+
+def invert_from(pixels: Array, level: int) -> Array:
+    """Invert the uint8 values at or above `level`."""
+    rows = pixels.reshape(len(pixels), -1)
+    flips = cv2.threshold(rows, level - 1, 255, cv2.THRESH_BINARY)[1]
+    return np.bitwise_xor(rows, flips, out=flips).reshape(pixels.shape)
 
 
 def mix_channels(pixels: Array, matrix: Array, out: Array | None = None) -> Array:
@@ -35,18 +65,44 @@ def mix_channels(pixels: Array, matrix: Array, out: Array | None = None) -> Arra
     return quantize(pixels @ matrix[:, :-1].T + matrix[:, -1], pixels.dtype)
 
 
-def rescale(values: Array, scales: Sequence[float], offsets: Sequence[float]) -> None:
-    """`values * scales + offsets` on float32 pixels, in place, with one pair a channel."""
-    count = len(scales)
-    if 1 < count <= 4 and (any(offsets) or len(set(scales)) > 1):
-        matrix = np.zeros((count, count + 1), np.float32)
-        matrix.flat[:: count + 2] = scales
-        matrix[:, count] = offsets
-        cv2.transform(values, matrix, values)
-        return
-    values *= np.array(scales[:1] if len(set(scales)) == 1 else scales, np.float32)
-    if any(offsets):
-        values += np.array(offsets, np.float32)
+class Rescaling:
+    """`pixels * scales + offsets` in float32, with one pair for each channel."""
+
+    def __init__(self, scales: Sequence[float], offsets: Sequence[float]) -> None:
+        self.matrix = None
+        if 1 < len(scales) <= 4 and (any(offsets) or len(set(scales)) > 1):
+            self.matrix = np.column_stack([np.diag(scales), offsets]).astype(np.float32)
+        self.scales = np.array(scales[:1] if len(set(scales)) == 1 else scales, np.float32)
+        self.offsets = np.array(offsets, np.float32) if any(offsets) else None
+
+    def __call__(self, pixels: Array, table: Array | None, out: Array | None) -> Array:
+        """With a `table`, integer pixels go through that first."""
+        if table is not None and table.shape[1] > 1:
+            return lookup(pixels, self(table[None], None, None)[0], out)
+        out = np.empty(pixels.shape, np.float32) if out is None else out
+        if self.matrix is None:
+            pixels = pixels if table is None else lookup(pixels, table)
+            np.multiply(pixels, self.scales, out=out, dtype=np.float32)
+            return out if self.offsets is None else np.add(out, self.offsets, out=out)
+        # OpenCV multiplies floats only, and copies them first if asked to do it in place.
+        rows = max(1, _SCRATCH_FLOATS // pixels[0].size)
+        for top in range(0, len(pixels), rows):
+            values = pixels[top : top + rows]
+            if table is not None:
+                # One table and a multiplication are faster than a table for each channel.
+                values = lookup(values, table.astype(np.float32), _scratch(values.shape))
+            elif values.dtype != np.float32:
+                np.copyto(values := _scratch(values.shape), pixels[top : top + rows])
+            cv2.transform(values, self.matrix, out[top : top + rows])
+        return out
+
+
+def _scratch(shape: tuple[int, ...]) -> Array:
+    """Floats that this thread can use until it asks again."""
+    count = math.prod(shape)
+    if len(getattr(_local, "floats", ())) < count:
+        _local.floats = np.empty(max(count, _SCRATCH_FLOATS), np.float32)
+    return _local.floats[:count].reshape(shape)
 
 
 def quantize(values: Array, dtype: np.dtype) -> Array:

@@ -10,24 +10,33 @@ from augpipe.kernels.buffers import Array
 Polygon = list[Sequence[float]]
 
 
+def cut(polygon: Polygon, a: float, b: float, c: float) -> Polygon:
+    """The part where `a*x + b*y + c >= 0`."""
+    depths = [a * x + b * y + c for x, y in polygon]
+    if not depths or min(depths) >= 0:
+        return polygon
+    kept: Polygon = []
+    (x0, y0), was = polygon[-1], depths[-1]
+    for (x1, y1), depth in zip(polygon, depths, strict=True):
+        if (was < 0) != (depth < 0):
+            share = was / (was - depth)
+            # On an upright line the crossing lies exactly on it.
+            kept.append(
+                (
+                    x0 + (x1 - x0) * share if b else 0.0 - c / a,
+                    y0 + (y1 - y0) * share if a else 0.0 - c / b,
+                )
+            )
+        if depth >= 0:
+            kept.append((x1, y1))
+        x0, y0, was = x1, y1, depth
+    return kept
+
+
 def clip(polygon: Polygon, width: float, height: float) -> Polygon:
     """The part inside a picture."""
-    for axis, edge, side in ((0, 0, 1), (0, width, -1), (1, 0, 1), (1, height, -1)):
-        depths = [side * (point[axis] - edge) for point in polygon]
-        if not depths or min(depths) >= 0:
-            continue
-        kept: Polygon = []
-        before, was = polygon[-1], depths[-1]
-        for point, depth in zip(polygon, depths, strict=True):
-            if (was < 0) != (depth < 0):
-                other = before[1 - axis] + (point[1 - axis] - before[1 - axis]) * was / (
-                    was - depth
-                )
-                kept.append((other, edge) if axis else (edge, other))
-            if depth >= 0:
-                kept.append(point)
-            before, was = point, depth
-        polygon = kept
+    for line in ((1, 0, 0), (-1, 0, width), (0, 1, 0), (0, -1, height)):
+        polygon = cut(polygon, *line)
     return polygon
 
 

@@ -28,7 +28,9 @@ def follow_points(offsets: Array, points: Array) -> tuple[Array, Array]:
         down, across = divmod(int(distance.argmin()), width)
         start = point - offsets[down, across]
         place, solved = _solve(offsets, point, np.array([[across + 0.5, down + 0.5]]))
-        if solved[0] or distance[down, across] <= 0.5:
+        near = distance[down, across] <= 0.5
+        solved &= not near or np.abs(place - (across + 0.5, down + 0.5)).max() < 2
+        if solved[0] or near:
             places[row], found[row] = (place if solved[0] else start)[0], True
     return places, found
 
@@ -41,12 +43,20 @@ def follow_polygon(offsets: Array, polygon: Array, reach: float) -> Array:
     left, top = (max(0, math.floor(low - reach)) for low in polygon.min(axis=0))
     right, bottom = (max(0, math.ceil(high + reach)) for high in polygon.max(axis=0))
     inside = polygons.contains(polygon, *_sources(offsets[top:bottom, left:right], left, top))
+    beyond = found & ((places < 0) | (places > offsets.shape[1::-1])).any(axis=1)
+    if beyond.any() and _has_seams(offsets):
+        # Continuing a cut-up field past the edge invents places where nothing is shown.
+        found &= ~beyond
     parts = [places[found]]
     if len(rows := np.flatnonzero(inside.any(axis=1))):
         first = inside[rows].argmax(axis=1)
         last = inside.shape[1] - 1 - inside[rows, ::-1].argmax(axis=1)
         parts += [np.stack([x + left, rows + top], axis=1) + 0.5 for x in (first, last)]
     return polygons.hull(np.concatenate(parts))
+
+
+def _has_seams(offsets: Array) -> bool:
+    return any(np.abs(np.diff(offsets, axis=axis)).max(initial=0) > _SEAM for axis in (0, 1))
 
 
 def _sources(offsets: Array, left: int, top: int) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from augpipe.kernels import polygons
 from augpipe.kernels.buffers import Array, in_fours, paint
 
 INTERPOLATIONS = {
@@ -20,7 +21,12 @@ BORDERS = {
     "replicate": cv2.BORDER_REPLICATE,
     "wrap": cv2.BORDER_WRAP,
 }
+REPEATING = ("reflect", "mirror", "wrap")
+WARP_BEATS_RESIZE = int(cv2.__version__.split(".")[0]) >= 5
+"""Whether a linear warp of uint8 pixels is faster than a linear resize."""
+
 _LONGEST_SIDE = 32766
+_STRIP_PIXELS = 2**15
 # OpenCV rounds a tie to the even pixel; the nudge sends every tie to the pixel that covers it.
 _TIE_NUDGE = 1e-3
 
@@ -85,6 +91,11 @@ def warp(
         (d - back * g, e - back * h, f - back * i),
         (g, h, i),
     ]
+    if interpolation == "cubic" and border in REPEATING:
+        y, x = np.indices(size, np.float64)
+        across, down, w = (p * x + q * y + r for p, q, r in rows)
+        w[w == 0] = 1
+        return _remap(pixels, across / w, down / w, interpolation, border, fill, out)
     affine = g == h == 0 and i == 1
     kernel = cv2.warpAffine if affine else cv2.warpPerspective
     centred = np.array(rows[:2] if affine else rows)
@@ -100,19 +111,51 @@ def warp(
 
 def displace(pixels: Array, offsets: Array, interpolation: str, border: str, fill: Array) -> Array:
     """Output pixel `p` reads the source at `p + offsets[p]`, given as float32 (x, y)."""
-    _check_sides(*pixels.shape[:2])
     height, width = offsets.shape[:2]
-    across, down = cv2.split(offsets)
+    _check_sides(*pixels.shape[:2], height, width)
+    out = np.empty((height, width, pixels.shape[2]), pixels.dtype)
     nudge = _TIE_NUDGE if interpolation == "nearest" else 0
-    across += np.arange(width, dtype=np.float32) + nudge
-    down += np.arange(height, dtype=np.float32)[:, None] + nudge
+    x, y = (np.arange(side, dtype=np.float32) + nudge for side in (width, height))
+    # In strips, the coordinates stay in the cache.
+    rows = max(1, _STRIP_PIXELS // width)
+    for top in range(0, height, rows):
+        strip = slice(top, top + rows)
+        across, down = cv2.split(offsets[strip])
+        across += x
+        down += y[strip, None]
+        _remap(pixels, across, down, interpolation, border, fill, out[strip])
+    return out
+
+
+def _remap(
+    pixels: Array,
+    across: Array,
+    down: Array,
+    interpolation: str,
+    border: str,
+    fill: Array,
+    out: Array | None,
+) -> Array:
+    if interpolation == "cubic" and border in REPEATING:
+        # OpenCV 5's cubic kernels stop repeating the picture some 16 pixels past its edge.
+        height, width = pixels.shape[:2]
+        across, down = _folded(across, width, border), _folded(down, height, border)
     flags, mode = INTERPOLATIONS[interpolation], BORDERS[border]
     return in_fours(
         pixels,
         lambda part, channels, dst: cv2.remap(
-            part, across, down, flags, None, mode, fill[channels].tolist()
+            part, across, down, flags, dst, mode, fill[channels].tolist()
         ),
+        out,
     )
+
+
+def _folded(places: Array, side: int, border: str) -> Array:
+    """The places within the picture that show the same."""
+    if border == "wrap":
+        return (places % side).astype(np.float32)
+    start, length = (-0.5, side) if border == "reflect" else (0, max(side - 1, 1))
+    return (start + length - np.abs((places - start) % (2 * length) - length)).astype(np.float32)
 
 
 def paint_where(pixels: Array, where: Array, fill: Array) -> None:
@@ -132,23 +175,20 @@ def copy_where(pixels: Array, source: Array, where: Array) -> None:
         np.copyto(pixels, source, where=where[..., None])
 
 
-def outside_lines(size: tuple[int, int], lines: Sequence[tuple[float, float, float]]) -> Array:
-    """A bool mask of the pixels whose centre has `a*x + b*y + c < 0` for some line."""
-    height, width = size
-    y = np.arange(0.5, height)
-    first, last = np.zeros(height), np.full(height, float(width))
+def paint_behind(pixels: Array, lines: Sequence[tuple[float, float, float]], fill: Array) -> None:
+    """Fill, in place, the pixels whose centre has `a*x + b*y + c < 0` for some line."""
+    height, width, channels = pixels.shape
+    direct = channels <= 4 and pixels.flags.c_contiguous
+    canvas = pixels if direct else np.zeros((height, width), np.uint8)
+    around: polygons.Polygon = [(-1, -1), (width, -1), (width, height), (-1, height)]
     for a, b, c in lines:
-        a = a if abs(a) > 1e-12 else 1e-12
-        crossing = y * (-b / a) + (0.5 - c / a)
-        if a > 0:
-            np.maximum(first, crossing, out=first)
-        else:
-            np.minimum(last, crossing, out=last)
-    columns = np.arange(width, dtype=np.uint16)
-    start = np.minimum(first, width).astype(np.uint16)
-    length = np.maximum(np.floor(last) - start, 0).astype(np.uint16)
-    # Columns before the start wrap round to large numbers, so one comparison tests both ends.
-    return columns - start[:, None] >= length[:, None]
+        # OpenCV has whole-number centres, and also fills what lies within half a pixel of an edge.
+        c += (a + b + max(abs(a), abs(b))) / 2
+        if behind := polygons.cut(around, -a, -b, -c):
+            corners = np.array([(round(x * 256), round(y * 256)) for x, y in behind], np.int32)
+            cv2.fillConvexPoly(canvas, corners, fill.tolist() if direct else [1], shift=8)
+    if not direct:
+        paint_where(pixels, canvas.view(bool), fill)
 
 
 def _check_sides(*sides: int) -> None:

@@ -37,7 +37,7 @@ def call_on_tensors(
         )
     tensors = [_tensor(value, slot) for value, slot in zip(values, program.slots, strict=True)]
     plan = program.plan(tuple(map(_layout, tensors)))
-    binding.check_left_out(leaves, plan.before, plan.moved_by)
+    binding.check_left_out(leaves, plan)
 
     partitions = [
         (_rank(tensor), [_rank_out(spec, spec.fields[index], _rank(tensor)) for spec in plan.after])

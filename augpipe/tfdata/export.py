@@ -39,7 +39,7 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
         slots, values = binding.slots_of(moved)
         tensors = list(map(_tensor, values, slots))
         plan = pipeline.program(slots).plan(tuple(map(_layout, tensors)))
-        binding.check_left_out(leaves, plan.before, plan.moved_by)
+        binding.check_left_out(leaves, plan)
         for slot, output in zip(slots, _run(plan, steps, tensors, fused), strict=True):
             sample = binding.replaced(sample, slot.path, output)
         return sample

@@ -89,10 +89,11 @@ def _jitter(
     return ColorMatrix(np.multiply(colour.saturation_and_hue(saturation, hue), factor), bias)
 
 
-class HueSaturationValue(Photometric):
+class HueSaturationValue(_Chromatic):
     """In true HSV, turn the hue by `hue` turns, and multiply the `saturation` and the `value`.
 
-    uint8 hues come in steps of two degrees.
+    The two shifts, shares of the range, are then added; gray gains no saturation. uint8 hues come
+    in steps of two degrees.
 
     Example: `HueSaturationValue(0.1, 0.5, 0.3)`
     """
@@ -100,9 +101,8 @@ class HueSaturationValue(Photometric):
     hue: Span = params.span(default=0, around=0, low=-1, high=1)
     saturation: Span = params.span(default=0, around=1, low=0)
     value: Span = params.span(default=0, around=1, low=0)
-
-    _random = False
-    _needs_rgb = True
+    saturation_shift: Span = params.span(default=0, around=0, low=-1, high=1, kw_only=True)
+    value_shift: Span = params.span(default=0, around=0, low=-1, high=1, kw_only=True)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(
@@ -111,6 +111,8 @@ class HueSaturationValue(Photometric):
             turns=params.uniform(rng, self.hue),
             saturation=params.uniform(rng, self.saturation),
             value=params.uniform(rng, self.value),
+            saturation_shift=params.uniform(rng, self.saturation_shift),
+            value_shift=params.uniform(rng, self.value_shift),
         )
 
 

@@ -80,7 +80,7 @@ class Erasing(_Rectangles):
             # Sums in place of branches let this run on a whole batch of draws as well.
             takes = (height == 0) & (rows <= view.height) & (columns <= view.width)
             height, width = height + takes * rows, width + takes * columns
-            if np.all(height):
+            if height if type(height) is int else np.all(height):
                 break
         top = params.between(rng, 0, view.height - height)
         left = params.between(rng, 0, view.width - width)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augpipe.core import matrix as mx
-from augpipe.core.steps import ColorMatrix, Curve, Gain, Kernel, Measured, Step, Warp
+from augpipe.core.steps import ColorMatrix, Gain, Kernel, Measured, Step, Warp
 from augpipe.kernels.colour import saturation_and_hue
 from augpipe.kernels.sharpness import adjust_sharpness
 from augpipe.transforms import tone
@@ -56,20 +56,20 @@ def recolour(name: str, strength: float, reach: Reach) -> Step:
         case "color":
             return ColorMatrix(saturation_and_hue(factor, 0))
         case "contrast":
-            return Measured(tone._contrast, factor=factor)
+            return Measured(tone.contrast, factor=factor)
         case "sharpness":
             return sharpen(factor)
         case "posterize":
             most, least = reach.bits
-            return Curve(tone._posterize, bits=round(most - abs(strength) * (most - least)))
+            return tone.posterizing(round(most - abs(strength) * (most - least)))
         case "solarize":
             # Halfway between two 8-bit levels, rounding cannot put either on the wrong side.
             first_inverted = math.ceil(256 * (1 - abs(strength)))
-            return Curve(tone.solarize, threshold=(first_inverted - 0.5) / 255)
+            return tone.solarizing((first_inverted - 0.5) / 255)
         case "auto_contrast":
-            return Measured(tone._auto_contrast, cutoff=0)
+            return Measured(tone.auto_contrast, cutoff=0)
         case "equalize":
-            return Measured(tone._equalize)
+            return Measured(tone.equalize)
     assert name == "invert"
     return Gain(-1, 1)
 

@@ -63,7 +63,9 @@ class _Temporal(Transform):
     def _spec(self, spec: Spec) -> Spec:
         require_depth(spec)
         refuse_points_by_frame(spec, type(self).__name__)
-        return replace(spec, frames=(self._length(spec.frames[0]),))
+        return replace(
+            spec, frames=(self._length(spec.frames[0]),), resliced_by=type(self).__name__
+        )
 
 
 class TemporalCrop(_Temporal):

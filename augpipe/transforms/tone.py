@@ -1,5 +1,7 @@
 """Tone curves. Neighbouring ones run as a single lookup."""
 
+import math
+
 import numpy as np
 
 from augpipe.core import params
@@ -9,6 +11,7 @@ from augpipe.core.transform import Drawn, Photometric
 from augpipe.core.view import View
 from augpipe.kernels import colour
 from augpipe.kernels.buffers import Array
+from augpipe.kernels.pointwise import invert_from
 
 __all__ = [
     "AutoContrast",
@@ -48,10 +51,10 @@ class Contrast(Photometric):
     _random = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Measured(_contrast, factor=params.uniform(rng, self.factor))
+        return Measured(contrast, factor=params.uniform(rng, self.factor))
 
 
-def _contrast(pixels: Array, white: float, factor: float) -> Pointwise:
+def contrast(pixels: Array, white: float, factor: float) -> Pointwise:
     return Gain(factor, (1 - factor) * colour.mean_gray(pixels) / white)
 
 
@@ -96,10 +99,16 @@ class Solarize(Photometric):
     _random = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Curve(solarize, threshold=params.uniform(rng, self.threshold))
+        return solarizing(params.uniform(rng, self.threshold))
 
 
-def solarize(values: Array, threshold: float) -> Array:
+def solarizing(threshold: float) -> Curve:
+    curve = Curve(_solarize, threshold=threshold)
+    curve._shortcut = lambda pixels: invert_from(pixels, math.ceil(threshold * 255 - 1e-5))
+    return curve
+
+
+def _solarize(values: Array, threshold: float) -> Array:
     return np.where(values >= threshold, 1 - values, values)
 
 
@@ -114,7 +123,13 @@ class Posterize(Photometric):
     _random = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Curve(_posterize, bits=params.between(rng, *self.bits))
+        return posterizing(params.between(rng, *self.bits))
+
+
+def posterizing(bits: int) -> Curve:
+    curve = Curve(_posterize, bits=bits)
+    curve._shortcut = lambda pixels: pixels & (256 - 2 ** (8 - bits))
+    return curve
 
 
 def _posterize(values: Array, bits: int) -> Array:
@@ -123,18 +138,28 @@ def _posterize(values: Array, bits: int) -> Array:
 
 
 class Equalize(Photometric):
-    """Flatten each channel's histogram, as Pillow does. The histogram has 256 bins.
+    """Flatten each channel's histogram, by the `method` of "pillow" or "opencv". It has 256 bins.
 
     Example: `Equalize()`
     """
 
+    method: str = params.choice(("pillow", "opencv"), default="pillow", kw_only=True)
+
     _random = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Measured(_equalize)
+        return Measured(equalize if self.method == "pillow" else _equalize_as_opencv)
 
 
-def _equalize(pixels: Array, white: float) -> Pointwise:
+def _equalize_as_opencv(pixels: Array, white: float) -> Pointwise:
+    counts = colour.histograms(pixels, white)
+    darkest = counts[(counts > 0).argmax(axis=0), np.arange(counts.shape[1])]
+    rest = counts.sum(axis=0) - darkest
+    table = np.rint((counts.cumsum(axis=0) - darkest).clip(min=0) * 255 / np.maximum(rest, 1))
+    return Curve(through_table, table=np.where(rest > 0, table, np.arange(256)[:, None]) / 255)
+
+
+def equalize(pixels: Array, white: float) -> Pointwise:
     counts = colour.histograms(pixels, white)
     last_bin = counts[255 - (counts[::-1] > 0).argmax(axis=0), np.arange(counts.shape[1])]
     step = (counts.sum(axis=0) - last_bin) // 255
@@ -144,15 +169,11 @@ def _equalize(pixels: Array, white: float) -> Pointwise:
 
 def through_table(values: Array, table: Array) -> Array:
     """The curve through the 256 rows of `table`, with a column for each channel."""
-    places = np.linspace(0, 1, len(table))
-    columns = np.broadcast_to(values, (*values.shape[:-1], max(table.shape[1], values.shape[-1])))
-    return np.stack(
-        [
-            np.interp(columns[..., channel], places, table[:, channel % table.shape[1]])
-            for channel in range(columns.shape[-1])
-        ],
-        axis=-1,
-    )
+    places = values * 255
+    below = places.astype(np.intp)
+    channels = np.arange(table.shape[1])
+    rises = np.diff(table, axis=0, append=table[-1:])
+    return table[below, channels] + rises[below, channels] * (places - below)
 
 
 class AutoContrast(Photometric):
@@ -166,10 +187,10 @@ class AutoContrast(Photometric):
     _random = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Measured(_auto_contrast, cutoff=self.cutoff)
+        return Measured(auto_contrast, cutoff=self.cutoff)
 
 
-def _auto_contrast(pixels: Array, white: float, cutoff: float) -> Pointwise:
+def auto_contrast(pixels: Array, white: float, cutoff: float) -> Pointwise:
     if cutoff:
         counts = colour.histograms(pixels, white)
         cut = int(counts[:, 0].sum() * cutoff)

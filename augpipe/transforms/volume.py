@@ -77,7 +77,7 @@ class _Volumetric(Transform):
                     "for every slice, or mark the points in an ap.Mask() or ap.Heatmap()."
                 )
         depth, height, width = self._output_extent((*spec.frames, *spec.size))
-        return replace(spec, frames=(depth,), size=(height, width))
+        return replace(spec, frames=(depth,), size=(height, width), resliced_by=type(self).__name__)
 
 
 class CenterCrop3D(_Volumetric):

@@ -36,7 +36,7 @@ class HorizontalFlip(Transform):
     _vectorized = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Warp((-1, 0, view.width, 0, 1, 0, 0, 0, 1))
+        return Warp((-1, 0, view.width, 0, 1, 0, 0, 0, 1), view.size)
 
 
 class VerticalFlip(Transform):
@@ -51,7 +51,7 @@ class VerticalFlip(Transform):
     _vectorized = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Warp((1, 0, 0, 0, -1, view.height, 0, 0, 1))
+        return Warp((1, 0, 0, 0, -1, view.height, 0, 0, 1), view.size)
 
 
 class Transpose(Transform):
@@ -96,7 +96,7 @@ class _Warping(Transform):
 
     _random = False
 
-    def _warp(self, matrix: mx.Matrix, size: tuple[int, int] | None = None) -> Warp:
+    def _warp(self, matrix: mx.Matrix, size: tuple[int, int]) -> Warp:
         return Warp(matrix, size, interpolation=self.interpolation, border=self.border)
 
 
@@ -132,7 +132,8 @@ class Affine(_Warping):
 
     `rotate` and `shear` are degrees, and `translate` is a share of the size, drawn for each axis.
     A positive `shear` slides the top to the right, and a positive `shear_y` the right side up.
-    `scale_y` and `translate_y` give the vertical axis a range of its own.
+    `scale_y` and `translate_y` give the vertical axis a range of its own. With `pixels` the shifts
+    are pixels. With `shear_last` both shears act at once, after the rotation.
 
     Example: `Affine(rotate=20, scale=(0.8, 1.2), translate=0.1, shear=10)`
     """
@@ -144,17 +145,26 @@ class Affine(_Warping):
     scale_y: Any = params.span(default=None, low=1e-6, pair_only=True, kw_only=True)
     translate_y: Any = params.span(default=None, around=0, kw_only=True)
     shear_y: Span = params.span(default=0, around=0, low=-89, high=89, kw_only=True)
+    pixels: bool = params.flag(default=False, kw_only=True)
+    shear_last: bool = params.flag(default=False, kw_only=True)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         across = params.uniform(rng, self.scale)
         down = params.uniform(rng, self.scale_y) if self.scale_y else across
         slide = -math.tan(math.radians(params.uniform(rng, self.shear)))
         lift = -math.tan(math.radians(params.uniform(rng, self.shear_y)))
+        turn = mx.rotation(params.uniform(rng, self.rotate))
+        if self.shear_last:
+            turn = mx.product((1, slide, 0, lift, 1, 0, 0, 0, 1), turn)
+            slide = lift = 0
         sheared = (across, slide * down, 0, lift * across, (1 + slide * lift) * down, 0, 0, 0, 1)
-        turned = mx.product(mx.rotation(params.uniform(rng, self.rotate)), sheared)
-        x = params.uniform(rng, self.translate) * view.width
-        y = params.uniform(rng, self.translate_y or self.translate) * view.height
-        return self._warp(mx.product(mx.translation(x, y), mx.about_centre(turned, view.size)))
+        turned = mx.product(turn, sheared)
+        height, width = (1, 1) if self.pixels else view.size
+        x = params.uniform(rng, self.translate) * width
+        y = params.uniform(rng, self.translate_y or self.translate) * height
+        return self._warp(
+            mx.product(mx.translation(x, y), mx.about_centre(turned, view.size)), view.size
+        )
 
 
 class Perspective(_Warping):
@@ -185,7 +195,7 @@ class Perspective(_Warping):
             matrix = mx.onto_quad(view.size, corners)
             # A strong distortion can put one corner inside the other three.
             if math.isfinite(mx.bounds(matrix, mx.frame(view.size))[0]):
-                return self._warp(mx.inverse(matrix) if self.zoom else matrix)
+                return self._warp(mx.inverse(matrix) if self.zoom else matrix, view.size)
 
 
 class Elastic(_Warping):

@@ -156,3 +156,12 @@ def test_convert_boxes_and_truncation():
     )
     boxes = aug(noise(8, 16), np.int32([[0, 4, 4, 12], [1, 1, 2, 2]]))[1]
     np.testing.assert_array_equal(boxes, np.float32([[0.5, 0.25, 0.5, 0.5]]), strict=True)
+
+
+@pytest.mark.parametrize("shape", [(300, 400, 3), (301, 401, 3), (700, 600)])
+def test_large_pictures_take_the_same_tables(shape):
+    image = noise(*shape)
+    np.testing.assert_array_equal(ap.Posterize(3)(image), image & 0b11100000)
+    mean = (0.1, 0.2, 0.3)[: image[0, 0].size]
+    result = ap.Compose([ap.Posterize(3), ap.Normalize(mean, 0.5)])(image)
+    np.testing.assert_allclose(result, ((image & 0b11100000) / 255 - mean) * 2, atol=1e-6)

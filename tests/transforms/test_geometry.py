@@ -189,3 +189,13 @@ def test_a_side_too_long_to_warp_is_refused_but_can_be_cropped():
     with pytest.raises(ValueError, match="Rotate on sample: a side of 40000"):
         ap.Rotate((1, 1))(strip)
     assert ap.Compose([ap.CenterCrop(2), ap.Rotate((1, 1))])(strip).shape == (2, 2)
+
+
+@pytest.mark.parametrize("border", ["reflect", "mirror", "wrap"])
+def test_a_cubic_warp_repeats_the_picture_however_far_it_reads(border):
+    shifted = ap.Affine(translate=(2.025, 2.025), interpolation="cubic", border=border)(IMAGE)
+    padded = np.pad(IMAGE, ((60, 60), (90, 90), (0, 0)), NUMPY_MODES[border])
+    near = ap.Affine(
+        translate=(0.75 / 210,) * 2, translate_y=(0.5 / 140,) * 2, interpolation="cubic"
+    )
+    assert difference(shifted, near(padded)[20:40, 30:60]).max() <= 1
