@@ -180,15 +180,15 @@ def check_left_out(leaves: Sequence[Leaf], plan: Plan) -> None:
             guess = "ap.PerBox()"
         elif own and plan.resliced_by and _may_equal(own[0], frames):
             raise Refusal(
-                f"{field_name(leaf.path)} has shape {shape}, so it could have a row for each frame, "
-                f"and {plan.resliced_by} changes the frames. Choose the frames before the pipeline, "
-                "or declare it ap.Keep() to leave it alone."
+                f"{field_name(leaf.path)} has shape {shape}, so it could have a row for each "
+                f"frame, and {plan.resliced_by} changes the frames. Choose the frames before the "
+                "pipeline, or declare it ap.Keep() to leave it alone."
             )
         else:
             continue
         raise Refusal(
             f"{field_name(leaf.path)} is not declared, but {reason}. Write "
-            f"targets={_suggestion(leaves, leaf.path, guess)}, or ap.Keep() there to leave it alone."
+            f"targets={_suggestion(leaves, leaf.path, guess)}, or ap.Keep() to leave it alone."
         )
 
 

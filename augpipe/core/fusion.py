@@ -39,13 +39,13 @@ class Chain:
 
     def absorb(self, warp: Warp) -> bool:
         """Add `warp` and return True, or return False if it needs a resample of its own."""
-        step = warp.matrix
+        step, first = warp.matrix, self.matrix is mx.IDENTITY
         reads = mx.bounds(mx.inverse(step), (0, 0, warp.size[1], warp.size[0]))
         outside = not mx.fits(reads, self.size)
         cropped = outside and not mx.fits(mx.bounds(self.matrix, self.window), self.size)
         if outside and not self._takes_border(warp.border, cropped):
             return False
-        total = step if self.matrix is mx.IDENTITY else mx.product(step, self.matrix)
+        total = step if first else mx.product(step, self.matrix)
         if not mx.is_lossless(step) and not self._takes_resample(warp, total):
             return False
         if outside:
@@ -54,7 +54,7 @@ class Chain:
                 self.cuts.append((self.matrix, self.size))
         self.matrix, self.size = total, warp.size
         if self.interpolation is None and self.border in (None, "constant"):
-            self._narrow()
+            self._narrow(reads if first else mx.bounds(mx.inverse(total), mx.frame(self.size)))
         return True
 
     def _takes_border(self, border: str, cropped: bool) -> bool:
@@ -82,11 +82,14 @@ class Chain:
         self.enlarged |= max(across, down) > _INCIDENTAL_SHRINK and mx.keeps_axes(total)
         return True
 
-    def _narrow(self) -> None:
-        x0, y0, x1, y1 = mx.bounds(mx.inverse(self.matrix), (0, 0, self.size[1], self.size[0]))
+    def _narrow(self, shown: mx.Rect) -> None:
+        x0, y0, x1, y1 = map(int, shown)
+        if self.border is None:
+            self.window = (x0, y0, x1, y1)
+            return
         left, top, right, bottom = self.window
-        left, top = max(left, int(x0)), max(top, int(y0))
-        self.window = (left, top, max(left, min(right, int(x1))), max(top, min(bottom, int(y1))))
+        left, top = max(left, x0), max(top, y0)
+        self.window = (left, top, max(left, min(right, x1)), max(top, min(bottom, y1)))
 
 
 def fuse(size: tuple[int, int], warps: Iterable[Warp]) -> list[Chain]:

@@ -28,6 +28,9 @@ def render(
     """The picture after `chain`. It may be a view of `source`, and may or may not be `out`."""
     interpolation = "nearest" if nearest and chain.interpolation else chain.interpolation
     back = mx.inverse(chain.matrix)
+    if not (interpolation or chain.border or isinstance(source, Jpeg)):
+        left, top, right, bottom = chain.window
+        return _orient(source[top:bottom, left:right], back, chain.size, "nearest", out)
     if chain.border != "constant":
         border = chain.border or "replicate"
         return _sample(source, chain, back, chain.size, interpolation, border, fill, out)
@@ -49,7 +52,8 @@ def render(
     else:
         out = np.empty((*chain.size, len(fill)), fill.dtype) if out is None else out
         for margin in (out[:y0], out[y1:], out[y0:y1, :x0], out[y0:y1, x1:]):
-            paint(margin, fill)
+            if margin.size:
+                paint(margin, fill)
         if x1:
             inner, back = out[y0:y1, x0:x1], mx.product(back, mx.translation(x0, y0))
             picture = _sample(source, chain, back, size, interpolation, border, fill, inner)
@@ -216,7 +220,7 @@ def _orient(
     pixels: Array, back: Matrix, size: tuple[int, int], interpolation: str, out: Array | None
 ) -> Array:
     """Stretch all of `pixels` over the output, flipped and transposed as `back` says."""
-    a, b, _, d, e, *_ = back
+    a, b, _, d, e = back[:5]
     across, down = a + d < 0, b + e < 0
     if a == 0:
         if pixels.shape[:2] != size[::-1]:

@@ -61,4 +61,4 @@ def _overall_offsets(moves: Sequence[Chain | Displace], size: tuple[int, int]) -
 
 
 def _grid(size: tuple[int, int]) -> Array:
-    return np.dstack(np.indices(size, np.float32)[::-1])
+    return np.dstack(list(np.indices(size, np.float32)[::-1]))

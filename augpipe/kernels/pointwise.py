@@ -41,7 +41,7 @@ def gain(pixels: Array, factor: float, bias: float, out: Array | None = None) ->
     if rows is not pixels:
         out = None
     if pixels.dtype == np.uint8 and factor == 1 and rows.size > 4:
-        result = cv2.add(rows, (round(bias),) * 4, out)  # type: ignore[call-overload]
+        result = cv2.add(rows, (round(bias),) * 4, out)
     elif pixels.dtype == np.uint8 and factor >= 0 and bias >= 0:
         result = cv2.convertScaleAbs(rows, out, factor, bias)
     elif pixels.dtype == np.uint8 and (factor, bias) == (-1, 255):

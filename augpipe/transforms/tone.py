@@ -171,9 +171,11 @@ def through_table(values: Array, table: Array) -> Array:
     """The curve through the 256 rows of `table`, with a column for each channel."""
     places = values * 255
     below = places.astype(np.intp)
-    channels = np.arange(table.shape[1])
-    rises = np.diff(table, axis=0, append=table[-1:])
-    return table[below, channels] + rises[below, channels] * (places - below)
+    columns = np.arange(table.shape[1])
+    low, high = (
+        table.take(row * len(columns) + columns) for row in (below, np.minimum(below + 1, 255))
+    )
+    return low + (high - low) * (places - below)
 
 
 class AutoContrast(Photometric):
