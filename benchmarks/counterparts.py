@@ -1,7 +1,8 @@
 """Each transform beside its counterpart in albumentations 2.0.8, with equal parameters.
 
 A window size or a count that sets the cost is fixed, so that both sides do the same work in every
-call. Where albumentations has several counterparts, the fastest is taken.
+call. Left out are Mosaic, which takes a batch here and one sample there, and Text, for which
+albumentations needs a font file.
 """
 
 import os
@@ -48,6 +49,10 @@ def _gray(photo: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
 
 
+def _unit(photo: np.ndarray) -> np.ndarray:
+    return photo / np.float32(255)
+
+
 def _slices(photo: np.ndarray) -> np.ndarray:
     return np.stack([photo[top : top + 128, 100:228] for top in range(0, 128, 4)])
 
@@ -57,6 +62,7 @@ def _referring(key: str) -> Feed:
 
 
 GRAY = Feed(_gray, lambda photo: {"image": _gray(photo)})
+FLOATS = Feed(_unit, lambda photo: {"image": _unit(photo)})
 MASKED = Feed(_beside(mask=_MASK), _beside(mask=_MASK))
 BOXED = Feed(
     _beside(boxes=_BOXES, labels=_LABELS),
@@ -90,9 +96,7 @@ SAME = [
     Pair(ap.Affine(15, (0.8, 1.2), 0.1, 10, shear_y=10),
          A.Affine((0.8, 1.2), (-0.1, 0.1), rotate=(-15, 15), shear=(-10, 10), keep_ratio=True)),
     Pair(ap.Perspective(0.2, zoom=True), A.Perspective((0.05, 0.1))),
-    Pair(ap.Elastic(10, 20), A.ElasticTransform(10, 20, approximate=True)),
     Pair(ap.GridDistortion(0.3, 5), A.GridDistortion(5, 0.3)),
-    Pair(ap.MeshDistortion(0.02, 5, keep_frame=True), A.GridElasticDeform((4, 4), 10)),
     Pair(ap.OpticalDistortion(0.05), A.OpticalDistortion(0.05)),
     Pair(ap.GridShuffle(3), A.RandomGridShuffle((3, 3))),
     Pair(ap.Brightness(shift=0.2), A.RandomBrightnessContrast(0.2, 0)),
@@ -106,7 +110,6 @@ SAME = [
     Pair(ap.ToneCurve(0.1), A.RandomToneCurve(0.1)),
     Pair(ap.CLAHE((1, 4)), A.CLAHE((1, 4))),
     Pair(ap.Saturation(0.2), A.ColorJitter(0, 0, 0.2, 0)),
-    Pair(ap.HueSaturationValue(0.1, 0.12, 0.08), A.HueSaturationValue(18, 30, 20)),
     Pair(ap.Grayscale(), A.ToGray()),
     Pair(ap.ChannelShift(20 / 255), A.RGBShift(20, 20, 20)),
     Pair(ap.Sepia(), A.ToSepia()),
@@ -148,6 +151,7 @@ SAME = [
     Pair(ap.Normalize(), A.Normalize()),
     Pair(ap.Standardize(), A.Normalize(normalization="image")),
     Pair(ap.ToFloat(), A.ToFloat()),
+    Pair(ap.ToDtype("uint8"), A.FromFloat("uint8"), FLOATS),
     Pair(ap.CenterCrop3D((16, 96, 96)), A.CenterCrop3D((16, 96, 96)), VOLUME),
     Pair(ap.RandomCrop3D((16, 96, 96)), A.RandomCrop3D((16, 96, 96)), VOLUME),
     Pair(ap.Pad3D(4), A.Pad3D(4), VOLUME),
@@ -158,6 +162,9 @@ SAME = [
 """Pairs that do the same operation."""
 
 ALIKE = [
+    Pair(ap.Elastic(10, 20), A.ElasticTransform(10, 20, approximate=True)),
+    Pair(ap.MeshDistortion(0.02, 5, keep_frame=True), A.GridElasticDeform((4, 4), 10)),
+    Pair(ap.HueSaturationValue(0.1, 0.12, 0.08), A.HueSaturationValue(18, 30, 20)),
     Pair(ap.Hue(0.1), A.ColorJitter(0, 0, 0, 0.1)),
     Pair(ap.ColorJitter(0.4, 0.4, 0.4, 0.1), A.ColorJitter(0.4, 0.4, 0.4, 0.1)),
     Pair(ap.ColorTemperature((3000, 15000)), A.PlanckianJitter("blackbody", (3000, 15000))),

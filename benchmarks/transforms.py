@@ -22,11 +22,11 @@ _ROUND = 0.02
 _FEWEST_ROUNDS = 5
 
 METHOD = """\
-Microseconds of CPU a call on one thread, with p=1, on 500x375 uint8 photos (32x128x128x3 for the 3D
-transforms). The two libraries take turns, and each figure is the median of its turns. Every output
-goes through `np.ascontiguousarray`, as a consumer needs: albumentations returns views for crops and
-flips, so its figures for those include NumPy's copy. "alike" marks a pair with the same kind of
-effect by different methods."""
+Microseconds of CPU a call on one thread, with p=1, on 500x375 uint8 photos (gray for ToRGB, float32
+for ToDtype, 32x128x128x3 for the 3D transforms). The two libraries take turns, and each figure is
+the median of its turns. Every output goes through `np.ascontiguousarray`, as a consumer needs:
+albumentations returns views for some crops, flips and turns, so its figures for those include
+NumPy's copy. "alike" marks a pair with the same kind of effect by different methods."""
 
 
 def _consumed(output: Any) -> list[np.ndarray]:

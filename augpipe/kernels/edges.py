@@ -22,11 +22,11 @@ def sharpen(pixels: Array, amount: float, lightness: float) -> Array:
     own = 1 + amount * (8 + lightness)
     wide, depth = (cv2.CV_16U, cv2.CV_8U) if pixels.dtype == np.uint8 else (cv2.CV_32F, cv2.CV_32F)
 
-    def run(strip: Array) -> Array:
-        sums = cv2.boxFilter(strip, wide, (3, 3), normalize=False)
-        return cv2.addWeighted(strip, own, sums, -amount, 0, dtype=depth)
+    def run(part: Array, channels: slice, out: Array | None) -> Array:
+        sums = cv2.boxFilter(part, wide, (3, 3), normalize=False)
+        return cv2.addWeighted(part, own, sums, -amount, 0, dtype=depth)
 
-    return in_strips(pixels, 1, run)
+    return in_fours(pixels, run)
 
 
 def unsharp_mask(

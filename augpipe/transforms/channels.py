@@ -17,7 +17,7 @@ from augpipe.core.targets import Image
 from augpipe.core.transform import Drawn, Photometric, Transform
 from augpipe.core.view import View
 from augpipe.kernels.buffers import Array
-from augpipe.kernels.channels import gray_to_rgb
+from augpipe.kernels.channels import blank, gray_to_rgb
 from augpipe.transforms.containers import Compose, Transforms, read_transforms
 
 __all__ = ["ChannelDropout", "ChannelShuffle", "OnChannels", "ToRGB"]
@@ -67,8 +67,9 @@ class ChannelDropout(Photometric):
     fill: float = params.number(default=0, low=0, high=1, kw_only=True)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        kept = rng.permutation(view.channels) >= params.between(rng, *self.count)
-        return ColorMatrix(np.diag(kept), self.fill * ~kept)
+        dropped = rng.permutation(view.channels) < params.between(rng, *self.count)
+        takes = (np.uint8, np.uint16, np.float32)
+        return Kernel(blank, takes, dropped=dropped.tolist(), fill=self.fill)
 
     def _spec(self, spec: Spec) -> Spec:
         for field in spec.of(Image):

@@ -1,6 +1,7 @@
 """Warps that bend or cut up the picture. Masks, boxes and keypoints follow."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -124,4 +125,6 @@ class GridShuffle(Transform):
                 f"a grid of {self.grid} does not fit a picture of {view.size}. Use fewer tiles."
             )
         order = rng.permutation(math.prod(self.grid))
-        return Displace(fields.shuffled_tiles(view.size, self.grid, order), interpolation="nearest")
+        step = Displace(fields.shuffled_tiles(view.size, self.grid, order), interpolation="nearest")
+        step._shortcut = partial(fields.copy_tiles, grid=self.grid, order=order)
+        return step
