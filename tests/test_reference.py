@@ -1,0 +1,75 @@
+import inspect
+import re
+from importlib import import_module
+from pathlib import Path
+
+import PIL.Image
+import pytest
+
+import augpipe as ap
+from augpipe.core.targets import Target
+from tests.catalogue import EXAMPLES
+
+DOCS = Path(__file__).parent.parent / "docs"
+STALE = "Run `python docs/make_gallery.py`, which writes the gallery and the reference."
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(DOCS)
+    return import_module
+
+
+def read(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+def entry(name):
+    return read("reference.md").split(f"### {name}\n")[1].split("\n##")[0]
+
+
+@pytest.mark.parametrize("name", ["reference", "gallery"])
+def test_the_page_is_current(script, name):
+    current = read(f"{name}.md") == script(f"make_{name}").page()
+    assert current, STALE
+
+
+def test_the_reference_has_every_public_transform_and_target_with_all_its_arguments():
+    public = {
+        name: kind
+        for name, kind in vars(ap).items()
+        if inspect.isclass(kind) and issubclass(kind, (ap.Transform, Target))
+    }
+    del public["Transform"]
+    assert sorted(re.findall(r"^### (\w+)", read("reference.md"), re.M)) == sorted(public)
+    for name, kind in public.items():
+        shown = set(re.findall(r"\w+", entry(name).split("```")[1]))
+        assert set(inspect.signature(kind).parameters) - {"p"} <= shown, name
+
+
+def test_the_reference_says_what_a_bare_number_means():
+    assert "`(-x, x)`: `degrees`" in entry("Rotate")
+    assert "`(1 - x, 1 + x)`: `factor`" in entry("Gamma")
+    assert "`(x, x)`: `sigma`" in entry("GaussianBlur")
+    assert "Pairs only: `scale`" in entry("Affine")
+    assert "p=0.5" in entry("HorizontalFlip")
+
+
+def test_no_two_headings_of_the_reference_share_an_anchor():
+    headings = re.findall(r"^#+ (.+)", read("reference.md").lower(), re.M)
+    assert len(set(headings)) == len(headings)
+
+
+def test_the_gallery_covers_every_transform():
+    assert set(re.findall(r"^- \[`(\w+)\(", read("gallery.md"), re.M)) == set(EXAMPLES), STALE
+
+
+def test_the_gallery_renders_and_its_pictures_are_there_and_small(script):
+    gallery = script("make_gallery")
+    scenes, paths = gallery.scenes(), []
+    for title, shown in gallery.exhibits().items():
+        paths.append(DOCS / "images" / gallery.picture_name(title))
+        with PIL.Image.open(paths[-1]) as saved:
+            assert saved.width == gallery.contact_sheet(shown, scenes).width, STALE
+    assert sorted(paths) == sorted(DOCS.glob("images/gallery-*"))
+    assert sum(path.stat().st_size for path in paths) < 2_000_000
