@@ -93,6 +93,9 @@ def with_boxes(format="xyxy", *more):
 
 
 ON_VALUES = [
+    (ap.Cutout(3, fill=1), IMAGE.astype(np.float32), "Cutout on sample.*value_range"),
+    (ap.Cutout(3, fill=1), IMAGE[None].astype(np.float32), "Cutout on sample.*value_range"),
+    (ap.Resize(8), IMAGE[None][:0], "the batch is empty"),
     (ap.Gamma(0.1, p=0.01), IMAGE.astype(np.float32), r"Gamma on sample.*value_range=\(0, 255\)"),
     (ap.ToFloat(), np.float32([[0, np.nan]]), "NaN"),
     (ap.Decode(), b"", "Decode on sample: the file is empty"),

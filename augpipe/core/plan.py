@@ -140,10 +140,12 @@ class Plan:
     def _count(self, values: Sequence[Any]) -> int:
         count = len(values[0])
         for field, value in zip(self.before.fields, values, strict=True):
-            if len(value) != count or not count:
+            if not len(value):
+                raise Refusal(f"{field.name}: the batch is empty. Filter such batches out.")
+            if len(value) != count:
                 raise Refusal(
                     f"{field.name}: it has {len(value)} samples, and {self.before.fields[0].name} "
-                    f"has {count}. A batch needs the same number in every field, and at least one."
+                    f"has {count}. A batch needs the same number in every field."
                 )
         return count
 

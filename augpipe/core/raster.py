@@ -68,6 +68,10 @@ class Raster:
             self.levels.check(self.pixels)
         self.checked = True
 
+    def check_fill(self, step: Erase) -> None:
+        if self.is_image and step.fill not in (None, "mean") and not self.levels.normalized:
+            self.check_range()
+
     def render(self, out: Array | None = None) -> Array:
         """Run the pending steps, into `out` if it is given."""
         steps, self.pending = self.pending, []
@@ -114,6 +118,7 @@ class Raster:
         if isinstance(step, Pointwise):
             return self._shade(pixels, steps, out)
         if isinstance(step, Erase):
+            self.check_fill(step)
             return erase(pixels, step, self.levels, self.is_image, self._has_alpha(pixels))
         if isinstance(step, Kernel):
             if step.takes is not None:

@@ -63,7 +63,9 @@ class Spec:
     moved_by: str | None = None
     """The first transform that may move pixels."""
     ranged_by: str | None = None
-    """The first transform that needs the value range."""
+    """The first transform that needs the input to lie in its value range."""
+    rewritten: bool = False
+    """Whether user code may have replaced the values, so that the input's range says nothing."""
     resliced_by: str | None = None
     """A transform that may choose or reorder frames."""
 
@@ -105,6 +107,7 @@ class Spec:
             self.batch,
             self.moved_by or other.moved_by,
             self.ranged_by or other.ranged_by,
+            self.rewritten or other.rewritten,
             self.resliced_by or other.resliced_by,
         )
 

@@ -108,6 +108,10 @@ def apply(
             moved = _warp(pixels, step, raster.fill(pixels.shape[-1]))
         elif isinstance(step, Erase) and (raster.is_image or step.masks):
             pixels = raster.render()
+            try:
+                raster.check_fill(step)
+            except ValueError as error:
+                raise located(error, field.name, step.origin) from None
             raster.pixels = _erase(pixels, step, chosen, field, raster.levels)
             continue
         else:

@@ -172,7 +172,8 @@ class Transform(Frozen):
         return dataclasses.replace(
             spec,
             moved_by=spec.moved_by or (name if self.geometric else None),
-            ranged_by=spec.ranged_by or (name if self._needs_range else None),
+            ranged_by=spec.ranged_by
+            or (name if self._needs_range and not spec.rewritten else None),
         )
 
     def _spec(self, spec: Spec) -> Spec:

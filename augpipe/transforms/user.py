@@ -93,7 +93,7 @@ class Lambda(Transform):
                 )
             moves = None not in size and size != spec.size
             spec = replace(spec, size=size, moved_by=spec.moved_by or ("Lambda" if moves else None))
-        return spec.changed(Image, self._result)
+        return replace(spec.changed(Image, self._result), rewritten=True)
 
     def _result(self, field: Field) -> Field:
         assert field.levels is not None

@@ -176,14 +176,15 @@ class Perspective(_Warping):
     Example: `Perspective(0.4)`
     """
 
-    distortion: float = params.number(default=0.1, low=0, high=1)
+    distortion: Span = params.span(default=0.1, low=0, high=1)
     zoom: bool = params.flag(default=False, kw_only=True)
 
     _random = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = view.size
-        x, y = self.distortion * width / 2, self.distortion * height / 2
+        distortion = params.uniform(rng, self.distortion)
+        x, y = distortion * width / 2, distortion * height / 2
         while True:
             a, b, c, d, e, f, g, h = rng.random(8).tolist()
             corners = (

@@ -87,3 +87,11 @@ def test_a_lambda_is_seeded_and_can_change_shape_and_dtype():
     assert not np.array_equal(aug(IMAGE, seed=2), out)
     with pytest.raises(ValueError, match="other targets cannot follow"):
         aug(image=IMAGE, mask=IMAGE)
+
+
+def test_the_range_is_checked_on_what_a_lambda_returns():
+    floats = IMAGE.astype(np.float32)
+    scaled = ap.Compose([ap.Lambda(lambda image, rng: image / 255), ap.Invert()])
+    np.testing.assert_allclose(scaled(floats), 1 - IMAGE / 255, atol=1e-6)
+    with pytest.raises(ValueError, match="Invert on sample: the values run from 0 to 255"):
+        ap.Compose([ap.Lambda(lambda image, rng: image * 255), ap.Invert()])(floats / 255)
