@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from augpipe.core.serial import _without_repeats
 from augpipe.core.transform import Transform
 from augpipe.kernels.limits import limits
 from augpipe.migrate import geometry, pixels  # noqa: F401  They fill MAPPERS.
@@ -56,9 +57,10 @@ def from_albumentations(
                 f"from_albumentations: substitutes[{name!r}] must be an augpipe transform or "
                 f"None, got {substitute!r}."
             )
-    findings = Findings(dtype, masks=mask is not False, white=WHITES[dtype or "uint8"])
     try:
         root = _root(config if isinstance(config, Mapping) else _read(Path(config)))
+        annotated = bool(root.get("bbox_params") or root.get("keypoint_params"))
+        findings = Findings(dtype, mask is not False, annotated, WHITES[dtype or "uint8"])
         chain = _Reader(root, findings, substitutes or {}).transform(root)
         settings = Saved(root[_NAME], root, findings)
         pipeline = Compose(
@@ -79,8 +81,8 @@ def from_albumentations(
 def _read(path: Path) -> Any:
     limits.check("json_bytes", path.stat().st_size, f"the size of {path}")
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
+        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ValueError(
             f"{path} is not JSON ({error}). For YAML, pass the dict of yaml.safe_load."
         ) from None
@@ -119,7 +121,7 @@ class _Reader:
         saved = Saved(name, node, self.findings)
         saved.idle(_NAME)
         try:
-            # Lambda and ToTensorV2 save no more than their names, or not all.
+            # A Lambda is saved without its p.
             p = saved.get("p", 1) if name not in (*MAPPERS, *_CONTAINERS) else saved["p"]
             if name in self.substitutes:
                 substitute = self.substitutes[name]

@@ -93,6 +93,8 @@ def _equalize(saved: Saved) -> Transform:
     saved.only("by_channels", True)
     saved.only("mask", None)
     saved.idle("mask_params")
+    if saved["mode"] == "pil":
+        saved.differs("mode='pil' becomes Pillow's own table, which is one bin darker.")
     return ap.Equalize(method=saved.choose("mode", {"cv": "opencv", "pil": "pillow"}))
 
 

@@ -28,6 +28,8 @@ class Findings:
     """The pictures' dtype, if the caller gave it."""
     masks: bool
     """Whether samples may hold masks."""
+    annotated: bool
+    """Whether they hold boxes or keypoints."""
     white: float | None
     """White at this point of the pipeline, or None once it is normalized."""
     wishes: dict[str, dict[Any, str]] = field(default_factory=dict)
@@ -114,6 +116,8 @@ class Saved:
 
     def border(self) -> str:
         border = self.choose("border_mode", _BORDERS)
+        if border in ("reflect", "mirror") and self.findings.annotated:
+            self.differs("what a reflecting border_mode shows again gets no boxes or keypoints.")
         if border != "constant":
             self.idle("fill", "fill_mask")
             return border

@@ -1,0 +1,65 @@
+"""Every expression in the augpipe column of the migration tables builds and runs."""
+
+import re
+
+import cv2
+import numpy as np
+import pytest
+
+import augpipe as ap
+from augpipe.core.targets import Target
+from augpipe.core.transform import Mixing
+from tests.pictures import ROOT, read_photo
+
+PHOTO = read_photo(size=(260, 300))
+MASK = np.zeros(PHOTO.shape[:2], np.uint8)
+MASK[80:180, 90:210] = 1
+BOXES = np.array([[90, 80, 210, 180]], np.float32)
+POINTS = np.array([[100, 90, 2]], np.float32)
+NAMES = {**vars(ap), "np": np, "cv2": cv2, "photo": PHOTO}
+
+
+def rows():
+    for page in sorted((ROOT / "docs" / "migration").glob("*.md")):
+        for line in page.read_text(encoding="utf-8").splitlines():
+            cells = [cell.strip() for cell in line.split("|")[1:-1]]
+            if cells and cells[1] not in ("augpipe", "---"):
+                yield page.stem, cells[0], cells[1]
+
+
+ROWS = list(rows())
+EXPRESSIONS = sorted({text for *_, answer in ROWS for text in re.findall("`(.+?)`", answer)})
+
+
+def test_every_row_has_an_answer():
+    assert len({page for page, *_ in ROWS}) == 5
+    assert [row for row in ROWS if "`" not in row[2] and row[2] != "not applicable"] == []
+
+
+def sample_for(text, transform):
+    """A sample of the kind that `transform` is for, and its targets."""
+    if any(isinstance(each, Mixing) for each in transform._walk()):
+        return (np.stack([PHOTO] * 4), np.arange(4)), None
+    if re.search("3D|Cube|Temporal", text):
+        stack = np.stack([PHOTO[:80, :80]] * 40)
+        return stack, ap.Video() if "Temporal" in text else ap.Volume()
+    if "ravel" in text:
+        return PHOTO[:8, :8], None
+    sample = {"image": PHOTO, "mask": MASK, "boxes": BOXES, "points": POINTS}
+    kinds = ap.Image(), ap.Mask(), ap.Boxes("xyxy"), ap.Keypoints()
+    return sample, dict(zip(sample, kinds, strict=True))
+
+
+@pytest.mark.parametrize("text", EXPRESSIONS)
+def test_entry_builds_and_runs(text):
+    entry = eval(text, dict(NAMES))
+    transform = ap.Rotate(20) if isinstance(entry, Target) else entry
+    sample, targets = sample_for(text, transform)
+    if isinstance(entry, Target):
+        targets |= {key: entry for key, each in targets.items() if type(each) is type(entry)}
+        assert entry in targets.values()
+    aug = ap.Compose([transform], targets)
+    for seed in range(4):
+        out = aug(sample, seed=seed)
+        image = out["image"] if isinstance(out, dict) else out[0]
+        assert np.size(image) and np.isfinite(image).all()
