@@ -140,7 +140,9 @@ def _convert(
     rescale, after = _conversion(levels, step.dtype, step.mean, step.std, pixels.shape[2], alpha)
     if step.dtype.kind == "f":
         return rescale(pixels, table, out), after
-    return pointwise.quantize(rescale(pixels, table, None), step.dtype), after
+    (scale,), (offset,) = levels.scaling(step.dtype)
+    pixels = pixels if table is None else pointwise.lookup(pixels, table)
+    return pointwise.scale_to(pixels, scale, offset, step.dtype), after
 
 
 @lru_cache(256)

@@ -41,7 +41,8 @@ def gain(pixels: Array, factor: float, bias: float, out: Array | None = None) ->
     if rows is not pixels:
         out = None
     if pixels.dtype == np.uint8 and factor == 1 and rows.size > 4:
-        result = cv2.add(rows, (round(bias),) * 4, out)
+        # Adding a negative number takes OpenCV a hundred times as long.
+        result = (cv2.add if bias > 0 else cv2.subtract)(rows, (abs(round(bias)),) * 4, out)
     elif pixels.dtype == np.uint8 and factor >= 0 and bias >= 0:
         result = cv2.convertScaleAbs(rows, out, factor, bias)
     elif pixels.dtype == np.uint8 and (factor, bias) == (-1, 255):
@@ -112,6 +113,12 @@ def quantize(values: Array, dtype: np.dtype) -> Array:
     rounded = np.rint(values)
     np.maximum(rounded, 0, out=rounded)
     return np.minimum(rounded, 256**dtype.itemsize - 1, out=rounded).astype(dtype)
+
+
+def scale_to(pixels: Array, factor: float, bias: float, dtype: np.dtype) -> Array:
+    """`pixels * factor + bias` as uint8 or uint16, in one pass."""
+    rows, depth = pixels.reshape(len(pixels), -1), cv2.CV_8U if dtype.itemsize == 1 else cv2.CV_16U
+    return cv2.addWeighted(rows, factor, rows, 0, bias, dtype=depth).reshape(pixels.shape)
 
 
 def channel_means(pixels: Array) -> Sequence[float]:
