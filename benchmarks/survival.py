@@ -55,8 +55,10 @@ def consume(shape):
 
 
 def resident():
+    """MiB, without the pages of shared libraries, which the system drops as it pleases."""
     gc.collect()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+    _, everything, shared, *_ = map(int, Path("/proc/self/statm").read_text().split())
+    return (everything - shared) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def stream(_):

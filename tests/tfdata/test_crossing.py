@@ -37,16 +37,11 @@ def busy_iterators(cache):
     return iterators
 
 
-def consume_in_this_thread():
-    """Without a prefetch the pipeline runs in the main thread, and Ctrl-C lands inside it."""
-    options = tf.data.Options()
-    options.experimental_optimization.inject_prefetch = False
-    options.autotune.enabled = False
-    data = blanks(8).repeat().map(ap.Lambda(lambda image, _: time.sleep(0.2) or image))
-    iterator = iter(data.ignore_errors().with_options(options))
+def consume():
+    iterator = iter(blanks(8).repeat().map(ap.Lambda(slowly)).ignore_errors().batch(8))
     next(iterator)
     print("running", flush=True)
-    for _ in islice(iterator, 150):
+    for _ in islice(iterator, 3000):
         pass
 
 
@@ -98,5 +93,5 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
     live = busy_iterators(sys.argv[2])
     if sys.argv[1] == "interrupt":
-        consume_in_this_thread()
+        consume()
     sys.exit(3)
