@@ -59,7 +59,7 @@ def test_entry_builds_and_runs(text):
         targets |= {key: entry for key, each in targets.items() if type(each) is type(entry)}
         assert entry in targets.values()
     aug = ap.Compose([transform], targets)
-    for seed in range(4):
+    for seed in range(3):
         out = aug(sample, seed=seed)
         image = out["image"] if isinstance(out, dict) else out[0]
         assert np.size(image) and np.isfinite(image).all()

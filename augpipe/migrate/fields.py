@@ -83,7 +83,7 @@ def _boxes(saved: Saved) -> Target:
 def _keypoints(saved: Saved) -> Target:
     saved.idle("label_fields", "check_each_transform", "angle_in_degrees")
     keypoints = Keypoints(format=saved.only("format", "xy", "yx"))
-    if saved["remove_invisible"]:
+    if saved.flag("remove_invisible"):
         saved.refuse(
             "remove_invisible",
             "a point that leaves the picture keeps its row, and its visibility becomes 0. To "

@@ -49,7 +49,7 @@ def _crop(saved: Saved) -> Transform:
 def _sized_crop(saved: Saved) -> Transform:
     size = _size(saved)
     crop = ap.RandomCrop(size) if saved.name == "RandomCrop" else ap.CenterCrop(size)
-    if not saved["pad_if_needed"]:
+    if not saved.flag("pad_if_needed"):
         saved.idle("pad_position", "border_mode", "fill", "fill_mask")
         return crop
     return ap.Compose([ap.PadTo(size, position=saved["pad_position"], border=saved.border()), crop])
@@ -155,11 +155,12 @@ def _affine(saved: Saved) -> Transform:
 
     def halves(ends: Sequence[float]) -> list[Sequence[float]]:
         """A balanced range shrinks as often as it enlarges, and always reaches to 1."""
-        if not saved["balanced_scale"]:
+        if not saved.flag("balanced_scale"):
             return [sorted(ends)]
-        return [(ends[0], 1)] * (ends[0] < 1) + [(1, ends[1])] * (ends[1] > 1) or [(1, 1)]
+        sides: list[Sequence[float]] = [(min(ends[0], 1), 1), (1, max(ends[1], 1))]
+        return [side for side in sides if side != (1, 1)] or sides[:1]
 
-    downs = [None] if saved["keep_ratio"] else halves(scale["y"])
+    downs = [None] if saved.flag("keep_ratio") else halves(scale["y"])
     return any_of(
         [
             ap.Affine(

@@ -14,7 +14,7 @@ from augpipe.kernels.limits import limits
 from augpipe.migrate import geometry, pixels  # noqa: F401  They fill MAPPERS.
 from augpipe.migrate.fields import targets_of
 from augpipe.migrate.saved import MAPPERS, WHITES, Findings, Saved, Unmappable
-from augpipe.transforms import Compose, OneOf, OnChannels, SomeOf
+from augpipe.transforms import Compose, OnChannels, OneOf, SomeOf
 
 _NAME = "__class_fullname__"
 _COMPOSES = ("Compose", "ReplayCompose")
@@ -121,10 +121,11 @@ class _Reader:
         saved = Saved(name, node, self.findings)
         saved.idle(_NAME)
         try:
-            # A Lambda is saved without its p.
             p = saved.get("p", 1) if name not in (*MAPPERS, *_CONTAINERS) else saved["p"]
             if name in self.substitutes:
                 substitute = self.substitutes[name]
+                if substitute and "p" not in node:
+                    saved.differs("its p was not saved, and is taken as 1.")
                 return Compose([substitute] if substitute else [], p=1 if forced else p)
             if name in _CONTAINERS:
                 result = self._container(saved)

@@ -55,7 +55,7 @@ class Saved:
                 "albumentations 2.0.8."
             )
         self._unread.pop(argument, None)
-        return freeze(self._arguments.get(argument, default))
+        return _whole(freeze(self._arguments.get(argument, default)))
 
     def idle(self, *arguments: str) -> None:
         """These have no effect, given the others."""
@@ -77,6 +77,9 @@ class Saved:
             self.refuse(argument, f"only {' or '.join(map(repr, allowed))} can be mapped")
         return self[argument]
 
+    def flag(self, argument: str) -> bool:
+        return self.only(argument, False, True)
+
     def choose(self, argument: str, meanings: Mapping[Any, Any]) -> Any:
         return meanings[self.only(argument, *meanings)]
 
@@ -92,9 +95,7 @@ class Saved:
         self.findings.wishes.setdefault(setting, {}).setdefault(value, asker)
 
     def wish_mask_fill(self, argument: str = "fill_mask") -> None:
-        fill = self[argument]
-        ids = tuple(each if each % 1 else int(each) for each in _channels(fill))
-        self.wish("mask fill", ids, argument)
+        self.wish("mask fill", self[argument], argument)
 
     def warping(self) -> dict[str, Any]:
         """`interpolation` and `border`. OpenCV's warps read "area" as linear."""
@@ -170,6 +171,13 @@ def any_of(transforms: Sequence[Transform]) -> Transform:
         return distinct[0]
     repeats = len(distinct) < len(transforms)
     return OneOf(distinct, [transforms.count(each) for each in distinct] if repeats else None)
+
+
+def _whole(value: Any) -> Any:
+    """3.0 as 3: albumentations saves ids as floats, and JSON tools may do so with sizes."""
+    if isinstance(value, tuple):
+        return tuple(map(_whole, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _channels(value: Any) -> tuple[Any, ...]:

@@ -207,6 +207,20 @@ def test_what_is_only_close_warns():
         moved([A.Rotate(border_mode=4)], {"bbox_params": A.BboxParams("coco")})
 
 
+def test_a_substitute_for_what_was_saved_without_p_warns():
+    with pytest.warns(UserWarning, match="Lambda: its p was not saved"):
+        moved([A.Lambda(name="mine", p=0.3)], substitutes={"Lambda": ap.Invert()})
+
+
+def test_whole_numbers_may_have_a_point_but_flags_cannot_be_text():
+    saved = A.to_dict(A.Compose([A.Blur(), A.Posterize(), A.RandomCrop(4, 5)]))
+    floats = json.loads(json.dumps(saved), parse_int=float)
+    assert ap.from_albumentations(floats) == ap.from_albumentations(saved)
+    floats["transform"]["transforms"][2]["pad_if_needed"] = "false"
+    with pytest.raises(ValueError, match=r"RandomCrop\(pad_if_needed='false'\)"):
+        ap.from_albumentations(floats)
+
+
 def test_substitutes_run_with_the_saved_probability():
     substitutes = {"RandomFog": ap.Fog(), "RandomRain": None}
     aug = moved([A.RandomFog(p=0.2), A.RandomRain(p=1)], substitutes=substitutes)
