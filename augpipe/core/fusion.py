@@ -40,6 +40,8 @@ class Chain:
     def absorb(self, warp: Warp) -> bool:
         """Add `warp` and return True, or return False if it needs a resample of its own."""
         step, first = warp.matrix, self.matrix is mx.IDENTITY
+        if not first and "area" in (self.interpolation, warp.interpolation):
+            return False  # Only a resize of the whole picture can average areas.
         reads = mx.bounds(mx.inverse(step), (0, 0, warp.size[1], warp.size[0]))
         outside = not mx.fits(reads, self.size)
         cropped = outside and not mx.fits(mx.bounds(self.matrix, self.window), self.size)

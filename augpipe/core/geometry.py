@@ -10,7 +10,7 @@ from augpipe.core.matrix import EPSILON, Matrix
 from augpipe.kernels import resample
 from augpipe.kernels.buffers import Array, paint
 from augpipe.kernels.jpeg import Jpeg
-from augpipe.kernels.resample import REPEATING, WARP_BEATS_RESIZE
+from augpipe.kernels.resample import REPEATING, OPENCV_5
 
 Window = tuple[int, int, int, int]
 
@@ -99,7 +99,7 @@ def _sample(
 ) -> Array:
     """Fill an output of `size`, whose point `p` shows the source's point `back(p)`."""
     shrink = (1.0, 1.0)
-    if chain.antialias and interpolation != "nearest":
+    if chain.antialias and interpolation not in ("nearest", "area"):
         shrink = _shrink(back, size)
     window = chain.window
     if isinstance(source, Jpeg):
@@ -117,7 +117,7 @@ def _sample(
     if halves:
         pixels, back = _reduce(pixels, back, shrink, border)
 
-    fast = WARP_BEATS_RESIZE and interpolation == "linear" and _suits_a_warp(pixels, size)
+    fast = OPENCV_5 and interpolation == "linear" and _suits_a_warp(pixels, size)
     if mx.keeps_axes(back) and not (fast and not mx.is_lossless(back)):
         x0, y0, x1, y1 = mx.bounds(back, (0, 0, size[1], size[0]))
         height, width = pixels.shape[:2]

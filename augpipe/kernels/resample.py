@@ -13,6 +13,7 @@ INTERPOLATIONS = {
     "linear": cv2.INTER_LINEAR,
     "cubic": cv2.INTER_CUBIC,
     "lanczos": cv2.INTER_LANCZOS4,
+    "area": cv2.INTER_AREA,  # Warps take it as linear.
 }
 BORDERS = {
     "constant": cv2.BORDER_CONSTANT,
@@ -22,8 +23,7 @@ BORDERS = {
     "wrap": cv2.BORDER_WRAP,
 }
 REPEATING = ("reflect", "mirror", "wrap")
-WARP_BEATS_RESIZE = int(cv2.__version__.split(".")[0]) >= 5
-"""Whether a linear warp of uint8 pixels is faster than a linear resize."""
+OPENCV_5 = int(cv2.__version__.split(".")[0]) >= 5
 
 _LONGEST_SIDE = 32766
 _STRIP_PIXELS = 2**15
@@ -59,7 +59,12 @@ def extend(pixels: Array, top: int, bottom: int, left: int, right: int, border: 
 def resize(
     pixels: Array, size: tuple[int, int], interpolation: str, out: Array | None = None
 ) -> Array:
-    # Plain INTER_NEAREST samples off centre.
+    if interpolation == "nearest" and not OPENCV_5:
+        # Plain INTER_NEAREST samples off centre, and OpenCV 4's exact one breaks ties either way.
+        for axis, side in enumerate(size):
+            centres = np.arange(1, 2 * side, 2) * pixels.shape[axis] // (2 * side)
+            pixels = pixels.take(centres, axis)
+        return pixels
     mode = cv2.INTER_NEAREST_EXACT if interpolation == "nearest" else INTERPOLATIONS[interpolation]
     return in_fours(
         pixels, lambda part, _, dst: cv2.resize(part, size[::-1], dst, interpolation=mode), out

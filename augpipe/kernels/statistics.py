@@ -11,6 +11,11 @@ def moments(pixels: Array) -> tuple[Array, Array]:
     """The mean and the standard deviation of each channel."""
     if pixels.shape[2] > 4:
         return pixels.mean((0, 1), np.float64), pixels.std((0, 1), np.float64)
+    if pixels.dtype.kind == "f":
+        # OpenCV 4 squares in single precision, which gives a flat picture a deviation.
+        first = pixels[0, 0]
+        means, deviations = cv2.meanStdDev(pixels - np.tile(first, (pixels.shape[1], 1)))
+        return means.ravel() + first, deviations.ravel()
     means, deviations = cv2.meanStdDev(pixels)
     return means.ravel(), deviations.ravel()
 

@@ -54,6 +54,8 @@ def _check_step(step: Transform) -> None:
             f"to_tf cannot export {step!r}: it is random. Give it p=1 and fixed values, or leave "
             "it out of the pipeline that you serve."
         )
+    if getattr(step, "interpolation", None) == "area":
+        raise ValueError(f'to_tf cannot export {step!r}. Use "linear", which also antialiases.')
     if type(step) not in _EXPORTS:
         raise ValueError(
             f"to_tf cannot export {name}: it has no native TensorFlow form. Leave it out of the "

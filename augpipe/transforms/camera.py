@@ -38,7 +38,7 @@ class Downscale(Transform):
     """
 
     scale: Span = params.span(default=(0.25, 0.5), low=0, high=1)
-    down: str = params.choice(("area", *INTERPOLATIONS), default="nearest", kw_only=True)
+    down: str = params.choice(tuple(INTERPOLATIONS), default="nearest", kw_only=True)
     up: str = params.interpolation(default="nearest", kw_only=True)
 
     geometric = False

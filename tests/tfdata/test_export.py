@@ -205,6 +205,7 @@ class Mirror(ap.HorizontalFlip):
         (ap.ResizeShortSide((20, 30)), "ResizeShortSide.*random"),
         (ap.LetterBox(8, position="random"), "LetterBox.*random"),
         (ap.Compose([ap.Transpose()], p=0.5), "Compose.*random"),
+        (ap.Resize(8, interpolation="area"), "Resize.*area"),
         (Mirror(p=1), "Mirror: it has no native"),
         (ap.Compose([], targets={"image": ap.Image(), "a": {"b": ap.Boxes("xyxy")}}), "Boxes"),
         (ap.Compose([], targets=ap.Video()), "Video"),

@@ -199,3 +199,10 @@ def test_a_cubic_warp_repeats_the_picture_however_far_it_reads(border):
         translate=(0.75 / 210,) * 2, translate_y=(0.5 / 140,) * 2, interpolation="cubic"
     )
     assert difference(shifted, near(padded)[20:40, 30:60]).max() <= 1
+
+
+def test_area_interpolation_averages_what_each_pixel_covers():
+    image = IMAGE.astype(np.float32)
+    expected = tf.image.resize(image, (7, 11), "area").numpy()[1:6, 1:10]
+    aug = ap.Compose([ap.Resize((7, 11), interpolation="area"), ap.CenterCrop((5, 9))])
+    np.testing.assert_allclose(aug(image), expected, atol=1e-3)
