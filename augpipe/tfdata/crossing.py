@@ -9,7 +9,9 @@ import atexit
 import gc
 import threading
 import time
+import traceback
 from collections.abc import Sequence
+from types import TracebackType
 from typing import Any
 
 import tensorflow as tf
@@ -18,7 +20,7 @@ from augpipe.tfdata import jobs
 
 _TOKEN = "augpipe_1"
 _QUIET_SECONDS = 0.05
-_LONGEST_WAIT = 5.0
+_LONGEST_WAIT = 3.0
 
 
 class _Gate:
@@ -44,8 +46,12 @@ class _Gate:
         if not jobs.were_made():
             return
         _drop_iterators()
-        # Iterators that are out of reach, such as a session's, run dry on errors.
+        # One that is out of reach, such as a session's, may fill its buffers, or else run dry.
+        self._wait_for_quiet()
         self.closed = True
+        self._wait_for_quiet()
+
+    def _wait_for_quiet(self) -> None:
         self.last_knock = start = time.monotonic()
         while (now := time.monotonic()) < start + _LONGEST_WAIT:
             if self.inside:
@@ -61,9 +67,12 @@ def _drop_iterators() -> None:
     Refusing their calls is not enough: `ignore_errors` would skip on for ever under `repeat`,
     or skip to the end and let `cache` finish a file that lacks the rest.
     """
-    kinds = tuple(tf.data.Iterator.__subclasses__())
-    for each in gc.get_referrers(*kinds):
-        if type(each) in kinds:
+    kinds = {*tf.data.Iterator.__subclasses__(), TracebackType}
+    for each in [each for each in gc.get_objects() if type(each) in kinds]:
+        if isinstance(each, TracebackType):
+            # After Ctrl-C, the frames inside `next` still hold the iterator's resource.
+            traceback.clear_frames(each)
+        else:
             vars(each).clear()
 
 

@@ -38,7 +38,9 @@ def busy_iterators(cache):
 
 
 def consume():
-    iterator = iter(blanks(8).repeat().map(ap.Lambda(slowly)).ignore_errors().batch(8))
+    """Nearly always waiting inside `next`, whose frames the traceback will keep alive."""
+    data = blanks(8).repeat().map(ap.Lambda(slowly), num_parallel_calls=2).ignore_errors()
+    iterator = iter(data.batch(16).prefetch(100_000))
     next(iterator)
     print("running", flush=True)
     for _ in islice(iterator, 3000):
