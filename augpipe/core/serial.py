@@ -30,7 +30,7 @@ def from_json(text: str | bytes) -> Transform:
         length = len(text) if plain else len(str(text).encode(errors="replace"))
         limits.check("json_bytes", length, "the document's length")
         text = text.removeprefix("\ufeff") if isinstance(text, str) else text
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=without_repeats)
         if not isinstance(document, dict) or document.get("format") != "augpipe":
             raise ValueError('this is no saved pipeline: it lacks "format": "augpipe".')
         version = document.get("version")
@@ -141,7 +141,7 @@ def _shortened(message: str) -> str:
     return message if len(message) <= 2 * half else f"{message[:half]} ... {message[-half:]}"
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     items: dict[str, Any] = {}
     for key, value in pairs:
         if key in items:

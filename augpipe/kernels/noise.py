@@ -56,3 +56,19 @@ def smooth_field(seed: int, size: tuple[int, int], sigma: float, reach: float) -
     # Linear enlargement cannot make a vector longer.
     coarse = coarse * np.float32(reach / np.hypot(coarse[..., 0], coarse[..., 1]).max())
     return cv2.resize(coarse, size[::-1])
+
+
+def blurred_field(seed: int, size: tuple[int, int], sigma: float, law: str) -> Array:
+    """`[H,W,2]` white noise of -1..1, "normal" or "uniform", blurred by `sigma` pixels.
+
+    The edge is repeated, and the two planes are blurred as one tall picture. Both shape the field
+    near the frame, and are what albumentations does.
+    """
+    rng, tall = np.random.default_rng(seed), (2 * size[0], size[1])
+    if law == "normal":
+        white = rng.standard_normal(tall, np.float32)
+        white /= np.abs(white).max()
+    else:
+        white = rng.random(tall, np.float32) * 2 - 1
+    blurred = cv2.GaussianBlur(white, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    return np.dstack(np.split(blurred, 2))

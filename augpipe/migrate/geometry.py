@@ -1,6 +1,5 @@
 """albumentations' flips, crops, resizes and warps."""
 
-import math
 from collections.abc import Sequence
 
 from augpipe import transforms as ap
@@ -8,7 +7,6 @@ from augpipe.core.transform import Transform
 from augpipe.migrate.saved import MAPPERS, Saved, any_of, maps
 
 _MOST_CROP_HEIGHTS = 4096
-_TYPICAL_PIXELS = 256 * 256
 
 MAPPERS.update(
     HorizontalFlip=lambda saved: ap.HorizontalFlip(),
@@ -67,9 +65,8 @@ def _random_sized_crop(saved: Saved) -> Transform:
 
 @maps("BBoxSafeRandomCrop", "RandomSizedBBoxSafeCrop")
 def _box_safe_crop(saved: Saved) -> Transform:
-    crop = ap.BoxCrop(erosion=saved["erosion_rate"])
-    if crop.erosion:
-        saved.differs("erosion_rate is a share of each box, not of their union.")
+    saved.only("erosion_rate", 0)
+    crop = ap.BoxCrop()
     if saved.name == "BBoxSafeRandomCrop":
         return crop
     return ap.Compose([crop, ap.Resize(_size(saved), **saved.resizing())])
@@ -185,12 +182,9 @@ def _affine(saved: Saved) -> Transform:
 def _perspective(saved: Saved) -> Transform:
     saved.only("keep_size", True)
     saved.only("fit_output", False)
-    saved.differs("the mean zoom is kept, but corners move uniformly and the zoom is centred.")
-    # Corners move in by a half-normal share, 0.8 std on average. The result is then zoomed once
-    # more, by the longer of two opposite edges, which has lost 1.1 std.
-    std = min(sum(saved["scale"]) / 2, 0.2)
-    side = (1 - 1.6 * std) * (1 - 1.1 * std)
-    return ap.Perspective(round(2 * (1 - side), 3), zoom=True, **saved.warping())
+    return ap.Perspective(
+        saved.scaled("scale", 2), zoom=True, distribution="normal", overscan=True, **saved.warping()
+    )
 
 
 @maps("ElasticTransform")
@@ -198,13 +192,8 @@ def _elastic(saved: Saved) -> Transform:
     saved.only("approximate", False)
     saved.only("same_dxdy", False)
     saved.idle("keypoint_remapping_method")
-    saved.differs("alpha becomes the largest shift that it gives inside a 256x256 picture.")
-    # Normal noise is divided by its largest value, about 4.5, before it is blurred.
-    noise = saved.choose("noise_distribution", {"gaussian": 1 / 4.5, "uniform": 3**-0.5})
-    sigma = saved["sigma"]
-    std = saved["alpha"] * noise / (2 * math.sqrt(math.pi) * sigma)
-    largest = std * math.sqrt(2 * math.log(2 + _TYPICAL_PIXELS / sigma**2))
-    return ap.Elastic(float(f"{largest:.3g}"), sigma, **saved.warping())
+    noise = saved.choose("noise_distribution", {"gaussian": "normal", "uniform": "uniform"})
+    return ap.Elastic(saved["alpha"], saved["sigma"], noise=noise, **saved.warping())
 
 
 @maps("GridDistortion")

@@ -3,12 +3,12 @@
 import dataclasses
 import json
 import os
-import warnings
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from augpipe.core.serial import _without_repeats
+from augpipe.core.serial import without_repeats
 from augpipe.core.transform import Transform
 from augpipe.kernels.limits import limits
 from augpipe.migrate import geometry, pixels  # noqa: F401  They fill MAPPERS.
@@ -36,8 +36,7 @@ def from_albumentations(
 ) -> Compose:
     """The pipeline in the dict of albumentations 2.0's `to_dict`, or in the JSON file of `save`.
 
-    What cannot be mapped raises ValueError, naming the transform and the argument. What is mapped
-    with the same strength but by another formula warns.
+    What cannot be mapped raises ValueError, naming the transform and the argument.
 
     `mask` says whether samples have a "mask", which a config does not record. `targets` adds keys
     or overrides the config's. `substitutes` gives a transform, or None for nothing, to run with the
@@ -73,15 +72,13 @@ def from_albumentations(
         raise ValueError(f"from_albumentations: {error}") from None
     except RecursionError:
         raise ValueError("from_albumentations: the config is nested too deeply.") from None
-    for difference in dict.fromkeys(findings.differences):
-        warnings.warn(f"from_albumentations: {difference}", stacklevel=2)
     return pipeline
 
 
 def _read(path: Path) -> Any:
     limits.check("json_bytes", path.stat().st_size, f"the size of {path}")
     try:
-        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        return json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ValueError(
             f"{path} is not JSON ({error}). For YAML, pass the dict of yaml.safe_load."
@@ -124,8 +121,8 @@ class _Reader:
             p = saved.get("p", 1) if name not in (*MAPPERS, *_CONTAINERS) else saved["p"]
             if name in self.substitutes:
                 substitute = self.substitutes[name]
-                if substitute and "p" not in node:
-                    saved.differs("its p was not saved, and is taken as 1.")
+                if "p" not in node and (substitute or forced):
+                    raise Unmappable(f'{name} was saved without its p. Add "p" to its entry.')
                 return Compose([substitute] if substitute else [], p=1 if forced else p)
             if name in _CONTAINERS:
                 result = self._container(saved)
@@ -138,6 +135,13 @@ class _Reader:
                     "tables in the docs give the nearest transform."
                 )
             saved.finish()
+            if saved.mirrors and self.findings.annotated:
+                code = re.sub(r"\b\w+\(", r"ap.\g<0>", repr(result))
+                saved.refuse(
+                    "border_mode",
+                    "augpipe gives no boxes or keypoints to the mirrored copies of an object. To "
+                    f"accept that, pass substitutes={{{name!r}: {code}}}",
+                )
             if name == "OneOrOther":
                 return result
             # These two heed their p even when a OneOf has chosen them.

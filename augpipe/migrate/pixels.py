@@ -93,9 +93,9 @@ def _equalize(saved: Saved) -> Transform:
     saved.only("by_channels", True)
     saved.only("mask", None)
     saved.idle("mask_params")
-    if saved["mode"] == "pil":
-        saved.differs("mode='pil' becomes Pillow's own table, which is one bin darker.")
-    return ap.Equalize(method=saved.choose("mode", {"cv": "opencv", "pil": "pillow"}))
+    if saved.only("mode", "cv", "pil") == "pil":
+        saved.refuse("mode", "ap.Equalize() has Pillow's own table, which is one bin darker")
+    return ap.Equalize(method="opencv")
 
 
 @maps("AutoContrast")
@@ -245,9 +245,8 @@ def _coarse_dropout(saved: Saved) -> Transform:
 
 @maps("Erasing")
 def _erase(saved: Saved) -> Transform:
-    saved.differs("the ratio is log-uniform, and a hole that does not fit is drawn again.")
     low, high = saved["ratio"]
-    return ap.Erasing(saved["scale"], (1 / high, 1 / low), **_erasing(saved))
+    return ap.Erasing(saved["scale"], (1 / high, 1 / low), fit="cap", **_erasing(saved))
 
 
 @maps("XYMasking", "TimeMasking", "FrequencyMasking")

@@ -35,13 +35,14 @@ class Findings:
     wishes: dict[str, dict[Any, str]] = field(default_factory=dict)
     """For each setting that belongs to a target: the values asked for, and who asked first."""
     erases_masks: bool = False
-    differences: list[str] = field(default_factory=list)
 
 
 class Saved:
     def __init__(self, name: str, arguments: Mapping[str, Any], findings: Findings) -> None:
         self.name = name
         self.findings = findings
+        self.mirrors = False
+        """Whether its border shows the picture again, mirrored."""
         self._arguments = arguments
         self._unread = dict.fromkeys(arguments)
 
@@ -67,10 +68,10 @@ class Saved:
             self.refuse(argument, "the argument is unknown")
 
     def refuse(self, argument: str, reason: str = "augpipe has no equal for it") -> NoReturn:
-        raise Unmappable(f"{self.name}({argument}={self._arguments.get(argument)!r}): {reason}.")
-
-    def differs(self, how: str) -> None:
-        self.findings.differences.append(f"{self.name}: {how}")
+        message = f"{self.name}({argument}={self._arguments.get(argument)!r}): {reason}."
+        if self.name in MAPPERS and "substitutes=" not in reason:
+            message += f" To choose what takes its place, pass substitutes={{{self.name!r}: ...}}."
+        raise Unmappable(message)
 
     def only(self, argument: str, *allowed: Any) -> Any:
         if self[argument] not in allowed:
@@ -106,19 +107,21 @@ class Saved:
     def resizing(self) -> dict[str, Any]:
         """`interpolation` and `antialias`."""
         self._nearest_masks()
+        interpolation = self.choose("interpolation", {**_INTERPOLATIONS, _AREA: "area"})
         area = self.get("area_for_downscale")
+        if area and interpolation != "area":
+            self.refuse(
+                "area_for_downscale",
+                "one interpolation serves both ways. If it always shrinks, save it with "
+                "interpolation=cv2.INTER_AREA",
+            )
         if area == "image_mask" and self.findings.masks:
             self.refuse("area_for_downscale", "masks are never averaged. Pass mask=False")
-        interpolation = self.choose("interpolation", {**_INTERPOLATIONS, _AREA: "linear"})
-        antialias = bool(area) or self["interpolation"] == _AREA
-        if antialias:
-            self.differs("INTER_AREA becomes antialias=True, whose filter is not the same box.")
-        return {"interpolation": interpolation, "antialias": antialias}
+        return {"interpolation": interpolation, "antialias": False}
 
     def border(self) -> str:
         border = self.choose("border_mode", _BORDERS)
-        if border in ("reflect", "mirror") and self.findings.annotated:
-            self.differs("what a reflecting border_mode shows again gets no boxes or keypoints.")
+        self.mirrors = border in ("reflect", "mirror")
         if border != "constant":
             self.idle("fill", "fill_mask")
             return border

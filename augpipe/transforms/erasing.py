@@ -62,13 +62,32 @@ class Erasing(_Rectangles):
     `fill` is the image's own (None), "mean", "noise", or 0..1 values. With `occlude`, boxes lose
     the covered share and covered keypoints are hidden. With `erase_masks`, masks are covered too.
 
+    With `fit="redraw"` the ratio is log-uniform, and a rectangle that does not fit is drawn again.
+    With "cap", as in albumentations, width over height is uniform and `scale` ends where every
+    ratio still fits. If that is below its start, nothing is covered.
+
     Example: `Erasing(scale=(0.1, 0.3), fill="noise")`
     """
 
     scale: Span = params.span(default=(0.02, 1 / 3), low=0, high=1)
     ratio: Span = params.span(default=(0.3, 3.3), low=1e-6)
+    fit: str = params.choice(("redraw", "cap"), default="redraw", kw_only=True)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
+        height, width = self._capped(rng, view) if self.fit == "cap" else self._redrawn(rng, view)
+        top = params.between(rng, 0, view.height - height)
+        left = params.between(rng, 0, view.width - width)
+        return self._erase(rng, [(top, left, top + height, left + width)])
+
+    def _capped(self, rng: Rng, view: View) -> tuple[int, int]:
+        flattest, tallest = self.ratio
+        least, most = (share * view.height * view.width for share in self.scale)
+        most = min(most, view.height**2 / tallest, view.width**2 * flattest)
+        area = params.uniform(rng, (least, most)) * (least <= most)
+        stretch = params.uniform(rng, (1 / tallest, 1 / flattest))
+        return params.rounded((area / stretch) ** 0.5), params.rounded((area * stretch) ** 0.5)
+
+    def _redrawn(self, rng: Rng, view: View) -> tuple[int, int]:
         height = width = 0
         for _ in range(_ATTEMPTS):
             area = view.height * view.width * params.uniform(rng, self.scale)
@@ -82,9 +101,7 @@ class Erasing(_Rectangles):
             height, width = height + takes * rows, width + takes * columns
             if height if type(height) is int else np.all(height):
                 break
-        top = params.between(rng, 0, view.height - height)
-        left = params.between(rng, 0, view.width - width)
-        return self._erase(rng, [(top, left, top + height, left + width)])
+        return height, width
 
 
 class Cutout(_Rectangles):

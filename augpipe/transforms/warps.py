@@ -10,7 +10,7 @@ from augpipe.core.spec import Dim
 from augpipe.core.steps import Displace, Warp
 from augpipe.core.transform import Drawn, Transform
 from augpipe.core.view import View
-from augpipe.kernels.noise import smooth_field
+from augpipe.kernels.noise import blurred_field, smooth_field
 
 __all__ = [
     "Affine",
@@ -173,20 +173,33 @@ class Perspective(_Warping):
     With `zoom` the picture is moved the opposite way: those four points become the corners, and
     no fill shows.
 
+    With `distribution="normal"` that distance is the deviation of a half-normal move, which wraps
+    at 32% of the side. `overscan` zooms once more, about the top left corner, by each side over
+    the longer of its two moved edges. All three together give albumentations' warp.
+
     Example: `Perspective(0.4)`
     """
 
     distortion: Span = params.span(default=0.1, low=0, high=1)
     zoom: bool = params.flag(default=False, kw_only=True)
+    distribution: str = params.choice(("uniform", "normal"), default="uniform", kw_only=True)
+    overscan: bool = params.flag(default=False, kw_only=True)
 
     _random = True
+
+    def _validate(self) -> None:
+        if self.overscan and not self.zoom:
+            raise ValueError("overscan adds to the zoom. Pass zoom=True as well.")
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = view.size
         distortion = params.uniform(rng, self.distortion)
-        x, y = distortion * width / 2, distortion * height / 2
         while True:
-            a, b, c, d, e, f, g, h = rng.random(8).tolist()
+            if self.distribution == "uniform":
+                moves, x, y = rng.random(8), distortion * width / 2, distortion * height / 2
+            else:
+                moves, x, y = abs(rng.normal(0, distortion / 2, 8)) % 0.32, width, height
+            a, b, c, d, e, f, g, h = moves.tolist()
             corners = (
                 (a * x, b * y),
                 (width - c * x, d * y),
@@ -196,21 +209,34 @@ class Perspective(_Warping):
             matrix = mx.onto_quad(view.size, corners)
             # A strong distortion can put one corner inside the other three.
             if math.isfinite(mx.bounds(matrix, mx.frame(view.size))[0]):
-                return self._warp(mx.inverse(matrix) if self.zoom else matrix, view.size)
+                break
+        if self.overscan:
+            top, right, bottom, left = map(math.dist, corners, (*corners[1:], corners[0]))
+            across, down = int(max(top, bottom, 1)), int(max(left, right, 1))
+            matrix = mx.product(matrix, mx.scaling(across / width, down / height))
+        return self._warp(mx.inverse(matrix) if self.zoom else matrix, view.size)
 
 
 class Elastic(_Warping):
     """Bend at random. `alpha` is the largest shift and `sigma` its smoothness, both in pixels.
+
+    With `noise="normal"` or `"uniform"`, the shifts are albumentations': white noise of -1..1,
+    blurred by `sigma` and multiplied by `alpha`. They are far smaller than `alpha`, largest at the
+    frame, and slower to make.
 
     Example: `Elastic(alpha=4, sigma=6)`
     """
 
     alpha: Span = params.span(low=0)
     sigma: Span = params.span(low=0.1)
+    noise: str | None = params.choice((None, "normal", "uniform"), default=None, kw_only=True)
 
     _random = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        reach, sigma = params.uniform(rng, self.alpha), params.uniform(rng, self.sigma)
-        offsets = smooth_field(params.new_seed(rng), view.size, sigma, reach)
+        alpha, sigma = params.uniform(rng, self.alpha), params.uniform(rng, self.sigma)
+        if self.noise:
+            offsets = blurred_field(params.new_seed(rng), view.size, sigma, self.noise) * alpha
+        else:
+            offsets = smooth_field(params.new_seed(rng), view.size, sigma, alpha)
         return Displace(offsets, interpolation=self.interpolation, border=self.border)

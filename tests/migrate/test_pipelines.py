@@ -172,6 +172,9 @@ def test_numbers_that_depend_on_the_dtype_ask_for_it(dtype, transform):
         ([A.Affine(fit_output=True)], r"Affine\(fit_output=True\)"),
         ([A.Resize(9, 9, mask_interpolation=1)], r"Resize\(mask_interpolation=1\)"),
         ([A.CoarseDropout(fill="inpaint_ns")], r"CoarseDropout\(fill='inpaint_ns'\)"),
+        ([A.Equalize("pil")], r"Equalize\(mode='pil'\).*substitutes="),
+        ([A.BBoxSafeRandomCrop(0.2)], r"BBoxSafeRandomCrop\(erosion_rate=0.2\).*substitutes="),
+        ([A.Resize(9, 9, area_for_downscale="image")], r"Resize\(area_for_downscale='image'\)"),
         ([A.ToGray(method="max")], r"ToGray\(method='max'\)"),
         ([A.OneOf([A.Equalize(by_channels=False)])], r"Equalize\(by_channels=False\)"),
         ([A.Normalize(), A.Pad(1, fill=2)], r"Pad\(fill=2.*after Normalize"),
@@ -180,7 +183,6 @@ def test_numbers_that_depend_on_the_dtype_ask_for_it(dtype, transform):
         ([A.RandomScale((-1, 0))], r"RandomScale\(.*scale_limit=.*cannot be mapped"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*Erasing")
 def test_refusals_name_the_transform_and_the_argument(transforms, message):
     with pytest.raises(ValueError, match=message):
         moved(transforms)
@@ -200,16 +202,21 @@ def test_refused_settings(settings, message):
         moved([A.HorizontalFlip()], settings)
 
 
-def test_what_is_only_close_warns():
-    with pytest.warns(UserWarning, match="Resize: INTER_AREA"):
-        moved([A.Resize(9, 9, interpolation=3)])
-    with pytest.warns(UserWarning, match="Rotate: what a reflecting border_mode"):
-        moved([A.Rotate(border_mode=4)], {"bbox_params": A.BboxParams("coco")})
+def test_a_reflecting_border_with_boxes_raises_and_gives_the_way_to_accept_it():
+    arguments = [A.RandomCrop(9, 9, True, border_mode=4)], {"bbox_params": A.BboxParams("coco")}
+    with pytest.raises(ValueError, match=r"RandomCrop\(border_mode=4\).*mirrored") as caught:
+        moved(*arguments)
+    substitutes = eval(str(caught.value).partition("substitutes=")[2].rstrip("."))
+    assert "border='mirror'" in repr(moved(*arguments, substitutes=substitutes)).replace('"', "'")
 
 
-def test_a_substitute_for_what_was_saved_without_p_warns():
-    with pytest.warns(UserWarning, match="Lambda: its p was not saved"):
-        moved([A.Lambda(name="mine", p=0.3)], substitutes={"Lambda": ap.Invert()})
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_substitute_for_what_was_saved_without_p_needs_one():
+    saved = A.to_dict(A.Compose([A.Lambda(name="mine", p=0.3)]))
+    with pytest.raises(ValueError, match="Lambda was saved without its p"):
+        ap.from_albumentations(saved, substitutes={"Lambda": ap.Invert()})
+    saved["transform"]["transforms"][0]["p"] = 0.3
+    assert "p=0.3" in repr(ap.from_albumentations(saved, substitutes={"Lambda": ap.Invert()}))
 
 
 def test_whole_numbers_may_have_a_point_but_flags_cannot_be_text():

@@ -5,6 +5,7 @@ import json
 import albumentations as A
 import numpy as np
 import pytest
+from scipy import stats
 
 import augpipe as ap
 from augpipe.migrate.saved import MAPPERS
@@ -35,6 +36,8 @@ def pair(text, **settings):
 # The largest difference, in levels.
 FIXED_PIXELS = {
     "NoOp()": 0,
+    "RandomCrop(70, 90, True, 'bottom_left', 4)": 0,
+    "PadIfNeeded(71, 95, border_mode=2)": 0,
     "InvertImg()": 0,
     "ToSepia()": 1,
     "ToGray()": 1,
@@ -46,7 +49,6 @@ FIXED_PIXELS = {
     "RandomToneCurve(0)": 1,
     "CLAHE((3, 3), (4, 2))": 0,
     "Equalize()": 1,
-    "Equalize('pil')": 5,
     "AutoContrast()": 1,
     "AutoContrast(method='pil')": 1,
     "RandomBrightnessContrast((0.1, 0.1), (-0.3, -0.3))": 1,
@@ -116,19 +118,20 @@ FIXED_GEOMETRY = {
     "Crop(10, 5, 70, 50)": 0,
     "CenterCrop(41, 51)": 0,
     "CenterCrop(71, 51, True, fill=(1, 2, 3), fill_mask=9)": 0,
-    "RandomCrop(70, 90, True, 'bottom_left', 4)": 0,
+    "RandomCrop(70, 90, True, 'bottom_left', 1)": 0,
     "Pad((1, 2, 3, 4), fill=50, fill_mask=255)": 0,
     "Pad((3, 6), border_mode=1)": 0,
     "Pad(5, border_mode=3)": 0,
-    "PadIfNeeded(71, 95, border_mode=2)": 0,
+    "PadIfNeeded(71, 95, border_mode=1)": 0,
     "PadIfNeeded(None, None, 32, 25, 'top_right')": 0,
     "Resize(45, 100)": 0.2,
     "Resize(15, 20)": 0.2,
     "Resize(90, 100, interpolation=2)": 0.2,
     "Resize(90, 100, interpolation=4)": 0.2,
     "Resize(30, 40, interpolation=3)": 0.3,
-    "Resize(20, 25, interpolation=3)": 2,
-    "Resize(45, 60, area_for_downscale='image')": 2,
+    "Resize(20, 25, interpolation=3)": 0.01,
+    "Resize(90, 100, interpolation=3)": 0.01,
+    "Resize(45, 60, 3, area_for_downscale='image')": 0.01,
     "LongestMaxSize(120)": 0.2,
     "LongestMaxSize(max_size_hw=(40, 40))": 0.2,
     "SmallestMaxSize(45)": 0.2,
@@ -244,25 +247,53 @@ def test_box_safe_crops_have_the_same_law(text):
     assert_same_law(*([aug(**sample)["bboxes"][0] for _ in range(200)] for aug in augs))
 
 
-def zoom(aug):
-    return np.mean([footprint(aug)[2] for _ in range(200)]) / np.count_nonzero(MASK) ** 0.5 - 1
+def assert_same_columns(measure, text, count=400):
+    theirs, ours = (np.array([measure(aug) for _ in range(count)]) for aug in pair(text))
+    assert stats.ks_2samp(theirs, ours, method="asymp").pvalue.min() > 1e-4
 
 
-@pytest.mark.parametrize("scale", [(0.02, 0.05), (0.05, 0.1)])
-def test_perspective_zooms_as_much(scale):
-    theirs, ours = pair(f"Perspective({scale})")
-    assert zoom(ours) == pytest.approx(zoom(theirs), rel=0.2)
+def shifts(rows, columns):
+    """Measures how far away these pixels are read from."""
+    places = np.dstack(np.indices((120, 160), np.float32))
+
+    def measure(aug):
+        return (aug(image=places / 160)["image"] * 160 - places)[rows, columns].ravel()
+
+    return measure
 
 
-@pytest.mark.parametrize("text", ["120, 6", "400, 12", "60, 4, noise_distribution='uniform'"])
-def test_elastic_shifts_as_far(text):
-    ramp = np.tile(np.arange(256, dtype=np.float32) / 255, (256, 1))
+@pytest.mark.parametrize("scale", [(0.05, 0.1), (0.01, 0.3)])
+def test_perspective_has_the_same_distribution(scale):
+    measure = shifts([20, 20, 60, 110, 110], [20, 150, 80, 20, 150])
+    assert_same_columns(measure, f"Perspective({scale})")
 
-    def shift(aug):
-        return np.std([(aug(image=ramp)["image"] - ramp)[40:-40, 40:-40] for _ in range(8)])
 
-    theirs, ours = pair(f"ElasticTransform({text})")
-    assert shift(ours) == pytest.approx(shift(theirs), rel=0.2)
+@pytest.mark.parametrize("text", ["120, 6", "200, 20", "60, 4, noise_distribution='uniform'"])
+def test_elastic_has_the_same_distribution(text):
+    measure = shifts([4, 60, 60, 60, 115], [80, 4, 80, 155, 80])
+    assert_same_columns(measure, f"ElasticTransform({text}, border_mode=1)", 200)
+
+
+@pytest.mark.parametrize("text", ["Erasing()", "Erasing((0.05, 0.6), (0.5, 6))"])
+def test_erasing_has_the_same_distribution(text):
+    def hole(aug):
+        rows, columns = np.nonzero(aug(image=GRAY)["image"][..., 0] == 0)
+        return rows.min(), columns.min(), np.ptp(rows), np.ptp(columns), len(rows)
+
+    assert_same_columns(hole, text, 800)
+
+
+def test_erasing_covers_nothing_where_not_every_ratio_fits():
+    # albumentations draws no hole here, and then fails to apply that.
+    _, ours = pair("Erasing((0.5, 0.6))")
+    np.testing.assert_array_equal(ours(image=GRAY)["image"], GRAY)
+
+
+def test_erasing_draws_a_batch_like_single_pictures():
+    _, ours = pair("Erasing()")
+    batch = (ours(image=np.stack([GRAY] * 400))["image"] == 0).mean(axis=(1, 2, 3))
+    singles = [(ours(image=GRAY)["image"] == 0).mean() for _ in range(400)]
+    assert stats.ks_2samp(batch, singles, method="asymp").pvalue > 1e-4
 
 
 @pytest.mark.parametrize("mode", ["camera", "fisheye"])
