@@ -65,9 +65,8 @@ def multiply_noise(
         shares = random_bytes(seed, shape, np.uint16) * np.float32(1 / 65535)
         return pixels * (shares * (high - low) + low)
     rows = _rows(random_bytes(seed, shape), channels)
-    flat = pixels.reshape(rows.shape)
-    extra = cv2.multiply(flat, rows, scale=(high - low) / 255, dtype=cv2.CV_16S)
-    return cv2.addWeighted(flat, low, extra, 1, 0, dtype=cv2.CV_8U).reshape(pixels.shape)
+    factors = cv2.LUT(rows, np.linspace(low, high, 256, dtype=np.float32))
+    return cv2.multiply(pixels.reshape(rows.shape), factors, dtype=cv2.CV_8U).reshape(pixels.shape)
 
 
 def iso_noise(pixels: Array, seed: int, intensity: float, turns: float) -> Array:

@@ -55,6 +55,11 @@ def test_multiplicative_noise_is_uniform_in_its_range(dtype):
     assert stats.kstest(factors.ravel(), stats.uniform(0.5, 0.8).cdf).statistic < 0.02
 
 
+def test_multiplicative_noise_on_bytes_is_unbiased():
+    result = ap.MultiplicativeNoise((0.7, 1.1))(np.full((512, 512, 3), 128, np.uint8), seed=0)
+    assert result.mean() == pytest.approx(128 * 0.9, abs=0.1)
+
+
 def test_one_factor_for_all_pixels():
     result = on_flat(ap.MultiplicativeNoise(0.5, per_pixel=False), "uint8")
     assert (result == result[0, 0]).all()
