@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -42,7 +43,8 @@ def gain(pixels: Array, factor: float, bias: float, out: Array | None = None) ->
         out = None
     if pixels.dtype == np.uint8 and factor == 1 and rows.size > 4:
         # Adding a negative number takes OpenCV a hundred times as long.
-        result = (cv2.add if bias > 0 else cv2.subtract)(rows, (abs(round(bias)),) * 4, out)
+        amount: Any = (abs(round(bias)),) * 4
+        result = (cv2.add if bias > 0 else cv2.subtract)(rows, amount, out)
     elif pixels.dtype == np.uint8 and factor >= 0 and bias >= 0:
         result = cv2.convertScaleAbs(rows, out, factor, bias)
     elif pixels.dtype == np.uint8 and (factor, bias) == (-1, 255):

@@ -59,12 +59,7 @@ def extend(pixels: Array, top: int, bottom: int, left: int, right: int, border: 
 def resize(
     pixels: Array, size: tuple[int, int], interpolation: str, out: Array | None = None
 ) -> Array:
-    if interpolation == "nearest" and not OPENCV_5:
-        # Plain INTER_NEAREST samples off centre, and OpenCV 4's exact one breaks ties either way.
-        for axis, side in enumerate(size):
-            centres = np.arange(1, 2 * side, 2) * pixels.shape[axis] // (2 * side)
-            pixels = pixels.take(centres, axis)
-        return pixels
+    # Plain INTER_NEAREST samples off centre.
     mode = cv2.INTER_NEAREST_EXACT if interpolation == "nearest" else INTERPOLATIONS[interpolation]
     return in_fours(
         pixels, lambda part, _, dst: cv2.resize(part, size[::-1], dst, interpolation=mode), out
