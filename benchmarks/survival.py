@@ -16,7 +16,7 @@ import numpy as np
 import augpipe as ap
 
 EXITS, ELEMENTS, REBUILDS = 20, 200_000, 200
-PATIENCE = 120
+PATIENCE = 45
 
 SHAPES = {
     "parallel map": lambda data, aug: data.map(aug, num_parallel_calls=4),

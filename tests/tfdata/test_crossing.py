@@ -40,10 +40,10 @@ def busy_iterators(cache):
 def consume():
     """Nearly always waiting inside `next`, whose frames the traceback will keep alive."""
     data = blanks(8).repeat().map(ap.Lambda(slowly), num_parallel_calls=2).ignore_errors()
-    iterator = iter(data.batch(16).prefetch(100_000))
+    iterator = iter(data.batch(500).prefetch(100_000))
     next(iterator)
     print("running", flush=True)
-    for _ in islice(iterator, 3000):
+    for _ in islice(iterator, 30):
         pass
 
 
