@@ -5,7 +5,7 @@ import json
 import math
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,12 @@ def contenders(recipe: str, samples: tf.data.Dataset) -> list[Contender]:
             Contender(f"{name}, 1 OpenCV thread", "peer", form, 1),
         ]
     found += [Contender(name, "peer", form) for name, form in with_tensorflow.forms(recipe).items()]
+    if recipe == "small":
+        found.append(
+            Contender(
+                "augpipe, by batch, sequential map", "aside", lambda d: d.batch(BATCH).map(aug)
+            )
+        )
     if recipe == "large":
         tuned = mapped(with_tensorflow.central_at_an_eighth)
         found.append(Contender("tf.image, ratio=8 written in", "aside", tuned))
@@ -104,29 +110,37 @@ def _both_ways(name: str, function: Any, specs: Sequence[tf.TensorSpec]) -> dict
     }
 
 
-def seconds_for(samples: tf.data.Dataset, contender: Contender, batches: int) -> float:
-    """One whole pass, so that no work is done ahead of the clock."""
-    dataset = contender.form(samples.take(batches * BATCH)).prefetch(AUTOTUNE)
-    cv2.setNumThreads(contender.threads)
-    iterator = iter(dataset.skip(batches - 1))
-    start = time.perf_counter()
-    next(iterator)
-    return time.perf_counter() - start
+def timer(samples: tf.data.Dataset, contender: Contender, batches: int) -> Callable[[], float]:
+    """Gives the samples a second of one whole pass, so that no work is done ahead of the clock."""
+    dataset = contender.form(samples.take(batches * BATCH)).prefetch(AUTOTUNE).skip(batches - 1)
+
+    def rate() -> float:
+        cv2.setNumThreads(contender.threads)
+        iterator = iter(dataset)
+        start = time.perf_counter()
+        next(iterator)
+        return batches * BATCH / (time.perf_counter() - start)
+
+    return rate
 
 
 def measure(samples: tf.data.Dataset, found: list[Contender], rounds: int, seconds: float) -> None:
-    lengths = []
+    timers = []
     for contender in found:
         batches = 2
-        while (taken := seconds_for(samples, contender, batches)) < seconds / 8:
+        while (rate := timer(samples, contender, batches)()) * seconds > 8 * batches * BATCH:
             batches *= 4
-        lengths.append(2 * math.ceil(batches * seconds / taken / 2))
+        timers.append(timer(samples, contender, 2 * math.ceil(rate * seconds / BATCH / 2)))
     for turn in range(rounds):
-        best_peer = max((c.rate for c in found if c.rates and c.kind == "peer"), default=0)
-        for contender, batches in zip(found, lengths, strict=True):
-            # A peer at under half the best one's rate cannot decide the ratio.
-            if not (turn and contender.kind == "peer" and contender.rate < best_peer / 2):
-                contender.rates.append(batches * BATCH / seconds_for(samples, contender, batches))
+        best = {
+            kind: max((c.rate for c in found if c.rates and c.kind == kind), default=0)
+            for kind in ("peer", "floor")
+        }
+        for contender, timed in zip(found, timers, strict=True):
+            # A form far behind the best of its kind cannot decide a ratio, so it stops early.
+            margin = 0.3 if turn < 3 else 0.75
+            if not turn or contender.rate >= margin * best.get(contender.kind, 0):
+                contender.rates.append(timed())
 
 
 def report(recipe: str, found: list[Contender]) -> str:
@@ -149,8 +163,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipes", nargs="*", help=", ".join(with_augpipe.RECIPES))
     parser.add_argument("--photos", type=Path, metavar="DIR", help="a folder of your own JPEGs")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=1.0, help="the length of one pass")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--seconds", type=float, default=0.4, help="the length of one pass")
     parser.add_argument("--json", type=Path, help="also write the rates to this file")
     args = parser.parse_args()
     if unknown := set(args.recipes) - set(with_augpipe.RECIPES):

@@ -12,7 +12,7 @@ from augpipe.core.raster import Raster
 from augpipe.core.sample import Sample
 from augpipe.core.spec import Field, Spec
 from augpipe.core.targets import Boxes, InstanceMasks, Keypoints
-from augpipe.kernels.buffers import Array, aligned
+from augpipe.kernels.buffers import Array, aligned, recycled
 from augpipe.kernels.limits import limits
 
 UNEQUAL_SIZES = (
@@ -41,7 +41,8 @@ def collect_one(sample: Sample, spec: Spec, for_tensorflow: bool) -> list[Any]:
 class Batch:
     """Takes samples one at a time, and renders their pixels straight into the batch."""
 
-    def __init__(self, spec: Spec, count: int) -> None:
+    def __init__(self, spec: Spec, count: int, for_tensorflow: bool) -> None:
+        self.allocate = recycled if for_tensorflow else aligned
         self.spec = spec
         self.count = count
         self.buffers: list[Array | None] = [None] * len(spec.fields)
@@ -91,7 +92,7 @@ class Batch:
         buffer = self.buffers[index]
         if buffer is None:
             shape = (self.count, *extent, field.channels or 0)
-            buffer = self.buffers[index] = aligned(shape, field.dtype)
+            buffer = self.buffers[index] = self.allocate(shape, field.dtype)
         if buffer.shape[1:-1] != extent:
             _check_equal(field, [buffer.shape[1:-1], extent])
         return buffer[self.filled]

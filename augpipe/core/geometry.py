@@ -10,7 +10,7 @@ from augpipe.core.matrix import EPSILON, Matrix
 from augpipe.kernels import resample
 from augpipe.kernels.buffers import Array, paint
 from augpipe.kernels.jpeg import Jpeg
-from augpipe.kernels.resample import REPEATING, OPENCV_5
+from augpipe.kernels.resample import REPEATING
 
 Window = tuple[int, int, int, int]
 
@@ -117,8 +117,7 @@ def _sample(
     if halves:
         pixels, back = _reduce(pixels, back, shrink, border)
 
-    fast = OPENCV_5 and interpolation == "linear" and _suits_a_warp(pixels, size)
-    if mx.keeps_axes(back) and not (fast and not mx.is_lossless(back)):
+    if mx.keeps_axes(back):
         x0, y0, x1, y1 = mx.bounds(back, (0, 0, size[1], size[0]))
         height, width = pixels.shape[:2]
         if mx.is_lossless(back) and border != "constant":
@@ -126,16 +125,12 @@ def _sample(
             return _orient(pixels, back, size, "nearest", out)
         if abs(x0) + abs(y0) + abs(x1 - width) + abs(y1 - height) < EPSILON:
             return _orient(pixels, back, size, interpolation or "nearest", out)
+    if not pixels.flags.writeable:
+        # These are the caller's pixels, which nothing has read yet.
+        height, width = pixels.shape[:2]
+        left, top, right, bottom = _needed((0, 0, width, height), back, size, 1)
+        resample.prefetch(pixels[top:bottom, left:right])
     return resample.warp(pixels, back, size, interpolation or "nearest", border, fill, out)
-
-
-def _suits_a_warp(pixels: Array, size: tuple[int, int]) -> bool:
-    """A warp is slow wherever it meets the edge, which a large enlargement does a lot."""
-    height, width, channels = pixels.shape
-    enlarged = size[0] * size[1] > 16 * height * width
-    return (
-        pixels.itemsize == 1 and channels == 3 and not enlarged and max(height, width, *size) < 4096
-    )
 
 
 def _shrink(back: Matrix, size: tuple[int, int]) -> tuple[float, float]:

@@ -118,7 +118,7 @@ class Plan:
         else:
             for alone, transforms in self._stages:
                 stream = (_across if alone else _each)(stream, transforms, rng)
-        batches = [Batch(spec, count) for spec in self.after] if batched else []
+        batches = [Batch(spec, count, for_tensorflow) for spec in self.after] if batched else []
         for views in stream:
             if record is not None:
                 record.batched = batched

@@ -75,6 +75,8 @@ class Raster:
     def render(self, out: Array | None = None) -> Array:
         """Run the pending steps, into `out` if it is given."""
         steps, self.pending = self.pending, []
+        if not steps and out is None and type(self.pixels) is np.ndarray:
+            return self.pixels
         # Erasing works in place, so the step before it can already write to `out`.
         last = len(steps)
         while last and type(steps[last - 1]) is Erase:

@@ -45,10 +45,10 @@ def shade(
             if table is None:
                 for tone in tones:
                     last = tone is tones[-1] and not queue
-                    pixels = _tone(pixels, tone, levels, out if last else None)
+                    pixels = _tone(pixels, tone, levels, _place(pixels, out if last else None))
                 continue
             if not (queue and isinstance(queue[0], Convert)):
-                pixels = pointwise.lookup(pixels, table, None if queue else out)
+                pixels = pointwise.lookup(pixels, table, _place(pixels, None if queue else out))
                 continue
             step = queue.pop(0)
         if isinstance(step, ColorMatrix):
@@ -60,6 +60,13 @@ def shade(
         elif isinstance(step, Convert):
             pixels, levels = _convert(pixels, table, step, levels, alpha, None if queue else out)
     return pixels, levels
+
+
+def _place(pixels: Array, out: Array | None) -> Array | None:
+    """Where a tone step writes: over its input if that is ours, since fresh memory is slow."""
+    if out is None and pixels.flags.writeable and pixels.flags.c_contiguous:
+        return pixels
+    return out
 
 
 def _table(tones: Sequence[Curve | Gain], levels: Levels, pixels: Array) -> Array | None:

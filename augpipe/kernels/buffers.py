@@ -1,6 +1,8 @@
 """Output arrays."""
 
 import math
+import weakref
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -10,6 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 
 _ALIGNMENT = 64
+_SMALLEST_KEPT, _LARGEST_KEPT = 2**22, 2**27
+_spare: deque[Array] = deque(maxlen=4)
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -17,6 +21,32 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + _ALIGNMENT, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _ALIGNMENT)
+
+
+def recycled(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Like `aligned`, but a large array's memory is used again once nothing refers to it.
+
+    The system zeroes all fresh memory, which for a batch takes as long as normalizing it.
+    """
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if not _SMALLEST_KEPT <= size <= _LARGEST_KEPT:
+        return aligned(shape, dtype)
+    for _ in range(len(_spare)):
+        try:
+            raw = _spare.popleft()
+        except IndexError:
+            break
+        if len(raw) == size:
+            return _lent(raw, shape, dtype)
+        _spare.append(raw)
+    return _lent(aligned((size,), np.uint8), shape, dtype)
+
+
+def _lent(raw: Array, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    # Through a memoryview, every view of the result keeps `owner` alive, and not just `raw`.
+    owner = np.frombuffer(raw.data, dtype)
+    weakref.finalize(owner, _spare.append, raw).atexit = False
+    return owner.reshape(shape)
 
 
 def read_only(array: Array) -> Array:

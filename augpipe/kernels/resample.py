@@ -23,9 +23,9 @@ BORDERS = {
     "wrap": cv2.BORDER_WRAP,
 }
 REPEATING = ("reflect", "mirror", "wrap")
-OPENCV_5 = int(cv2.__version__.split(".")[0]) >= 5
 
 _LONGEST_SIDE = 32766
+_FEW_BYTES, _CACHE_BYTES = 2**15, 2**21
 _STRIP_PIXELS = 2**15
 # OpenCV rounds a tie to the even pixel; the nudge sends every tie to the pixel that covers it.
 _TIE_NUDGE = 1e-3
@@ -107,6 +107,15 @@ def warp(
         ),
         out,
     )
+
+
+def prefetch(pixels: Array) -> None:
+    """Bring pixels into the cache by reading them in order.
+
+    A warp waits for each miss in turn, so on a picture fresh from memory this halves its time.
+    """
+    if _FEW_BYTES < pixels.nbytes < _CACHE_BYTES and pixels.shape[2] <= 4:
+        cv2.sumElems(pixels)
 
 
 def displace(pixels: Array, offsets: Array, interpolation: str, border: str, fill: Array) -> Array:

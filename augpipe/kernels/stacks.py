@@ -1,6 +1,7 @@
 """Lossless operations on a whole batch `[B,H,W,C]`, with parameters for each picture."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,10 @@ def flip(pixels: Array, across: bool, down: bool) -> Array:
 
 
 def choose(chosen: Array, first: Array, second: Array) -> Array:
-    """`first` where `chosen`, else `second`."""
-    result = second.copy()
-    result[chosen] = first[chosen]
+    """`first` where `chosen`, else `second`, which is written to if it can be."""
+    result = second if second.flags.writeable else second.copy()
+    rows = chosen.nonzero()[0]
+    result[rows] = first.take(rows, axis=0)
     return result
 
 
@@ -57,20 +59,29 @@ def windows(
 
 def paint_boxes(pixels: Array, box: Sequence[Array], chosen: Array | None, fill: Array) -> None:
     """Fill one rectangle (top, left, bottom, right) in each chosen picture, in place."""
-    count, height, width, _ = pixels.shape
-    top, left, bottom, right = (np.reshape(side, (-1, 1)) for side in box)
-    y, x = np.arange(height), np.arange(width)
-    rows, columns = (y >= top) & (y < bottom), (x >= left) & (x < right)
+    _, height, width, _ = pixels.shape
+    top, left, bottom, right = box
+    rows, columns = _bands(top, bottom, height), _bands(left, right, width)
     if chosen is not None:
         rows = rows & chosen[:, None]
-    where = np.empty((count, height, width), bool)
-    np.logical_and(rows[:, :, None], columns[:, None, :], out=where)
+    where = rows[:, :, None] & columns[:, None, :]
     if pixels.flags.c_contiguous:
         resample.paint_where(pixels.reshape(-1, *pixels.shape[2:]), where.reshape(-1, width), fill)
     else:
         pixels[where] = fill
 
 
+def _bands(start: Array, end: Array, side: int) -> Array:
+    """`[B, side]`, true from each start to its end."""
+    onwards = _onwards(side)
+    return onwards.take(start, 0, mode="clip") ^ onwards.take(end, 0, mode="clip")
+
+
+@lru_cache(16)
+def _onwards(side: int) -> Array:
+    return np.arange(side) >= np.arange(side + 1)[:, None]
+
+
 def _reach(start: Any, length: int, side: int) -> tuple[int, int]:
-    low, high = (start.min(), start.max()) if isinstance(start, np.ndarray) else (start, start)
-    return max(0, -int(low)), max(0, int(high) + length - side)
+    starts = start.tolist() if isinstance(start, np.ndarray) else (start,)
+    return max(0, -min(starts)), max(0, max(starts) + length - side)
