@@ -49,6 +49,10 @@ def render(
 
     if size == chain.size:
         out = _sample(source, chain, back, size, interpolation, border, fill, out)
+    elif x1 and interpolation is None:
+        back = mx.product(back, mx.translation(x0, y0))
+        picture = _sample(source, chain, back, size, None, border, fill, None)
+        out = resample.surround(picture, y0, chain.size[0] - y1, x0, chain.size[1] - x1, fill, out)
     else:
         out = np.empty((*chain.size, len(fill)), fill.dtype) if out is None else out
         for margin in (out[:y0], out[y1:], out[y0:y1, :x0], out[y0:y1, x1:]):

@@ -10,7 +10,7 @@ from augpipe.core import binding
 from augpipe.core.arrays import as_value, holds_a_batch, is_tensor
 from augpipe.core.binding import Leaf
 from augpipe.core.intake import Slot
-from augpipe.core.plan import Plan, Record, mixes
+from augpipe.core.plan import Plan, Record
 from augpipe.core.program import Program
 from augpipe.core.seeds import Stream, seed_words
 from augpipe.core.targets import Image
@@ -39,7 +39,7 @@ class Pipeline:
     def __init__(self, transform: Transform) -> None:
         self.transform = transform
         self.targets = setting(transform, "targets")
-        self.mixes = mixes(transform)
+        self.mixes = transform._mixes
         seed = setting(transform, "seed")
         words = None if seed is None else seed_words(seed)
         self.stream = Stream(vars(transform).get("_stream_words", words))

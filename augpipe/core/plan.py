@@ -42,10 +42,6 @@ def flattened(transform: Transform) -> Iterator[Transform]:
         yield transform
 
 
-def mixes(transform: Transform) -> bool:
-    return transform._mixes
-
-
 class Plan:
     def __init__(self, transform: Transform, before: Spec, fused: bool) -> None:
         self.before = before

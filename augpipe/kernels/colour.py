@@ -45,21 +45,18 @@ def adjust_hsv(
         rgb = pixels.repeat(3, axis=2)
         return adjust_hsv(rgb, 0, 1, value, 0, value_shift)[..., :1].copy()
     if pixels.dtype == np.uint8:
-        hsv = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))
-        hues = ((_RAMP + round(turns * 180)) % 180).astype(np.uint8)
+        hues = (_RAMP + round(turns * 180)) % 180
         saturations = _RAMP * saturation + (_RAMP > 0) * (saturation_shift * 255)
-        planes = (
-            cv2.LUT(hsv[0], hues),
-            cv2.LUT(hsv[1], quantize(saturations.astype(np.float32), pixels.dtype)),
-            cv2.LUT(hsv[2], quantize(_RAMP * value + value_shift * 255, pixels.dtype)),
-        )
-    else:
-        hsv = cv2.split(cv2.cvtColor(pixels.clip(0, 1), cv2.COLOR_RGB2HSV))
-        planes = (
-            (hsv[0] + turns * 360) % 360,
-            (hsv[1] * saturation + (hsv[1] > 0) * np.float32(saturation_shift)).clip(0, 1),
-            (hsv[2] * value + value_shift).clip(0, 1),
-        )
+        table = np.dstack((hues, saturations, _RAMP * value + value_shift * 255))
+        image = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)
+        cv2.LUT(image, quantize(table.reshape(256, 1, 3), pixels.dtype), image)
+        return cv2.cvtColor(image, cv2.COLOR_HSV2RGB)
+    hsv = cv2.split(cv2.cvtColor(pixels.clip(0, 1), cv2.COLOR_RGB2HSV))
+    planes = (
+        (hsv[0] + turns * 360) % 360,
+        (hsv[1] * saturation + (hsv[1] > 0) * np.float32(saturation_shift)).clip(0, 1),
+        (hsv[2] * value + value_shift).clip(0, 1),
+    )
     return cv2.cvtColor(cv2.merge(planes), cv2.COLOR_HSV2RGB)
 
 

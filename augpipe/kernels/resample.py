@@ -56,6 +56,19 @@ def extend(pixels: Array, top: int, bottom: int, left: int, right: int, border: 
     )
 
 
+def surround(
+    pixels: Array, top: int, bottom: int, left: int, right: int, fill: Array, out: Array | None
+) -> Array:
+    mode = cv2.BORDER_CONSTANT | cv2.BORDER_ISOLATED
+    return in_fours(
+        pixels,
+        lambda part, channels, dst: cv2.copyMakeBorder(
+            part, top, bottom, left, right, mode, dst, fill[channels].tolist()
+        ),
+        out,
+    )
+
+
 def resize(
     pixels: Array, size: tuple[int, int], interpolation: str, out: Array | None = None
 ) -> Array:

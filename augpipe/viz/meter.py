@@ -12,7 +12,7 @@ import numpy as np
 
 from augpipe.core.boxes import Outlines
 from augpipe.core.levels import Levels
-from augpipe.core.plan import flattened, mixes
+from augpipe.core.plan import flattened
 from augpipe.core.points import Points
 from augpipe.core.raster import Raster
 from augpipe.core.sample import Sample
@@ -62,7 +62,7 @@ class Meter:
         self.legs = 1
         chain = [self._at(self._start, "Decode")]
         for transform in flattened(aug):
-            if isinstance(transform, Forking) or mixes(transform):
+            if isinstance(transform, Forking) or transform._mixes:
                 chain.append(self._at(partial(self._arrive, self.legs - 1)))
                 self.legs += 1
             chain.append(self._wrapped(transform, self.legs - 1))

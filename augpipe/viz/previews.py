@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 
 from augpipe.core import params
-from augpipe.core.plan import flattened, mixes
+from augpipe.core.plan import flattened
 from augpipe.core.sample import Entry, Sample
 from augpipe.core.targets import Label
 from augpipe.core.transform import Transform
@@ -77,7 +77,7 @@ def show_steps(
     tiles = [studio.original(0)]
     for transform, before, shots in zip(transforms, [start, *stages], stages, strict=False):
         name, notes = type(transform).__name__, []
-        for view, shot in enumerate(() if mixes(transform) else shots):
+        for view, shot in enumerate(() if transform._mixes else shots):
             lines = described(shot.log[len(before[view % len(before)].log) :], name)
             lines = lines or ["skipped" if transform.p < 1 else "no change to the picture"]
             notes += [f"view {view}: {'; '.join(lines)}"] if len(shots) > 1 else lines
