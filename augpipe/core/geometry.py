@@ -127,7 +127,8 @@ def _sample(
         if mx.is_lossless(back) and border != "constant":
             pixels = _cut(pixels, int(x0), int(y0), int(x1), int(y1), border)
             return _orient(pixels, back, size, "nearest", out)
-        if abs(x0) + abs(y0) + abs(x1 - width) + abs(y1 - height) < EPSILON:
+        whole = abs(x0) + abs(y0) + abs(x1 - width) + abs(y1 - height) < EPSILON
+        if whole and not resample.warp_beats_resize(pixels, size, interpolation):
             return _orient(pixels, back, size, interpolation or "nearest", out)
     if not pixels.flags.writeable:
         # These are the caller's pixels, which nothing has read yet.

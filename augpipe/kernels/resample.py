@@ -24,7 +24,9 @@ BORDERS = {
 }
 REPEATING = ("reflect", "mirror", "wrap")
 
+_OPENCV_5 = int(cv2.__version__.split(".")[0]) >= 5
 _LONGEST_SIDE = 32766
+_PRECISE_SIDE = 2048  # Warps work out their coordinates in single precision.
 _FEW_BYTES, _CACHE_BYTES = 2**15, 2**21
 _STRIP_PIXELS = 2**15
 # OpenCV rounds a tie to the even pixel; the nudge sends every tie to the pixel that covers it.
@@ -76,6 +78,18 @@ def resize(
     mode = cv2.INTER_NEAREST_EXACT if interpolation == "nearest" else INTERPOLATIONS[interpolation]
     return in_fours(
         pixels, lambda part, _, dst: cv2.resize(part, size[::-1], dst, interpolation=mode), out
+    )
+
+
+def warp_beats_resize(pixels: Array, size: tuple[int, int], interpolation: str | None) -> bool:
+    """OpenCV 5 has a fast linear warp for RGB bytes, except along the edge of the source."""
+    height, width, channels = pixels.shape
+    return (
+        _OPENCV_5
+        and interpolation == "linear"
+        and (pixels.itemsize, channels) == (1, 3)
+        and size[0] * size[1] <= 16 * height * width
+        and max(height, width, *size) <= _PRECISE_SIDE
     )
 
 
