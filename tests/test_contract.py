@@ -218,3 +218,4 @@ def test_tiny_pictures_work_or_are_refused_by_name(transform):
 
 def test_every_registered_transform_is_public():
     assert all(getattr(ap, name) is type(transform) for name, transform in EXAMPLES.items())
+    assert set(EXAMPLES) <= set(ap.__all__) <= set(vars(ap))

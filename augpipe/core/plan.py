@@ -53,9 +53,7 @@ class Plan:
         self.resliced_by = next((s.resliced_by for s in self.after if s.resliced_by), None)
         ranged_by = next((spec.ranged_by for spec in self.after if spec.ranged_by), None)
         self._loader = Loader(before, replace(self.after[0], ranged_by=ranged_by), fused)
-        self._stacks = stack.suits(before, self.transforms) and all(
-            field.channels for field in before.fields
-        )
+        self._stacks = stack.suits(before, self.transforms)
         self._stages = [
             (alone, list(run))
             for alone, run in groupby(self.transforms, lambda t: isinstance(t, Forking) or t._mixes)

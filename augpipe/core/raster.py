@@ -52,9 +52,13 @@ class Raster:
         self.checked = False
         """Whether the pixels are known to lie in the value range."""
 
+    def lend(self) -> Array:
+        """The pixels as they are now, which no later step will write to."""
+        self.pixels = pixels = read_only(self.render())
+        return pixels
+
     def copy(self) -> "Raster":
-        self.pixels = read_only(self.render())
-        twin = Raster(self.field, self.pixels, self.levels, self.fused)
+        twin = Raster(self.field, self.lend(), self.levels, self.fused)
         twin.checked = self.checked
         return twin
 
@@ -194,9 +198,9 @@ class Raster:
             return step._shortcut(pixels)
         plain, fill, nearest = self._plain(pixels)
         interpolation = "nearest" if nearest else step.interpolation
-        border = step.border
+        offsets, border = step.offsets, step.border
         return self._restored(
-            _each(plain, lambda p: resample.displace(p, step.offsets, interpolation, border, fill))
+            _each(plain, lambda p: resample.displace(p, offsets, interpolation, border, fill))
         )
 
     def _plain(self, pixels: Array) -> tuple[Array, Array, bool]:

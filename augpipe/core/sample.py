@@ -30,7 +30,7 @@ from augpipe.core.steps import (
 from augpipe.core.targets import InstanceMasks, Mask
 from augpipe.core.transform import Transform
 from augpipe.core.view import View
-from augpipe.kernels.buffers import Array, read_only
+from augpipe.kernels.buffers import Array
 from augpipe.kernels.limits import limits
 from augpipe.kernels.resample import BORDERS, INTERPOLATIONS
 
@@ -96,13 +96,13 @@ class Sample(View):
 
     @property
     def image(self) -> Array | None:
-        return read_only(self.images[0].render()) if self.images else None
+        return self.images[0].lend() if self.images else None
 
     @property
     def mask(self) -> Array | None:
         for raster in self.rasters:
             if isinstance(raster.field.target, Mask):
-                return read_only(raster.render())
+                return raster.lend()
         for raster in self.rasters:
             if isinstance(raster.field.target, InstanceMasks):
                 return np.logical_or.reduce(raster.render(), axis=0)

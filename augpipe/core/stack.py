@@ -37,7 +37,9 @@ def suits(spec: Spec, transforms: Sequence[Transform]) -> bool:
         and not spec.frames
         and all(transform._vectorized for transform in transforms)
         and all(
-            isinstance(field.target, Image | Mask | Heatmap) and not (field.ragged or field.encoded)
+            isinstance(field.target, Image | Mask | Heatmap)
+            and field.channels
+            and not (field.ragged or field.encoded)
             for field in spec.fields
         )
     )

@@ -30,3 +30,27 @@ from augpipe.transforms.user import *
 from augpipe.transforms.volume import *
 from augpipe.transforms.warps import *
 from augpipe.transforms.weather import *
+
+__all__ = [
+    "CLAHE", "IMAGENET_MEAN", "IMAGENET_STD", "AdditiveNoise", "Affine", "AnisotropicBlur",
+    "AugMix", "AutoAugment", "AutoContrast", "BoxBlur", "BoxCrop", "Branches", "Brightness",
+    "CenterCrop", "CenterCrop3D", "ChannelDropout", "ChannelShift", "ChannelShuffle",
+    "ChromaticAberration", "CoarseDropout", "CoarseDropout3D", "ColorJitter", "ColorMatching",
+    "ColorTemperature", "Compose", "Compression", "Contrast", "ConvertBoxes", "CopyPaste", "Crop",
+    "CropBorders", "CubeSymmetry", "CutMix", "Cutout", "Decode", "Defocus", "Downscale", "Elastic",
+    "Emboss", "Equalize", "Erasing", "FancyPCA", "Flip3D", "Fog", "FourierMatching", "Gamma",
+    "GaussianBlur", "GaussianNoise", "GlassBlur", "Gravel", "Grayscale", "GridDistortion",
+    "GridDropout", "GridShuffle", "HistogramMatching", "HorizontalFlip", "Hue",
+    "HueSaturationValue", "ISONoise", "Illumination", "Invert", "IoUCrop", "Lambda", "LetterBox",
+    "MaskCrop", "MedianBlur", "MeshDistortion", "MixUp", "Morphology", "Mosaic", "MotionBlur",
+    "MultiplicativeNoise", "Normalize", "ObjectDropout", "OnChannels", "OneOf", "OpticalDistortion",
+    "Overlay", "Pad", "Pad3D", "PadBoxes", "PadTo", "PadTo3D", "Perspective", "PixelDropout",
+    "Posterize", "QuarterTurn3D", "Rain", "RandAugment", "RandomCrop", "RandomCrop3D",
+    "RandomOrder", "RandomResizedCrop", "RandomRotate90", "Rescale", "Resize", "Resize3D",
+    "ResizeLongSide", "ResizeShortSide", "Ringing", "Rotate", "SaltAndPepper", "Saturation",
+    "ScaleJitter", "Sepia", "Shadow", "Sharpen", "Sharpness", "ShotNoise", "Snow", "Solarize",
+    "SomeOf", "Spatter", "StainJitter", "Standardize", "StripeDropout", "SunFlare", "Superpixels",
+    "TemporalCrop", "TemporalReverse", "TemporalSubsample", "Text", "ToDtype", "ToFloat", "ToRGB",
+    "ToneCurve", "Transpose", "TrivialAugment", "UnsharpMask", "VerticalFlip", "Views", "ZoomBlur",
+    "ZoomOut", "read_image",
+]  # fmt: skip

@@ -95,3 +95,13 @@ def test_the_range_is_checked_on_what_a_lambda_returns():
     np.testing.assert_allclose(scaled(floats), 1 - IMAGE / 255, atol=1e-6)
     with pytest.raises(ValueError, match="Invert on sample: the values run from 0 to 255"):
         ap.Compose([ap.Lambda(lambda image, rng: image * 255), ap.Invert()])(floats / 255)
+
+
+def test_pixels_that_a_draw_has_seen_do_not_change_under_it():
+    class Undone(ap.Transform):
+        def draw(self, rng, view):
+            before = view.image
+            return ap.Invert(), ap.Kernel(lambda pixels: before, takes=None)
+
+    aug = ap.Compose([ap.HorizontalFlip(p=1), Undone()])
+    np.testing.assert_array_equal(aug(IMAGE), IMAGE[:, ::-1])
