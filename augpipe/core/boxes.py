@@ -19,7 +19,7 @@ _SWAP_AXES = np.array([1, 0, 3, 2])
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 # No real box in a relative format reaches this far, and hardly a box in pixels stays below it.
-_LARGEST_RELATIVE = 2.0
+LARGEST_RELATIVE = 2.0
 
 
 def to_corners(boxes: Array, format: str, size: Sequence[int]) -> Array:
@@ -203,9 +203,9 @@ def _check(boxes: Array, corners: Array, format: str, size: Sequence[int]) -> No
             f"ends before it starts when read as {format!r}. Check the format or the order.",
         )
     if format.startswith("rel_"):
-        if high > _LARGEST_RELATIVE:
+        if high > LARGEST_RELATIVE:
             refuse(
-                (boxes > _LARGEST_RELATIVE).any(axis=1),
+                (boxes > LARGEST_RELATIVE).any(axis=1),
                 f"looks like pixels, but {format!r} is 0..1. Declare Boxes({format[4:]!r}).",
             )
     elif 0 < high <= 1.01 and min(size) > 8 and (fractions := (boxes % 1 != 0).any(axis=1)).any():

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import matrix as mx
-from augpipe.core.boxes import PADDING
+from augpipe.core.boxes import LARGEST_RELATIVE, PADDING
 from augpipe.core.intake import check_flip_pairs
 from augpipe.core.matrix import EPSILON, Matrix
 from augpipe.core.targets import Keypoints
 from augpipe.kernels import preimage
 from augpipe.kernels.buffers import Array
-
-_LARGEST_RELATIVE = 2.0
 
 
 class Points:
@@ -99,7 +97,7 @@ def _check(points: Array, target: Keypoints) -> None:
         "has a NaN or infinite value. Write a missing point as (0, 0, 0) or (-1, -1).",
     )
     if target.format.startswith("rel_"):
-        far = (points[..., :2] > _LARGEST_RELATIVE).any(axis=-1)
+        far = (points[..., :2] > LARGEST_RELATIVE).any(axis=-1)
         if points.shape[-1] == 3:
             far &= points[..., 2] > 0
         refuse(far, f"looks like pixels, but {target.format!r} is 0..1. Drop the 'rel_'.")

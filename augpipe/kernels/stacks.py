@@ -9,7 +9,7 @@ import numpy as np
 from augpipe.kernels import resample
 from augpipe.kernels.buffers import Array, paint
 
-_PAD_MODES: dict[str, Any] = {
+PAD_MODES: dict[str, Any] = {
     "reflect": "symmetric",
     "mirror": "reflect",
     "replicate": "edge",
@@ -46,7 +46,7 @@ def windows(
             padded[:, above : above + height, before : before + width] = pixels
         else:
             sides = ((0, 0), (above, below), (before, after), (0, 0))
-            padded = np.pad(pixels, sides, _PAD_MODES[border])
+            padded = np.pad(pixels, sides, PAD_MODES[border])
         pixels, top, left = padded, top + above, left + before
     if not isinstance(top, np.ndarray) and not isinstance(left, np.ndarray):
         return pixels[:, top : top + size[0], left : left + size[1]]

@@ -1,7 +1,7 @@
 """Choosing the frames of a clip. Masks and heatmaps follow."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -14,15 +14,9 @@ from augpipe.core.targets import Keypoints
 from augpipe.core.transform import Drawn, Transform
 from augpipe.core.view import View
 from augpipe.kernels.buffers import Array
+from augpipe.kernels.stacks import PAD_MODES
 
 __all__ = ["TemporalCrop", "TemporalReverse", "TemporalSubsample"]
-
-_NUMPY_MODES: dict[str, Any] = {
-    "reflect": "symmetric",
-    "mirror": "reflect",
-    "replicate": "edge",
-    "wrap": "wrap",
-}
 
 
 def require_depth(spec: Spec) -> None:
@@ -50,7 +44,7 @@ def frame_window(start: int, length: int, depth: int, border: str) -> Array:
     if border == "constant":
         indices = np.pad(indices, (before, after), constant_values=-1)
     else:
-        indices = np.pad(indices, (before, after), _NUMPY_MODES[border])
+        indices = np.pad(indices, (before, after), PAD_MODES[border])
     return indices[start + before : start + before + length]
 
 
