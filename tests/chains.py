@@ -36,6 +36,7 @@ def resampling(rng, border="constant"):
         ap.Affine(translate=0.2, scale=(0.8, 1.2), scale_y=(0.8, 1.2), border=border),
         ap.Perspective(0.3, border=border),
         ap.Perspective(0.3, zoom=True),
+        ap.RandAugment(operations=["shear_x", "shear_y", "rotate", "translate_x"], border=border),
     ]
     return options[rng.integers(len(options))]
 
@@ -60,7 +61,13 @@ def chain(rng, *makers, most=5):
 
 
 def bending(rng):
-    options = [ap.Elastic(4, 12), ap.Elastic(2, 7)]
+    options = [
+        ap.Elastic(4, 12),
+        ap.Elastic(2, 7),
+        ap.GridDistortion(0.2),
+        ap.MeshDistortion(0.02, smooth=True),
+        ap.OpticalDistortion(0.3),
+    ]
     return options[rng.integers(len(options))]
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import pickle
 
+import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -214,6 +215,21 @@ def test_tiny_pictures_work_or_are_refused_by_name(transform):
             assert any(type(each).__name__ in str(error) for each in transform._walk())
         else:
             assert all(image.size for image in tf.nest.flatten(result))
+
+
+@every_transform
+def test_opencvs_thread_count_does_not_change_the_bits(transform):
+    if isinstance(transform, Mixing) or needs_a_clip(transform):
+        return
+    large, threads = read_photo(size=(301, 403)), cv2.getNumThreads()
+    aug = ap.Compose([transform], (ap.Image(), ap.Mask(), ap.Boxes("xyxy")))
+    for dtype in ("uint8", "float32"):
+        results = []
+        for count in (1, 4):
+            cv2.setNumThreads(count)
+            results.append(aug(as_dtype(large, dtype), large[..., 0] // 128, BOXES, seed=1))
+        cv2.setNumThreads(threads)
+        assert_same(*results)
 
 
 def test_every_registered_transform_is_public():

@@ -11,6 +11,7 @@ from augpipe.core import targets as tg
 from augpipe.core.boxes import Outlines
 from augpipe.core.collecting import UNEQUAL_SIZES
 from augpipe.core.errors import Refusal
+from augpipe.core.occlusion import cut_objects
 from augpipe.core.params import Rng
 from augpipe.core.raster import Raster
 from augpipe.core.sample import Sample
@@ -65,10 +66,10 @@ def paste(sample: Sample, piece: Sample, top: int, left: int, covers: bool = Tru
     if covers and sample.marks:
         covered = np.zeros(sample.size, bool)
         covered[window[1:3]] = True
-        _hide(sample, covered)
+        cut_objects(sample.parts, covered)
     for mine, theirs in zip(sample.rasters, piece.rasters, strict=True):
         if mine.field.owner is None:
-            _writable(mine)[window] = theirs.render()
+            mine.writable()[window] = theirs.render()
     _add_objects(sample, piece, top, left)
 
 
@@ -77,10 +78,10 @@ def paste_objects(sample: Sample, other: Sample, owner: int, rows: Array) -> Non
     check_same_extent(sample, other)
     masks = next(r for r in other.rasters if r.field.owner == owner)
     region = np.logical_or.reduce(masks.render()[rows, ..., 0], axis=0)
-    _hide(sample, region)
+    cut_objects(sample.parts, region)
     for mine, theirs in zip(sample.rasters, other.rasters, strict=True):
         if mine.field.owner is None:
-            resample.copy_where(_writable(mine), theirs.render(), region)
+            resample.copy_where(mine.writable(), theirs.render(), region)
     for index, part in enumerate(other.parts):
         if isinstance(part, Outlines):
             chosen = np.isin(np.arange(len(part.visible)), rows) & (index == owner)
@@ -99,38 +100,6 @@ def weigh_labels(sample: Sample, other: Sample, share: float) -> None:
 def check_same_extent(sample: Sample, other: Sample) -> None:
     if sample.extent != other.extent:
         raise ValueError(f"got {sample.extent} and {other.extent}, but {UNEQUAL_SIZES}")
-
-
-def _writable(raster: Raster) -> Array:
-    pixels = raster.render()
-    raster.pixels = pixels = pixels if pixels.flags.writeable else pixels.copy()
-    return pixels
-
-
-def _hide(sample: Sample, covered: Array) -> None:
-    """Cover objects. A box with an instance mask shrinks to what is left of that mask."""
-    measured = set()
-    for raster in sample.rasters:
-        if (owner := raster.field.owner) is None:
-            continue
-        masks = _writable(raster)[..., 0]
-        before = np.count_nonzero(masks, axis=(1, 2))
-        masks[:, covered] = 0
-        after = np.count_nonzero(masks, axis=(1, 2))
-        rows = np.flatnonzero(after < before)
-        if owner not in measured:
-            sample.parts[owner].set_rows(rows, _extents(masks[rows]), after[rows] / before[rows])
-            measured.add(owner)
-    for index, part in enumerate(sample.parts):
-        if index not in measured and any(part is mark for mark in sample.marks):
-            part.cover(covered)
-
-
-def _extents(masks: Array) -> Array:
-    columns, rows = (np.logical_or.reduce(masks, axis=axis) for axis in (1, 2))
-    starts = [axis.argmax(axis=1) for axis in (columns, rows)]
-    ends = [axis.shape[1] - axis[:, ::-1].argmax(axis=1) for axis in (columns, rows)]
-    return np.stack(starts + ends, axis=1).astype(np.float64)
 
 
 def _add_objects(sample: Sample, other: Sample, top: int, left: int) -> None:

@@ -57,6 +57,12 @@ class Raster:
         self.pixels = pixels = read_only(self.render())
         return pixels
 
+    def writable(self) -> Array:
+        """The pixels as they are now, to be changed in place."""
+        pixels = self.render()
+        self.pixels = pixels = pixels if pixels.flags.writeable else pixels.copy()
+        return pixels
+
     def copy(self) -> "Raster":
         twin = Raster(self.field, self.lend(), self.levels, self.fused)
         twin.checked = self.checked

@@ -10,6 +10,7 @@ import numpy as np
 from augpipe.core import matrix as mx
 from augpipe.core.boxes import Outlines
 from augpipe.core.errors import located
+from augpipe.core.occlusion import cut_objects
 from augpipe.core.params import Rng
 from augpipe.core.points import Points
 from augpipe.core.raster import Raster
@@ -151,7 +152,7 @@ class Sample(View):
             receivers = self.rasters
         elif isinstance(step, Erase):
             if self.marks and step.occlude and step.depths is None:
-                self.cover(step.covered(self.size))
+                cut_objects(self.parts if step.masks else self.marks, step.covered(self.size))
             receivers = self.rasters if step.masks else self.images
         else:
             assert isinstance(step, KeepCentres)
@@ -165,10 +166,6 @@ class Sample(View):
             self._measure()
         if self.log is not None:
             self.log.append(Entry(step, before, self.extent))
-
-    def cover(self, covered: Array) -> None:
-        for mark in self.marks:
-            mark.cover(covered)
 
     def _warp(self, step: Warp) -> Warp:
         if step.size is None:

@@ -127,13 +127,18 @@ def warp(
     kernel = cv2.warpAffine if affine else cv2.warpPerspective
     centred = np.array(rows[:2] if affine else rows)
     flags, mode = INTERPOLATIONS[interpolation] | cv2.WARP_INVERSE_MAP, BORDERS[border]
-    return in_fours(
-        pixels,
-        lambda part, channels, dst: kernel(
-            part, centred, size[::-1], dst, flags, mode, fill[channels].tolist()
-        ),
-        out,
-    )
+
+    def run(part: Array, channels: slice, dst: Array | None) -> Array:
+        return kernel(part, centred, size[::-1], dst, flags, mode, fill[channels].tolist())
+
+    if pixels.dtype != np.float32 or not cv2.ipp.useIPP():
+        return in_fours(pixels, run, out)
+    # IPP's rounding depends on how threads share the rows. Its switch is for this thread only.
+    cv2.ipp.setUseIPP(False)
+    try:
+        return in_fours(pixels, run, out)
+    finally:
+        cv2.ipp.setUseIPP(True)
 
 
 def prefetch(pixels: Array) -> None:

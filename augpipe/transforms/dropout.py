@@ -168,7 +168,8 @@ class ObjectDropout(_Erasing):
     """Cover `count` objects: connected areas of a mask value that is not in `ignore`.
 
     `fill`, `occlude` and `erase_masks` are as in `Erasing`, but masks are erased by default.
-    A covered object keeps its box, unless the `min_visibility` of `Boxes` drops it.
+    A covered object loses its box if it has an instance mask, and otherwise only if the
+    `min_visibility` of `Boxes` drops it.
 
     Example: `ObjectDropout(1, ignore=(0, 255))`
     """

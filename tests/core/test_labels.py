@@ -240,3 +240,12 @@ def test_masks_keep_their_dtype_and_values(dtype):
     np.testing.assert_array_equal(
         out, np.where(aug((mask > 0).astype(np.uint8), seed=0), mask.max(), mask.min()), strict=True
     )
+
+
+def test_an_erased_object_takes_its_box_with_it():
+    sample, targets = objects(np.float32([[5, 5, 25, 25], [50, 30, 80, 60]]))
+    sample["masks"][:, 10:20, 10:20] = sample["masks"][:, 40:50, 60:70] = 0
+    out = ap.Compose([ap.ObjectDropout(1)], targets)(sample, seed=0)
+    (row,) = out["ids"]
+    np.testing.assert_array_equal(out["boxes"], sample["boxes"][[row]])
+    np.testing.assert_array_equal(out["masks"], sample["masks"][[row]])
