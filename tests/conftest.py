@@ -1,4 +1,5 @@
 import os
+import sys
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
@@ -6,6 +7,14 @@ os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
 import pytest
 
 from tests.pictures import read_photo
+
+
+@pytest.fixture(autouse=True)
+def no_global_seed():
+    """A seed left behind by one test would change `shuffle` and plain maps in the next."""
+    yield
+    if tf := sys.modules.get("tensorflow"):
+        tf.random.set_seed(None)
 
 
 @pytest.fixture
