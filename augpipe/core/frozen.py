@@ -1,7 +1,9 @@
 """The base of transforms and targets: immutable, comparable, printable and picklable."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, dataclass_transform
 
 import numpy as np
@@ -26,14 +28,17 @@ class FrozenDict(dict[Any, Any]):
 
 
 def freeze(value: Any) -> Any:
-    """Lists and arrays as tuples, dicts as frozen ones, NumPy scalars as Python's."""
+    """Lists and arrays as tuples, dicts as frozen ones, NumPy scalars as Python's.
+
+    Every NaN becomes the same object, which makes tuples that hold one equal.
+    """
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, tuple | list):
         return tuple(freeze(each) for each in value)
     if isinstance(value, Mapping):
         return FrozenDict({key: freeze(each) for key, each in value.items()})
-    return value
+    return math.nan if isinstance(value, float) and math.isnan(value) else value
 
 
 @dataclass_transform(
@@ -57,7 +62,7 @@ class Frozen:
     """Makes every subclass a frozen dataclass whose declared parameters are checked."""
 
     def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(frozen=True, repr=False)(cls)
+        dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
         # Inheriting these lets a subclass carry a @dataclass(frozen=True) of its own as well.
         del cls.__setattr__, cls.__delattr__
 
@@ -84,6 +89,17 @@ class Frozen:
 
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._compared == other._compared
+
+    def __hash__(self) -> int:
+        return hash(self._compared)
+
+    @cached_property
+    def _compared(self) -> Any:
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return freeze([getattr(self, field.name) for field in fields if field.compare])
 
     def __getstate__(self) -> dict[str, Any]:
         return arguments(self)

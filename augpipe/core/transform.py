@@ -109,7 +109,8 @@ class Transform(Frozen):
     def _pipeline(self) -> "Pipeline":
         from augpipe.core.pipeline import Pipeline
 
-        return Pipeline(self)
+        # Threads can get here together, and must share one stream or they would repeat draws.
+        return vars(self).setdefault("_pipeline", Pipeline(self))
 
     @cached_property
     def _mixes(self) -> bool:

@@ -216,3 +216,14 @@ def test_a_class_that_was_defined_again_is_not_saved_as_its_successor():
 def test_what_json_cannot_hold_is_named(aug, message):
     with pytest.raises(ValueError, match=message):
         aug.to_json()
+
+
+def test_a_pipeline_that_holds_nan_equals_its_copies():
+    def build(value):
+        return ap.Compose([Slide(options={"gap": [value]})], targets=ap.Heatmap(value))
+
+    aug = build(float("nan"))
+    copies = build(np.float32("nan")), ap.from_json(aug.to_json()), pickle.loads(pickle.dumps(aug))
+    for each in copies:
+        assert each == aug and hash(each) == hash(aug)
+    assert aug != build(0.0)

@@ -1,11 +1,13 @@
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import augpipe as ap
+from augpipe.core import pipeline
 from tests.catalogue import EXAMPLES
 from tests.pictures import as_dtype, encode, noise, read_photo
 
@@ -78,7 +80,10 @@ def test_shared_batches_give_the_single_threaded_bits():
     assert in_threads(work, 200) == list(map(work, range(200)))
 
 
-def test_threads_take_each_draw_of_a_seeded_pipeline_once(photo):
+def test_threads_take_each_draw_of_a_seeded_pipeline_once(photo, monkeypatch):
+    # The delay lets every thread find the pipeline not yet set up.
+    stream = pipeline.Stream
+    monkeypatch.setattr(pipeline, "Stream", lambda words: time.sleep(0.02) or stream(words))
     shared, alone = long_pipeline(seed=5), long_pipeline(seed=5)
     together = in_threads(lambda _: bits(shared(photo)), 200)
     assert set(together) == {bits(alone(photo)) for _ in range(200)}
