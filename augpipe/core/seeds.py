@@ -6,6 +6,7 @@ import numbers
 import os
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,10 @@ class _Digest(ISeedSequence):
         return np.frombuffer(self._state, dtype, n_words)
 
 
-class _Unseeded(threading.local):
-    def __init__(self) -> None:
-        self.rng = np.random.default_rng()
-
-
-_unseeded = _Unseeded()
+@lru_cache(256)
+def _unseeded(thread: int) -> Rng:
+    """One for each thread. In TensorFlow's threads, a `threading.local` lasts for one call only."""
+    return np.random.default_rng()
 
 
 def seed_words(seed: Any) -> tuple[int, ...]:
@@ -51,7 +50,7 @@ def seed_words(seed: Any) -> tuple[int, ...]:
 def generator(words: Sequence[int] | np.ndarray | None) -> Rng:
     """The generator for a seed's words, or for None one that nobody can predict."""
     if words is None:
-        return _unseeded.rng
+        return _unseeded(threading.get_ident())
     state = hashlib.blake2b(np.asarray(words, "<i8").tobytes(), digest_size=32).digest()
     return np.random.Generator(np.random.PCG64(_Digest(state)))  # type: ignore[arg-type]
 
@@ -86,7 +85,7 @@ def _before_fork() -> None:
 
 def _in_child() -> None:
     _lineage.append(_forks[0])
-    _unseeded.rng = np.random.default_rng()
+    _unseeded.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):

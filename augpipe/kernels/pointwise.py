@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -14,7 +15,6 @@ LUMA = (0.299, 0.587, 0.114)
 
 _PAIRS_PAY = 200_000
 _SCRATCH_FLOATS = 160_000
-_local = threading.local()
 
 
 def lookup(pixels: Array, table: Array, out: Array | None = None) -> Array:
@@ -103,9 +103,15 @@ class Rescaling:
 def _scratch(shape: tuple[int, ...]) -> Array:
     """Floats that this thread can use until it asks again."""
     count = math.prod(shape)
-    if len(getattr(_local, "floats", ())) < count:
-        _local.floats = np.empty(max(count, _SCRATCH_FLOATS), np.float32)
-    return _local.floats[:count].reshape(shape)
+    if count > _SCRATCH_FLOATS:
+        return np.empty(shape, np.float32)
+    return _floats_of(threading.get_ident())[:count].reshape(shape)
+
+
+@lru_cache(64)
+def _floats_of(thread: int) -> Array:
+    """In TensorFlow's threads, a `threading.local` would last for one call only."""
+    return np.empty(_SCRATCH_FLOATS, np.float32)
 
 
 def quantize(values: Array, dtype: np.dtype) -> Array:

@@ -4,6 +4,7 @@ import copy
 import os
 import pickle
 import random
+import threading
 
 import cv2
 import keras
@@ -15,13 +16,6 @@ import augpipe as ap
 from tests.tfdata.draws import BLANK, SEEDINGS, Stamp, blanks, draw_of, draws_of
 
 STAMP = Stamp()
-
-
-@pytest.fixture(autouse=True)
-def no_global_seed():
-    tf.random.set_seed(None)
-    yield
-    tf.random.set_seed(None)
 
 
 @pytest.fixture
@@ -292,3 +286,13 @@ def test_only_a_call_that_draws_by_itself_is_stateful():
     assert crossings(lambda image: fixed(image)) == ["PyFuncStateless"]
     assert crossings(lambda image: STAMP(image, seed=1)) == ["PyFuncStateless"]
     assert crossings(lambda image: ap.HorizontalFlip()(image)) == ["PyFunc"]
+
+
+def test_an_unseeded_map_asks_the_system_for_a_seed_once_a_thread(monkeypatch):
+    asking, default_rng = [], np.random.default_rng
+    monkeypatch.setattr(
+        np.random, "default_rng", lambda: asking.append(threading.get_ident()) or default_rng()
+    )
+    draws = draws_of(blanks(200).map(STAMP, num_parallel_calls=2).prefetch(1))
+    assert len(set(draws)) == 200
+    assert len(asking) == len(set(asking))
