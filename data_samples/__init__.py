@@ -1,7 +1,7 @@
 """The sample photos, installed as `augpipe.data_samples`. README.md has their credits."""
 
 import json
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import PIL.ImageDraw
 
 from augpipe.transforms.input import Decode
 
-__all__ = ["NAMES", "load"]
+__all__ = ["FOLDER", "NAMES", "load"]
 
+FOLDER = Path(__file__).parent
 NAMES = ("chelsea.png", "coffee.png", "rocket.jpg", "camera.png")
 
 
@@ -23,9 +24,8 @@ def load(name: str) -> dict[str, Any]:
     """
     if name not in NAMES:
         raise ValueError(f"there is no sample photo {name!r}. Choose from {', '.join(NAMES)}.")
-    folder = resources.files(__name__)
-    image = Decode()((folder / name).read_bytes())
-    notes = json.loads((folder / "annotations.json").read_bytes())[name]
+    image = Decode()((FOLDER / name).read_bytes())
+    notes = json.loads((FOLDER / "annotations.json").read_bytes())[name]
     mask = PIL.Image.new("L", image.shape[1::-1])
     for number, found in enumerate(notes["objects"], 1):
         PIL.ImageDraw.Draw(mask).polygon([at - 0.5 for at in found["outline"]], fill=number)

@@ -20,10 +20,10 @@ def name(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name)
-def test_the_python_blocks_run(page, monkeypatch):
+def test_the_python_blocks_run(page, monkeypatch, tmp_path):
     module = types.ModuleType(f"page_{page.stem}")
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.chdir(ROOT)
+    monkeypatch.chdir(tmp_path if page == ROOT / "README.md" else ROOT)
     for number, block in enumerate(blocks(page), 1):
         exec(compile(block, f"{name(page)}, block {number}", "exec"), vars(module))
 

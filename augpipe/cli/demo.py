@@ -4,15 +4,14 @@ import argparse
 import io
 import os
 import time
-from importlib import resources
 from pathlib import Path
 
 import PIL.Image
 
 import augpipe as ap
+from augpipe.data_samples import FOLDER, NAMES
 from augpipe.viz.code import source_code
 
-_PHOTOS = ("chelsea.png", "coffee.png", "rocket.jpg", "camera.png")
 _BATCH, _BATCHES = 32, 32
 
 
@@ -35,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         ]
     )
     print(source_code(aug), end="\n\n")
-    files = [_as_jpeg(name) for name in _PHOTOS]
+    files = [_as_jpeg(name) for name in NAMES]
     photos = tf.data.Dataset.from_tensor_slices((files, tf.range(len(files))))
     batches = photos.repeat().apply(aug.seeded(42)).batch(_BATCH, drop_remainder=True)
     print("Element spec:", *batches.element_spec, sep="\n  ")
@@ -52,6 +51,6 @@ def run(args: argparse.Namespace) -> None:
 def _as_jpeg(name: str) -> bytes:
     """Most training sets are JPEG, and most of the sample photos are PNG."""
     encoded = io.BytesIO()
-    with (resources.files("augpipe.data_samples") / name).open("rb") as photo:
-        PIL.Image.open(photo).convert("RGB").save(encoded, "JPEG", quality=90)
+    with PIL.Image.open(FOLDER / name) as photo:
+        photo.convert("RGB").save(encoded, "JPEG", quality=90)
     return encoded.getvalue()
