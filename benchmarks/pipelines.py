@@ -51,7 +51,9 @@ def source(recipe: str, files: list[bytes]) -> tf.data.Dataset:
         starts = rng.uniform(0, (350, 225), (len(data), 8, 2))
         boxes = np.concatenate([starts, starts + rng.uniform(30, 150, starts.shape)], axis=2)
         data = data, boxes.astype(np.float32), rng.integers(0, 80, (len(data), 8))
-    return tf.data.Dataset.from_tensor_slices(data).cache().repeat()
+    cached = tf.data.Dataset.from_tensor_slices(data).cache()
+    list(cached)  # A pass that ends early would throw the cache away.
+    return cached.repeat()
 
 
 def contenders(recipe: str, samples: tf.data.Dataset) -> list[Contender]:
