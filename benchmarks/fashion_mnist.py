@@ -40,7 +40,7 @@ RECIPES = (Recipe(1, 0.5, 0), Recipe(2, 0.5, 0), Recipe(1, 0.5, 0.5))
 
 # The best rows of --tune.
 PLAIN_RATE = 0.003
-AUGMENTED_RATE, RECIPE = 0.01, Recipe(1, 0.5, 0.5)
+AUGMENTED_RATE, RECIPE = 0.01, Recipe(2, 0.5, 0)
 
 
 def unchanged(batches, recipe, seed):

@@ -15,8 +15,8 @@ import numpy as np
 
 import augpipe as ap
 
-EXITS, ELEMENTS, REBUILDS = 20, 200_000, 200
-PATIENCE = 45
+EXITS, INTERRUPTS, ELEMENTS, REBUILDS = 20, 40, 200_000, 200
+PATIENCE = 20
 
 SHAPES = {
     "parallel map": lambda data, aug: data.map(aug, num_parallel_calls=4),
@@ -47,10 +47,18 @@ def leave(shape):
 
 
 def consume(shape):
-    batches = iter(SHAPES[shape](pictures(128), recipe(size=96)).batch(8).prefetch(100))
+    read_on(SHAPES[shape](pictures(128), recipe(size=96)))
+
+
+def consume_without_augpipe(_):
+    read_on(pictures(128).map(lambda image: image[:96, :96], num_parallel_calls=4))
+
+
+def read_on(data):
+    batches = iter(data.batch(8).prefetch(100))
     next(batches)
     print("running", flush=True)
-    for _ in islice(batches, 100_000):
+    for _ in batches:
         pass
 
 
@@ -106,7 +114,7 @@ def ending(role, shape):
     """The exit status, and the seconds from the last statement or from Ctrl-C to the exit."""
     with child(role, shape) as process:
         process.stdout.readline()
-        if role is consume:
+        if role is not leave:
             time.sleep(0.5)
             process.send_signal(signal.SIGINT)
         start = time.perf_counter()
@@ -120,8 +128,9 @@ def ending(role, shape):
 def endings():
     print("| Ending | Clean | Median, s | Slowest, s |\n|---|---|---|---|")
     for name, role, count, clean in (
-        ("exit with a live prefetching iterator", leave, EXITS, 0),
-        ("Ctrl-C", consume, len(SHAPES), -signal.SIGINT),
+        ("Exit with a live prefetching iterator", leave, EXITS, 0),
+        ("Ctrl-C", consume, INTERRUPTS, -signal.SIGINT),
+        ("Ctrl-C, TensorFlow ops alone", consume_without_augpipe, INTERRUPTS, -signal.SIGINT),
     ):
         with ThreadPoolExecutor(2) as pool:
             statuses, seconds = zip(*pool.map(ending, [role] * count, cycle(SHAPES)), strict=True)
