@@ -5,15 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+from augpipe.data_samples import FOLDER, NAMES
 
-SAMPLES = Path(__file__).parent.parent / "data_samples"
 HEIGHT, WIDTH = 375, 500
 COUNT = 64
 
 
 def _samples() -> list[PIL.Image.Image]:
-    names = ("chelsea.png", "coffee.png", "rocket.jpg", "camera.png")
-    return [PIL.Image.open(SAMPLES / name).convert("RGB") for name in names]
+    return [PIL.Image.open(FOLDER / name).convert("RGB") for name in NAMES]
 
 
 def _jpeg(picture: PIL.Image.Image) -> bytes:
