@@ -81,7 +81,7 @@ def simclr(size: int = 224, *, strength: float = 1.0, targets: Any = None) -> tr
         tr.HorizontalFlip(),
         tr.ColorJitter(jitter, jitter, jitter, 0.2 * strength, p=0.8),
         tr.Grayscale(p=0.2),
-        tr.GaussianBlur((0.1, 2), p=0.5),
+        tr.GaussianBlur(sigma=(0.1, 2), p=0.5),
     ]
     return tr.Compose([tr.Decode(), tr.Views(view, n=2), tr.ToFloat()], targets)
 
@@ -116,7 +116,8 @@ def large_scale_jitter(size: int = 1024, *, targets: Any = _TFDS_DETECTION) -> t
     The default `targets` are those of `ssd`.
     """
     return tr.Compose(
-        [tr.Decode(), tr.HorizontalFlip(), tr.ScaleJitter(size, (0.1, 2)), tr.Normalize()], targets
+        [tr.Decode(), tr.HorizontalFlip(), tr.ScaleJitter(size, scale=(0.1, 2)), tr.Normalize()],
+        targets,
     )
 
 
@@ -224,7 +225,10 @@ def top_down_pose(
     joints.
     """
     choices = [
-        (tr.CropToBox(size, (1.25 * 0.5, 1.25 * 1.5), degrees, 1.25 * shift), turned * shifted)
+        (
+            tr.CropToBox(size, scale=(1.25 * 0.5, 1.25 * 1.5), rotate=degrees, shift=1.25 * shift),
+            turned * shifted,
+        )
         for degrees, turned in ((80, 0.6), (0, 0.4))
         for shift, shifted in ((0.16, 0.3), (0, 0.7))
     ]
@@ -262,7 +266,7 @@ def nnunet(
             tr.Flip3D(),
             tr.Window(*window) if window else tr.ToFloat(),
             tr.GaussianNoise((0, 0.02), p=0.1),
-            tr.GaussianBlur((0.5, 1), depth=True, p=0.1),
+            tr.GaussianBlur(sigma=(0.5, 1), depth=True, p=0.1),
             tr.Brightness(0.25, p=0.15),
             tr.Contrast(0.25, p=0.15),
             tr.Anisotropy((1, 2), axes, average=False, all_axes=True, p=0.125),

@@ -14,7 +14,12 @@ from benchmarks import photos
 
 Call = Callable[[int], Any]
 _PHOTO = photos.jpegs()[1:2]
-_STEPS = [ap.Affine(20, (0.8, 1.2)), ap.HorizontalFlip(), ap.ColorJitter(0.4, 0.4), ap.Normalize()]
+_STEPS = [
+    ap.Affine(rotate=20, scale=(0.8, 1.2)),
+    ap.HorizontalFlip(),
+    ap.ColorJitter(0.4, 0.4),
+    ap.Normalize(),
+]
 
 
 def on_pixels(factor: int) -> Call:

@@ -13,7 +13,12 @@ from benchmarks import photos
 
 COUNTS = (0, 5, 50, 125, 250, 500)
 _SIDE, _VERTICES, _REPEATS = 640, 24, 60
-_STEPS = [ap.Affine(180, (0.8, 1.2), 0.1), ap.HorizontalFlip(), ap.RandomCrop(512), ap.Normalize()]
+_STEPS = [
+    ap.Affine(rotate=180, scale=(0.8, 1.2), translate=0.1),
+    ap.HorizontalFlip(),
+    ap.RandomCrop(512),
+    ap.Normalize(),
+]
 
 
 def rectangles(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -63,7 +63,7 @@ RECIPES = {
             ap.HorizontalFlip(),
             ap.ColorJitter(0.8, 0.8, 0.8, 0.2, p=0.8),
             ap.Grayscale(p=0.2),
-            ap.GaussianBlur((0.1, 2), p=0.5),
+            ap.GaussianBlur(sigma=(0.1, 2), p=0.5),
             ap.Normalize(),
         ]
     ),

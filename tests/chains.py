@@ -28,11 +28,11 @@ def resampling(rng, border="constant"):
         ap.ResizeLongSide(side + 20),
         ap.Rescale((0.7, 1.5)),
         ap.LetterBox((side + 5, side), border=border),
-        ap.ScaleJitter((side, side + 6), (0.7, 1.5), border=border),
+        ap.ScaleJitter((side, side + 6), scale=(0.7, 1.5), border=border),
         ap.RandomResizedCrop((side, side - 5), scale=(0.5, 1)),
         ap.Rotate(180, border=border),
         ap.Rotate(40, expand=True, border=border),
-        ap.Affine(25, (0.8, 1.25), 0.1, 10, border=border),
+        ap.Affine(rotate=25, scale=(0.8, 1.25), translate=0.1, shear=10, border=border),
         ap.Affine(translate=0.2, scale=(0.8, 1.2), scale_y=(0.8, 1.2), border=border),
         ap.Perspective(0.3, border=border),
         ap.Perspective(0.3, zoom=True),
@@ -64,7 +64,7 @@ def bending(rng):
     options = [
         ap.Elastic(4, 12),
         ap.Elastic(2, 7),
-        ap.GridDistortion(0.2),
+        ap.GridDistortion(distortion=0.2),
         ap.MeshDistortion(0.02, smooth=True),
         ap.OpticalDistortion(0.3),
     ]

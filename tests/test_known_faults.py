@@ -121,7 +121,7 @@ def test_the_value_range_reaches_nested_transforms(white):
     np.testing.assert_allclose(aug(np.float32([[0.5 * white]])), [[0.6 * white]], rtol=1e-6)
 
 
-@pytest.mark.parametrize("transform", [ap.Hue((0.2, 0.2)), ap.HueSaturationValue((0.2, 0.2))])
+@pytest.mark.parametrize("transform", [ap.Hue((0.2, 0.2)), ap.HueSaturationValue(hue=(0.2, 0.2))])
 def test_a_hue_change_keeps_alpha(transform):
     *colour, alpha = transform(np.uint8([[[200, 50, 50, 77]]]))[0, 0]
     assert alpha == 77

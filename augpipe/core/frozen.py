@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
-from augpipe.core import params, positional
+from augpipe.core import params
 
 
 class FrozenDict(dict[Any, Any]):
@@ -60,7 +60,11 @@ def freeze(value: Any) -> Any:
 class Frozen:
     """Makes every subclass a frozen dataclass whose declared parameters are checked."""
 
+    _has_own_init: ClassVar[bool] = False
+    __match_args__: ClassVar[tuple[str, ...]] = ()
+
     def __init_subclass__(cls) -> None:
+        cls._has_own_init = "__init__" in vars(cls)
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
         for field in dataclasses.fields(cls):  # type: ignore[arg-type]
             rule = field.metadata.get("rule")
@@ -68,10 +72,13 @@ class Frozen:
                 if not (options := params.options_of(field.type)):
                     raise TypeError(f"{cls.__name__}.{field.name} needs a Literal annotation.")
                 field.metadata = MappingProxyType({"rule": params.one_of(rule, options)})
-        if cls.__module__.startswith("augpipe.transforms."):
-            cls.__init__ = positional.watched(cls)  # type: ignore[method-assign]
         # Inheriting these lets a subclass carry a @dataclass(frozen=True) of its own as well.
         del cls.__setattr__, cls.__delattr__
+
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        if len(args) > len(cls.__match_args__) and not cls._has_own_init:
+            raise TypeError(_too_many_arguments(cls, args))
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         name = type(self).__name__
@@ -138,6 +145,16 @@ def arguments(value: Frozen) -> dict[str, Any]:
     """The keyword arguments that rebuild `value`."""
     fields = dataclasses.fields(value)  # type: ignore[arg-type]
     return {field.name: getattr(value, field.name) for field in fields if field.init}
+
+
+def _too_many_arguments(kind: type[Frozen], args: tuple[object, ...]) -> str:
+    name, allowed = kind.__name__, kind.__match_args__
+    problem = f"{name} takes {', '.join(allowed) or 'nothing'} by position, but got {len(args)}."
+    if allowed == ("size",) and all(type(each) is int for each in args[:2]):
+        problem += f" The size is one argument: {name}({args[: 3 if name.endswith('3D') else 2]})."
+    fields = dataclasses.fields(kind)  # type: ignore[arg-type]
+    named = sorted((f.name for f in fields if f.kw_only and f.init), key=lambda each: each == "p")
+    return f"{problem} Give by name: {', '.join(f'{each}=' for each in named) or 'nothing'}"
 
 
 def _reader(field: dataclasses.Field[Any]) -> Callable[[Any], Any]:

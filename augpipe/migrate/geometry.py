@@ -136,9 +136,9 @@ def _shift_scale_rotate(saved: Saved) -> Transform:
         for name in ("shift_limit_x", "shift_limit_y")
     )
     return ap.Affine(
-        saved.scaled("rotate_limit"),
-        scale,
-        across,
+        rotate=saved.scaled("rotate_limit"),
+        scale=scale,
+        translate=across,
         scale_y=scale,
         translate_y=down,
         **saved.warping(),
@@ -168,10 +168,10 @@ def _affine(saved: Saved) -> Transform:
     return any_of(
         [
             ap.Affine(
-                saved.scaled("rotate"),
-                across,
-                sorted(shift["x"]),
-                sorted(shear["x"]),
+                rotate=saved.scaled("rotate"),
+                scale=across,
+                translate=sorted(shift["x"]),
+                shear=sorted(shear["x"]),
                 scale_y=down,
                 translate_y=sorted(shift["y"]),
                 shear_y=sorted(shear["y"]),
@@ -207,8 +207,8 @@ def _elastic(saved: Saved) -> Transform:
 def _grid_distortion(saved: Saved) -> Transform:
     saved.idle("keypoint_remapping_method")
     return ap.GridDistortion(
-        saved["distort_limit"],
-        saved["num_steps"],
+        distortion=saved["distort_limit"],
+        grid=saved["num_steps"],
         keep_frame=saved["normalized"],
         **saved.warping(),
     )

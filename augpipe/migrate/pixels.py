@@ -26,7 +26,7 @@ MAPPERS.update(
         saved["channel_drop_range"], fill=saved.shares("fill")[0]
     ),
     HueSaturationValue=lambda saved: ap.HueSaturationValue(
-        saved.scaled("hue_shift_limit", 1 / 180),
+        hue=saved.scaled("hue_shift_limit", 1 / 180),
         saturation_shift=saved.scaled("sat_shift_limit", 1 / 255),
         value_shift=saved.scaled("val_shift_limit", 1 / 255),
     ),
@@ -69,7 +69,7 @@ def _color_jitter(saved: Saved) -> Transform:
     kinds = {"brightness": ap.Brightness, "contrast": ap.Contrast, "saturation": ap.Saturation}
     parts = [kind(saved[name]) for name, kind in kinds.items() if saved[name] != (1, 1)]
     if any(saved["hue"]):
-        parts.append(ap.HueSaturationValue(saved["hue"]))
+        parts.append(ap.HueSaturationValue(hue=saved["hue"]))
     return ap.RandomOrder(parts) if parts else ap.Compose([])
 
 
@@ -206,7 +206,7 @@ def _odd_sizes(saved: Saved) -> tuple[int, int]:
 @maps("GaussianBlur")
 def _gaussian_blur(saved: Saved) -> Transform:
     sizes = [size | 1 if size else None for size in _windows(saved)]
-    return any_of([ap.GaussianBlur(saved["sigma_limit"], size=size) for size in sizes])
+    return any_of([ap.GaussianBlur(sigma=saved["sigma_limit"], size=size) for size in sizes])
 
 
 @maps("Sharpen")
@@ -215,7 +215,7 @@ def _sharpen(saved: Saved) -> Transform:
         saved.idle("kernel_size", "sigma")
         return ap.Sharpen(saved["alpha"], lightness=saved["lightness"])
     saved.idle("lightness")
-    return ap.UnsharpMask(saved["alpha"], saved["sigma"], size=saved["kernel_size"])
+    return ap.UnsharpMask(amount=saved["alpha"], sigma=saved["sigma"], size=saved["kernel_size"])
 
 
 @maps("UnsharpMask")
@@ -223,7 +223,9 @@ def _unsharp_mask(saved: Saved) -> Transform:
     def of_size(size: int) -> Transform:
         low, high = saved["sigma_limit"]
         sigma = (max(low, 0.01), high) if high else _TABLE_SIGMAS.get(size, 0.15 * size + 0.35)
-        return ap.UnsharpMask(saved["alpha"], sigma, threshold=saved["threshold"] / 255, size=size)
+        return ap.UnsharpMask(
+            amount=saved["alpha"], sigma=sigma, threshold=saved["threshold"] / 255, size=size
+        )
 
     return any_of([of_size(size) for size in _windows(saved)[::2]])
 
@@ -255,7 +257,9 @@ def _gauss_noise(saved: Saved) -> Transform:
 def _iso_noise(saved: Saved) -> Transform:
     # The hue's deviation is the product of the two draws, in degrees.
     intensity = saved["intensity"]
-    return ap.ISONoise(intensity, saved.scaled("color_shift", sum(intensity) / 2 / 360))
+    return ap.ISONoise(
+        intensity=intensity, hue=saved.scaled("color_shift", sum(intensity) / 2 / 360)
+    )
 
 
 def _erasing(saved: Saved) -> dict[str, Any]:

@@ -121,7 +121,7 @@ class Compose(Chained):
 class OneOf(Container):
     """Run one of `transforms`, chosen by `weights`. The chosen one's own `p` still applies.
 
-    Example: `OneOf([Invert(), GaussianBlur(3)], weights=[1, 3])`
+    Example: `OneOf([Invert(), GaussianBlur(sigma=3)], weights=[1, 3])`
     """
 
     transforms: Transforms = params.custom(_read_choices)
@@ -159,7 +159,7 @@ class SomeOf(Container):
 
     `n` may be a range. With `replace` a transform can be chosen more than once.
 
-    Example: `SomeOf([Rotate(20), Solarize(0.5), GaussianBlur(2)], 2)`
+    Example: `SomeOf([Rotate(20), Solarize(0.5), GaussianBlur(sigma=2)], 2)`
     """
 
     transforms: Transforms = params.custom(_read_choices)

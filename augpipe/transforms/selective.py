@@ -111,7 +111,7 @@ class Only(_PerImage):
     `fields` is a key or an index of the sample, or a list of them. What is erased from only some
     of the images hides no box or keypoint, and leaves masks as they are.
 
-    Example: `Only("image", [GaussianBlur(2), Brightness(0.3)])`
+    Example: `Only("image", [GaussianBlur(sigma=2), Brightness(0.3)])`
     """
 
     fields: Param[Key | Sequence[Key], tuple[Key, ...]] = params.custom(_read_keys)

@@ -73,7 +73,7 @@ import numpy as np
 import augpipe as ap
 
 ap.Compose([ap.Rotate(10, border="reflect"), ap.ToDtype(np.uint8)], {"boxes": ap.Boxes("xyxy")})
-ap.Compose([ap.RandomCrop([8, 8], 2), ap.Cutout(4, fill="mean"), ap.ToDtype(np.dtype("uint8"))])
+ap.Compose([ap.RandomCrop([8, 8]), ap.Cutout(4, fill="mean"), ap.ToDtype(np.dtype("uint8"))])
 ap.Rotate(10, border="reflekt")  # typo
 ap.Resize(8, interpolation="bilinear")  # typo
 ap.LetterBox(8, position="centre")  # typo

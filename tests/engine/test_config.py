@@ -27,7 +27,7 @@ BUILT = ap.Compose(
         ap.HorizontalFlip(),
         ap.Transpose(),
         ap.Rotate((-5, 10), p=0.5),
-        ap.OneOf([ap.Invert(), ap.Compose([ap.Grayscale(), ap.GaussianBlur(2)])], [1, 3]),
+        ap.OneOf([ap.Invert(), ap.Compose([ap.Grayscale(), ap.GaussianBlur(sigma=2)])], [1, 3]),
         ap.RandomOrder([ap.Invert(), ap.Grayscale()]),
     ]
 )

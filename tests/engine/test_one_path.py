@@ -12,7 +12,7 @@ COLOURS = [
     ap.Saturation(0.5),
     ap.Grayscale(p=0.5),
     ap.Cutout(9),
-    ap.GaussianBlur(1, p=0.5),
+    ap.GaussianBlur(sigma=1, p=0.5),
     ap.OneOf([ap.Invert(), ap.Gamma(0.3)]),
 ]
 

@@ -45,7 +45,7 @@ def long_pipeline(**options):
             ap.HorizontalFlip(),
             ap.OneOf([ap.Rotate(30), ap.Elastic(3, 5), ap.Perspective(0.3)]),
             ap.ColorJitter(0.4, 0.4, 0.4, 0.1),
-            ap.SomeOf([ap.GaussianBlur(1), ap.GaussianNoise(0.1), ap.Equalize()], 2),
+            ap.SomeOf([ap.GaussianBlur(sigma=1), ap.GaussianNoise(0.1), ap.Equalize()], 2),
             ap.Normalize(),
             ap.Erasing(fill="noise"),
         ],

@@ -16,7 +16,7 @@ AUG = ap.Compose(
 
 
 @pytest.mark.parametrize(
-    "aug", [AUG, ap.Views([AUG]), ap.Compose([ap.RandomCrop(30, 2), ap.Cutout(5)])]
+    "aug", [AUG, ap.Views([AUG]), ap.Compose([ap.RandomCrop(30, padding=2), ap.Cutout(5)])]
 )
 @pytest.mark.parametrize("lead", [(), (3,)])
 def test_replay_is_the_same_draw_on_another_sample(aug, lead):

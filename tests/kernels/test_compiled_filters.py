@@ -48,10 +48,10 @@ def test_tables_apply_in_place():
 
 def test_pipelines_give_what_opencv_gives_whether_or_not_the_kernel_serves_them():
     effects = {
-        ap.GaussianBlur((0, 12)): 1,
-        ap.GaussianBlur((0, 3), size=5): 1,
+        ap.GaussianBlur(sigma=(0, 12)): 1,
+        ap.GaussianBlur(sigma=(0, 3), size=5): 1,
         ap.BoxBlur((1, 15)): 0,
-        ap.HueSaturationValue(0.2, 0.5, 0.5): 0,
+        ap.HueSaturationValue(hue=0.2, saturation=0.5, value=0.5): 0,
     }
     for effect, tolerance in effects.items():
         for seed, shape in enumerate([(40, 52, 3), (3, 90, 4), (70, 70, 1), (9, 9, 3)] * 4):

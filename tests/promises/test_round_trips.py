@@ -19,7 +19,7 @@ IDLE = [
     [ap.Invert(), ap.Invert()],
     [ap.HorizontalFlip(p=1)] * 2,
     [ap.Transpose(), ap.VerticalFlip(p=1), ap.VerticalFlip(p=1), ap.Transpose()],
-    [ap.RandomRotate90((1, 1))] * 4,
+    [ap.RandomRotate90(turns=(1, 1))] * 4,
     [ap.Pad(7), ap.CenterCrop((47, 61))],
     [ap.Resize((47, 61)), ap.Rotate(0), ap.GridShuffle(1)],
     [ap.Rescale(3, interpolation="nearest"), ap.Resize((47, 61), interpolation="nearest")],

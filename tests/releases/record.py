@@ -53,10 +53,20 @@ Compose([Rescale((0.5, 2)), Rotate(10), RandomCrop(40, pad_if_needed=True), Eras
 """.strip().splitlines()
 
 
+def built(code):
+    """The transform of `code`, which may give by position what is now given by name."""
+
+    def affine(*args, **named):
+        positions = ("rotate", "scale", "translate", "shear")
+        return ap.Affine(**dict(zip(positions, args, strict=False)), **named)
+
+    return eval(code, {**vars(ap), "Affine": affine})
+
+
 def transforms():
     """Each by the code that builds it."""
     found = {repr(each): each for each in EXAMPLES.values() if not isinstance(each, ap.Lambda)}
-    return found | {code: eval(code, dict(vars(ap))) for code in VARIANTS}
+    return found | {code: built(code) for code in VARIANTS}
 
 
 def numbers(value):

@@ -12,15 +12,12 @@ import augpipe as ap
 from tests.cases import assert_same, case
 from tests.pictures import COARSE_WARPS, difference, noise
 from tests.releases import record
+from tests.releases.record import built
 
 FOLDER = Path(__file__).with_name("0.1.0")
 DRAWS = json.loads((FOLDER / "draws.json").read_text())
 OUTPUTS = dict(np.load(FOLDER / "outputs.npz"))
 CODES = [key.removesuffix(" image") for key in OUTPUTS if key.endswith(" image")]
-
-
-def built(code):
-    return eval(code, dict(vars(ap)))
 
 
 @pytest.fixture(scope="module")

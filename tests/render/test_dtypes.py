@@ -19,7 +19,7 @@ BOARD = ((np.indices((64, 64)) // 2).sum(axis=0) % 2).astype(np.float32)[..., No
 def test_map_keeps_the_dtype_and_agrees_with_arrays(dtype, batch):
     image = (IMAGE / 255 if dtype != "int16" else IMAGE * 9.0 - 1000).astype(dtype)
     image = np.stack([image, image[::-1]]) if batch else image
-    aug = ap.Compose([ap.Rotate(20), ap.Contrast(0.3), ap.GaussianBlur(1), ap.RandomCrop(16)])
+    aug = ap.Compose([ap.Rotate(20), ap.Contrast(0.3), ap.GaussianBlur(sigma=1), ap.RandomCrop(16)])
     dataset = tf.data.Dataset.from_tensors(image).map(lambda image: aug(image, seed=4))
     assert dataset.element_spec.dtype == dtype
     np.testing.assert_array_equal(next(iter(dataset)), aug(image, seed=4), strict=True)
@@ -73,7 +73,7 @@ def test_a_gap_in_one_channel_spares_the_channels_that_are_not_made_of_it(channe
 def test_a_blur_neither_spreads_a_gap_nor_darkens_its_rim():
     image = np.full((16, 16), 0.7, np.float32)
     image[5:9, 5:9] = np.nan
-    np.testing.assert_allclose(ap.GaussianBlur(2)(image), image, atol=1e-6, equal_nan=True)
+    np.testing.assert_allclose(ap.GaussianBlur(sigma=2)(image), image, atol=1e-6, equal_nan=True)
 
 
 @pytest.mark.parametrize("interpolation", ["cubic", "lanczos"])

@@ -41,7 +41,9 @@ def test_lossless_chains_are_exact(seed):
     rng = np.random.default_rng(seed)
 
     def bordered(rng):
-        return ap.RandomCrop((50, 41), 9, True, border=BORDERS[rng.integers(5)])
+        return ap.RandomCrop(
+            (50, 41), padding=9, pad_if_needed=True, border=BORDERS[rng.integers(5)]
+        )
 
     transforms = chains.chain(rng, chains.lossless, chains.lossless, bordered, most=6)
     sample = noise(47, 61, 3), noise(47, 61).astype(np.int64) << 33
@@ -96,7 +98,12 @@ def test_geometry_is_one_resample_and_tone_is_one_lookup(monkeypatch, photo):
     resamples = count_calls(monkeypatch, resample, "warp", "resize", "flip")
     lookups = count_calls(monkeypatch, pointwise, "lookup")
     photo = np.dstack([photo, photo])  # Six channels are OpenCV's to render.
-    geometry = [ap.Affine(20), ap.Perspective(), ap.RandomResizedCrop(80), ap.HorizontalFlip(p=1)]
+    geometry = [
+        ap.Affine(rotate=20),
+        ap.Perspective(),
+        ap.RandomResizedCrop(80),
+        ap.HorizontalFlip(p=1),
+    ]
     tone = [ap.Brightness(0.3), ap.OneOf([ap.Gamma(0.3)]), ap.Solarize()]
     ap.Compose([*geometry, ap.Invert(p=0), *tone])(photo, seed=0)
     assert (resamples, lookups) == (["warp"], ["lookup"])
@@ -150,7 +157,7 @@ def test_different_interpolations_do_not_merge(photo):
     [
         ap.Resize(57),
         ap.Resize((130, 23)),
-        ap.Affine((10, 10), (0.21, 0.21), border="reflect"),
+        ap.Affine(rotate=(10, 10), scale=(0.21, 0.21), border="reflect"),
         ap.Compose([ap.Rescale(0.6), ap.Rescale(0.7)]),
     ],
 )

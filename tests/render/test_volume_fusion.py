@@ -111,7 +111,7 @@ def test_the_bits_do_not_depend_on_the_memory_layout(dtype, channels):
         [ap.Elastic3D(2, 5), ap.Affine3D(180, (0.8, 1.2)), ap.RandomCrop3D(21)],
         [ap.Affine3D(30, (0.3, 0.4))],
         [ap.RandomCrop3D((39, 44, 47)), ap.Pad3D(1), ap.Contrast(0.3)],
-        [ap.Rotate(30), ap.GaussianBlur(1, depth=True)],
+        [ap.Rotate(30), ap.GaussianBlur(sigma=1, depth=True)],
     ]
     for transforms in chains:
         expected = on_scan(transforms, scan, value_range=(0, 1000))
@@ -147,7 +147,9 @@ def test_a_wrong_range_of_a_large_scan_is_refused():
         on_scan([ap.CenterCrop3D(8), ap.Gamma(0.2, p=0.01)], np.full((130,) * 3, 900, np.float32))
 
 
-@pytest.mark.parametrize("first", [ap.RandomRotate90((1, 1)), ap.HorizontalFlip(p=1)], ids=repr)
+@pytest.mark.parametrize(
+    "first", [ap.RandomRotate90(turns=(1, 1)), ap.HorizontalFlip(p=1)], ids=repr
+)
 @pytest.mark.parametrize("second", [ap.Resize(10), ap.Resize3D(10), ap.Rotate(20)], ids=repr)
 def test_a_turn_and_a_resample_give_the_same_bits_in_fortran_order(first, second):
     scan = np.random.default_rng(0).integers(-999, 999, (21, 30, 26), np.int16)

@@ -24,7 +24,9 @@ def keeping_rows(rng):
         ap.LetterBox(90, border=border),
         ap.Pad(rng.integers(0, 20, 4), border=border),
         ap.VerticalFlip(),
-        ap.Affine(0, (0.7, 1.3), 0.1, 15, scale_y=(0.7, 1.3), border=border),
+        ap.Affine(
+            rotate=0, scale=(0.7, 1.3), translate=0.1, shear=15, scale_y=(0.7, 1.3), border=border
+        ),
     ]
     return options[rng.integers(len(options))]
 

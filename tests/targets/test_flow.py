@@ -17,7 +17,7 @@ def test_a_flip_negates_dx_a_turn_turns_and_a_resize_scales():
         (ap.HorizontalFlip(p=1), (-3, -2)),
         (ap.VerticalFlip(p=1), (3, 2)),
         (ap.Transpose(), (-2, 3)),
-        (ap.RandomRotate90(1), (-2, -3)),
+        (ap.RandomRotate90(turns=1), (-2, -3)),
         (ap.Resize((120, 152)), (6, -4)),
         (ap.Resize((15, 38)), (1.5, -0.5)),
     ]:
@@ -28,12 +28,12 @@ def test_a_flip_negates_dx_a_turn_turns_and_a_resize_scales():
 def test_warping_the_second_frame_by_the_flow_gives_the_first(border):
     for transform in [
         ap.Pad(20, border=border),
-        ap.Affine(40, (0.5, 0.7), 0.1, 10, border=border),
+        ap.Affine(rotate=40, scale=(0.5, 0.7), translate=0.1, shear=10, border=border),
         ap.Perspective((0.5, 0.5), border=border),
         ap.Perspective((0.5, 0.5), zoom=True, border=border),
         ap.Elastic(5, 9, border=border),
         ap.OpticalDistortion((1, 1), border=border),
-        ap.GridDistortion(0.5, border=border),
+        ap.GridDistortion(distortion=0.5, border=border),
     ]:
         first, second, flow = ap.Compose([transform], PAIR)(SAMPLE, seed=1)
         errors = misses(first, second, flow)

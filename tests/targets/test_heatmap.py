@@ -31,7 +31,7 @@ def test_holes_lie_where_their_mask_does_and_never_blend(dtype, missing):
 def test_away_from_holes_it_is_interpolated_as_without_them():
     depth = np.random.default_rng(0).uniform(1, 2, SIZE).astype(np.float32)
     depth[20:30, 20:30] = 0
-    aug = ap.Compose([ap.Affine(20, (1.5, 2))], (ap.Heatmap(missing=0), ap.Heatmap()))
+    aug = ap.Compose([ap.Affine(rotate=20, scale=(1.5, 2))], (ap.Heatmap(missing=0), ap.Heatmap()))
     holed, plain = aug(depth, depth, seed=0)
     far = minimum_filter(holed, 7) > 0
     assert 0.5 < far.mean() < 1 and np.array_equal(holed[far], plain[far])

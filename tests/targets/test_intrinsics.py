@@ -41,7 +41,9 @@ def test_the_projections_of_a_stereo_rig_move_together():
     rig = np.stack([CAMERA @ np.c_[np.eye(3), [shift, 0, 0]] for shift in (0, -0.5)])
     points = np.c_[SPACE, np.ones(9)]
     keypoints = np.stack([projected(each, points) for each in rig])
-    _, keypoints, rig = ap.Compose([ap.Affine(20, (0.5, 2))], TARGETS)(IMAGE, keypoints, rig)
+    _, keypoints, rig = ap.Compose([ap.Affine(rotate=20, scale=(0.5, 2))], TARGETS)(
+        IMAGE, keypoints, rig
+    )
     assert np.allclose([projected(each, points) for each in rig], keypoints)
 
 

@@ -205,7 +205,7 @@ def test_erasing_lowers_the_visible_share_and_hides_keypoints():
         ([ap.VerticalFlip(p=1), ap.Rotate((10, 10))], True),
         ([ap.Transpose()], True),
         ([ap.HorizontalFlip(p=1), ap.VerticalFlip(p=1)], False),
-        ([ap.RandomRotate90((1, 1))], False),
+        ([ap.RandomRotate90(turns=(1, 1))], False),
     ],
 )
 def test_pairs_swap_when_the_net_transform_mirrors(transforms, swapped):

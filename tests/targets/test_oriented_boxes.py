@@ -64,7 +64,7 @@ def test_counter_clockwise_is_the_way_that_rotate_turns():
         (ap.HorizontalFlip(p=1), [66, 20, 24, 8, -30]),
         (ap.VerticalFlip(p=1), [30, 52, 24, 8, -30]),
         (ap.Transpose(), [20, 30, 24, 8, 60]),
-        (ap.RandomRotate90((1, 1)), [20, 66, 24, 8, -60]),
+        (ap.RandomRotate90(turns=(1, 1)), [20, 66, 24, 8, -60]),
         (ap.Rescale((2, 2)), [60, 40, 48, 16, 30]),
         (ap.Crop(15, 25, 40, 40), [5, 5, 24, 8, 30]),
     ],
@@ -83,7 +83,7 @@ def test_an_angle_that_nothing_turned_is_returned_as_it_came():
 
 @pytest.mark.parametrize(
     "transform",
-    [ap.Resize((40, 150)), ap.Affine(30, shear=25), ap.Perspective(0.4), ap.Elastic(4, 12)],
+    [ap.Resize((40, 150)), ap.Affine(rotate=30, shear=25), ap.Perspective(0.4), ap.Elastic(4, 12)],
     ids=repr,
 )
 def test_corners_move_as_points_and_five_numbers_are_the_smallest_rectangle(transform):

@@ -62,6 +62,6 @@ def test_resampling_shifts_neither_picture(factor, sized_by):
 
 def test_only_the_input_is_worn():
     low, high = noise(16, 16, 3), noise(64, 64, 3)
-    chain = [ap.HorizontalFlip(p=1), ap.Only(0, [ap.GaussianBlur(2), ap.Compression(30)])]
+    chain = [ap.HorizontalFlip(p=1), ap.Only(0, [ap.GaussianBlur(sigma=2), ap.Compression(30)])]
     small, large = ap.Compose(chain, targets(4, "low"))(low, high)
     assert np.array_equal(large, high[:, ::-1]) and small.std() < low.std() / 3

@@ -49,7 +49,7 @@ def assert_close(got, wanted, level=1):
         ap.HorizontalFlip(p=1),
         ap.VerticalFlip(p=1),
         ap.Transpose(),
-        *(ap.RandomRotate90(turns) for turns in (-1, 0, 1, 2)),
+        *(ap.RandomRotate90(turns=turns) for turns in (-1, 0, 1, 2)),
     ],
     ids=repr,
 )

@@ -52,7 +52,7 @@ def some_step(rng, usual):
             ap.PadTo(side, multiple=rng.randint(1, 9), border=border, position=position),
             ap.Compose([ap.PadTo(50, border=border), ap.Crop(*rng.sample(range(1, 25), 4))]),
             ap.Compose([ap.PadTo(side), crop]),
-            ap.RandomRotate90(rng.randint(1, 3)),
+            ap.RandomRotate90(turns=rng.randint(1, 3)),
             rng.choice([ap.HorizontalFlip(p=1), ap.VerticalFlip(p=1), ap.Transpose()]),
         ]
     )

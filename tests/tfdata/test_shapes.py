@@ -7,7 +7,11 @@ from tests.shapes import SIZE, box_points, disagreement, padded, painted, rectan
 
 RNG = np.random.default_rng(0)
 RINGS = [[star(RNG, count) for count in counts] for counts in ((5, 9), (), (4, 12, 7), (6,))]
-MOVES = [ap.Affine(40, (0.9, 1.3), 0.2), ap.HorizontalFlip(), ap.RandomCrop(56)]
+MOVES = [
+    ap.Affine(rotate=40, scale=(0.9, 1.3), translate=0.2),
+    ap.HorizontalFlip(),
+    ap.RandomCrop(56),
+]
 POLYGONS = (ap.Image(), ap.Polygons())
 
 

@@ -65,7 +65,9 @@ def test_a_box_larger_than_the_crop_fills_it():
 def test_mask_crop_holds_a_wanted_pixel():
     mask = np.zeros((60, 80), np.uint8)
     mask[:, 40:], mask[57, 3] = 255, 7
-    aug = ap.Compose([ap.HorizontalFlip(), ap.MaskCrop(10, (0, 255))], (ap.Image(), ap.Mask()))
+    aug = ap.Compose(
+        [ap.HorizontalFlip(), ap.MaskCrop(10, ignore=(0, 255))], (ap.Image(), ap.Mask())
+    )
     outs = [aug(PLACES, mask, seed=seed)[1] for seed in range(40)]
     assert all((out == 7).sum() == 1 for out in outs)
     assert len({out.tobytes() for out in outs}) > 10

@@ -87,7 +87,12 @@ def test_hsv_is_colorsys(dtype, tolerance):
         return colorsys.hsv_to_rgb((h - 0.2) % 1, min(1, s * 1.3), v * 0.8)
 
     image = noise(12, 12, 3)
-    change = ap.Compose([ap.HueSaturationValue((-0.2, -0.2), (1.3, 1.3), (0.8, 0.8)), ap.ToFloat()])
+    change = ap.Compose(
+        [
+            ap.HueSaturationValue(hue=(-0.2, -0.2), saturation=(1.3, 1.3), value=(0.8, 0.8)),
+            ap.ToFloat(),
+        ]
+    )
     np.testing.assert_allclose(
         change(as_dtype(image, dtype)), np.apply_along_axis(oracle, 2, image), atol=tolerance
     )
@@ -101,7 +106,7 @@ def test_a_fourth_channel_can_be_a_colour():
 
 def test_gaussian_blur_is_scipys(photo):
     expected = ndimage.gaussian_filter(photo.astype(float), (2, 2, 0), mode="mirror", truncate=3)
-    assert difference(ap.GaussianBlur(2)(photo), expected).max() <= 1
+    assert difference(ap.GaussianBlur(sigma=2)(photo), expected).max() <= 1
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])

@@ -20,13 +20,13 @@ def reads(transform, seed=0):
 
 def test_a_fixed_grid_distortion_is_a_scaling_that_keep_frame_undoes():
     squeeze = (-0.25, -0.25)
-    free = reads(ap.GridDistortion(squeeze, keep_frame=False))
+    free = reads(ap.GridDistortion(distortion=squeeze, keep_frame=False))
     assert difference(free, CENTRES * 0.75)[1:, 1:].max() < 0.03
-    assert difference(reads(ap.GridDistortion(squeeze)), CENTRES).max() < 0.03
+    assert difference(reads(ap.GridDistortion(distortion=squeeze)), CENTRES).max() < 0.03
 
 
 def test_each_cell_of_a_grid_has_one_slope_of_its_own():
-    shown = reads(ap.GridDistortion(0.4, grid=(3, 4), border="replicate"))
+    shown = reads(ap.GridDistortion(distortion=0.4, grid=(3, 4), border="replicate"))
     for line, cells in ((shown[30, :, 0], 4), (shown[:, 40, 1], 3)):
         slopes = np.diff(line.reshape(cells, -1))[:, 1:-1]
         assert np.ptp(slopes, axis=1).max() < 0.07
@@ -87,7 +87,7 @@ def test_grid_shuffle_moves_whole_tiles_and_leaves_the_remainder():
 @pytest.mark.parametrize(
     "transform",
     [
-        ap.GridDistortion(0.5),
+        ap.GridDistortion(distortion=0.5),
         ap.MeshDistortion(0.03),
         ap.MeshDistortion(0.03, smooth=True),
         ap.OpticalDistortion(0.5),

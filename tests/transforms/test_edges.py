@@ -19,7 +19,7 @@ PHOTO = read_photo(size=(180, 260))
             albumentations.Sharpen((0.4, 0.4), (0.7, 0.7), p=1),
         ),
         (
-            ap.UnsharpMask(0.8, 1.2, threshold=10 / 255, size=5),
+            ap.UnsharpMask(amount=0.8, sigma=1.2, threshold=10 / 255, size=5),
             albumentations.UnsharpMask((5, 5), (1.2, 1.2), (0.8, 0.8), 10, p=1),
         ),
         (ap.Emboss(0.4, 0.6), albumentations.Emboss((0.4, 0.4), (0.6, 0.6), p=1)),
@@ -38,7 +38,7 @@ def test_it_agrees_with_albumentations(ours, theirs, dtype):
 def test_unsharp_mask_agrees_with_scipy():
     blurred = ndimage.gaussian_filter(PHOTO / 1.0, (2, 2, 0), mode="mirror", truncate=3)
     expected = (PHOTO + 0.8 * (PHOTO - blurred)).clip(0, 255)
-    assert difference(ap.UnsharpMask(0.8, 2)(PHOTO), expected).max() < 1
+    assert difference(ap.UnsharpMask(amount=0.8, sigma=2)(PHOTO), expected).max() < 1
 
 
 @pytest.mark.parametrize(

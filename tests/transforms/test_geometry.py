@@ -36,7 +36,7 @@ def corners_after(transform, seed, size=(60, 80)):
         (ap.HorizontalFlip(p=1), IMAGE[:, ::-1]),
         (ap.VerticalFlip(p=1), IMAGE[::-1]),
         (ap.Transpose(), IMAGE.swapaxes(0, 1)),
-        *((ap.RandomRotate90((k, k)), np.rot90(IMAGE, k)) for k in range(-1, 4)),
+        *((ap.RandomRotate90(turns=(k, k)), np.rot90(IMAGE, k)) for k in range(-1, 4)),
         (ap.Rotate((-90, -90), expand=True), np.rot90(IMAGE, -1)),
         (ap.PadTo((25, 10)), np.pad(IMAGE, ((2, 3), (0, 0), (0, 0)))),
         (ap.PadTo(multiple=8, position="top_left"), np.pad(IMAGE, ((0, 4), (0, 2), (0, 0)))),
@@ -77,7 +77,8 @@ def test_a_fill_keeps_its_colour_through_conversions():
 
 def test_random_crop_reaches_every_place():
     places = {
-        tuple(-corners_after(ap.RandomCrop((3, 5), 1), seed, (3, 4))[0]) for seed in range(80)
+        tuple(-corners_after(ap.RandomCrop((3, 5), padding=1), seed, (3, 4))[0])
+        for seed in range(80)
     }
     assert places == {(x, y) for x in (-1, 0) for y in (-1, 0, 1)}
 
@@ -131,9 +132,9 @@ def test_letterbox_is_resize_with_pad():
 
 
 def test_scale_jitter_pads_below_and_right_or_crops():
-    small = ap.ScaleJitter(60, 0.5)(IMAGE)
+    small = ap.ScaleJitter(60, scale=0.5)(IMAGE)
     np.testing.assert_array_equal(small, np.pad(IMAGE, ((0, 40), (0, 30), (0, 0))))
-    corners = corners_after(ap.ScaleJitter(40, 3), 0)
+    corners = corners_after(ap.ScaleJitter(40, scale=3), 0)
     np.testing.assert_allclose(corners[2] - corners[0], (120, 90))
 
 

@@ -71,7 +71,7 @@ def test_one_factor_for_all_pixels():
 @both_kernels
 def test_iso_noise_is_as_strong_as_that_of_albumentations(photo, dtype):
     photo = as_dtype(np.tile(photo, (2, 2, 1)), dtype)
-    ours = ap.ISONoise(0.5, hue=0)(photo, seed=0) - photo.astype(float)
+    ours = ap.ISONoise(intensity=0.5, hue=0)(photo, seed=0) - photo.astype(float)
     peer = A.Compose([A.ISONoise((0, 0), (0.5, 0.5), p=1)], seed=0)
     theirs = peer(image=photo)["image"] - photo.astype(float)
     assert ours.mean() == pytest.approx(theirs.mean(), rel=0.06)
@@ -80,7 +80,7 @@ def test_iso_noise_is_as_strong_as_that_of_albumentations(photo, dtype):
 
 def test_iso_noise_turns_hues():
     red = np.tile(np.float32([1, 0, 0]), (100, 100, 1))
-    result = ap.ISONoise(0, hue=0.02)(red, seed=0)
+    result = ap.ISONoise(intensity=0, hue=0.02)(red, seed=0)
     assert ((result[..., 1] - result[..., 2]) / 6).std() == pytest.approx(0.02, rel=0.05)
 
 

@@ -48,7 +48,9 @@ def test_crop_to_box_takes_the_first_box_of_each_sample_or_else_the_picture():
 
 
 def test_crop_to_box_is_invertible():
-    aug = ap.Compose([ap.HorizontalFlip(), ap.CropToBox((64, 48), (1, 1.5), 40, 0.1)], PERSON)
+    aug = ap.Compose(
+        [ap.HorizontalFlip(), ap.CropToBox((64, 48), scale=(1, 1.5), rotate=40, shift=0.1)], PERSON
+    )
     for seed in range(4):
         (_, _, joints), trace = aug.record(IMAGE, BOX, JOINTS, seed=seed)
         np.testing.assert_allclose(trace.invert(joints, PERSON[2])[:, :2], JOINTS[:, :2], atol=1e-3)

@@ -13,7 +13,7 @@ CHAINS = [
     ([], []),
     ([ap.RandomResizedCrop((17, 23)), ap.ColorJitter(0.3, 0.3)], []),
     ([ap.CenterCrop(19)], [ap.Cutout(8, fill=0.37)]),
-    ([ap.GaussianBlur(1, p=0.5)], [ap.Cutout(8, fill="noise", p=0.5)]),
+    ([ap.GaussianBlur(sigma=1, p=0.5)], [ap.Cutout(8, fill="noise", p=0.5)]),
     ([], [ap.Rotate(10)]),
 ]
 

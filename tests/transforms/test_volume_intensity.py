@@ -68,11 +68,11 @@ def test_a_blur_along_the_depth_matches_scipy(spacing):
     scan = np.random.default_rng(0).integers(-1000, 1000, (12, 14, 16, 2), np.int16)
     sigmas = (*np.divide(1.5, spacing), 0)
     expected = ndimage.gaussian_filter(scan.astype(float), sigmas, mode="mirror", truncate=3)
-    result = on_scan(ap.GaussianBlur(1.5, depth=True, spacing=spacing), scan)
+    result = on_scan(ap.GaussianBlur(sigma=1.5, depth=True, spacing=spacing), scan)
     assert result.dtype == np.int16
     assert_allclose(result, expected, atol=0.501)
     flat = ndimage.gaussian_filter(scan.astype(float), (0, 1.5, 1.5, 0), mode="mirror", truncate=3)
-    assert_allclose(on_scan(ap.GaussianBlur(1.5), scan), flat, atol=0.501)
+    assert_allclose(on_scan(ap.GaussianBlur(sigma=1.5), scan), flat, atol=0.501)
 
 
 def test_a_bias_field_is_the_exponential_of_a_polynomial():

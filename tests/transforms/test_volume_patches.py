@@ -31,7 +31,9 @@ def test_each_labelled_voxel_is_the_centre_equally_often(order):
 
 def test_foreground_is_the_share_that_is_centred():
     mask = distances(SHAPE, (20, 20, 20)) < 4
-    centred = [labels[4, 4, 4] for _, labels in patches(ap.MaskCrop3D(8, 0.3), mask, 300)]
+    centred = [
+        labels[4, 4, 4] for _, labels in patches(ap.MaskCrop3D(8, foreground=0.3), mask, 300)
+    ]
     assert 0.23 < np.mean(centred) < 0.38
 
 

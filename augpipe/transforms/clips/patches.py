@@ -36,7 +36,7 @@ class MaskCrop3D(_Volumetric):
     """
 
     size: Size3D = params.size(axes=3)
-    foreground: float = params.probability(default=1.0, kw_only=False)
+    foreground: float = params.probability(default=1.0)
     ignore: Numbers = params.per_channel(default=(0,), kw_only=True)
     margin: Size3D = params.size(default=0, axes=3, low=0, kw_only=True)
     pad_if_needed: bool = params.flag(default=False, kw_only=True)

@@ -96,7 +96,7 @@ class OnChannels(Photometric):
     They may not move pixels, nor change the dtype or the number of channels. They see no other
     target, so erasing hides no box, and the picture's fill is black.
 
-    Example: `OnChannels([Invert(), GaussianBlur(1)], channels=[0, 2])`
+    Example: `OnChannels([Invert(), GaussianBlur(sigma=1)], channels=[0, 2])`
     """
 
     transforms: Transforms = params.custom(read_transforms)

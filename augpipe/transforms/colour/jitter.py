@@ -1,7 +1,6 @@
 """Changes that mix the channels."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -88,22 +87,14 @@ class HueSaturationValue(_Chromatic):
     The two shifts, shares of the range, are then added; gray gains no saturation. uint8 hues come
     in steps of two degrees.
 
-    Example: `HueSaturationValue(0.1, 0.5, 0.3)`
+    Example: `HueSaturationValue(hue=0.1, saturation=0.5, value=0.3)`
     """
 
-    hue: Span = params.span(default=0, around=0, low=-1, high=1)
-    saturation: Span = params.span(default=0, around=1, low=0)
-    value: Span = params.span(default=0, around=1, low=0)
+    hue: Span = params.span(default=0, around=0, low=-1, high=1, kw_only=True)
+    saturation: Span = params.span(default=0, around=1, low=0, kw_only=True)
+    value: Span = params.span(default=0, around=1, low=0, kw_only=True)
     saturation_shift: Span = params.span(default=0, around=0, low=-1, high=1, kw_only=True)
     value_shift: Span = params.span(default=0, around=0, low=-1, high=1, kw_only=True)
-
-    def _misread(self, hue: Any, *factors: Any) -> str | None:
-        if not factors or np.max(np.hstack(factors)) < 5:
-            return None
-        return (
-            "saturation and value are factors, not shifts in levels. For 20 levels write "
-            "saturation_shift=20 / 255 or value_shift=20 / 255. If factors are meant, name them."
-        )
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(

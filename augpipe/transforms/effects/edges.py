@@ -1,10 +1,10 @@
 """Filters that sharpen, outline, thicken or simplify what the picture shows."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from augpipe.core import params, positional
+from augpipe.core import params
 from augpipe.core.draw import Drawn
 from augpipe.core.params import Rng, Size, Span, WholeSpan
 from augpipe.core.steps import Kernel
@@ -43,23 +43,15 @@ class UnsharpMask(Photometric):
     Detail below `threshold`, a share of the value range, is left as it is, which spares noise.
     The blur's window reaches out to 3 sigma, unless its odd `size` is given.
 
-    Example: `UnsharpMask((0.5, 1.5), sigma=2)`
+    Example: `UnsharpMask(amount=(0.5, 1.5), sigma=2)`
     """
 
-    amount: Span = params.span(default=(0.2, 1), low=0, high=100)
-    sigma: Span = params.span(default=1, low=0.01, high=1000)
+    amount: Span = params.span(default=(0.2, 1), low=0, high=100, kw_only=True)
+    sigma: Span = params.span(default=1, low=0.01, high=1000, kw_only=True)
     threshold: float = params.number(default=0, low=0, high=1, kw_only=True)
     size: int | None = params.number(default=None, low=1, high=9999, whole=True, kw_only=True)
 
     _random = False
-
-    def _misread(self, amount: Any, *_: Any) -> str | None:
-        if not positional.are_windows(amount):
-            return None
-        return (
-            f"the first argument is the amount, not the window's size. Write size={amount[1]}, "
-            f"or amount={amount} if it is meant."
-        )
 
     def _validate(self) -> None:
         check_odd(self.size or 1)

@@ -1,10 +1,8 @@
 """Gaussian blur and noise."""
 
-from typing import Any
-
 import numpy as np
 
-from augpipe.core import params, positional
+from augpipe.core import params
 from augpipe.core.draw import Drawn
 from augpipe.core.params import Rng, Span
 from augpipe.core.spec import Spec
@@ -25,10 +23,10 @@ class GaussianBlur(Transform):
     With `depth` a volume is blurred across its slices too. If its voxels have the sides `spacing`,
     `sigma` is in their units.
 
-    Example: `GaussianBlur((1, 3))`
+    Example: `GaussianBlur(sigma=(1, 3))`
     """
 
-    sigma: Span = params.span(default=(0.1, 2), low=0, high=1000)
+    sigma: Span = params.span(default=(0.1, 2), low=0, high=1000, kw_only=True)
     size: int | None = params.number(default=None, low=1, high=9999, whole=True, kw_only=True)
     depth: bool = params.flag(default=False, kw_only=True)
     spacing: Spacing = params.custom(read_spacing, default=(1, 1, 1), kw_only=True)
@@ -36,14 +34,6 @@ class GaussianBlur(Transform):
     geometric = False
     _random = False
     _batched = True
-
-    def _misread(self, sigma: Any) -> str | None:
-        if not positional.are_windows(sigma):
-            return None
-        return (
-            f"the first argument is sigma, not the window's size. Write size={sigma[1]}, "
-            f"or sigma={sigma} if it is meant."
-        )
 
     def _validate(self) -> None:
         if self.size and not self.size % 2:

@@ -102,21 +102,13 @@ class ISONoise(Photometric):
     A speck goes an `intensity` share of the way to white. On average a pixel gets `intensity`
     times the deviation of the picture's lightness of them.
 
-    Example: `ISONoise(0.4)`
+    Example: `ISONoise(intensity=0.4)`
     """
 
-    intensity: Span = params.span(default=(0.1, 0.5), low=0, high=10)
-    hue: Span = params.span(default=(0.005, 0.02), low=0, high=1)
+    intensity: Span = params.span(default=(0.1, 0.5), low=0, high=10, kw_only=True)
+    hue: Span = params.span(default=(0.005, 0.02), low=0, high=1, kw_only=True)
 
     _needs_rgb = True
-
-    def _misread(self, *ranges: Any) -> str | None:
-        if len(ranges) < 2 or self.hue[1] <= max(self.intensity[1], 0.1):
-            return None
-        return (
-            "the intensity comes first and the hue second, and this hue is very strong. "
-            "Give both by name: intensity=..., hue=...."
-        )
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(

@@ -133,7 +133,7 @@ class MaskCrop(Reframing):
     """
 
     size: Size = params.size()
-    ignore: Numbers = params.per_channel(default=(0,))
+    ignore: Numbers = params.per_channel(default=(0,), kw_only=True)
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         check_fits(self.size, height, width)

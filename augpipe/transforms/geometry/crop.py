@@ -132,19 +132,11 @@ class RandomCrop(Reframing):
     """
 
     size: Size = params.size()
-    padding: Padding = params.custom(_read_padding, default=0)
-    pad_if_needed: bool = params.flag(default=False, kw_only=False)
+    padding: Padding = params.custom(_read_padding, default=0, kw_only=True)
+    pad_if_needed: bool = params.flag(default=False)
     border: Border = params.choice(default="constant", kw_only=True)
 
     _batched = True
-
-    def _misread(self, size: Any, padding: Any = 0, *_: Any) -> str | None:
-        if params.is_sequence(size) or params.is_sequence(padding) or padding < min(size / 2, 32):
-            return None
-        return (
-            f"the second argument is the padding, not the width. Write RandomCrop(({size}, "
-            f"{padding})) for a crop of that size, or padding={padding} if it is meant."
-        )
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         if not self.pad_if_needed:

@@ -1,7 +1,7 @@
 """Warps that bend or cut up the picture. Masks, boxes and keypoints follow."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -37,20 +37,12 @@ class GridDistortion(_Bending):
     A row or a column shows `1 + distortion` times as much of the picture as it did. With
     `keep_frame` they are then scaled together, so that the edges stay where they are.
 
-    Example: `GridDistortion(0.5)`
+    Example: `GridDistortion(distortion=0.5)`
     """
 
-    distortion: Span = params.span(default=0.3, around=0, low=-0.99, high=1000)
-    grid: Size = params.size(default=5, high=100_000)
+    distortion: Span = params.span(default=0.3, around=0, low=-0.99, high=1000, kw_only=True)
+    grid: Size = params.size(default=5, high=100_000, kw_only=True)
     keep_frame: bool = params.flag(default=True, kw_only=True)
-
-    def _misread(self, distortion: Any, *_: Any) -> str | None:
-        if not isinstance(distortion, int) or distortion < 2:
-            return None
-        return (
-            f"the first argument is the distortion, not the number of cells. Write "
-            f"grid={distortion}, or distortion={distortion} if it is meant."
-        )
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         down = self._offsets(rng, view.height, self.grid[0])

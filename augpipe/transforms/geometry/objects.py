@@ -25,9 +25,9 @@ class CropToBox(Transform):
     """
 
     size: Size = params.size()
-    scale: Span = params.span(default=(1.25, 1.25), low=1e-3, high=1e3)
-    rotate: Span = params.span(default=0, around=0)
-    shift: Span = params.span(default=0, around=0, low=-1e3, high=1e3)
+    scale: Span = params.span(default=(1.25, 1.25), low=1e-3, high=1e3, kw_only=True)
+    rotate: Span = params.span(default=0, around=0, kw_only=True)
+    shift: Span = params.span(default=0, around=0, low=-1e3, high=1e3, kw_only=True)
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 

@@ -1,7 +1,7 @@
 """Changing the resolution. A shrink by 2 or more is antialiased unless `antialias=False`."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 from augpipe.core import columns, params
 from augpipe.core.draw import Drawn
@@ -214,18 +214,10 @@ class ScaleJitter(_Resizing):
     """
 
     size: Size = params.size()
-    scale: Span = params.span(default=(0.1, 2), low=1e-6, high=params.LONGEST)
+    scale: Span = params.span(default=(0.1, 2), low=1e-6, high=params.LONGEST, kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
     _random = True
-
-    def _misread(self, size: Any, scale: Any = 1) -> str | None:
-        if params.is_sequence(scale) or scale < 16:
-            return None
-        return (
-            f"the second argument is the scale, not the width. Write ScaleJitter(({size}, "
-            f"{scale})) for an output of that size, or scale={scale} if it is meant."
-        )
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size

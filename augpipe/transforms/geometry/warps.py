@@ -78,18 +78,10 @@ class RandomRotate90(Transform):
     Example: `RandomRotate90()`
     """
 
-    turns: WholeSpan = params.span(default=(0, 3), whole=True)
+    turns: WholeSpan = params.span(default=(0, 3), whole=True, kw_only=True)
 
     _random = False
     _batched = True
-
-    def _misread(self, turns: Any) -> str | None:
-        if not isinstance(turns, float):
-            return None
-        return (
-            f"the first argument is the number of quarter turns, not a probability. Write "
-            f"p={turns}, or turns={self.turns[0]} if it is meant."
-        )
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         if self.turns[0] != self.turns[1]:
@@ -121,15 +113,7 @@ class Rotate(_Warping):
     """
 
     degrees: Span = params.span(around=0)
-    expand: bool = params.flag(default=False, kw_only=False)
-
-    def _misread(self, degrees: Any, expand: Any = False) -> str | None:
-        if not isinstance(expand, int) or isinstance(expand, bool):
-            return None
-        return (
-            "the second argument is expand, not the interpolation. Write interpolation="
-            f"{'linear' if expand else 'nearest'!r}, or expand={self.expand} if it is meant."
-        )
+    expand: bool = params.flag(default=False)
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         if not self.expand:
@@ -162,24 +146,15 @@ class Affine(_Warping):
     Example: `Affine(rotate=20, scale=(0.8, 1.2), translate=0.1, shear=10)`
     """
 
-    rotate: Span = params.span(default=0, around=0)
-    scale: Span = params.span(default=(1, 1), low=1e-6, pair_only=True)
-    translate: Span = params.span(default=0, around=0)
-    shear: Span = params.span(default=0, around=0, low=-89, high=89)
+    rotate: Span = params.span(default=0, around=0, kw_only=True)
+    scale: Span = params.span(default=(1, 1), low=1e-6, pair_only=True, kw_only=True)
+    translate: Span = params.span(default=0, around=0, kw_only=True)
+    shear: Span = params.span(default=0, around=0, low=-89, high=89, kw_only=True)
     scale_y: Any = params.span(default=None, low=1e-6, pair_only=True, kw_only=True)
     translate_y: Any = params.span(default=None, around=0, kw_only=True)
     shear_y: Span = params.span(default=0, around=0, low=-89, high=89, kw_only=True)
     pixels: bool = params.flag(default=False, kw_only=True)
     shear_last: bool = params.flag(default=False, kw_only=True)
-
-    def _misread(self, *_: Any) -> str | None:
-        low, high = self.rotate
-        if not (0 < low <= 1 <= high <= 2 and low < high):
-            return None
-        return (
-            f"the first argument is a rotation in degrees, not the scale. Write "
-            f"scale={self.rotate}, or rotate={self.rotate} if it is meant."
-        )
 
     @property
     def _events(self) -> tuple[Event]:  # type: ignore[override]
