@@ -16,6 +16,8 @@ from tests.cases import PHOTO, case
 from tests.catalogue import EXAMPLES
 
 SEEDS = (0, 1, 2)
+LAST = ("ChannelsFirst()",)
+"""No transform may follow these, so `Next` cannot."""
 
 # The options and branches that the docstrings' examples do not reach.
 VARIANTS = """
@@ -121,7 +123,7 @@ def resumable():
 
 def main(folder):
     every = transforms()
-    single = {code: each for code, each in every.items() if not each._mixes}
+    single = {code: each for code, each in every.items() if not (each._mixes or code in LAST)}
     draws = {code: [drawn(each, seed) for seed in SEEDS] for code, each in single.items()}
     lines = (f"{json.dumps(code)}: {json.dumps(steps)}" for code, steps in draws.items())
     (folder / "draws.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
