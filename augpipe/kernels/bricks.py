@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from augpipe.kernels import voxels
 from augpipe.kernels.buffers import Array
-from augpipe.kernels.compiled.jit import compiled
+from augpipe.kernels.compiled.jit import compiled, loading
 from augpipe.kernels.resample import BORDERS
 from augpipe.kernels.voxels import TILE, Column, Stage
 
@@ -75,8 +75,9 @@ def _order(stages: Sequence[Stage], strides: Sequence[int]) -> tuple[list[int], 
 
 @cache
 def _kernel(dtype: str, nearest: bool) -> Any:
-    from augpipe.kernels.compiled import simd
-    from augpipe.kernels.compiled import voxels as code
+    with loading:
+        from augpipe.kernels.compiled import simd
+        from augpipe.kernels.compiled import voxels as code
 
     inputs = f"frozen({dtype}[::1]), int64[::1], float64[:, ::1], float32[:, ::1]"
     signature = f"void({inputs}, frozen({dtype}[::1]), {dtype}[::1], {dtype}[::1])"

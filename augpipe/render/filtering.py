@@ -10,6 +10,7 @@ from augpipe.core.steps import Kernel
 from augpipe.kernels import blurs, missing
 from augpipe.kernels.buffers import Array, read_only, with_channels
 from augpipe.kernels.colour import adjust_hsv
+from augpipe.kernels.compiled.jit import loading
 from augpipe.kernels.filters import gaussian_blur, window_of
 from augpipe.kernels.pointwise import quantize
 
@@ -53,7 +54,8 @@ def _compiled(pixels: Array, step: Kernel) -> Array | None:
 
 @cache
 def _filters() -> Any:
-    from augpipe.kernels.compiled import filters  # It imports Numba, which takes a while.
+    with loading:
+        from augpipe.kernels.compiled import filters  # It imports Numba, which takes a while.
 
     return filters
 

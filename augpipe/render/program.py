@@ -11,6 +11,7 @@ from augpipe.core.columns import Rows
 from augpipe.core.levels import Levels
 from augpipe.core.steps import ColorMatrix, Convert, Curve, Erase, Gain, Measured, Step, Warp
 from augpipe.kernels.buffers import Array, aligned
+from augpipe.kernels.compiled.jit import loading
 from augpipe.kernels.pointwise import quantize
 from augpipe.kernels.resample import LONGEST_SIDE
 from augpipe.render import colour, measures, records
@@ -27,7 +28,8 @@ _MOST_HOLES = 64
 
 @cache
 def _kernel() -> Any:
-    from augpipe.render.fused import run
+    with loading:
+        from augpipe.render.fused import run
 
     # Numba's dispatcher would work out the type of each argument, in every call.
     return next(iter(run.overloads.values())).entry_point

@@ -28,12 +28,13 @@ def py_func(
 
 
 def local_service(
-    processes: int, *, imports: Sequence[str] = ()
+    processes: int, *, imports: Sequence[str] = (), trusted_network: bool = False
 ) -> AbstractContextManager["Service"]:
     """A tf.data service on this machine, with `processes` workers that each have their own GIL.
 
-    `imports` names the modules that define your own transforms. The service has no authentication
-    and listens on every interface, so the machine belongs on a trusted network.
+    `imports` names the modules that define your own transforms. The service has no
+    authentication, so only this machine can reach it, which takes Linux. `trusted_network=True`
+    opens it on every interface: whoever reaches it can then read your data and run code as you.
 
     ```python
     with ap.local_service(8) as service:
@@ -42,4 +43,4 @@ def local_service(
     """
     from augpipe.tfdata import service
 
-    return service.local_service(processes, imports)
+    return service.local_service(processes, imports, trusted_network)

@@ -13,10 +13,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from augpipe.core import params
-from augpipe.tfdata import py_func
+from augpipe.tfdata import loopback, py_func
 
 _MOST_FAILED_STARTS = 3
 _PROGRAM = "from augpipe.tfdata.service import serve; serve()"
@@ -28,9 +29,17 @@ class Worker:
     The service never gives a worker up: an epoch cannot end until its address answers again.
     """
 
-    def __init__(self, dispatcher: str, imports: Sequence[str], host: str, port: int) -> None:
+    def __init__(
+        self, dispatcher: str, imports: Sequence[str], host: str, port: int, trusted: bool
+    ) -> None:
         self.host, self.port = host, port
-        self._settings = {"dispatcher": dispatcher, "imports": list(imports), "host": host}
+        self.deaths = 0
+        self._settings = {
+            "dispatcher": dispatcher,
+            "imports": list(imports),
+            "host": host,
+            "trusted": trusted,
+        }
         self._lock = threading.Lock()
         self._stopped = False
         self.process = self._spawn()
@@ -98,6 +107,7 @@ class Worker:
             with self._lock:
                 if self._stopped:
                     return
+                self.deaths += 1
                 self._say(f"ended with status {status}. What it held is lost. Starting it again.")
                 self.process = self._spawn()
             problem = self._report()
@@ -110,13 +120,16 @@ class Worker:
 
 @contextlib.contextmanager
 def workers(
-    dispatcher: str, processes: int, imports: Sequence[str], host: str, port: int = 0
+    dispatcher: str, processes: int, imports: Sequence[str], host: str, port: int, trusted: bool
 ) -> Iterator[list[Worker]]:
-    """Workers that have all joined the dispatcher. With a `port`, they count up from it."""
+    """Workers that have all joined the dispatcher. With a `port`, they count up from it.
+
+    Other machines can reach them only if the network is `trusted`.
+    """
     with contextlib.ExitStack() as stack:
         started = []
         for number in range(processes):
-            started.append(Worker(dispatcher, imports, host, port and port + number))
+            started.append(Worker(dispatcher, imports, host, port and port + number, trusted))
             stack.callback(started[-1].stop)
         for worker in started:
             worker.wait_until_ready()
@@ -143,7 +156,9 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def _start(dispatcher: str, imports: Sequence[str], host: str, port: int) -> tuple[Any, int]:
+def _start(
+    dispatcher: str, imports: Sequence[str], host: str, port: int, trusted: bool
+) -> tuple[Any, int]:
     # A mistake shows at once, before the seconds that TensorFlow takes to load.
     _free_port(port)
     for module in imports:
@@ -159,7 +174,8 @@ def _start(dispatcher: str, imports: Sequence[str], host: str, port: int) -> tup
     config = tf.data.experimental.service.WorkerConfig(
         dispatcher, worker_address=f"{host}:%port%", port=_free_port(port)
     )
-    return tf.data.experimental.service.WorkerServer(config), config.port
+    make = partial(tf.data.experimental.service.WorkerServer, config)
+    return make() if trusted else loopback.start(make, config.port), config.port
 
 
 def _free_port(port: int) -> int:
@@ -218,43 +234,66 @@ class Service:
         send = service.distribute(service=self.address, **defaults | options)
 
         # A pass over a service that is gone would wait for an hour, so each one starts with this.
-        check = py_func(out=tf.TensorSpec([], tf.bool))(lambda _: self._check())
+        begin = py_func(out=tf.TensorSpec([], tf.int64))(lambda _: self._check())
+        end = py_func(out=tf.TensorSpec([], tf.int64))(self._check_whole)
+        as_written = tf.autograph.experimental.do_not_convert
 
         def apply(dataset: Any) -> Any:
             self._check()
             remote = send(dataset)
-            enter = tf.autograph.experimental.do_not_convert(lambda _: remote)
-            checked = tf.data.Dataset.range(1).map(check).flat_map(enter)
+            nothing = remote.take(0)
+
+            def one_pass(deaths: Any) -> Any:
+                ending = tf.data.Dataset.from_tensors(deaths).map(end)
+                return remote.concatenate(ending.flat_map(as_written(lambda _: nothing)))
+
+            checked = tf.data.Dataset.range(1).map(begin).flat_map(as_written(one_pass))
             # `repeat` only says that there is no end, which `flat_map` has hidden.
             endless = remote.cardinality() == tf.data.INFINITE_CARDINALITY
             return checked.repeat() if endless else checked
 
         return apply
 
-    def _check(self) -> bool:
+    def _check(self) -> int:
+        """How often a worker has died so far."""
         if not all(worker.alive for worker in self._workers):
             raise ValueError(
                 "local_service: its workers have stopped. Use the dataset inside the with block."
             )
-        return True
+        return sum(worker.deaths for worker in self._workers)
+
+    def _check_whole(self, deaths: int) -> int:
+        if self._check() > deaths:
+            raise ValueError(
+                "local_service: a worker died during this pass, so the elements that it held are "
+                "missing. It is running again, and the next pass is whole. For training that goes "
+                "on in spite of this, put repeat() before distribute()."
+            )
+        return deaths
 
 
 @contextlib.contextmanager
-def local_service(processes: int, imports: Sequence[str]) -> Iterator[Service]:
+def local_service(processes: int, imports: Sequence[str], trusted: bool) -> Iterator[Service]:
     try:
         processes = params.read_number(processes, 1, whole=True)
     except (TypeError, ValueError) as error:
         raise type(error)(f"local_service: processes {error}") from None
     if isinstance(imports, str) or not all(isinstance(name, str) for name in imports):
         raise TypeError(f"local_service: imports must be a list of module names, got {imports!r}.")
+    if not isinstance(trusted, bool):
+        raise TypeError(f"local_service: trusted_network must be True or False, got {trusted!r}.")
+    if not trusted:
+        loopback.require("local_service", "trusted_network=True")
 
     import tensorflow as tf
 
     _require_portable_ops()
-    dispatcher = tf.data.experimental.service.DispatchServer()
+    config = tf.data.experimental.service.DispatcherConfig(port=_free_port(0))
+    make = partial(tf.data.experimental.service.DispatchServer, config)
+    dispatcher = make() if trusted else loopback.start(make, config.port)
     address = dispatcher.target.partition("://")[2]
     try:
-        with workers(address, processes, imports, "localhost") as started:
+        with workers(address, processes, imports, "localhost", 0, trusted) as started:
             yield Service(address, started)
     finally:
         dispatcher.stop()

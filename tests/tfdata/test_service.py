@@ -149,19 +149,18 @@ def test_edited_code_is_refused(service, monkeypatch):
     assert "the code of tests.tfdata.draws.Stamp differs" in refusal(service, Stamp())
 
 
-def test_an_epoch_ends_although_a_worker_is_killed(service):
+def test_an_epoch_that_lost_a_worker_ends_in_an_error_and_the_next_is_whole(service):
     victim = service.pids[0]
 
     def epoch():
-        indices = []
         for image, index in blanks(200).map(Stamp()).apply(service.distribute()):
             indices.append(int(index))
             if pid_of(image) == victim == service.pids[0] and not killed:
                 killed.append(os.kill(victim, signal.SIGKILL))
-        return indices
 
-    killed = []
-    indices = in_time(epoch)
+    killed, indices = [], []
+    with pytest.raises(tf.errors.InvalidArgumentError, match="a worker died during this pass"):
+        in_time(epoch)
     assert killed and victim not in service.pids
     assert len(set(indices)) == len(indices) > 100
     after = elements(blanks(COUNT).map(Stamp()).apply(service.distribute()))
@@ -218,6 +217,8 @@ def test_the_command_serves_and_takes_its_workers_with_it():
         (["--port", "65535", "--processes", "2"], "--port must be from 0 to 65534"),
         (["--import", "no_such_module"], "No module named 'no_such_module'"),
         (["--port", "TAKEN"], "in use"),
+        (["--dispatcher", "trainer.invalid:5050"], "pass --trusted-network"),
+        (["--host", "worker.invalid"], "pass --trusted-network"),
     ],
 )
 def test_the_command_refuses_bad_options(options, message, capsys, monkeypatch):

@@ -2,6 +2,9 @@
 
 import hashlib
 import inspect
+import logging  # noqa: F401  Its own lock must be taken after ours at a fork, so it comes first.
+import os
+import sys
 import threading
 import types
 from collections.abc import Callable, Iterable
@@ -10,7 +13,16 @@ from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_lock = threading.RLock()
+loading = threading.RLock()
+"""Held while compiling, and while importing a module that needs Numba.
+
+A fork waits for it. Otherwise the child would wait for ever for a thread that it does not have.
+"""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=loading.acquire, after_in_parent=loading.release, after_in_child=loading.release
+    )
+
 _waiting: list[Callable[..., Any]] = []
 
 
@@ -26,26 +38,57 @@ def compiled(function: Any, signature: str, uses: Iterable[types.ModuleType] = (
     `signature` is Numba's, with `frozen(array)` for an array that may be read-only. `uses` are the
     modules whose code goes into it, besides its own.
     """
-    import numba
-    from numba.extending import register_jitable
+    with loading:
+        import numba
+        from numba.extending import register_jitable
 
-    options = {"error_model": "numpy", "_nrt": False}
-    with _lock:
+        options = {"error_model": "numpy", "_nrt": False}
         while _waiting:
             register_jitable(no_cfunc_wrapper=True, **options)(_waiting.pop())
         names = {**vars(numba.types), "frozen": lambda array: array.copy(readonly=True)}
         arguments = eval(signature, names)
 
-        # Numba's cache is blind to edits in other files and to bounds checking, but not to a name.
-        digest = hashlib.blake2b(repr(numba.config.BOUNDSCHECK).encode(), digest_size=8)
-        for module in (inspect.getmodule(function), *uses):
-            digest.update(Path(str(module and module.__file__)).read_bytes())
         named = types.FunctionType(function.__code__, function.__globals__)
-        named.__qualname__ = f"{function.__name__}_{digest.hexdigest()}"
-
+        named.__qualname__ = _name(function, signature, uses)
         options |= {"nogil": True, "no_cfunc_wrapper": True}
         try:
-            return numba.njit(arguments, cache=True, **options)(named)
+            return _through_cache(numba.njit(cache=True, **options)(named), arguments)
         except (RuntimeError, OSError):
             # There is no folder that can be written to, as in many containers, or it is full.
             return numba.njit(arguments, **options)(named)
+
+
+def _name(function: Any, signature: str, uses: Iterable[types.ModuleType]) -> str:
+    """A name for the cache's files, which differs wherever the machine code would.
+
+    Numba is blind to edits in other files and to bounds checking. It also numbers the files of one
+    name without a lock, so a process could load what another wrote for another processor.
+    """
+    import numba
+    from numba.core.registry import cpu_target
+
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    settings = processor, signature, numba.config.BOUNDSCHECK, numba.__version__, sys.version
+    digest = hashlib.blake2b(repr(settings).encode(), digest_size=8)
+    for module in (inspect.getmodule(function), *uses):
+        digest.update(Path(str(module and module.__file__)).read_bytes())
+    return f"{function.__name__}_{digest.hexdigest()}"
+
+
+def _through_cache(dispatcher: Any, arguments: Any) -> Any:
+    """Load or compile it. Numba would run a damaged file, so a checksum is kept beside its own."""
+    folder, name = Path(dispatcher.stats.cache_path), dispatcher.py_func.__qualname__
+    pattern, record = f"*.{name}-*.nb[ic]", folder / f"{name}.checksum"
+
+    def checksum() -> bytes:
+        contents = b"".join(file.read_bytes() for file in sorted(folder.glob(pattern)))
+        return hashlib.blake2b(contents).digest()
+
+    if not record.exists() or record.read_bytes() != checksum():
+        for file in folder.glob(pattern):
+            file.unlink(missing_ok=True)
+    dispatcher.compile(arguments)
+    dispatcher.disable_compile()
+    if dispatcher.stats.cache_misses:
+        record.write_bytes(checksum())
+    return dispatcher
