@@ -5,6 +5,7 @@ A pixel belongs to a polygon if its centre does, by the even-odd rule. Polygons 
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from augpipe.kernels import outlines
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.compiled.jit import compilable, compiled
+from augpipe.kernels.polygons import stacked
 
 _POLYGONS, _PLANE = "frozen(float64[:, :, ::1])", "uint8[:, ::1]"
 
@@ -62,10 +64,11 @@ def traced(mask: Array, tolerance: float = 0) -> Array:
 
     Pieces and holes are joined into one ring by lines that go there and back.
     """
-    if not mask.any():
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if not width:
         return np.zeros((1, 2))
     # OpenCV follows the centres of pixels. Those of half pixels each lie by one corner.
-    doubled = mask.view(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    doubled = mask[top : top + height, left : left + width].view(np.uint8).repeat(2, 0).repeat(2, 1)
     rings = []
     for contour in cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         ring = (contour[:, 0] + 1) // 2
@@ -75,10 +78,34 @@ def traced(mask: Array, tolerance: float = 0) -> Array:
             thinner = cv2.approxPolyDP(ring, tolerance, True)[:, 0]
             ring = thinner if len(thinner) > 2 else ring
         rings.append(ring)
-    if len(rings) > 1:
-        rings = [np.vstack([ring, ring[:1]]) for ring in rings]
-        rings += [ring[:1] for ring in rings[-2:0:-1]]
-    return np.concatenate(rings).astype(np.float64)
+    return _joined(rings) + np.array([left, top], np.float64)
+
+
+def united(parts: Sequence[Array], size: tuple[int, int]) -> Array:
+    """`[P,2]`: one outline for the union of an object's `[V,2]` parts, in an image of `size`.
+
+    Parts that share no pixel keep their vertices. Where two overlap, the even-odd rule would leave
+    a hole, so their union is traced from its pixels. A hole within one part stays a hole.
+    """
+    rings = stacked(parts)
+    boxes = outlines.bounds(rings)
+    if np.count_nonzero((boxes[:, None, :2] < boxes[:, 2:]).all(axis=2)) > len(rings):
+        low = np.floor(boxes[:, :2].min(axis=0)).clip(0, size[::-1])
+        high = np.ceil(boxes[:, 2:].max(axis=0)).clip(0, size[::-1])
+        mask, counts = _surveyed(rings - low, np.zeros((high - low)[::-1].astype(int), bool))
+        if counts[:, 0].sum() > np.count_nonzero(mask):
+            return traced(mask) + low
+    # The area of a part that winds the other way would be subtracted.
+    forwards = outlines.fan(rings).sum(axis=1) >= 0
+    return _joined([p if same else p[::-1] for p, same in zip(parts, forwards, strict=True)])
+
+
+def _joined(rings: Sequence[Array]) -> Array:
+    """Several rings as one, linked by lines that go there and back."""
+    if len(rings) == 1:
+        return rings[0]
+    there = [piece for ring in rings for piece in (ring, ring[:1])]
+    return np.concatenate([*there, *(ring[:1] for ring in rings[-2:0:-1])])
 
 
 def _surveyed(polygons: Array, region: Array) -> tuple[Array, Array]:
