@@ -247,9 +247,9 @@ def nnunet(
     """nnU-Net's patches and default 3D augmentation (Isensee et al. 2021), as 0..1 floats.
 
     It takes (scan, mask) as arrays. `window` is the (low, high) of the raw values that become 0 and
-    1; without it the scan's value range does. A patch over three times as wide as deep is turned
-    and scaled within its slices only. The chances are those of nnU-Net v2 for one channel, and its
-    noise is rescaled for a range of five standard deviations.
+    1; without it the scan's value range does, which for int16 must be declared. A patch over three
+    times as wide as deep is turned and scaled within its slices only. The chances are those of
+    nnU-Net v2 for one channel, and its noise is rescaled for a range of five standard deviations.
     """
     crop, zoom, gamma = tr.CenterCrop3D(size), (1 / 1.4, 1 / 0.7), tr.Gamma((0.7, 1.5))
     flat = max(crop.size) > 3 * crop.size[0]

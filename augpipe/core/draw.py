@@ -6,7 +6,13 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from augpipe.core import params
-from augpipe.core.errors import AFTER_CHANNELS_FIRST, AFTER_NORMALIZE, Refusal, located
+from augpipe.core.errors import (
+    AFTER_CHANNELS_FIRST,
+    AFTER_NORMALIZE,
+    MIRROR_AT_SCALE,
+    Refusal,
+    located,
+)
 from augpipe.core.frozen import Frozen
 from augpipe.core.params import Rng
 from augpipe.core.spec import Dim, Path, Spec
@@ -87,6 +93,11 @@ class Drawer(Frozen):
         """The batch after mixing."""
         raise NotImplementedError
 
+    @property
+    def _needs_white(self) -> bool:
+        """Whether its result depends on where black and white are."""
+        return self._needs_range
+
     @cached_property
     def _mixes(self) -> bool:
         return any(each._is_mixer for each in self._walk())
@@ -150,6 +161,11 @@ class Drawer(Frozen):
         for field in spec.images:
             if self._needs_range and field.levels and field.levels.normalized:
                 raise Refusal(f"{name} on {field.name}: {AFTER_NORMALIZE}")
+            if self._needs_white and field.levels:
+                try:
+                    field.levels.require_known()
+                except ValueError as error:
+                    raise located(error, field.name, name) from None
             if field.planar:
                 raise Refusal(f"{name} on {field.name}: {AFTER_CHANNELS_FIRST}")
             if self._places_pixels and field.target._scale != 1:
@@ -162,6 +178,10 @@ class Drawer(Frozen):
                     f"{name} on {field.name}: it needs RGB or RGBA, got {field.channels} "
                     "channel(s). Convert the image, or leave this transform out."
                 )
+        if self.geometric and getattr(self, "border", None) == "mirror":
+            for field in spec.fields:
+                if field.target._scale != 1:
+                    raise Refusal(f"{name} on {field.name}: {MIRROR_AT_SCALE}")
         for event in self._events if self.geometric else ():
             spec.admit(event, name)
         if self._needs_range and not spec.rewritten:

@@ -4,6 +4,10 @@ import warnings
 
 AFTER_NORMALIZE = "it needs the value range, which Normalize has removed. Move it before Normalize."
 AFTER_CHANNELS_FIRST = "it comes after ChannelsFirst, which must be last. Move it before that."
+MIRROR_AT_SCALE = (
+    "border='mirror' turns at the centre of the outermost pixel, which is elsewhere in a field "
+    "with a scale. Use border='reflect'."
+)
 UNPLANNED = (
     "A transform that changes the dtype or the channels, such as ToFloat, belongs in the Compose "
     "itself. If a draw returns it, batches and Dataset.map cannot know the output beforehand."

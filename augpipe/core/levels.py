@@ -34,6 +34,8 @@ class Levels(NamedTuple):
     span: float = 1
     """White minus black."""
     normalized: bool = False
+    known: bool = True
+    """False for signed integers without a declared range, whose black and white can be anywhere."""
 
     @classmethod
     def full(cls, dtype: np.dtype) -> "Levels":
@@ -55,7 +57,17 @@ class Levels(NamedTuple):
 
     def retyped(self, dtype: np.dtype) -> "Levels":
         """The levels after user code has changed the dtype."""
-        return converted(self, dtype, None, None) if not self.normalized else Levels.full(dtype)
+        levels = Levels.full(dtype) if self.normalized else converted(self, dtype, None, None)
+        return levels._replace(known=dtype.kind != "i")
+
+    def require_known(self) -> None:
+        if not self.known:
+            raise ValueError(
+                "it needs to know black and white, and int16 does not say where they are. "
+                "Put ap.Window(low, high) before it, or declare "
+                "targets=ap.Image(value_range=(black, white)), or likewise ap.Video or ap.Volume. "
+                "For recipes.nnunet, give window=(low, high)."
+            )
 
     def to_unit(self, pixels: Array, dtype: DTypeLike = np.float32) -> Array:
         """Floats with black at 0 and white at 1."""

@@ -105,6 +105,22 @@ class Spec:
     def image_places(self) -> list[int]:
         return [index for index, field in enumerate(self.fields) if field.target._is_image]
 
+    @cached_property
+    def bulky_places(self) -> list[int]:
+        """The fields that can take far more memory than the height and the width suggest."""
+        return [
+            index
+            for index, field in enumerate(self.fields)
+            if field.target._has_pixels
+            and field.owner is None
+            and (self.frames or field.target._scale > 1 or (field.channels or 1) > 4)
+        ]
+
+    @property
+    def aligned(self) -> list[Field]:
+        """The fields that a `Kernel` which `misplaces` would leave behind."""
+        return self.annotations or [field for field in self.fields if field.target._scale != 1]
+
     @property
     def annotations(self) -> list[Field]:
         """The fields that lie in the picture, and are no images themselves."""

@@ -43,7 +43,7 @@ class Step:
 
     def __repr__(self) -> str:
         shown = {**vars(self), **vars(self).get("params", {})}
-        hidden = ("origin", "params", "takes", "_shortcut", "_tiles")
+        hidden = ("origin", "params", "takes", "misplaces", "needs_white", "_shortcut", "_tiles")
         parts = (
             f"{name}={_brief(value)}"
             for name, value in shown.items()
@@ -161,6 +161,9 @@ class KeepCentres(Step):
 class Pointwise(Step):
     """A step that recolours each pixel by itself. It applies to images only."""
 
+    needs_white = True
+    """Whether its result depends on where black and white are."""
+
 
 class Curve(Pointwise):
     """Send every value through `fn(values, **params)`.
@@ -224,6 +227,9 @@ class Kernel(Step):
     there and back, and the result is clipped. With `takes=None` it is the picture as it is, on any
     range, which suits a filter that only averages.
     """
+
+    misplaces = False
+    """Whether it moves the image's content in a way that no other field can follow."""
 
     def __init__(
         self,

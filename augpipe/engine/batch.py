@@ -1,5 +1,6 @@
 """The samples of one call: a track for each field, and the size that each sample has reached."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,9 @@ from augpipe.core.errors import Refusal, located
 from augpipe.core.spec import Dim, Field, Spec
 from augpipe.core.steps import Step
 from augpipe.kernels.buffers import Array
+from augpipe.kernels.limits import check_growth
 from augpipe.targets.pixels import check_equal, different_size
+from augpipe.targets.scaled import scaled_extent
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet
 
 
@@ -80,6 +83,8 @@ class Batch:
     def close(self, outlets: Sequence[Outlet], kept: dict[Any, Kept] | None = None) -> list[Any]:
         """The output of each field."""
         tracks, extent = self.tracks, self.extent
+        for place in self.spec.bulky_places:
+            self._check_limit(tracks[place], outlets[place].field)
         if len(tracks) == 1:
             return [tracks[0].close(outlets[0], extent, None)]
         kept = self.kept(outlets) if kept is None else kept
@@ -97,6 +102,18 @@ class Batch:
             for index, outlet in enumerate(outlets)
             if outlet.field.owner == index
         }
+
+    def _check_limit(self, track: Any, field: Field) -> None:
+        """Before the output's memory is taken."""
+        scale, came = field.target._scale, track.extents
+        largest = max(came, key=math.prod) if type(came) is list else came
+        source = (*scaled_extent(largest, scale), 1)
+        for row in range(1 if self.table is None else self.count):
+            try:
+                made = scaled_extent(self.extent_of(row), scale)
+                check_growth((*made, field.channels or 1), source)
+            except ValueError as error:
+                raise located(error, field.name) from None
 
     def _tabulate(self, extents: list[Any]) -> None:
         self.table = np.array(extents, np.int64)

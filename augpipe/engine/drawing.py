@@ -1,8 +1,8 @@
 """Letting transforms draw, and handing each step to the fields that it concerns."""
 
 import copy
-import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ from augpipe.core.view import View
 from augpipe.engine import promises
 from augpipe.engine.batch import Batch, Entry
 from augpipe.kernels.buffers import Array
-from augpipe.kernels.limits import limits
+from augpipe.kernels.limits import check_growth
 from augpipe.targets.scaled import scaled_extent
 
 _STILL = (Pointwise, Kernel, Function, Erase)
@@ -202,7 +202,7 @@ class Selection(View):
         rows: Any = self.rows
         step.origin = origin
         if isinstance(step, Warp):
-            step = promises.checked_warp(step, before, self.size)
+            step = promises.checked_warp(step, self.size)
             if grid > 1:
                 step = promises.on_grid(step, grid)
             for track in batch.tracks:
@@ -213,11 +213,11 @@ class Selection(View):
             images = batch.images if step.only is None else _named(batch.images, step.only)
             if len(images) > 1 and isinstance(step, Measured):
                 self._measure_first(step, images)
+            elif isinstance(step, Function):
+                self._run_user_code(step, images)
             else:
                 for track in images:
                     track.pictures.push(step, rows)
-            if isinstance(step, Function):
-                self._run_user_code()
         elif isinstance(step, Erase):
             self._erase(step)
         elif isinstance(step, Displace):
@@ -231,7 +231,7 @@ class Selection(View):
                 track.keep_centres(step.rect, rows)
         else:
             extent = step._extent_after(before)
-            limits.check("output_pixels", math.prod(extent), f"an output of {extent}")
+            check_growth((*extent, 1), (*before, 1))
             for track in batch.tracks:
                 track.reslice(step, rows)
             self._resize(extent)
@@ -271,8 +271,13 @@ class Selection(View):
                     found[colours] = raster.measured(own)
                 track.pictures.push(found[colours], row)
 
-    def _run_user_code(self) -> None:
+    def _run_user_code(self, step: Function, chosen: list[Any]) -> None:
         """Only its result tells the size."""
+        if labels := self.spec.annotations:
+            step = copy.copy(step)
+            step.fn = partial(promises.unmoved, step.fn, labels[0].name)
+        for track in chosen:
+            track.pictures.push(step, self.rows)
         images = self.batch.images
         sizes = [image.pictures.raster(self.rows).render().shape[-3:-1] for image in images]
         scales = [image.field.target._scale for image in images]

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,17 @@ from augpipe.core import columns
 from augpipe.core import matrix as mx
 from augpipe.core.draw import Drawer
 from augpipe.core.steps import ColorMatrix, Displace, Step, Warp
-from augpipe.kernels.limits import limits
+from augpipe.kernels.buffers import Array
+from augpipe.kernels.limits import check_growth, limits
 from augpipe.kernels.resample import BORDERS, INTERPOLATIONS
 
 
-def checked_warp(step: Warp, extent: tuple[Any, ...], size: tuple[Any, ...]) -> Warp:
-    """`step` with a size in whole numbers. `size` is the end of `extent`, before the step."""
+def checked_warp(step: Warp, size: tuple[Any, ...]) -> Warp:
+    """`step`, for an image of `size`, with its own size in whole numbers.
+
+    Only one frame is held to the limit here. Whether all of a clip is ever made at this size is
+    not known until it is rendered.
+    """
     if step.size is None:
         # A transform may hand out one step for pictures of many sizes.
         step = copy.copy(step)
@@ -24,15 +30,14 @@ def checked_warp(step: Warp, extent: tuple[Any, ...], size: tuple[Any, ...]) -> 
         height, width = step.size
         if type(height) is not int or type(width) is not int or type(step.size) is not tuple:
             height, width = step.size = columns.whole(height), columns.whole(width)
-        depth = extent[0] if len(extent) == 3 else 1
         # As floats, the products of columns cannot wrap around.
-        fine = (height > 0) & (width > 0) & (1.0 * height * width * depth <= limits.output_pixels)
+        fine = (height > 0) & (width > 0) & (1.0 * height * width <= limits.output_pixels)
         if fine is not True and not columns.every(fine):
-            height, width, depth = columns.at((height, width, depth), int(np.argmin(fine)))
-            if height < 1 or width < 1:
-                raise ValueError(f"the output would be empty ({height}x{width}).")
-            what = f"an output of {height}x{width} pixels"
-            limits.check("output_pixels", height * width * depth, what)
+            for row in np.flatnonzero(np.logical_not(fine)).tolist():
+                after, before = columns.at((height, width), row), columns.at(size, row)
+                if min(after) < 1:
+                    raise ValueError(f"the output would be empty ({after[0]}x{after[1]}).")
+                check_growth((*after, 1), (*before, 1))
     area = abs(mx.determinant(step.matrix))
     fine = (area > 1e-18) & (area < math.inf)
     if fine is not True and not columns.every(fine):
@@ -88,6 +93,39 @@ def unpromised_move(drawn: Step | Drawer) -> ValueError:
         f"it says geometric = False, but it drew a {type(drawn).__name__}, which moves pixels. "
         "Remove that line, so that no label is left behind."
     )
+
+
+def unmoved(fn: Callable[[Array], Array], field: str, image: Array) -> Array:
+    """What a user's `fn` makes of `image`, unless that is a flipped or rotated copy of it."""
+    result = fn(image)
+    if _is_reoriented(result, image):
+        # An inverted ramp is its own mirror image, so noise has to confirm it.
+        noise = np.random.default_rng(0).permutation(image.ravel()).reshape(image.shape)
+        if _is_reoriented(fn(noise), noise):
+            raise ValueError(
+                f"the function flips or rotates the image, and {field} cannot follow. Use "
+                "ap.HorizontalFlip or ap.RandomRotate90, or subclass ap.Transform and return an "
+                "ap.Warp."
+            )
+    return result
+
+
+def _is_reoriented(result: Array, image: Array) -> bool:
+    if result.ndim < 2:
+        return False
+    views = (
+        plane[::down, ::across]
+        for plane in (image, image.swapaxes(0, 1))
+        for down in (1, -1)
+        for across in (1, -1)
+    )
+    middle = len(result) // 2
+    same = [
+        np.array_equal(view[middle : middle + 1], result[middle : middle + 1], equal_nan=True)
+        and np.array_equal(view, result, equal_nan=True)
+        for view in views
+    ]
+    return any(same) and not same[0]
 
 
 def check_channels(step: ColorMatrix, transform: Drawer, channels: int) -> None:

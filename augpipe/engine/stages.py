@@ -6,6 +6,8 @@ from typing import Any
 from augpipe.core.draw import Drawer
 from augpipe.core.errors import located
 from augpipe.core.params import Rng
+from augpipe.core.spec import Spec
+from augpipe.core.steps import Kernel, Step
 from augpipe.engine.batch import Batch, Entry
 from augpipe.engine.drawing import Selection
 
@@ -67,5 +69,20 @@ def replayed(batch: Batch, script: Sequence[Sequence[Sequence[Entry]]]) -> list[
                         f"replay: {step.origin} was drawn for a picture of {before}, got "
                         f"{sample.extent}. Replay on a sample of the recorded size."
                     )
+                _check_fields(step, view.spec)
                 sample.push(step, step.origin)
     return views
+
+
+def _check_fields(step: Step, spec: Spec) -> None:
+    """A draw depends on the fields of its sample, and another sample may have others."""
+    if isinstance(step, Kernel) and step.misplaces and spec.aligned:
+        raise ValueError(
+            f"replay: {step.origin} drew a blend of moved images, which {spec.aligned[0].name} "
+            "cannot follow. Record on a sample that has this field."
+        )
+    if step.only is not None and not set(step.only) <= {field.path for field in spec.images}:
+        raise ValueError(
+            f"replay: {step.origin} was drawn for one of several images, which this sample lacks. "
+            "Replay on a sample with the recorded keys."
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from augpipe.core import matrix as mx
 from augpipe.core.spec import Field, Spec
-from augpipe.core.steps import Displace, Frames, Placement, Step, SwapDepth, Warp
+from augpipe.core.steps import Displace, Frames, Kernel, Placement, Step, SwapDepth, Warp
 from augpipe.core.target import Event
 from augpipe.core.volume_steps import Displace3D, Warp3D
 from augpipe.engine.batch import Entry
@@ -116,7 +116,11 @@ def _undoing(log: Sequence[Entry]) -> Iterator[Step]:
             yield _put_back(step.placement, before[0], after[0])
         elif isinstance(step, Frames) and sorted(step.indices) == list(range(before[0])):
             yield Frames(np.argsort(step.indices))
-        elif isinstance(step, Displace | Displace3D | Frames) or before != after:
+        elif (
+            isinstance(step, Displace | Displace3D | Frames)
+            or (isinstance(step, Kernel) and step.misplaces)
+            or before != after
+        ):
             raise ValueError(
                 f"invert: the {type(step).__name__} step that {step.origin} drew cannot be undone. "
                 f"Leave {step.origin} out of a pipeline whose predictions must be mapped back."

@@ -1,6 +1,8 @@
 """Upper bounds that turn a damaged file or document into a quick refusal."""
 
+import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -11,7 +13,7 @@ class Limits:
     decoded_pixels: int = 2**28
     """Height times width of an encoded file, read from its header."""
     output_pixels: int = 2**28
-    """Height times width (times frames) of what any step produces."""
+    """Height times width (times frames) of a result that is larger than its input."""
     json_bytes: int = 2**25
     """Length of a saved pipeline, in UTF-8."""
     json_depth: int = 64
@@ -34,3 +36,17 @@ class Limits:
 
 
 limits = Limits()
+
+# A few hundred instance masks of a megapixel are usual.
+_VALUES_A_PIXEL = 8
+
+
+def check_growth(shape: Sequence[int], source: Sequence[int]) -> None:
+    """Refuse to make pixels `[...,H,W,C]` that are past the limit and more than their `source`."""
+    pixels = math.prod(shape[:-1])
+    count = max(pixels, pixels * shape[-1] // _VALUES_A_PIXEL)
+    if count > limits.output_pixels and pixels > math.prod(source[:-1]):
+        what = f"an output of {'x'.join(map(str, shape[:-1]))} pixels"
+        if count > pixels:
+            what += f" with {shape[-1]} values each, where {_VALUES_A_PIXEL} count as one pixel,"
+        limits.check("output_pixels", count, what)

@@ -12,12 +12,15 @@ _SEAM = 1e-4
 class Tiles:
     """Tile `i` of the output, counted row by row, shows tile `order[i]`. Leftovers stay."""
 
-    def __init__(self, size: tuple[int, int], grid: tuple[int, int], order: Array) -> None:
-        self.size, self.grid, self.order = size, grid, order
+    def __init__(
+        self, size: tuple[int, int], grid: tuple[int, int], tile: tuple[int, int], order: Array
+    ) -> None:
+        """`size` is the image's height and width, and `tile` is each tile's."""
+        self.size, self.grid, self.tile, self.order = size, grid, tile, order
 
     def copy(self, pixels: Array) -> Array:
         """The output for `pixels` `[..., H, W, C]`."""
-        height, width = self.size[0] // self.grid[0], self.size[1] // self.grid[1]
+        height, width = self.tile
         bottom, right = height * self.grid[0], width * self.grid[1]
         tiles = [
             (..., slice(top, top + height), slice(left, left + width), slice(None))
@@ -35,7 +38,7 @@ class Tiles:
         """The same as a displacement field."""
         field = self._moves(self.order).astype(np.float32)
         for axis in (1, 0):
-            side, rest = divmod(self.size[axis], self.grid[axis])
+            side, rest = self.tile[axis], self.size[axis] - self.tile[axis] * self.grid[axis]
             field = field.repeat([side] * self.grid[axis] + [rest], axis=axis)
         return field
 
@@ -57,7 +60,7 @@ class Tiles:
         down, across = np.divmod(np.arange(len(owners)) - starts.repeat(counts), spans[owners, 0])
         cells = first[owners] + np.stack([across, down], axis=1)
         corners = (cells * self._sides())[:, None]
-        # The strip that is left over is narrower than the grid has tiles, but maybe not than one.
+        # The strip that is left over can be wider than a tile.
         sides = np.where(cells < self.grid[::-1], self._sides(), max(self.size))
         pieces, shares = clipping.clip(shapes[owners] - corners, tuple(sides.T[::-1]), compile)
         pieces = pieces + corners + self._shifts(cells)[:, None]
@@ -67,7 +70,7 @@ class Tiles:
         return polygons.stacked(hulls), parted
 
     def _sides(self) -> Array:
-        return np.floor_divide(self.size, self.grid)[::-1]
+        return np.array(self.tile[::-1])
 
     def _cells(self, points: Array) -> Array:
         """The column and the row of each point's tile. One past the last is what is left over."""

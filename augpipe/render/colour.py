@@ -40,6 +40,8 @@ def recolour(
             raise ValueError(AFTER_NORMALIZE)
         if isinstance(step, Measured):
             step = measure(step, colour, levels)
+        if step.needs_white:
+            levels.require_known()
         if colour is not pixels and not isinstance(step, Convert):
             colour, _ = recolour(colour, [step], levels, False, None)
             pixels = np.dstack([colour, pixels[..., 3]]) if colour.shape[2] == 3 else colour

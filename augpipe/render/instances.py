@@ -14,6 +14,7 @@ from augpipe.core.levels import Levels
 from augpipe.core.steps import Displace, Warp
 from augpipe.kernels import resample
 from augpipe.kernels.buffers import Array
+from augpipe.kernels.limits import check_growth
 from augpipe.render import warping
 from augpipe.render.fusion import Chain, chains
 from augpipe.render.program import Program, suits, within_reach
@@ -33,6 +34,7 @@ def move_instances(masks: Array, steps: Sequence[Warp | Displace], style: Style)
     moves = _merged(steps, size)
     last = moves[-1]
     size_out = last.size if isinstance(last, Chain) else last.offsets.shape[:2]
+    check_growth((*size_out, len(masks)), (*size, len(masks)))
     if not len(masks):
         return np.empty((0, *size_out, 1), masks.dtype)
     if len(moves) == 1 and isinstance(last, Chain) and suits(style, masks.dtype, 1):

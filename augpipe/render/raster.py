@@ -23,6 +23,7 @@ from augpipe.core.volume_steps import Windowing
 from augpipe.kernels import resample, stacks
 from augpipe.kernels.buffers import Array, read_only, with_channels
 from augpipe.kernels.jpeg import Jpeg
+from augpipe.kernels.limits import check_growth
 from augpipe.render import records, sampling, volume, warping
 from augpipe.render.colour import measure, recolour
 from augpipe.render.erasing import erase
@@ -191,6 +192,7 @@ class Raster:
             or out.shape != shape
             or not (out.dtype == dtype or self.style.reformed)
         ):
+            check_growth(shape, pixels.shape)
             out = np.empty(shape, dtype)
         if isinstance(pixels, Jpeg):
             pixels = self._decode_for(pixels, steps[start:end], program)
@@ -242,6 +244,7 @@ class Raster:
                 and step.fill not in (None, "mean")
                 and not self.levels.normalized
             ):
+                self.levels.require_known()
                 self.check_range()
             return erase(pixels, step, self.levels, self.style, self._has_alpha(pixels))
         if isinstance(step, Windowing):
@@ -250,6 +253,7 @@ class Raster:
             return pixels
         if isinstance(step, Kernel):
             if step.takes is not None:
+                self.levels.require_known()
                 self.check_range()
             alpha = self._has_alpha(pixels)
             if pixels.ndim == 4:
@@ -288,6 +292,8 @@ class Raster:
         resamples = chains(pixels.shape[-3:-1], warps)
         for chain in resamples:
             source, into = pixels, out if chain is resamples[-1] else None
+            if into is None:
+                check_growth((*pixels.shape[:-3], *chain.size, pixels.shape[-1]), pixels.shape)
             if isinstance(pixels, Jpeg) or (self.style.colours and pixels.ndim == 3):
                 pixels = warping.render(pixels, chain, self.fill(pixels.shape[-1]), False, into)
             else:

@@ -10,6 +10,7 @@ from augpipe.core.levels import Levels, fill_values
 from augpipe.core.steps import Frames, Step, SwapDepth, Warp
 from augpipe.core.volume_steps import Displace3D, Warp3D
 from augpipe.kernels.buffers import Array, paint
+from augpipe.kernels.limits import check_growth
 from augpipe.render import blocks, volume_fusion
 from augpipe.render.style import Style
 from augpipe.render.volume_fusion import Chain
@@ -63,7 +64,7 @@ def _merged(
         chain = volume_fusion.merge(run[count:], extent)
         if _crosses_slices(chain, run[count:]):
             count += len(chain.moves)
-            out = _buffer(chain.extents[-1], fill, out if count == len(run) else None)
+            out = _buffer(chain.extents[-1], pixels, fill, out if count == len(run) else None)
             volume_fusion.render(view, chain, fill, style.smooth, True, out)
             return out, count
         out = None
@@ -78,7 +79,7 @@ def _merged(
     in_planes = pixels.flags.c_contiguous or count < len(run)
     if whole and in_planes and not blocks.has_plain_rows(view):
         return None
-    return blocks.placed(view, starts, fill, _buffer(extent, fill, out)), count
+    return blocks.placed(view, starts, fill, _buffer(extent, pixels, fill, out)), count
 
 
 def _crosses_slices(chain: Chain, run: Sequence[Step]) -> bool:
@@ -92,8 +93,9 @@ def _crosses_slices(chain: Chain, run: Sequence[Step]) -> bool:
     return False
 
 
-def _buffer(extent: Sequence[int], fill: Array, out: Array | None) -> Array:
+def _buffer(extent: Sequence[int], source: Array, fill: Array, out: Array | None) -> Array:
     shape = (*extent, len(fill))
+    check_growth(shape, source.shape)
     fits = out is not None and (out.shape, out.dtype) == (shape, fill.dtype)
     return (
         out if out is not None and fits and out.flags.c_contiguous else np.empty(shape, fill.dtype)
@@ -106,13 +108,14 @@ def _alone(pixels: Array, step: Step, fill: Array, style: Style) -> Array:
     if isinstance(step, Frames):
         return _frames(pixels, step, fill, style.smooth)
     chain = volume_fusion.merge([step], pixels.shape[:3])
-    out = _buffer(chain.extents[-1], fill, None)
+    out = _buffer(chain.extents[-1], pixels, fill, None)
     volume_fusion.render(pixels, chain, fill, style.smooth, style.fused, out)
     return out
 
 
 def _frames(pixels: Array, step: Frames, fill: Array, smooth: bool) -> Array:
     indices = step.indices
+    check_growth((len(indices), *pixels.shape[1:]), pixels.shape)
     nearest = np.floor(indices + 0.5).astype(np.intp)
     if smooth and (width := volume_fusion.averaged_width(step)):
         result = _averaged(pixels, indices, _taps(width))

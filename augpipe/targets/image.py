@@ -54,7 +54,7 @@ class Image(Scalable):
 
     It is uint8, uint16, int16, float16, float32 or float64, and keeps its dtype. NaN is "no data".
     `fill` is the colour of padding, in the picture's own units. `value_range` is black and white:
-    by default the whole range of an integer type (from -32768 for int16), and 0..1 for floats.
+    by default the whole range of an unsigned type, and 0..1 for floats. int16 has no default.
     `channels` confirms a count above 16. With `alpha=False` the fourth of four channels is a colour
     like the others. With `scale=4` it is four times as high and as wide as the other fields.
     """
@@ -114,7 +114,8 @@ class Image(Scalable):
                 f"value_range {self.value_range} does not fit {dtype}. Leave it out, or give whole "
                 f"numbers within {low}..{high}."
             )
-        return Levels(dtype, super()._levels(dtype).fill, black, white - black)
+        known = dtype.kind != "i" or self.value_range is not None
+        return Levels(dtype, super()._levels(dtype).fill, black, white - black, known=known)
 
     def _style(self, field: Field, fused: bool) -> Style:
         return Style(field.name, fused, colours=True, alpha=self._has_alpha, flat=not field.tail)

@@ -12,12 +12,14 @@ import numpy as np
 from augpipe.core import columns, params
 from augpipe.core import matrix as mx
 from augpipe.core.columns import Rows
-from augpipe.core.errors import Refusal
+from augpipe.core.errors import MIRROR_AT_SCALE, Refusal, located
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Displace, Erase, Frames, Step, Warp
 from augpipe.core.target import Event
 from augpipe.kernels import resample
 from augpipe.kernels.buffers import Array
+from augpipe.kernels.limits import check_growth
+from augpipe.kernels.tiles import Tiles
 from augpipe.targets.pixels import Pixels
 from augpipe.targets.target import Place
 from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Sketch, Track
@@ -58,11 +60,36 @@ class ScaledTrack(Track):
             for row, own in zip(rows.tolist(), step._split(len(rows)), strict=True):
                 self.move(own, row)
             return
-        if self.uneven and (size := self.uneven.pop(rows, None)):
+        size = self.uneven.pop(rows, None) if self.uneven else None
+        if size:
+            if not mx.fits(mx.bounds(mx.inverse(step.matrix), mx.frame(step.size)), size):
+                self._check_border(step, size)
             self._trim(step, size, rows)
         if not whole:
             self.uneven[rows] = step.size
-        self.inner.move(_at_scale(step, self.scale), rows)
+        step = _at_scale(step, self.scale)
+        if self.scale > 1:
+            self._check_limit(step)
+        self.inner.move(step, rows)
+
+    def _check_limit(self, step: Warp) -> None:
+        came = self.inner.extents
+        source = max(came, key=math.prod) if type(came) is list else came
+        height, width = columns.at(step.size, int(np.argmax(step.size[0] * step.size[1])))
+        try:
+            check_growth((height, width, 1), (*source[-2:], 1))
+        except ValueError as error:
+            raise located(error, self.field.name, step.origin) from None
+
+    def _check_border(self, step: Warp | Displace, size: Extent) -> None:
+        """The image, of `size`, ends within one of this field's pixels."""
+        if step.border in ("reflect", "mirror", "wrap"):
+            raise Refusal(
+                f"{step.origin} on {self.field.name}: the image is {size[0]}x{size[1]} by then, "
+                f"which at scale={float(self.scale):g} is no whole number of pixels, so the "
+                f"repeats of border={step.border!r} would not line up. Use border='constant' or "
+                f"'replicate', or keep the sides multiples of {self.scale.denominator}."
+            )
 
     def _trim(self, step: Warp, size: Extent, row: int) -> None:
         """Before padding, drop a last pixel whose centre is not in the picture, of `size`."""
@@ -75,6 +102,8 @@ class ScaledTrack(Track):
             self.inner.move(Warp(mx.translation(0, 0), (height, width)), row)
 
     def bend(self, step: Displace, row: int) -> None:
+        if size := self.uneven.get(row):
+            self._check_border(step, size)
         self.inner.bend(_at_scale(step, self.scale), row)
 
     def reslice(self, step: Step, row: int) -> None:
@@ -183,6 +212,8 @@ def _is_whole(extent: Extent, scale: Fraction | int) -> Any:
 def _at_scale(step: Any, scale: Fraction | int) -> Any:
     """The same step in the pixels of a field at `scale`."""
     up, down, step = scale.numerator, scale.denominator, copy.copy(step)
+    if getattr(step, "border", None) == "mirror":
+        raise ValueError(MIRROR_AT_SCALE)
     if isinstance(step, Warp):
         a, b, c, d, e, f, g, h, i = step.matrix
         resizes = not columns.every(_is_whole(step.size, scale)) and not any((b, c, d, f, g, h))
@@ -190,9 +221,11 @@ def _at_scale(step: Any, scale: Fraction | int) -> Any:
             step.border = "replicate"  # The last pixel reaches a little past the picture.
         step.matrix = (a, b, c * up / down, d, e, f * up / down, g * down / up, h * down / up, i)
         step.size = scaled_extent(step.size, scale)
+    elif isinstance(step, Displace) and step._tiles is not None:
+        origin, step = step.origin, Displace._of_tiles(_tiles_at(step._tiles, scale))
+        step.origin = origin
     elif isinstance(step, Displace):
         step.offsets = _offsets(step, scale) * np.float32(up / down)
-        step._shortcut = step._tiles = None
     elif isinstance(step, Erase) and isinstance(step.holes, np.ndarray):
         step.holes = _stretched(step.holes, scale)
     elif isinstance(step, Erase):
@@ -204,9 +237,17 @@ def _at_scale(step: Any, scale: Fraction | int) -> Any:
     return step
 
 
+def _tiles_at(tiles: Tiles, scale: Fraction | int) -> Tiles:
+    if not _is_whole(tiles.tile, scale):
+        raise ValueError(
+            f"tiles of {tiles.tile[0]}x{tiles.tile[1]} would cut through the pixels of a field at "
+            f"scale={float(scale):g}. Record the trace on a sample that has this field."
+        )
+    (rows, across), (height, width) = (scaled_extent(s, scale) for s in (tiles.size, tiles.tile))
+    return Tiles((rows, across), tiles.grid, (height, width), tiles.order)
+
+
 def _offsets(step: Displace, scale: Fraction | int) -> Array:
-    if step._shortcut is not None or step._tiles is not None:
-        return _stretched(step.offsets, scale)  # Between two tiles there is nothing to blend.
     height, width = scaled_extent(step.offsets.shape[:2], scale)
     back = mx.scaling(float(1 / scale), float(1 / scale))
     fill = np.zeros(2, np.float32)

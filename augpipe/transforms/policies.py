@@ -11,7 +11,7 @@ from augpipe.core.draw import Drawn
 from augpipe.core.levels import Levels
 from augpipe.core.params import Border, Interpolation, Param, Rng, Span, WholeSpan
 from augpipe.core.spec import Spec
-from augpipe.core.steps import Kernel, Step
+from augpipe.core.steps import Kernel, Step, Warp
 from augpipe.core.view import View
 from augpipe.engine.drawing import Selection
 from augpipe.engine.transform import Photometric, Transform
@@ -210,7 +210,8 @@ class AugMix(_Policy):
 
     Each operation's magnitude is drawn up to `severity`, out of 10. `alpha` shapes the Dirichlet
     and Beta weights. A constant border is black. No mask, heatmap, box or keypoint can follow a
-    blend of differently moved pictures, so a sample that has any gets no operation that moves.
+    blend of differently moved pictures, so a sample that has any gets no operation that moves. Nor
+    does one that has an image with a `scale`.
 
     Example: `AugMix(severity=3)`
     """
@@ -236,17 +237,23 @@ class AugMix(_Policy):
             ]
             chains.append(self._steps(rng, view, chosen))
         takes = (np.uint8, np.uint16, np.float32)
-        return Kernel(_blend_chains, takes=takes, weights=weights, chains=chains)
+        step = Kernel(_blend_chains, takes=takes, weights=weights, chains=chains)
+        step.misplaces = any(isinstance(each, Warp) for chain in chains for each in chain)
+        return step
+
+    @property
+    def _places_pixels(self) -> bool:  # type: ignore[override]
+        return "cutout" in self.operations
 
     def _allowed(self, spec: Spec) -> Sequence[str]:
-        if not spec.annotations:
+        if not spec.aligned:
             return self.operations
         return [name for name in self.operations if name not in MOVING]
 
     def _spec(self, spec: Spec) -> Spec:
         if not self._allowed(spec):
             raise ValueError(
-                f"all its operations move the picture, and {spec.annotations[0].name} cannot "
+                f"all its operations move the picture, and {spec.aligned[0].name} cannot "
                 "follow a blend of them. Add operations that recolour, or use RandAugment."
             )
         return super()._spec(spec)

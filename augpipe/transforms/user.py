@@ -40,8 +40,9 @@ class Lambda(Transform):
     """Replace each image by `fn(image, rng)`. `fn` gets a copy, and may write to it.
 
     Give `shape` (with None for a side that varies) or `dtype` if `fn` changes them. Other targets
-    do not follow, so `fn` should not move pixels: subclass `Transform` for that. A `Lambda` cannot
-    be saved as JSON or sent to another machine.
+    do not follow, so `fn` must not move pixels: subclass `Transform` for that. A flip, a quarter
+    turn or a new size beside them is refused. A `Lambda` cannot be saved as JSON or sent to
+    another machine.
 
     Example: `Lambda(lambda image, rng: image[..., ::-1])`
     """

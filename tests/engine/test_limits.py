@@ -79,6 +79,30 @@ HUGE_OUTPUTS = {
     "a thin picture": (ap.ResizeShortSide(800), noise(1, 2000, 3)),
     "a small batch": (ap.RandomCrop(30000, pad_if_needed=True), noise(4, 8, 8, 3)),
     "a clip": (ap.Compose([ap.Resize(4000)], targets=ap.Video()), noise(32, 8, 8, 3)),
+    "a clip on the way": (
+        ap.Compose([ap.Resize(4000), ap.Invert(), ap.Resize(8)], ap.Video()),
+        noise(32, 8, 8, 3),
+    ),
+    "a clip of floats on the way": (
+        ap.Compose([ap.Resize(4000), ap.Resize(8, interpolation="area")], ap.Video()),
+        np.zeros((32, 8, 8, 3), np.float32),
+    ),
+    "a volume on the way": (
+        ap.Compose([ap.Pad(2000), ap.Flip3D(0, p_axis=1), ap.Invert(), ap.Resize(8)], ap.Volume()),
+        noise(32, 8, 8),
+    ),
+    "instance masks": (
+        ap.Compose([ap.Resize(4000)], (ap.Image(), ap.Boxes("xyxy"), ap.InstanceMasks())),
+        (SMALL, np.float32([[1, 1, 7, 7]] * 500), np.ones((500, 8, 8), bool)),
+    ),
+    "many channels": (
+        ap.Compose([ap.Resize(4000)], (ap.Image(), ap.Heatmap())),
+        (SMALL, np.zeros((8, 8, 500), np.float32)),
+    ),
+    "a field with a scale": (
+        ap.Compose([ap.Resize(4000), ap.Invert(), ap.Resize(8)], (ap.Image(), ap.Image(scale=8))),
+        (noise(2, 8, 8, 3), noise(2, 64, 64, 3)),
+    ),
     "a step on the way": (ap.Compose([ap.Resize(30000), ap.Invert(), ap.Resize(8)]), SMALL),
 }
 HUGE_DOCUMENTS = {
@@ -149,6 +173,29 @@ def test_output_pixels_can_be_adjusted_after_a_pipeline_is_built(monkeypatch, im
     aug = ap.Pad((1, 2))
     aug(image)
     check_boundary(monkeypatch, "output_pixels", 10 * 12, lambda: aug(image))
+
+
+@pytest.mark.parametrize(
+    "transforms",
+    [
+        [ap.RandomResizedCrop(16, scale=(0.4, 1))],
+        [ap.Rescale(1.2), ap.Rotate(10, expand=True), ap.RandomCrop(16)],
+        [ap.Pad(4), ap.RandomCrop(16)],
+        [ap.RandomResizedCrop3D((25, 16, 16), scale=(0.9, 1))],
+        [ap.TemporalReverse(), ap.CenterCrop(100), ap.Invert(), ap.Resize(16)],
+    ],
+)
+def test_a_long_clip_is_not_refused_for_memory_that_it_never_takes(monkeypatch, transforms):
+    monkeypatch.setattr(ap.limits, "output_pixels", 100_000)
+    aug, clip = ap.Compose(transforms, ap.Video()), noise(25, 108, 192, 3)
+    for seed in range(5):
+        assert aug(clip, seed=seed).shape == (25, 16, 16, 3)
+
+
+def test_a_crop_of_an_image_that_is_past_the_limit_is_fine(monkeypatch):
+    monkeypatch.setattr(ap.limits, "output_pixels", 1000)
+    for images in (noise(100, 100, 3), noise(4, 100, 100, 3)):
+        assert ap.RandomResizedCrop(16, scale=(0.4, 1))(images).shape[-3:] == (16, 16, 3)
 
 
 def test_the_json_limits_can_be_adjusted(monkeypatch):

@@ -38,22 +38,10 @@ def _one_of(rng: Rng, axes: tuple[int, ...]) -> int:
     return axes[params.between(rng, 0, len(axes) - 1)]
 
 
-class _OfSignal(Photometric):
-    def _spec(self, spec: Spec) -> Spec:
-        for field in spec.images:
-            if field.dtype == np.int16 and field.target.value_range is None:
-                spec.warn(
-                    f"{type(self).__name__} on {field.name}: it takes black for no signal, and "
-                    "the black of int16 is -32768. Put ap.Window(0, brightest) first, or declare "
-                    f"ap.{type(field.target).__name__}(value_range=(0, brightest))."
-                )
-        return spec
-
-
-class _OfVolume(_OfSignal):
+class _OfVolume(Photometric):
     def _spec(self, spec: Spec) -> Spec:
         require_depth(spec)
-        return super()._spec(spec)
+        return spec
 
 
 class BiasField(_OfVolume):
@@ -80,7 +68,7 @@ class BiasField(_OfVolume):
         )
 
 
-class RicianNoise(_OfSignal):
+class RicianNoise(Photometric):
     """Add the noise of an MRI magnitude image (Gudbjartsson and Patz 1995), which lifts the dark.
 
     Normal noise is added to the real and to the imaginary part of the signal. Its `std` is a share

@@ -279,6 +279,10 @@ class CoarseDropout3D(Transform):
 
     geometric = False
 
+    @property
+    def _needs_white(self) -> bool:
+        return self.fill not in (None, "mean")
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         def stretch(share: Sequence[float], side: int) -> tuple[int, int]:
             length = max(1, round(params.uniform(rng, share) * side))

@@ -1,6 +1,5 @@
 """What the transforms of volumes share. Sizes are (depth, height, width), axes 0, 1 and 2."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -16,7 +15,7 @@ from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.core.volume_steps import require_depth
 from augpipe.engine.transform import Transform
-from augpipe.kernels.limits import limits
+from augpipe.kernels.limits import check_growth
 from augpipe.kernels.stacks import folded
 
 Size3D: TypeAlias = Param[int | Sequence[int], tuple[int, int, int]]
@@ -46,7 +45,7 @@ def block(
 ) -> list[Step]:
     """The steps that show the block of `size` at `starts`. It may reach outside."""
     (z, y, x), (depth, height, width) = starts, size
-    _check_limit(size)
+    check_growth((*size, 1), (*extent, 1))
     within = Warp(mx.translation(-x, -y), (height, width), border=border)
     if not z and depth == extent[0]:
         return [within]
@@ -58,7 +57,7 @@ def stretched(
     extent: Sequence[int], size: Sequence[int], interpolation: Interpolation3D, antialias: bool
 ) -> list[Step]:
     """The steps that resize a volume of `extent`, with the one that shrinks it first."""
-    _check_limit(size)
+    check_growth((*size, 1), (*extent, 1))
     (before, rows, columns), (after, height, width) = extent, size
     matrix = mx.scaling(width / columns, height / rows)
     within = Warp(matrix, (height, width), interpolation=interpolation, antialias=antialias)
@@ -68,11 +67,6 @@ def stretched(
     indices = np.floor(centres + 0.5) if interpolation == "nearest" else centres.clip(0, before - 1)
     across = Frames(indices, Placement(after / before, 0, "constant", interpolation, antialias))
     return [within, across] if height * width < rows * columns else [across, within]
-
-
-def _check_limit(size: Sequence[int]) -> None:
-    if (count := math.prod(size)) > limits.output_pixels:
-        limits.check("output_pixels", count, f"an output of {'x'.join(map(str, size))} voxels")
 
 
 def check_fits(size: Sequence[int], extent: Shape, remedy: str) -> None:

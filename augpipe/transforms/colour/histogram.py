@@ -87,6 +87,10 @@ class Standardize(Photometric):
 
     _random = False
 
+    @property
+    def _needs_white(self) -> bool:
+        return self.method in ("mean", "std")
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Measured(_standardize, method=self.method, per_channel=self.per_channel)
 
@@ -107,4 +111,6 @@ def _standardize(pixels: Array, white: float, method: str, per_channel: bool) ->
         origin, spread = statistics.moments(values)
     origin = origin / white * (method != "std")
     spread = np.where((spread > _FLAT * white) & (method != "mean"), spread / white, 1)
-    return Convert(_FLOAT32, tuple(origin.tolist()), tuple(spread.tolist()))
+    step = Convert(_FLOAT32, tuple(origin.tolist()), tuple(spread.tolist()))
+    step.needs_white = method in ("mean", "std")
+    return step

@@ -44,6 +44,10 @@ class _Erasing(Transform):
 
     geometric = False
 
+    @property
+    def _needs_white(self) -> bool:
+        return self.fill not in (None, "mean")
+
     def _erase(self, rng: Rng, holes: Any, depths: Any = None) -> Erase:
         seed = params.new_seed(rng) if self.fill == "noise" else None
         return Erase(holes, self.fill, self.occlude, self.erase_masks, seed, depths)

@@ -127,9 +127,11 @@ class GridShuffle(Transform):
     _events = (Event.BEND,)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        if view.height < self.grid[0] or view.width < self.grid[1]:
+        unit = view._grid
+        tile = view.height // self.grid[0] // unit * unit, view.width // self.grid[1] // unit * unit
+        if not all(tile):
             raise ValueError(
                 f"a grid of {self.grid} does not fit a picture of {view.size}. Use fewer tiles."
             )
         order = rng.permutation(math.prod(self.grid))
-        return Displace._of_tiles(Tiles(view.size, self.grid, order))
+        return Displace._of_tiles(Tiles(view.size, self.grid, tile, order))
