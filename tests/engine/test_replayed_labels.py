@@ -59,7 +59,7 @@ def test_a_function_that_flips_the_image_is_refused_beside_a_mask(move):
     out, trace = aug.record(IMAGE)
     np.testing.assert_array_equal(out, move(IMAGE))
     for call in (aug, trace.replay):
-        with pytest.raises(ValueError, match="flips or rotates the image, and mask cannot follow"):
+        with pytest.raises(ValueError, match=r"flips or rotates the image, and .*mask"):
             call(image=IMAGE, mask=MASK)
 
 

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 import augpipe as ap
 from augpipe.kernels import pointwise, resample
+from augpipe.render.program import Program
 from tests import chains
 from tests.pictures import COARSE_WARPS, as_dtype, difference, encode, noise, read_photo
 
@@ -53,7 +54,7 @@ def test_lossless_chains_are_exact(seed):
 
 
 @pytest.mark.parametrize("seed", range(300))
-def test_geometric_chains_show_the_same_places_and_the_same_fill(seed):
+def test_geometric_chains_show_the_same_places_and_the_same_fill(monkeypatch, seed):
     rng = np.random.default_rng(seed)
     transforms = chains.chain(rng, chains.lossless, chains.resampling, chains.resampling)
     fused, stepwise = both(transforms, ramps(67, 90), seed, ap.Heatmap())
@@ -64,6 +65,15 @@ def test_geometric_chains_show_the_same_places_and_the_same_fill(seed):
     shown[:3] = shown[-3:] = shown[:, :3] = shown[:, -3:] = False
     assert difference(fused, stepwise)[shown].max(initial=0) < 0.25
     assert difference(fused, stepwise)[..., 2].mean() < 0.03
+
+    # The compiled kernel takes bytes. A quarter of a pixel is half a level, and it rounds.
+    levels, compiled = (2, 2, 255), count_calls(monkeypatch, Program, "call")
+    source = np.uint8(ramps(67, 90) * levels)
+    result = ap.Compose(transforms)(source, seed=seed)
+    assert compiled or np.array_equal(result, source)
+    assert not result[empty].any()
+    assert difference(result, stepwise * levels)[shown].max(initial=0) < 1.5
+    assert difference(result, stepwise * levels)[..., 2].mean() < 0.03 * 255
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -134,6 +144,19 @@ def test_colour_matrices_merge_only_where_nothing_clips(monkeypatch, photo):
     assert len(calls) == 1
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("offset", [-0.4, 0.4])
+def test_a_matrix_that_clips_at_one_end_stays_clipped(dtype, offset):
+    class ThereAndBack(ap.Transform):
+        def draw(self, rng, view):
+            return ap.ColorMatrix(np.eye(3), offset), ap.ColorMatrix(np.eye(3), -offset)
+
+    image = noise(16, 16, 3)
+    expected = (image / 255 + offset).clip(0, 1) - offset
+    result = ap.ToFloat()(ThereAndBack()(as_dtype(image, dtype)))
+    assert difference(result, expected).max() < 1.01 / 255
+
+
 def test_colour_keeps_its_place_around_geometry():
     image = np.full((2, 2), 10, np.uint8)
     assert ap.Compose([ap.Invert(), ap.Pad(1)])(image)[0, 0] == 0
@@ -145,6 +168,16 @@ def test_lost_detail_stays_lost(photo, small):
     fused, stepwise = both([ap.Resize(small), ap.Resize((96, 128))], photo)
     assert difference(fused, stepwise).max() <= 2
     assert difference(fused, photo).mean() > 1
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize(("shrink", "merges"), [(1.45, True), (1.55, False), (2.5, False)])
+def test_a_warp_may_shrink_by_one_and_a_half_on_the_way(dtype, shrink, merges):
+    image = as_dtype(noise(40, 40, 3), dtype)
+    down, up = (ap.Affine(scale=(scale, scale)) for scale in (1 / shrink, shrink))
+    expected = image if merges else up(down(image))
+    gap = difference(ap.Compose([down, up])(image), expected)[4:-4, 4:-4]
+    assert gap.max() <= image.max() / 250
 
 
 def test_different_interpolations_do_not_merge(photo):

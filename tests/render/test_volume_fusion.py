@@ -72,6 +72,17 @@ def test_what_a_crop_removed_does_not_come_back():
             assert not on_scan([ap.CenterCrop3D(14), *middle, last], scan).any()
 
 
+@pytest.mark.parametrize(("shrink", "merges"), [(1.45, True), (1.55, False), (2.5, False)])
+def test_a_warp_may_shrink_by_one_and_a_half_on_the_way(shrink, merges):
+    scan = np.random.default_rng(0).random((20, 20, 20), np.float32)
+    down, up = (
+        ap.Compose([ap.Affine3D(scale=(scale, scale))], ap.Volume())
+        for scale in (1 / shrink, shrink)
+    )
+    inner, expected = (slice(4, -4),) * 3, scan if merges else up(down(scan))
+    assert_allclose(ap.Compose([down, up])(scan)[inner], expected[inner], atol=1e-3)
+
+
 def test_down_and_up_again_loses_detail():
     stripes = np.indices((24, 24, 24))[0].astype(np.float32) % 2
     down, up = ap.Affine3D(scale=(0.5, 0.5), size=12), ap.Affine3D(scale=(2, 2), size=24)

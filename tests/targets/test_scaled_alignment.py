@@ -45,7 +45,7 @@ def test_a_repeating_border_lines_up_or_is_refused(border):
     small, targets = noise(8, 8), (ap.Image(), ap.Image(scale=0.25))
     image, quarter = ap.Compose([ap.Pad(8, border=border)], targets)(enlarged(small, 4), small)
     np.testing.assert_array_equal(image, enlarged(quarter, 4))
-    for repeat in (ap.Pad(9, border=border), ap.Elastic(border=border)):
+    for repeat in (ap.Pad(9, border=border), ap.Elastic(2, 7, border=border)):
         aug = ap.Compose([ap.CenterCrop(30), repeat, ap.Resize(32)], targets)
         with pytest.raises(ValueError, match=r"30x30 by then.*would not line up"):
             aug(enlarged(small, 4), small)

@@ -40,6 +40,13 @@ def test_iou_crop():
     assert 50 < uncropped < 130
 
 
+def test_iou_crop_keeps_a_box_even_when_any_overlap_will_do():
+    for window, rows in crops(ap.IoUCrop(scale=(0.3, 0.5), thresholds=[0]), BOXES[:1]):
+        assert (window[:2] < (20, 17.5)).all()
+        assert (window[2:] > (20, 17.5)).all()
+        assert rows.tolist() == [0]
+
+
 def test_box_crop_keeps_all():
     windows = np.array([window for window, _ in crops(ap.BoxCrop())])
     assert windows.min(axis=0).tolist() == [0, 0, 55, 50]

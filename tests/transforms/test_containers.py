@@ -38,6 +38,14 @@ def test_how_often_each_outcome_comes(transform, expected):
     assert outcomes(transform) == expected
 
 
+@pytest.mark.parametrize("p", [0.1, 0.8])
+@pytest.mark.parametrize("nested", [False, True])
+def test_p_is_the_fraction_of_a_batch_that_changes(p, nested):
+    aug = ap.Compose([ap.Compose([ap.Invert()], p=p) if nested else ap.Invert(p=p)])
+    changed = aug(np.zeros((2000, 1, 1, 3), np.uint8), seed=0).any(axis=(1, 2, 3))
+    assert changed.mean() == pytest.approx(p, abs=0.03)
+
+
 def test_branches_give_one_view_each():
     aug = ap.Compose([digit(4), ap.Branches(DIGITS), digit(5)])
     assert [view.item() for view in aug(np.zeros((1, 1), np.uint16))] == [415, 425, 435]
