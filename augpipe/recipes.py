@@ -273,5 +273,5 @@ def nnunet(
             tr.Compose([tr.Invert(), gamma, tr.Invert()], p=0.1),
             tr.Compose([gamma], p=0.3),
         ],
-        targets or (Volume(fill=math.floor(window[0]) if window else 0), Mask()),
+        targets or (Volume(fill=math.floor(window[0]) if window else 0), Mask(fill=0)),
     )

@@ -17,7 +17,7 @@ from augpipe.core.frozen import Frozen
 from augpipe.core.params import Rng
 from augpipe.core.spec import Dim, Path, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import Event
+from augpipe.core.target import BORDER_EFFECTS, Effect, Event
 from augpipe.core.view import View
 from augpipe.kernels.buffers import Array
 
@@ -51,6 +51,8 @@ class Drawer(Frozen):
 
     _events: ClassVar[Sequence[Event]] = (Event.MOVE,)
     """What it may do to the sample, if it is geometric."""
+    _mirrors: ClassVar[bool] = False
+    """Whether it may give a mirror image."""
     _needs_range: ClassVar[bool] = False
     _needs_rgb: ClassVar[bool] = False
     _places_pixels: ClassVar[bool] = False
@@ -88,6 +90,20 @@ class Drawer(Frozen):
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         """The size after this transform. None, in or out, is a side that is not known yet."""
         return height, width
+
+    def _overhangs(self, spec: Spec) -> bool:
+        """Whether its output may reach outside its input, where its `border` shows."""
+        return False
+
+    def _effects(self, spec: Spec) -> Iterator[Effect]:
+        """The side effects that it may have. A user's own steps are judged as they are drawn."""
+        if self._overhangs(spec):
+            yield from BORDER_EFFECTS[vars(self)["border"]]
+        if self._mirrors:
+            yield Effect.MIRROR
+        # What is erased from only some of the images stays in the masks.
+        if self._builtin and vars(self).get("erase_masks") and not spec.hides_images:
+            yield Effect.ERASE
 
     def _mix(self, rng: Rng, batch: Any) -> Any:
         """The batch after mixing."""
@@ -148,6 +164,7 @@ class Drawer(Frozen):
         name = type(self).__name__
         try:
             after = self._spec(self._admit(spec))
+            spec.allow(self._effects(spec), name)
         except ValueError as error:
             raise located(error, spec.subject, name) from None
         return after if self.p == 1 else after.join(spec, name)

@@ -63,6 +63,9 @@ class Frozen:
     _has_own_init: ClassVar[bool] = False
     __match_args__: ClassVar[tuple[str, ...]] = ()
 
+    _once_implied: ClassVar[tuple[tuple[str, Any], ...]] = ()
+    """Parameters, each with what it means in stored data that lacks it, if not its default."""
+
     def __init_subclass__(cls) -> None:
         cls._has_own_init = "__init__" in vars(cls)
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
@@ -127,7 +130,7 @@ class Frozen:
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             if field.name not in state and field.default is not dataclasses.MISSING:
                 self.__dict__[field.name] = _reader(field)(field.default)
-        self.__dict__.update(state)
+        self.__dict__.update(dict(self._once_implied) | state)
 
     def __repr__(self) -> str:
         shown = []

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ import numpy as np
 from augpipe.core.errors import Refusal, Warnings, located
 from augpipe.core.levels import Levels
 from augpipe.core.reader import Reader
-from augpipe.core.target import Event
+from augpipe.core.target import Effect, Event
 
 Dim: TypeAlias = int | None
 Shape: TypeAlias = tuple[Dim, ...]
@@ -61,6 +61,16 @@ class Field:
         """The channels that colour transforms see."""
         return 3 if self.target._has_alpha and self.channels == 4 else self.channels
 
+    @cached_property
+    def objections(self) -> dict[Effect, str]:
+        return self.target._objections(self)
+
+    def allow(self, effects: Iterable[Effect]) -> None:
+        """Raise ValueError for the first of `effects` that this field objects to."""
+        for effect in effects if self.objections else ():
+            if effect in self.objections:
+                raise ValueError(f"{effect.value}, {self.objections[effect]}")
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -92,6 +102,15 @@ class Spec:
     @property
     def images(self) -> list[Field]:
         return list(filter(self._shows, self.fields))
+
+    @property
+    def extent(self) -> Shape:
+        return (*self.frames, *self.size)
+
+    @property
+    def hides_images(self) -> bool:
+        """Whether transforms see only some of the images."""
+        return len(self.images) < len(self.image_places)
 
     def _shows(self, field: Field) -> bool:
         return field.target._is_image and (self.only is None or field.path in self.only)
@@ -139,6 +158,15 @@ class Spec:
                 field.target._admit(event, field, self)
             except ValueError as error:
                 raise located(error, field.name, transform) from None
+
+    def allow(self, effects: Iterable[Effect], transform: str) -> None:
+        """Refuse `effects` if some field objects to one."""
+        for effect in effects:
+            for field in self.fields:
+                try:
+                    field.allow([effect])
+                except ValueError as error:
+                    raise located(error, field.name, transform) from None
 
     def require_boxes(self) -> None:
         if not any(field.target._gives_boxes for field in self.fields):

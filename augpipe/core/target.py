@@ -21,6 +21,26 @@ class Event(enum.Enum):
     PASTE = "pasting from other samples"
 
 
+class Effect(enum.Enum):
+    """A side effect that gives a wrong label unless the field's declaration says enough."""
+
+    PAD = "it may pad the image"
+    ERASE = "it erases masks"
+    SMEAR = "its border may smear the image's edge"
+    REPEAT = "its border may repeat the image"
+    MIRROR = "it may mirror the image"
+
+
+BORDER_EFFECTS = {
+    "constant": (Effect.PAD,),
+    "replicate": (Effect.SMEAR,),
+    "wrap": (Effect.REPEAT,),
+    "reflect": (Effect.REPEAT, Effect.MIRROR),
+    "mirror": (Effect.REPEAT, Effect.MIRROR),
+}
+"""What happens where the output reaches outside the input."""
+
+
 class Declaration(Frozen):
     """The traits of a kind of target, which other packages go by instead of its class."""
 
@@ -50,6 +70,10 @@ class Declaration(Frozen):
     def _admit(self, event: Event, field: Any, spec: Any) -> None:
         """Raise ValueError, with the reason, if `field` could not follow `event`."""
         raise NotImplementedError
+
+    def _objections(self, field: Any) -> dict[Effect, str]:
+        """The effects that `field` refuses, each with the reason and what to write."""
+        return {}
 
     def _decoded(self, field: Any, reader: Any) -> Any:
         """The field after `Decode` has opened it."""

@@ -1,5 +1,7 @@
 """What a transform may know about the sample while it draws."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from augpipe.kernels.buffers import Array
@@ -47,3 +49,7 @@ class View:
     def mask(self) -> Array | None:
         """The first mask, or else the union of the instance masks, likewise."""
         raise NotImplementedError
+
+    def _background(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
+        """The values of `mask` that are no objects: `ignore`, and its fill if one is declared."""
+        return tuple(ignore)

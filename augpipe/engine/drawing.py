@@ -1,7 +1,7 @@
 """Letting transforms draw, and handing each step to the fields that it concerns."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from augpipe.core import columns
 from augpipe.core.columns import Columns, Rows
 from augpipe.core.draw import Among, Drawer, Where
+from augpipe.core.effects import effects_of
 from augpipe.core.errors import located
 from augpipe.core.params import Rng
 from augpipe.core.spec import Path, Spec
@@ -45,6 +46,8 @@ class Selection(View):
 
     _still: Drawer | None = None
     """A user's transform that says it moves nothing, while the transforms that it drew run."""
+    _unplanned = False
+    """Whether the transforms that run now were drawn by a user's, so that no plan has seen them."""
 
     def __init__(self, batch: Batch, rows: Rows, only: tuple[Path, ...] | None = None) -> None:
         self.batch, self.rows = batch, rows
@@ -93,9 +96,16 @@ class Selection(View):
 
     @property
     def mask(self) -> Array | None:
-        tracks = [track for track in self.batch.tracks if track.field.target._gives_mask]
-        tracks.sort(key=lambda track: track.field.owner is not None)
-        return tracks[0].at_picture_size(tracks[0].mask(self.rows), self.size) if tracks else None
+        track = self._mask_track()
+        return track and track.at_picture_size(track.mask(self.rows), self.size)
+
+    def _background(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
+        fill = getattr(self._mask_track().field.target, "fill", None)
+        return tuple(ignore) if fill is None or fill in ignore else (*ignore, fill)
+
+    def _mask_track(self) -> Any:
+        tracks = (track for track in self.batch.tracks if track.field.target._gives_mask)
+        return min(tracks, key=lambda track: track.field.owner is not None, default=None)
 
     def run(self, transform: Drawer, rng: Rng) -> None:
         """Apply `transform` to each sample with its probability."""
@@ -164,7 +174,9 @@ class Selection(View):
                 self._on(item.chosen, Selection.run, item.transform, rng)
             elif isinstance(item, Among):
                 only = item.paths if len(item.paths) < len(self.batch.images) else None
-                Selection(self.batch, self.rows, only).run(item.transform, rng)
+                among = Selection(self.batch, self.rows, only)
+                among._unplanned = self._unplanned
+                among.run(item.transform, rng)
                 self._look()
             else:
                 raise TypeError(
@@ -174,10 +186,10 @@ class Selection(View):
 
     def _run_unplanned(self, drawn: Drawer, transform: Drawer, rng: Rng) -> None:
         promises.check_drawn(transform, drawn)
-        outer = self._still
-        self._still = outer if transform.geometric else transform
+        outer = self._still, self._unplanned
+        self._still, self._unplanned = self._still if transform.geometric else transform, True
         self.run(drawn, rng)
-        self._still = outer
+        self._still, self._unplanned = outer
 
     def _take(self, step: Step, transform: Drawer) -> None:
         still = self._still if transform.geometric else transform
@@ -194,7 +206,19 @@ class Selection(View):
                 raise ValueError("it moves pixels, so it must apply to all fields alike.")
             step = copy.copy(step)
             step.only = self.only
-        self.push(step, type(transform).__name__, self.batch.spec.grid)
+        name, before = type(transform).__name__, self.extent
+        self.push(step, name, self.batch.spec.grid)
+        if self._unplanned or not transform._builtin:
+            self.allow(step, before)
+
+    def allow(self, step: Step, extent: tuple[int, ...]) -> None:
+        """Refuse a step that no plan has seen, if on a sample of `extent` a field objects to it."""
+        for track in self.batch.tracks:
+            if (field := track.as_given()).objections:
+                try:
+                    field.allow(effects_of(step, extent, field.objections))
+                except ValueError as error:
+                    raise located(error, field.name, step.origin) from None
 
     def push(self, step: Step, origin: str, grid: int = 1) -> None:
         """Apply `step`, with a shift moved to a multiple of `grid`."""

@@ -51,11 +51,11 @@ class Program:
     def _plan_for(self, values: Sequence[Any]) -> Plan:
         try:
             return self.plan(tuple(map(_outline, values, self._exact)))
-        except ValueError as error:
-            failure = error
-        # Planning again with the real shapes puts them in the message.
-        self.plan(tuple(map(layout_of, values, self.slots)))
-        raise failure
+        except ValueError:
+            pass
+        # The real shapes may show that all is well, as for a `PadTo` that adds nothing. If not,
+        # they are in the message.
+        return self.plan(tuple(map(layout_of, values, self.slots)))
 
 
 def layout_of(value: Any, slot: Slot | None = None) -> Layout:

@@ -100,7 +100,8 @@ def decode(node: Any, depth: int = 0) -> Any:
                 raise ValueError(
                     f"{unknown(what, name, known)} Upgrade augpipe if a newer one saved it."
                 )
-            return build(kind, {key: decode(each, depth + 1) for key, each in args.items()})
+            given = {key: decode(each, depth + 1) for key, each in args.items()}
+            return build(kind, dict(kind._once_implied) | given)
         case {"dict": dict(items)} if len(node) == 1:
             return {key: decode(each, depth + 1) for key, each in items.items()}
         case {"items": list(pairs)} if len(node) == 1:

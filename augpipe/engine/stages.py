@@ -70,7 +70,9 @@ def replayed(batch: Batch, script: Sequence[Sequence[Sequence[Entry]]]) -> list[
                         f"{sample.extent}. Replay on a sample of the recorded size."
                     )
                 _check_fields(step, view.spec)
+                extent = sample.extent
                 sample.push(step, step.origin)
+                sample.allow(step, extent)
     return views
 
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from augpipe.core.params import Rng
+from augpipe.core.spec import Field
+from augpipe.core.target import Effect
 from augpipe.engine.seeds import seed_words
 from augpipe.engine.transform import Transform
 from augpipe.kernels.buffers import Array
 from augpipe.targets import Disparity, Flow, Heatmap, Mask
 from augpipe.targets.target import Target
 
-_HEATMAP = Heatmap()
+_HEATMAP = Heatmap(flip_pairs=())
 
 
 def tta(
@@ -30,6 +32,7 @@ def tta(
     and disparity are averaged, once each is mapped back as `target` says. Masks are put to a vote,
     which the earliest view wins in a tie. Only the views that showed a pixel count for it; where
     none did, it gets the target's fill. A target with a `scale` is predicted and merged at it.
+    The default target is for class scores. The heatmaps of joints need one with their `flip_pairs`.
 
     ```python
     scores = ap.tta(model, image, [ap.Compose([]), ap.HorizontalFlip(p=1)])
@@ -50,8 +53,12 @@ def tta(
         seen = trace.invert(np.ones(output.shape[:axes], np.float32), plain)
         predictions.append(trace.invert(output, kind))
         weights.append(seen.reshape(seen.shape + (1,) * (output.ndim - axes)))
-    merged = target._from_views(np.stack(predictions), np.stack(weights))
-    return np.where(np.sum(weights, axis=0) > 1e-3, merged, np.array(target.fill, merged.dtype))
+    merged = kind._from_views(np.stack(predictions), np.stack(weights))
+    if (covered := np.sum(weights, axis=0) > 1e-3).all():
+        return merged
+    if reason := Field("the prediction", target, merged.dtype, ()).objections.get(Effect.PAD):
+        raise ValueError(f"tta: no view shows some pixels of the image, {reason}")
+    return np.where(covered, merged, np.array(target._padding, merged.dtype))
 
 
 def _as_batch(shown: Any, batched: bool) -> Any:

@@ -1,6 +1,7 @@
-"""Finding the labelled voxels of a mask `[D,H,W,C]` without copying it."""
+"""Finding the labelled pixels of a mask, and those of a volume `[D,H,W,C]` without copying it."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,8 +9,22 @@ from augpipe.kernels.buffers import Array
 
 _GUESSES = 4096
 
+Ignored: TypeAlias = Sequence[float | tuple[float, ...]]
+"""Values that are no label. A tuple has one for each channel."""
 
-def random_voxel(mask: Array, ignore: Sequence[float], seed: int) -> tuple[int, ...] | None:
+
+def foreground(values: Array, ignore: Ignored) -> Array:
+    """Which of `[..., C]` values are neither NaN nor in `ignore`."""
+    first, *others = (
+        int(value) if isinstance(value, float) and value % 1 == 0 else value for value in ignore
+    )
+    wanted = values != first
+    for value in others:
+        wanted &= values != value
+    return wanted & ~np.isnan(values) if values.dtype.kind == "f" else wanted
+
+
+def random_voxel(mask: Array, ignore: Ignored, seed: int) -> tuple[int, ...] | None:
     """One of the voxels with a value that is not in `ignore`, all being equally likely."""
     rng = np.random.default_rng(seed)
     # An organ is hit by guessing, at a cost that does not grow with the scan. A lesion is not.
@@ -24,7 +39,7 @@ def random_voxel(mask: Array, ignore: Sequence[float], seed: int) -> tuple[int, 
     return (z, *np.argwhere(_labelled(mask[z], ignore))[chosen - ends[z]].tolist())
 
 
-def _counts(mask: Array, ignore: Sequence[float]) -> Array:
+def _counts(mask: Array, ignore: Ignored) -> Array:
     """How many each slice has. The mask is read in the order of its memory."""
     counts = np.zeros(len(mask), np.int64)
     outer = int(np.argmax(np.abs(mask.strides[:3])))
@@ -37,9 +52,6 @@ def _counts(mask: Array, ignore: Sequence[float]) -> Array:
     return counts
 
 
-def _labelled(values: Array, ignore: Sequence[float]) -> Array:
-    first, *others = (int(value) if value % 1 == 0 else value for value in ignore)
-    wanted = values != first
-    for value in others:
-        wanted &= values != value
+def _labelled(values: Array, ignore: Ignored) -> Array:
+    wanted = foreground(values, ignore)
     return wanted.any(axis=-1) if wanted.shape[-1] > 1 else wanted[..., 0]

@@ -1,12 +1,12 @@
 """The objects of a mask."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from augpipe.kernels.buffers import Array
+from augpipe.kernels.labelled import Ignored
 
 
 class Region(NamedTuple):
@@ -16,18 +16,19 @@ class Region(NamedTuple):
     """A bool mask of the region within its bounding rectangle."""
 
 
-def regions(mask: Array, ignore: Sequence[float]) -> list[Region]:
+def regions(mask: Array, ignore: Ignored) -> list[Region]:
     """The 8-connected areas of one value that is not in `ignore`, in each channel of `mask`.
 
     The frames of a clip are laid over each other.
     """
     found = []
-    for plane in np.moveaxis(mask.reshape(-1, *mask.shape[-3:]), -1, 0):
+    for channel, plane in enumerate(np.moveaxis(mask.reshape(-1, *mask.shape[-3:]), -1, 0)):
+        own = [each[channel % len(each)] if isinstance(each, tuple) else each for each in ignore]
         # A value that is anywhere is also at the start of a run, and those are few.
         flat = plane.ravel()
         values = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0]))
         for value in values.tolist():
-            if value not in ignore:
+            if value not in own:
                 found += _components((plane == value).any(axis=0).view(np.uint8))
     return found
 

@@ -20,6 +20,9 @@ _PLACES = Levels(np.dtype(np.int32), (-1,))
 class Meaning(Protocol):
     """What a kind of target says about its values."""
 
+    _blends_fill: bool
+    """Whether values may blend with a fill that is not missing."""
+
     def _holes(self, values: Array) -> Array | None:
         """Which of `[..., C]` values are missing, in that shape. None if none can be."""
 
@@ -70,7 +73,8 @@ class Quantities(Raster):
         wide = np.dtype(np.float64 if pixels.dtype == np.float64 else np.float32)
         fill = self.fill(pixels.shape[-1])
         # NaN spreads to every pixel that reads a hole, and so marks them.
-        marked_fill = tuple(np.where(holes_of(fill), np.nan, fill).tolist())  # type: ignore[arg-type]
+        apart = np.logical_or(holes_of(fill), not self.meaning._blends_fill)  # type: ignore[arg-type]
+        marked_fill = tuple(np.where(apart, np.nan, fill).tolist())
         marked = read_only(np.asarray(pixels, wide))
         if sparse := holes.any():
             marked = np.where(holes, wide.type("nan"), marked)

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from augpipe.core import params
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Spec
-from augpipe.core.target import Event
+from augpipe.core.target import Effect, Event
 from augpipe.kernels.buffers import Array
 from augpipe.render.motion import Motion
-from augpipe.targets.quantity import QuantityTrack, Shifts, read_missing
+from augpipe.targets.quantity import QuantityTrack, Shifts
 from augpipe.targets.target import central_ellipse
 
 __all__ = ["Disparity"]
@@ -26,11 +25,12 @@ class Disparity(Shifts):
     """Stereo disparity in pixels, `[H,W]` or `[H,W,1]`. Its values scale with the width.
 
     Geometry that takes rows out of line, or mirrors left and right, is refused. A value that is
-    `missing`, NaN or infinite is a hole. Holes never blend into their neighbours, and padding is
-    `missing`.
-    """
+    NaN, infinite or equal to `missing` is missing, and never blends into its neighbours. Datasets
+    differ in what 0 means, so until `missing` is given, 0 is a value that does not blend either.
 
-    missing: float = params.custom(read_missing, default=0, kw_only=True)
+    Padding is `fill`, which is NaN or 0, or else `missing`. A pipeline that may pad is refused
+    until one of the two is given.
+    """
 
     _track = QuantityTrack
 
@@ -49,6 +49,14 @@ class Disparity(Shifts):
             )
         if event not in (Event.REFRAME, Event.KEEP_ROWS, Event.RESLICE, Event.PASTE):
             raise ValueError(_OUT_OF_LINE)
+
+    def _objections(self, field: Field) -> dict[Effect, str]:
+        # A border that mirrors or smears the rows gets the fill too.
+        found = super()._objections(field)
+        return found and dict.fromkeys((*found, Effect.SMEAR, Effect.REPEAT), found[Effect.PAD])
+
+    def _holes(self, values: Array) -> Array:
+        return (values == (self.missing or 0)) | ~np.isfinite(values)
 
     def _mapped(self, values: Array, motion: Motion) -> Array:
         a, _, _, d, _, _, g, h, i = map(float, motion.matrix)

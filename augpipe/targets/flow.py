@@ -5,7 +5,6 @@ from typing import Any
 import cv2
 import numpy as np
 
-from augpipe.core import params
 from augpipe.core.levels import Levels
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Field, Spec
@@ -13,13 +12,15 @@ from augpipe.core.target import Event
 from augpipe.kernels.buffers import Array
 from augpipe.render.motion import Motion
 from augpipe.render.raster import Raster
-from augpipe.targets.quantity import QuantityTrack, Shifts, read_missing
+from augpipe.targets.quantity import QuantityTrack, Shifts
 from augpipe.targets.target import central_ellipse
 from augpipe.targets.track import Sketch
 
 __all__ = ["Flow"]
 
 _BOTH = np.uint16(0x0101)
+_LARGEST = np.float32(1e9)
+"""A `.flo` file marks an unknown vector with a value above this."""
 
 
 class FlowTrack(QuantityTrack):
@@ -39,11 +40,13 @@ class Flow(Shifts):
     """Optical flow `[H,W,2]`: the (dx, dy) in pixels from the first picture to the second.
 
     It is resampled, and each vector is mapped so that it still joins the same two things: a flip
-    negates dx, and a resize to twice the size doubles both. A vector that is NaN, or `missing` in
-    both parts, is a hole. Holes never blend into their neighbours, and padding is `missing`.
-    """
+    negates dx, and a resize to twice the size doubles both. Zero is motion. A vector is missing if
+    a part is NaN, infinite or above 1e9, or if both parts equal `missing`. Missing vectors never
+    blend into their neighbours.
 
-    missing: float = params.custom(read_missing, default=0, kw_only=True)
+    Padding is `fill`, which is NaN or 0, or else `missing`. A pipeline that may pad is refused
+    until one of the two is given.
+    """
 
     _track = FlowTrack
 
@@ -75,9 +78,10 @@ class Flow(Shifts):
 
     def _holes(self, values: Array) -> Array:
         # Both flags of a vector are read as one number, many times faster than along an axis.
-        marked = np.equal(values, self.missing, order="C").view(np.uint16)
-        finite = np.isfinite(values, order="C").view(np.uint16)
-        return (((marked == _BOTH) | (finite != _BOTH)) * _BOTH).view(bool)
+        holes = np.less_equal(np.abs(values), _LARGEST, order="C").view(np.uint16) != _BOTH
+        if self.missing is not None:
+            holes |= np.equal(values, self.missing, order="C").view(np.uint16) == _BOTH
+        return (holes * _BOTH).view(bool)
 
     def _mapped(self, values: Array, motion: Motion) -> Array:
         return motion.vectors(values)

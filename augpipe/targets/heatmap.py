@@ -8,6 +8,7 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.levels import Levels, fill_values
 from augpipe.core.spec import Field, Shape
+from augpipe.core.target import Effect
 from augpipe.kernels.buffers import Array
 from augpipe.render.motion import Motion
 from augpipe.targets.keypoints import Pairs, read_pairs
@@ -28,26 +29,26 @@ class _Unset(int):
 def _read_fill(value: Any) -> Any:
     if isinstance(value, _Unset):
         return value
-    return read_fill(value) if params.is_sequence(value) else read_missing(value)
-
-
-def _read_missing(value: Any) -> Any:
-    return None if value is None else read_missing(value)
+    return read_fill(value) if params.is_sequence(value) or value is None else read_missing(value)
 
 
 class Heatmap(Scalable, Quantity):
     """Depth, density or soft labels: moved like the picture, but never recoloured.
 
     A `missing` value, such as 0 or NaN, marks a hole. It never blends into its neighbours, and it
-    is the `fill` unless another is given. The channels of each of `flip_pairs` change places
-    where the picture ends up mirrored. With `scale=0.25` it has a quarter of the picture's sides.
+    is the `fill` unless another is given. With `scale=0.25` it has a quarter of the image's sides.
+
+    The channels of each of `flip_pairs` change places where the image ends up mirrored, and `()`
+    says that there are none. A pipeline that may mirror two or more channels is refused until they
+    are given.
     """
 
     fill: Fill = params.custom(_read_fill, default=_Unset(0))
-    missing: float | None = params.custom(_read_missing, default=None, kw_only=True)
-    flip_pairs: Pairs = params.custom(read_pairs, default=(), kw_only=True)
+    missing: float | None = params.custom(read_missing, default=None, kw_only=True)
+    flip_pairs: Pairs = params.custom(read_pairs, default=None, kw_only=True)
 
     _track = QuantityTrack
+    _once_implied = (("flip_pairs", ()),)
 
     def _validate(self) -> None:
         if isinstance(self.fill, _Unset):
@@ -76,12 +77,21 @@ class Heatmap(Scalable, Quantity):
         return super()._levels(dtype)
 
     def _check_channels(self, channels: int) -> None:
-        for pair in self.flip_pairs:
+        for pair in self.flip_pairs or ():
             if max(pair) >= channels:
                 raise ValueError(
                     f"flip_pairs {pair} names channel {max(pair)}, but there are {channels} "
                     f"(0 to {channels - 1}). Channels are the last axis."
                 )
+
+    def _objections(self, field: Field) -> dict[Effect, str]:
+        if self.flip_pairs is not None or field.channels == 1:
+            return {}
+        return {
+            Effect.MIRROR: "where left and right channels, such as those of joints, must change "
+            "places. Give them, as in ap.Heatmap(flip_pairs=[(1, 2), (3, 4)]). If no channel has a "
+            "side, write flip_pairs=()."
+        }
 
     def _carried(self, values: Array, motion: Motion) -> Array:
         if not self.flip_pairs or not np.any(mirrored := motion.mirrored()):
@@ -102,5 +112,5 @@ class Heatmap(Scalable, Quantity):
 
     def _stand_in(self, size: tuple[int, int]) -> Any:
         plane = central_ellipse(size).astype(np.float32)
-        channels = max((max(pair) + 1 for pair in self.flip_pairs), default=0)
+        channels = max((max(pair) + 1 for pair in self.flip_pairs or ()), default=0)
         return np.dstack([plane] * channels) if channels else plane

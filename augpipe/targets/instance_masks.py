@@ -7,9 +7,10 @@ import numpy as np
 
 from augpipe.core import columns
 from augpipe.core.spec import Field, Shape, Spec
+from augpipe.core.target import Effect
 from augpipe.kernels.buffers import Array
 from augpipe.render.style import Style
-from augpipe.targets.objects import following, padded
+from augpipe.targets.objects import UNLABELLED_REPEATS, following, padded
 from augpipe.targets.pixels import Pixels, PixelTrack, check_equal, owned
 from augpipe.targets.target import Place, central_ellipse
 from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Sketch, starts_of
@@ -137,6 +138,9 @@ class InstanceMasks(Pixels):
                 f"{place.shape}."
             )
         return super()._describe(field, shape[1:], spec, place)
+
+    def _objections(self, field: Field) -> dict[Effect, str]:
+        return UNLABELLED_REPEATS
 
     def _style(self, field: Field, fused: bool) -> Style:
         return Style(field.name, fused, smooth=False, flat=True, instances=True)

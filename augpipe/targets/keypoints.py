@@ -8,10 +8,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from augpipe.core import params
+from augpipe.core.effects import effects_of_all
 from augpipe.core.params import Param
 from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import Event
+from augpipe.core.target import Effect, Event
 from augpipe.kernels.buffers import Array
 from augpipe.targets import landmarks, per_frame
 from augpipe.targets.objects import Coordinates, following
@@ -24,10 +25,12 @@ __all__ = ["COCO_FLIP_PAIRS", "Keypoints"]
 COCO_FLIP_PAIRS = ((1, 2), (3, 4), (5, 6), (7, 8), (9, 10), (11, 12), (13, 14), (15, 16))
 """Left and right eyes, ears, shoulders, elbows, wrists, hips, knees and ankles."""
 
-Pairs: TypeAlias = Param[Sequence[Sequence[int]], tuple[tuple[int, int], ...]]
+Pairs: TypeAlias = Param[Sequence[Sequence[int]] | None, tuple[tuple[int, int], ...] | None]
 
 
-def read_pairs(value: Any) -> tuple[tuple[int, ...], ...]:
+def read_pairs(value: Any) -> tuple[tuple[int, ...], ...] | None:
+    if value is None:
+        return None
     if not params.is_sequence(value) or not all(
         params.is_sequence(pair) and len(pair) == 2 for pair in value
     ):
@@ -43,8 +46,10 @@ class Keypoints(Coordinates):
     """Points `[K,2]`, `[K,3]` with a visibility last, or `[N,K,...]` with one set for each box.
 
     Rows stay; the visibility of a point that leaves the picture becomes 0. The rows of each of
-    `flip_pairs` change places when the picture ends up mirrored. A point that is NaN or (-1, -1) is
-    missing, and stays as it is.
+    `flip_pairs` change places when the image ends up mirrored, and `()` says that there are none.
+    A pipeline that may mirror two or more points is refused until they are given.
+
+    A point that is NaN or (-1, -1) is missing, and stays as it is.
 
     In a clip, points hold for every frame. With `per_frame=True` they are `[T,K,...]` or
     `[T,N,K,...]`; `per_frame=False` confirms that the first axis is not the frames.
@@ -52,7 +57,7 @@ class Keypoints(Coordinates):
     In a volume, `format="xyz"` takes `[K,3]`, or `[K,4]` with a visibility. z runs along axis 0.
     """
 
-    flip_pairs: Pairs = params.custom(read_pairs, default=())
+    flip_pairs: Pairs = params.custom(read_pairs, default=None)
     format: Literal["xy", "yx", "rel_xy", "rel_yx", "xyz"] = params.choice(
         default="xy", kw_only=True
     )
@@ -90,7 +95,7 @@ class Keypoints(Coordinates):
         return following(field, shape, place), spec
 
     def _check_pairs(self, count: Dim) -> None:
-        for pair in self.flip_pairs:
+        for pair in self.flip_pairs or ():
             if count and max(pair) >= count:
                 raise ValueError(
                     f"flip_pairs {pair} names row {max(pair)}, but there are {count} keypoints "
@@ -115,7 +120,18 @@ class Keypoints(Coordinates):
             )
         super()._admit(event, field, spec)
 
+    def _objections(self, field: Field) -> dict[Effect, str]:
+        if self.flip_pairs is not None or field.tail[-2:-1] in ((), (0,), (1,)):
+            return super()._objections(field)
+        return super()._objections(field) | {
+            Effect.MIRROR: "where left and right keypoints must change places. Give their rows, as "
+            "in ap.Keypoints(flip_pairs=[(1, 2), (3, 4)]) or flip_pairs=ap.COCO_FLIP_PAIRS. If no "
+            "keypoint has a side, write flip_pairs=()."
+        }
+
     def _undo(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+        field = Field("the prediction", self, np.dtype(np.float32), np.shape(value))
+        field.allow(effects_of_all(steps, extent))
         if self.format == "xyz":
             return landmarks.undone(self, value, steps, extent)
         if self.per_frame:
@@ -130,7 +146,7 @@ class Keypoints(Coordinates):
         return track.result(extent).reshape(value.shape)
 
     def _stand_in(self, size: tuple[int, int]) -> Any:
-        count = max((row + 1 for pair in self.flip_pairs for row in pair), default=4)
+        count = max((row + 1 for pair in self.flip_pairs or () for row in pair), default=4)
         turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
         points = 0.5 + np.stack([np.sin(turns), -np.cos(turns)], axis=1) / 4
         points *= 1 if self.format.startswith("rel_") else size[::-1]

@@ -11,12 +11,12 @@ from augpipe.core.errors import Warnings
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Field, Shape, Spec
-from augpipe.core.target import Event
+from augpipe.core.target import Effect, Event
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.palettes import Palette
 from augpipe.render.style import Style
 from augpipe.targets import files
-from augpipe.targets.pixels import Fill, PixelTrack, read_fill
+from augpipe.targets.pixels import PixelTrack, read_fill
 from augpipe.targets.scaled import Scalable
 from augpipe.targets.target import Target, central_ellipse
 from augpipe.targets.track import Sketch
@@ -51,12 +51,17 @@ def _read_palette(value: Any) -> Palette | None:
 class Mask(Scalable):
     """Class or instance ids, `[H,W]` or `[H,W,C]`: never interpolated, and padded with `fill`.
 
+    A pipeline that may pad is refused until `fill` is given: the id that the loss ignores, or the
+    background's. Crops, flips and resizes need none, and a bool mask is padded with False.
+
     Of a file, `Decode` gives the stored numbers. For a colour-coded file, `palette` lists the
     colours as (r, g, b) or (r, g, b, a) in 0..255, and an id is a colour's position in the list.
     `scale` is its size as a multiple of the first image's.
     """
 
-    fill: Fill = params.custom(read_fill, default=0)
+    fill: Param[float | Sequence[float] | None, Any] = params.custom(
+        lambda value: None if value is None else read_fill(value), default=None
+    )
     palette: Param[Sequence[Sequence[int]] | None, Palette | None] = params.custom(
         _read_palette, default=None, kw_only=True
     )
@@ -84,11 +89,21 @@ class Mask(Scalable):
     def _admit(self, event: Event, field: Field, spec: Spec) -> None:
         if event is Event.BLEND:
             raise ValueError(
-                "ids cannot be blended. Use CutMix, or give one-hot masks declared as ap.Heatmap()."
+                "ids cannot be blended. Use CutMix, or give one-hot masks declared as "
+                "ap.Heatmap(flip_pairs=())."
             )
 
+    def _objections(self, field: Field) -> dict[Effect, str]:
+        if self.fill is not None or field.dtype.kind == "b":
+            return {}
+        return dict.fromkeys(
+            (Effect.PAD, Effect.ERASE),
+            "and the mask's class for those pixels is not given. Declare it as ap.Mask(fill=255), "
+            "with the id that your loss ignores, or as ap.Mask(fill=0) if they are background.",
+        )
+
     def _for_tta(self) -> Target:
-        return Mask(scale=self.scale)
+        return Mask(0, scale=self.scale)
 
     def _from_views(self, predictions: Array, seen: Array) -> Array:
         """A vote, which the earliest view wins in a tie."""

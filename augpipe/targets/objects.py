@@ -15,7 +15,7 @@ from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step, SwapDepth, Warp
-from augpipe.core.target import Event
+from augpipe.core.target import Effect, Event
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.limits import limits
 from augpipe.targets.pixels import check_equal
@@ -25,6 +25,10 @@ from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Track, start
 PADDING = -1
 # No real coordinate in a relative format reaches this far, and hardly one in pixels stays below it.
 LARGEST_RELATIVE = 2.0
+UNLABELLED_REPEATS = {
+    Effect.REPEAT: 'and the repeated objects would have no labels. Use border="constant", which is '
+    'the default, or border="replicate".'
+}
 
 
 class Table(Track):
@@ -61,6 +65,9 @@ class Table(Track):
         if len({part.shape[1:] for part in filled}) > 1:
             self.tails = np.array([(part if len(part) else filled[0]).shape[1:] for part in parts])
         return filled[0] if len(filled) == 1 else _concatenated(filled)
+
+    def as_given(self) -> Field:
+        return replace(self.field, tail=self.given.shape[1:])
 
     def objects(self, rows: Rows) -> tuple[Any, Callable[[Sequence[Any]], tuple[Any, ...]]]:
         """An index for the objects of `rows`, and a function that gives columns a row for each."""
@@ -210,6 +217,9 @@ class Coordinates(Target):
                 "for one's. Use [N,4] boxes, with [N,K,3] keypoints."
             )
         super()._admit(event, field, spec)
+
+    def _objections(self, field: Field) -> dict[Effect, str]:
+        return UNLABELLED_REPEATS
 
     def _followed(self, value: Array, steps: Sequence[Step], extent: Extent) -> tuple[Any, Extent]:
         """The track of one prediction after `steps`, and the picture's extent by then."""

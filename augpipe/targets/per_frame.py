@@ -10,7 +10,7 @@ from augpipe.core import columns
 from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
 from augpipe.core.matrix import Rect
-from augpipe.core.spec import Shape, Spec, agree
+from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Displace, Frames, Step, Warp
 from augpipe.kernels.buffers import Array
 from augpipe.targets.objects import PADDING, Table, padded
@@ -51,6 +51,9 @@ class FrameTrack(Table):
                 _name_the_frame(plain, values[error.row], extent, error.row)
             raise
         self.hides = self.plain.hides
+
+    def as_given(self) -> Field:
+        return self.plain.as_given()
 
     def move(self, step: Warp, rows: Rows) -> None:
         self.plain.move(step, rows)
@@ -193,7 +196,7 @@ def undone(target: Any, value: Any, steps: Sequence[Step], extent: tuple[int, ..
         if isinstance(step, Frames):
             result = result[np.floor(step.indices + 0.5).astype(np.intp)]
             result[step.indices < 0] = PADDING
-            if getattr(target, "flip_pairs", None) is not None:
+            if hasattr(target, "flip_pairs"):
                 result[step.indices < 0, ..., 2:] = 0
     return result
 

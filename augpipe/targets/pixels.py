@@ -12,6 +12,7 @@ import numpy as np
 
 from augpipe.core import columns, params
 from augpipe.core.columns import Rows
+from augpipe.core.effects import effects_of_all
 from augpipe.core.errors import UNEQUAL_SIZES, Refusal, Warnings, located
 from augpipe.core.levels import Levels, fill_values
 from augpipe.core.params import Param
@@ -228,8 +229,14 @@ class Pixels(Target):
                 "Mask for ids."
             )
 
+    @property
+    def _padding(self) -> Any:
+        """The value of padding: a number, or one for each channel."""
+        fill = getattr(self, "fill", None)
+        return 0 if fill is None else fill
+
     def _levels(self, dtype: np.dtype) -> Levels:
-        fill = getattr(self, "fill", 0)
+        fill = self._padding
         return Levels(dtype, fill if isinstance(fill, tuple) else (fill,))
 
     def _style(self, field: Field, fused: bool) -> Style:
@@ -273,7 +280,9 @@ class Pixels(Target):
             raise ValueError(
                 f"{value.dtype} cannot be interpolated. Use a Mask, or cast to float32."
             )
-        flat = value.ndim == lead + len(extent)
+        field = Field("the prediction", self, value.dtype, value.shape[lead + len(extent) :])
+        field.allow(effects_of_all(steps, extent))
+        flat = not field.tail
         pixels = read_only(value[..., None] if flat else value)
         raster = Raster(style, pixels, Pixels._levels(self, value.dtype))
         raster.pending = list(steps)

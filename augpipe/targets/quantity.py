@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from augpipe.core import params
+from augpipe.core.effects import effects_of_all
 from augpipe.core.spec import Field
 from augpipe.core.steps import Step
+from augpipe.core.target import Effect
 from augpipe.kernels.buffers import Array, read_only
 from augpipe.render.motion import Motion
 from augpipe.render.pictures import Pictures
@@ -18,6 +22,8 @@ from augpipe.targets.track import Extent, Inlet, Mix, Sketch
 
 
 def read_missing(value: Any) -> Any:
+    if value is None:
+        return None
     if isinstance(value, float | np.floating) and math.isinf(value):
         return float(value)
     if isinstance(value := read_fill(value), tuple):
@@ -59,6 +65,8 @@ class QuantityTrack(PixelTrack):
 class Quantity(Pixels):
     """A subclass has a `missing` value and a `fill`."""
 
+    _blends_fill = True
+
     @property
     def _is_plain(self) -> bool:
         """Whether its values move just as a picture's do."""
@@ -80,14 +88,12 @@ class Quantity(Pixels):
         value = super()._undo(value, (), extent)
         field = Field("the prediction", self, value.dtype, value.shape[len(extent) :])
         self._check(field, value.shape)
+        field.allow(effects_of_all(steps, extent))
         pixels = read_only(value if field.tail else value[..., None])
         raster = Raster(self._style(field, True), pixels, self._levels(value.dtype))
         raster.pending = list(steps)
         result = np.array(Quantities(raster, self).render())
         return result if field.tail else result[..., 0]
-
-    def _for_tta(self) -> "Quantity":
-        return self
 
     def _from_views(self, predictions: Array, seen: Array) -> Array:
         """The mean of the views that saw a pixel and have a value for it."""
@@ -102,9 +108,35 @@ class Quantity(Pixels):
 class Shifts(Quantity):
     """Distances in pixels, from each pixel to its match in another picture."""
 
+    missing: float | None = params.custom(read_missing, default=None, kw_only=True)
+    fill: float | None = params.custom(read_missing, default=None, kw_only=True)
+
+    _blends_fill = False
+
+    def _validate(self) -> None:
+        if self.fill and math.isfinite(self.fill) and self.fill != self.missing:
+            raise ValueError(
+                f"fill={self.fill} would be taken for a distance. Give 0 or float('nan'), or write "
+                f"missing={self.fill}."
+            )
+
     @property
-    def fill(self) -> float:
-        return self.missing  # type: ignore[attr-defined]
+    def _padding(self) -> float:
+        return next(value for value in (self.fill, self.missing, math.nan) if value is not None)
+
+    def _objections(self, field: Field) -> dict[Effect, str]:
+        if self.fill is not None or self.missing is not None:
+            return {}
+        kind = type(self).__name__
+        return dict.fromkeys(
+            (Effect.PAD, Effect.ERASE),
+            f"and the value for those pixels is not given. Write ap.{kind}(fill=float('nan')) and "
+            f"leave NaN out of the loss, or ap.{kind}(fill=0) beside an ap.Mask(fill=0) of the "
+            f"valid pixels. If 0 marks a missing value in your data, write ap.{kind}(missing=0).",
+        )
+
+    def _for_tta(self) -> Quantity:
+        return replace(self, fill=None, missing=math.nan if self.missing is None else self.missing)
 
     def _check(self, field: Field, shape: Any) -> None:
         if field.dtype.kind != "f":
@@ -125,6 +157,6 @@ class Shifts(Quantity):
         wide = known.astype(np.result_type(values, np.float32), copy=False)
         with np.errstate(all="ignore"):
             mapped = self._mapped(wide, motion).astype(values.dtype, copy=False)
-        np.copyto(mapped, values.dtype.type(self.fill), where=~np.isfinite(mapped))
+        np.copyto(mapped, values.dtype.type(self._padding), where=~np.isfinite(mapped))
         np.copyto(mapped, values, where=holes)
         return mapped

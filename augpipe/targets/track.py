@@ -116,6 +116,10 @@ class Track:
         """Open and check one value for each sample. `extent` is empty for the first field."""
         self.field = inlet.field
 
+    def as_given(self) -> Field:
+        """The field, with what the values tell of it that the plan did not know."""
+        return self.field
+
     def link(self, tracks: Sequence["Track"]) -> None:
         """Meet the batch's other tracks, such as the owner of this one's rows."""
 

@@ -118,6 +118,9 @@ class _Policy(Transform):
     def geometric(self) -> bool:  # type: ignore[override]
         return any(name in MOVING for name in self._names())
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return self.geometric
+
     def _spec(self, spec: Spec) -> Spec:
         for field in spec.images:
             if field.colours not in (1, 3, None) and "color" in self._names():
@@ -244,6 +247,10 @@ class AugMix(_Policy):
     @property
     def _places_pixels(self) -> bool:  # type: ignore[override]
         return "cutout" in self.operations
+
+    def _overhangs(self, spec: Spec) -> bool:
+        """It moves only a sample that has no field to object."""
+        return False
 
     def _allowed(self, spec: Spec) -> Sequence[str]:
         if not spec.aligned:

@@ -36,7 +36,7 @@ def case(transform, image=PHOTO, batch=False):
     fields = {
         "image": (image, ap.Image()),
         "mask": (instances[0] + 2 * instances[1].astype(np.int32), ap.Mask(fill=255)),
-        "depth": (noise(*image.shape[:2]).astype(np.float32), ap.Heatmap()),
+        "depth": (noise(*image.shape[:2]).astype(np.float32), ap.Heatmap(flip_pairs=())),
     }
     if needs_a_clip(transform):
         fields["image"] = (image, ap.Volume(alpha=True))

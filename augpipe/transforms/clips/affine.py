@@ -8,7 +8,7 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.draw import Drawn
 from augpipe.core.params import Border, Param, Rng, Span
-from augpipe.core.spec import Shape
+from augpipe.core.spec import Shape, Spec
 from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.core.volume_steps import (
@@ -75,6 +75,20 @@ class Affine3D(_Resampling):
     def _output_extent(self, extent: Shape) -> Any:
         return self.size or extent
 
+    def _overhangs(self, spec: Spec) -> bool:
+        """A zoom, or a smaller `size`, hides the border if it leaves room for the other moves."""
+        extent = spec.extent
+        turns, shifts = (np.abs(_three(each)).max(axis=1) for each in (self.rotate, self.translate))
+        if None in extent and (self.size or turns.any()):
+            return True
+        sides = np.array([side or 1 for side in extent], float)
+        reach = (np.array(self.size or sides) + 2 * shifts * sides) * self.spacing
+        if turns.any():
+            turned = [np.delete(turns, axis).any() for axis in range(3)]
+            reach[turned] = np.linalg.norm(reach[turned])
+        least = np.array(_three(self.scale))[:, 0]
+        return bool((reach > least * sides * self.spacing + 1e-9).any())
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         size = self._output_extent(extent := extent_of(view))
         zooms = self.scale if len(self.scale) == 3 else [self.scale]
@@ -105,6 +119,9 @@ class Elastic3D(_Resampling):
     spacing: Spacing = params.custom(read_spacing, default=(1, 1, 1), kw_only=True)
 
     _random = True
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return self.alpha[1] > 0
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         alpha, sigma = params.uniform(rng, self.alpha), params.uniform(rng, self.sigma)

@@ -18,6 +18,7 @@ from augpipe.transforms.clips.volumetric import (
     extent_of,
     stretched,
 )
+from augpipe.transforms.geometry.crop import may_lack
 
 __all__ = ["MaskCrop3D", "RandomResizedCrop3D"]
 
@@ -25,9 +26,9 @@ __all__ = ["MaskCrop3D", "RandomResizedCrop3D"]
 class MaskCrop3D(_Volumetric):
     """Cut out `size` voxels. A `foreground` share of the draws is centred on a labelled voxel.
 
-    That is a voxel of the mask whose value is not in `ignore`. Near an edge the patch moves inwards
-    until it fits. The other draws, and all if nothing is labelled, are anywhere. With
-    `pad_if_needed`, a volume that is too small is centred in the output.
+    That is a voxel of the mask whose value is neither in `ignore` nor the mask's `fill`. Near an
+    edge the patch moves inwards until it fits. The other draws, and all if nothing is labelled, are
+    anywhere. With `pad_if_needed`, a volume that is too small is centred in the output.
 
     `margin` adds that many voxels on every side, which are padding where the scan ends. It leaves
     room for `Affine3D(size=size)` to turn the patch without showing its corners.
@@ -54,11 +55,15 @@ class MaskCrop3D(_Volumetric):
         spec.require_mask()
         return after
 
+    def _overhangs(self, spec: Spec) -> bool:
+        short = self.pad_if_needed and may_lack(self.size, spec.extent)
+        return short or any(self.margin)
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         size = self._output_extent(extent := extent_of(view))
         centred, seed = rng.random() < self.foreground, params.new_seed(rng)
         mask = view.mask if centred else None
-        centre = None if mask is None else random_voxel(mask, self.ignore, seed)
+        centre = None if mask is None else random_voxel(mask, view._background(self.ignore), seed)
         starts = []
         for axis, side in enumerate(self.size):
             spare = extent[axis] - side

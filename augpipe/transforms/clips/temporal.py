@@ -1,5 +1,6 @@
 """Choosing the frames of a clip. Masks, heatmaps and `per_frame` fields follow."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, cast
 
@@ -10,7 +11,7 @@ from augpipe.core.draw import Drawn
 from augpipe.core.params import Border, Rng, WholeSpan
 from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Frames
-from augpipe.core.target import Event
+from augpipe.core.target import Effect, Event
 from augpipe.core.view import View
 from augpipe.core.volume_steps import require_depth
 from augpipe.engine.transform import Transform
@@ -56,6 +57,12 @@ class TemporalCrop(_Temporal):
                 f"has {depth}. Pass pad_if_needed=True, or use TemporalSubsample."
             )
         return self.length
+
+    def _effects(self, spec: Spec) -> Iterator[Effect]:
+        """The other borders repeat frames with their labels."""
+        short = (spec.frames[0] or 1) <= (self.length - 1) * self.stride[1]
+        if self.pad_if_needed and short and self.border == "constant":
+            yield Effect.PAD
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         depth, stride = cast(int, view.depth), params.between(rng, *self.stride)

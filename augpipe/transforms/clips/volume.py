@@ -31,6 +31,7 @@ from augpipe.transforms.clips.volumetric import (
     stretched,
 )
 from augpipe.transforms.effects.erasing import _read_fill
+from augpipe.transforms.geometry.crop import may_grow, may_lack
 
 __all__ = [
     "CenterCrop3D",
@@ -82,6 +83,9 @@ class RandomCrop3D(_Volumetric):
             check_fits(self.size, extent, "Pass pad_if_needed=True, or resize first.")
         return self.size
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return self.pad_if_needed and may_lack(self.size, spec.extent)
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         size = self._output_extent(extent := extent_of(view))
         spares = map(operator.sub, extent, self.size)
@@ -114,6 +118,9 @@ class Pad3D(_Volumetric):
         sides = zip(extent, self.padding[::2], self.padding[1::2], strict=True)
         return tuple(side and side + before + after for side, before, after in sides)
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return any(self.padding)
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         starts = [-before for before in self.padding[::2]]
         return block(extent_of(view), starts, self._output_extent(extent_of(view)), self.border)
@@ -135,6 +142,9 @@ class PadTo3D(_Volumetric):
     def _output_extent(self, extent: Shape) -> tuple[Any, ...]:
         sides = zip(extent, self.size, self.multiple, strict=True)
         return tuple(side and -(-max(side, least) // step) * step for side, least, step in sides)
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return may_grow(self.size, self.multiple, spec.extent)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         size = self._output_extent(extent_of(view))
@@ -205,6 +215,10 @@ class Flip3D(_Reorienting):
     axes: Axes = params.custom(read_axes, default=(0, 1, 2))
     p_axis: float = params.probability(default=0.5, kw_only=True)
 
+    @property
+    def _mirrors(self) -> bool:  # type: ignore[override]
+        return len(self.axes) % 2 == 1 if self.p_axis == 1 else self.p_axis > 0
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         flips = [axis in self.axes and rng.random() < self.p_axis for axis in range(3)]
         return self._reorient(view, (0, 1, 2), flips)
@@ -247,6 +261,10 @@ class CubeSymmetry(_Reorienting):
     mirror: bool = params.flag(default=True, kw_only=True)
 
     _random = True
+
+    @property
+    def _mirrors(self) -> bool:  # type: ignore[override]
+        return self.mirror
 
     def _orders(self) -> Sequence[Sequence[int]]:
         return list(itertools.permutations(range(3)))

@@ -166,7 +166,7 @@ class GridDropout(_Erasing):
 
 
 class ObjectDropout(_Erasing):
-    """Cover `count` objects: connected areas of a mask value that is not in `ignore`.
+    """Cover `count` objects: connected areas of a mask value that is not in `ignore`, nor its fill.
 
     `fill`, `occlude` and `erase_masks` are as in `Erasing`, but masks are erased by default.
     A covered object loses its box if it has an instance mask, and otherwise only if the
@@ -182,7 +182,7 @@ class ObjectDropout(_Erasing):
     def draw(self, rng: Rng, view: View) -> Drawn:
         mask = view.mask
         assert mask is not None
-        objects, holes = regions(mask, self.ignore), np.zeros(view.size, bool)
+        objects, holes = regions(mask, view._background(self.ignore)), np.zeros(view.size, bool)
         for index in rng.permutation(len(objects))[: params.between(rng, *self.count)]:
             top, left, inside = objects[index]
             holes[top : top + inside.shape[0], left : left + inside.shape[1]] |= inside

@@ -13,6 +13,7 @@ from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import KeepCentres, Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
+from augpipe.kernels.labelled import foreground
 from augpipe.transforms.geometry.crop import check_fits, window
 
 __all__ = ["BoxCrop", "IoUCrop", "MaskCrop"]
@@ -127,7 +128,7 @@ class BoxCrop(Reframing):
 class MaskCrop(Reframing):
     """Cut out `size` around a random pixel of the mask whose value is not in `ignore`.
 
-    If there is no such pixel, the crop is anywhere.
+    The mask's `fill` is ignored too. If there is no such pixel, the crop is anywhere.
 
     Example: `MaskCrop(24, ignore=(0, 255))`
     """
@@ -143,10 +144,7 @@ class MaskCrop(Reframing):
         self.output_size(*view.size)
         mask = view.mask
         assert mask is not None
-        wanted = np.ones(mask.shape, bool)
-        for value in self.ignore:
-            wanted &= mask != (int(value) if value % 1 == 0 else value)
-        places = np.flatnonzero(wanted)
+        places = np.flatnonzero(foreground(mask, view._background(self.ignore)))
         if not len(places):
             return _around(rng, view, (0, 0, view.width, view.height), self.size)
         place = places[params.between(rng, 0, len(places) - 1)]

@@ -9,7 +9,7 @@ from augpipe.core import columns, params
 from augpipe.core.draw import Drawn
 from augpipe.core.matrix import translation
 from augpipe.core.params import Border, Param, Rng, Size, Span
-from augpipe.core.spec import Dim
+from augpipe.core.spec import Dim, Shape, Spec
 from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
@@ -50,6 +50,17 @@ def check_fits(crop: Sequence[int], height: Dim, width: Dim, remedy: str = "") -
             f"the crop needs {crop[0]}x{crop[1]} pixels, but the image is {height}x{width}. "
             f"{remedy or 'Put PadTo or a resize before it.'}"
         )
+
+
+def may_lack(size: Sequence[int], extent: Shape) -> bool:
+    """Whether some side of `extent`, which is None if it is not known, may be below `size`."""
+    return any((side or 1) < wanted for side, wanted in zip(extent, size, strict=True))
+
+
+def may_grow(size: Sequence[int], multiple: Sequence[int], extent: Shape) -> bool:
+    """Whether padding to `size`, and then to a `multiple`, may add to `extent`."""
+    uneven = ((side or 1) % step for side, step in zip(extent, multiple, strict=True))
+    return may_lack(size, extent) or any(uneven)
 
 
 def _read_padding(value: Any) -> tuple[int, ...]:
@@ -144,6 +155,9 @@ class RandomCrop(Reframing):
             check_fits(self.size, *_grown(self.padding, height, width), remedy)
         return self.size
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return any(self.padding) or (self.pad_if_needed and may_lack(self.size, spec.size))
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.output_size(*view.size)
         padded_height, padded_width = _grown(self.padding, *view.size)
@@ -206,6 +220,9 @@ class Pad(Reframing):
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         return _grown(self.padding, height, width)
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return any(self.padding)
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         top, _, left, _ = self.padding
         return window(-top, -left, _grown(self.padding, *view.size), self.border)
@@ -235,6 +252,9 @@ class PadTo(Reframing):
         )
         return height, width
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return may_grow(self.size, self.multiple, spec.size)
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.output_size(*view.size)
         top, left = offset(self.position, height - view.height, width - view.width, rng)
@@ -260,6 +280,9 @@ class ZoomOut(Reframing):
         if low != high:
             return None, None
         return height and round(height * low), width and round(width * low)
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return self.scale[1] > 1
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         scale = params.uniform(rng, self.scale)

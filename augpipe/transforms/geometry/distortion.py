@@ -8,6 +8,7 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.draw import Drawn
 from augpipe.core.params import Border, Interpolation, Rng, Size, Span
+from augpipe.core.spec import Spec
 from augpipe.core.steps import Displace
 from augpipe.core.target import Event
 from augpipe.core.view import View
@@ -43,6 +44,9 @@ class GridDistortion(_Bending):
     distortion: Span = params.span(default=0.3, around=0, low=-0.99, high=1000, kw_only=True)
     grid: Size = params.size(default=5, high=100_000, kw_only=True)
     keep_frame: bool = params.flag(default=True, kw_only=True)
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return not self.keep_frame and self.distortion[1] > 0
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         down = self._offsets(rng, view.height, self.grid[0])
@@ -82,6 +86,11 @@ class MeshDistortion(_Bending):
                 "Elastic makes finer bends."
             )
 
+    def _overhangs(self, spec: Spec) -> bool:
+        # A point is not expected to move by eight standard deviations in any training run.
+        stays_inside = 8 * self.std[1] <= 1 / (max(self.points) - 1)
+        return self.std[1] > 0 and not (self.keep_frame and stays_inside and not self.smooth)
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         std = params.uniform(rng, self.std)
         moves = rng.standard_normal((*self.points, 2)) * (std * view.width, std * view.height)
@@ -104,6 +113,10 @@ class OpticalDistortion(_Bending):
     model: Literal["camera", "fisheye"] = params.choice(default="camera", kw_only=True)
 
     _random = False
+
+    def _overhangs(self, spec: Spec) -> bool:
+        # Below -2 a pixel reads across the middle, and out on the other side.
+        return self.strength[1] > 0 or self.strength[0] < -2
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         strength = params.uniform(rng, self.strength)

@@ -40,6 +40,9 @@ class CropToBox(Transform):
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return True
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         boxes, (height, width) = view.boxes, self.size
         left, top, right, bottom = boxes[0].tolist() if len(boxes) else mx.frame(view.size)

@@ -7,11 +7,11 @@ from augpipe.core import columns, params
 from augpipe.core.draw import Drawn
 from augpipe.core.matrix import EPSILON, scaling
 from augpipe.core.params import Border, Interpolation, Rng, Size, Span, WholeSpan
-from augpipe.core.spec import Dim
+from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
-from augpipe.transforms.geometry.crop import Position, offset, window
+from augpipe.transforms.geometry.crop import Position, may_lack, offset, window
 
 __all__ = [
     "LetterBox",
@@ -180,6 +180,14 @@ def _stretched(side: int, factor: float, least: int) -> int:
     return columns.most(columns.whole(side * factor + 0.5), least)
 
 
+def _leaves_room(spec: Spec, size: tuple[int, int], scale: float) -> bool:
+    """Whether an image that is fitted into `scale` times `size` may fail to cover `size`."""
+    height, width = spec.size
+    if height is None or width is None:
+        return True
+    return may_lack(size, scaled((height, width), min(size[0] / height, size[1] / width) * scale))
+
+
 class LetterBox(_Resizing):
     """Fit the picture into `size` without stretching it, and pad the rest.
 
@@ -194,6 +202,9 @@ class LetterBox(_Resizing):
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return _leaves_room(spec, self.size, 1)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.size
@@ -221,6 +232,9 @@ class ScaleJitter(_Resizing):
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return _leaves_room(spec, self.size, self.scale[0])
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.size

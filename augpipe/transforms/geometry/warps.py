@@ -1,12 +1,13 @@
 """Flips, turns and other warps of the whole picture."""
 
+import math
 from typing import Any, Literal
 
 from augpipe.core import columns, params
 from augpipe.core import matrix as mx
 from augpipe.core.draw import Drawn
 from augpipe.core.params import Border, Interpolation, Rng, Span, WholeSpan
-from augpipe.core.spec import Dim
+from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Displace, Warp
 from augpipe.core.target import Event
 from augpipe.core.view import View
@@ -34,7 +35,7 @@ class HorizontalFlip(Transform):
     p: float = params.probability(default=0.5, kw_only=True)
 
     _random = False
-    _batched = True
+    _batched = _mirrors = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Warp((-1, 0, view.width, 0, 1, 0, 0, 0, 1), view.size)
@@ -49,7 +50,7 @@ class VerticalFlip(Transform):
     p: float = params.probability(default=0.5, kw_only=True)
 
     _random = False
-    _batched = True
+    _batched = _mirrors = True
     _events = (Event.KEEP_ROWS,)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -63,7 +64,7 @@ class Transpose(Transform):
     """
 
     _random = False
-    _batched = True
+    _batched = _mirrors = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         return width, height
@@ -122,10 +123,19 @@ class Rotate(_Warping):
             return None, None
         return _enclosing(mx.rotation(self.degrees[0]), (height, width))
 
+    def _overhangs(self, spec: Spec) -> bool:
+        return not _keeps_frame(self.degrees, spec, self.expand)
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         turn = mx.rotation(params.uniform(rng, self.degrees))
         size = _enclosing(turn, view.size) if self.expand else view.size
         return self._warp(mx.about_centre(turn, view.size, size), size)
+
+
+def _keeps_frame(degrees: tuple[float, float], spec: Spec, expand: bool = False) -> bool:
+    """Whether every rotation by `degrees` lays the image exactly over the output."""
+    (low, high), (height, width) = degrees, spec.size
+    return low == high and not low % (90 if expand or (height and height == width) else 180)
 
 
 def _enclosing(matrix: mx.Matrix, size: tuple[int, int]) -> tuple[int, int]:
@@ -160,6 +170,28 @@ class Affine(_Warping):
     def _events(self) -> tuple[Event]:  # type: ignore[override]
         return (Event.MOVE if any((*self.rotate, *self.shear_y)) else Event.KEEP_ROWS,)
 
+    def _overhangs(self, spec: Spec) -> bool:
+        """A zoom hides the border if it leaves room for the rotation, the shear and the shift."""
+        height, width = spec.size
+        turn = 0 if _keeps_frame(self.rotate, spec) else _largest(self.rotate)
+        sine = math.sin(math.radians(min(turn, 90)))
+        slide, lift = (-_slope(_largest(each)) for each in (self.shear, self.shear_y))
+        x, y = _largest(self.translate), _largest(self.translate_y or self.translate)
+        if height is None or width is None:
+            if sine or slide or lift or (self.pixels and (x or y)):
+                return True
+            height = width = 1
+        if (slide and lift) or (sine and (slide or lift)):
+            return True
+        x, y = (x, y) if self.pixels else (x * width, y * height)
+        wide, tall = width + 2 * x, height + 2 * y
+        if self.rotate[0] % 180 and not turn:
+            wide = tall = max(wide, tall)
+        return (
+            wide + tall * (sine + slide) > self.scale[0] * width
+            or tall + wide * (sine + lift) > (self.scale_y or self.scale)[0] * height
+        )
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         across = params.uniform(rng, self.scale)
         down = params.uniform(rng, self.scale_y) if self.scale_y else across
@@ -176,6 +208,10 @@ class Affine(_Warping):
         y = params.uniform(rng, self.translate_y or self.translate) * height
         a, b, c, d, e, f, *_ = mx.about_centre(turned, view.size)
         return self._warp((a, b, c + x, d, e, f + y, 0, 0, 1), view.size)
+
+
+def _largest(span: tuple[float, float]) -> float:
+    return max(map(abs, span))
 
 
 def _slope(degrees: float) -> float:
@@ -206,6 +242,9 @@ class Perspective(_Warping):
     def _validate(self) -> None:
         if self.overscan and not self.zoom:
             raise ValueError("overscan adds to the zoom. Pass zoom=True as well.")
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return self.distortion[1] > 0 and (self.overscan or not self.zoom)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         distortion = params.uniform(rng, self.distortion)
@@ -264,6 +303,9 @@ class Elastic(_Warping):
     def _validate(self) -> None:
         if self.noise and self.sigma[1] > 1000:
             raise ValueError(f"with noise, sigma must be at most 1000, got {self.sigma}.")
+
+    def _overhangs(self, spec: Spec) -> bool:
+        return self.alpha[1] > 0
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         alpha, sigma = params.uniform(rng, self.alpha), params.uniform(rng, self.sigma)
