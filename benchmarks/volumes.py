@@ -55,7 +55,7 @@ def with_augpipe(scan: np.ndarray, mask: np.ndarray) -> Call:
             ap.Gamma(GAMMA),
             ap.GaussianNoise(NOISE),
         ],
-        (ap.Volume(fill=AIR), ap.Mask()),
+        (ap.Volume(fill=AIR), ap.Mask(fill=0)),
         seed=0,
     )
     return lambda: aug(scan, mask)

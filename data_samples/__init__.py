@@ -21,6 +21,9 @@ def load(name: str) -> dict[str, Any]:
 
     `image` is uint8 `[H,W,3]`, `boxes` are `xyxy` pixels `[N,4]`, `labels` are `[N]` strings, and
     `keypoints` are (x, y, visibility) `[3,3]`. `mask` is 0, or `i + 1` on the object of box `i`.
+
+    The keypoints' `flip_pairs` are `[(0, 1)]` for the cat's eyes in "chelsea.png", `[(1, 2)]` for
+    the masts in "rocket.jpg", and `()` for the other two.
     """
     if name not in NAMES:
         raise ValueError(f"there is no sample photo {name!r}. Choose from {', '.join(NAMES)}.")

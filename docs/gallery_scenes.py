@@ -14,10 +14,10 @@ _SIDE = 64
 _TARGETS = {
     "image": ap.Image(),
     "second": ap.Image(),
-    "mask": ap.Mask(),
+    "mask": ap.Mask(fill=0),
     "boxes": ap.Boxes("xyxy"),
     "labels": ap.PerBox(),
-    "keypoints": ap.Keypoints(),
+    "keypoints": ap.Keypoints(flip_pairs=[(0, 1)]),
     "instances": ap.InstanceMasks(),
     "polygons": ap.Polygons(),
     "label": ap.Label(),
@@ -90,8 +90,10 @@ def _label_scenes(cat: dict[str, Any], coffee: dict[str, Any]) -> dict[str, Scen
     centre = np.float32([np.argwhere(lesion).mean(axis=0)[::-1] + 0.5])
     return {
         "rotated boxes": _scene({"image": image, "o": corners}, o=ap.OrientedBoxes("corners")),
-        "flow": _scene({"image": image, "flow": flow}, flow=ap.Flow()),
-        "disparity": _scene({"image": image, "disparity": disparity}, disparity=ap.Disparity()),
+        "flow": _scene({"image": image, "flow": flow}, flow=ap.Flow(missing=0)),
+        "disparity": _scene(
+            {"image": image, "disparity": disparity}, disparity=ap.Disparity(missing=0)
+        ),
         "intrinsics": _scene({"image": image, "camera": camera}, camera=ap.Intrinsics()),
         "two resolutions": _scene(
             {"image": ap.Resize((HEIGHT // 4, WIDTH // 4))(cat["image"]), "large": cat["image"]},

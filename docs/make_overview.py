@@ -15,16 +15,18 @@ aug = ap.Compose(
     ],
     targets={
         "image": ap.Image(),
-        "mask": ap.Mask(),
+        "mask": ap.Mask(fill=0),
         "boxes": ap.Boxes("xyxy"),
         "labels": ap.PerBox(),
-        "keypoints": ap.Keypoints(),
+        "keypoints": ap.Keypoints(flip_pairs=[(0, 1)]),  # The cat's left and right eye.
     },
 )
 
 if __name__ == "__main__":
     square = ap.Compose([ap.ResizeShortSide(300), ap.CenterCrop(300)], aug.targets)
-    photos = [square(load(name)) for name in ("chelsea.png", "coffee.png")]
+    cat, cup = load("chelsea.png"), load("coffee.png")
+    cup["keypoints"] = cup["keypoints"][:0]  # The cat's pairs do not apply to them.
+    photos = [square(cat), square(cup)]
     sheet = ap.show(aug, photos, 4, seed=1, size=190)
     sheet.save(
         Path(__file__).parent / "images" / "overview.jpg", quality=78, subsampling=0, optimize=True
