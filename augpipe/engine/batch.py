@@ -13,6 +13,7 @@ from augpipe.core.spec import Dim, Field, Spec
 from augpipe.core.steps import Step
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.limits import check_growth
+from augpipe.targets.objects import PADDING
 from augpipe.targets.pixels import check_equal, different_size
 from augpipe.targets.scaled import scaled_extent
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet
@@ -157,6 +158,8 @@ def close_together(batches: Sequence[Batch], outlets: Sequence[Outlet], order: A
     outputs = []
     closed = [batch.close(outlets, own) for batch, own in zip(batches, kept, strict=True)]
     for outlet, *parts in zip(outlets, *closed, strict=True):
+        if outlet.field.target._is_uneven:
+            parts = _with_equal_vertices(parts)
         if type(parts[0]) is list:
             outputs.append(rows_of([row for part in parts for row in part], order))
         else:
@@ -165,10 +168,22 @@ def close_together(batches: Sequence[Batch], outlets: Sequence[Outlet], order: A
     return outputs
 
 
+def _with_equal_vertices(batches: Sequence[Any]) -> list[Any]:
+    """Batches of polygons, dense or as lists, padded to the most vertices of any."""
+    most = max(batch[0].shape[1] for batch in batches)
+
+    def widened(polygons: Array) -> Array:
+        lacking = [(0, 0)] * (polygons.ndim - 2) + [(0, most - polygons.shape[-2]), (0, 0)]
+        return np.pad(polygons, lacking, constant_values=PADDING)
+
+    return [list(map(widened, each)) if type(each) is list else widened(each) for each in batches]
+
+
 def different_rows(own: Dim, boxes: Dim, name: str) -> str:
     return (
         f"it has {own} rows, but {name} has {boxes}, so row {min(own or 0, boxes or 0)} has no "
-        "partner. Give one row for each box, or declare the field ap.Keep()."
+        "partner. Give one row for each box. Only a field that neither belongs to these boxes nor "
+        "lies in the image can be declared ap.Keep()."
     )
 
 

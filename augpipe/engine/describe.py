@@ -109,7 +109,10 @@ def _owner(slots: Sequence[Slot], path: Path) -> int:
 
 def _match_rows(field: Field, boxes: Field) -> None:
     if boxes.owner is None:
-        raise Refusal(f"{field.name}: {boxes.name} is one box, not rows. Declare this ap.Keep().")
+        raise Refusal(
+            f"{field.name}: {boxes.name} is one box, not rows. Give the box as [1,4], and one row "
+            "of this field with it. A plain value, such as a class, can be declared ap.Keep()."
+        )
     if not agree((field.rows,), (boxes.rows,)):
         raise Refusal(f"{field.name}: {different_rows(field.rows, boxes.rows, boxes.name)}")
     if field.ragged != boxes.ragged:

@@ -108,7 +108,7 @@ class Plan:
             if spec.batch and known and None in (*spec.frames, *spec.size):
                 name = next(field.name for field in spec.fields if field.target._has_pixels)
                 raise Refusal(f"{name}: its size depends on the draw, but {UNEQUAL_SIZES}")
-        return specs
+        return [replace(s, fields=tuple(f.target._output(f, s) for f in s.fields)) for s in specs]
 
     def run(
         self,

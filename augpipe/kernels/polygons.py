@@ -61,14 +61,6 @@ def contains(polygon: Array, x: Array, y: Array) -> Array:
     return inside
 
 
-def perimeter_points(polygon: Array, spacing: float) -> Array:
-    """The corners, and points between them at most `spacing` apart."""
-    closed = np.vstack([polygon, polygon[:1]])
-    along = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
-    stops = np.concatenate([along, np.arange(0, along[-1], spacing)])
-    return np.stack([np.interp(stops, along, closed[:, axis]) for axis in (0, 1)], axis=1)
-
-
 def stacked(polygons: Sequence[Array | Polygon]) -> Array:
     """`[N,P,2]`, with the last corner of a shorter polygon repeated."""
     result = np.zeros((len(polygons), max([4, *map(len, polygons)]), 2))

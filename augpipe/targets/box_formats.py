@@ -9,16 +9,38 @@ import numpy as np
 from augpipe.core import columns
 from augpipe.kernels.buffers import Array, read_only
 from augpipe.targets.objects import as_dtype
+from augpipe.targets.units import LARGEST_FRACTION
 
 BoxFormat: TypeAlias = Literal[
     "xyxy", "yxyx", "xywh", "center_xywh", "rel_xyxy", "rel_yxyx", "rel_xywh", "rel_center_xywh"
 ]
 BOX_FORMATS = get_args(BoxFormat)
 
-FIRST_PIXELS = 2.02
+FIRST_PIXELS = 2 * LARGEST_FRACTION
 """A box whose numbers are all 0..1 ends before this, whatever the layout."""
 
+NO_3D_BOXES = (
+    "3D boxes, which Boxes cannot hold. In a volume, give their corners as "
+    "ap.Keypoints(format='xyz'), or the objects as ids in an ap.Mask(). If the rest of each row "
+    "is labels, move them to a field of their own, declared ap.PerBox()."
+)
 _SWAP_AXES = np.array([1, 0, 3, 2])
+
+
+def advice_for(shape: Sequence[int | None]) -> str:
+    """What boxes of a wrong `shape` may be, as a sentence to append to the error."""
+    width = shape[-1] if shape else None
+    if width in (6, 7):
+        return f" Rows of {width} numbers may be {NO_3D_BOXES}"
+    if width == 8 or tuple(shape[-2:]) == (4, 2):
+        return " If they are the corners of rotated boxes, declare ap.OrientedBoxes('corners')."
+    if width == 5:
+        return (
+            " If the fifth number is an angle, declare ap.OrientedBoxes('center_xywha', angle=...)."
+            " If a class or a score comes first or last, move it to a field of its own, declared "
+            "ap.PerBox()."
+        )
+    return " Put labels in a field of their own, declared ap.PerBox()." if (width or 0) > 4 else ""
 
 
 def to_corners(boxes: Array, format: str, size: Sequence[Any]) -> Array:
@@ -71,7 +93,7 @@ def look_relative(boxes: Array, corners: Array, samples: Array, size: Sequence[A
 
     What a crop leaves of a box in the picture's first pixel starts at (0, 0), and is let pass.
     """
-    tiny = (corners[:, 2] > 0) & ~np.isin(samples, samples[(boxes > 1.01).any(axis=1)])
+    tiny = (corners[:, 2] > 0) & ~np.isin(samples, samples[(boxes > LARGEST_FRACTION).any(axis=1)])
     tiny &= (boxes % 1 != 0).any(axis=1) & (corners[:, :2] > 1e-3).any(axis=1)
     return tiny & (columns.least(*size) > 8)
 

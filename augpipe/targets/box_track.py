@@ -13,7 +13,7 @@ from augpipe.core.errors import Refusal, located
 from augpipe.core.matrix import EPSILON, Rect
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Step, Warp
-from augpipe.kernels import clipping, polygons, preimage
+from augpipe.kernels import bending, clipping, polygons
 from augpipe.kernels.buffers import Array
 from augpipe.targets import box_formats, remains
 from augpipe.targets.box_formats import FIRST_PIXELS, from_corners, to_corners
@@ -28,7 +28,7 @@ _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
 class BoxTrack(Table):
-    """Boxes as two corners each while all are upright, and as convex polygons once one is turned.
+    """Boxes as two corners each while all are upright, and as polygons once one is turned.
 
     They are enclosed only at the end. A box that is gone has `visible` 0.
     """
@@ -46,10 +46,12 @@ class BoxTrack(Table):
         self.fused, width = inlet.fused, self.given.shape[-1]
         if width != 4 and not (width > 4 and self.target.extra_columns):
             if self.given.size:
-                raise ValueError(f"Boxes must be [N,4] or [4], got shape {values[0].shape}.")
+                shape = values[0].shape
+                advice = box_formats.advice_for(shape)
+                raise ValueError(f"Boxes must be [N,4] or [4], got shape {shape}.{advice}")
             self.given = self.given.reshape(0, self.field.tail[0] or 4)
         if len(extent) == 3 and self.field.owner is not None:
-            self.doubt_frames(inlet, np.diff(self.starts), extent, "[T,4]")
+            self.doubt_frames(np.diff(self.starts), extent, "[T,4]")
         size = self.sizes(extent)
         corners = to_corners(self.given[:, :4], self.target.format, size)
         if len(corners):
@@ -89,14 +91,14 @@ class BoxTrack(Table):
         self._turn(chosen, np.True_)
         if step._tiles is not None:
             return self._shuffle(step._tiles, chosen)
-        reach = float(np.abs(step.offsets).max()) + 1
-        shapes = zip(self.points[chosen], self.present(chosen), strict=True)
-        bent: list[Any] = [
-            preimage.follow_polygon(step.offsets, s, reach) if on else [] for s, on in shapes
-        ]
-        self.visible[chosen] *= self._cut(chosen, polygons.stacked(bent), step.offsets.shape[:2])
+        self.visible[chosen] *= self.present(chosen)
+        if not len(left := chosen.start + np.flatnonzero(self.visible[chosen])):
+            return
+        bent = bending.bent_boxes(step.offsets, self.points[left])
+        self.visible[left] *= self._cut(left, bent, step.offsets.shape[:2])
         if self.remains is not None:
-            self.remains[chosen] = None
+            for index in left.tolist():
+                self.remains[index] = self.remains[index] and self.remains[index].bent(step.offsets)
 
     def reslice(self, step: Step, row: int) -> None:
         """A box holds for every frame."""

@@ -9,13 +9,15 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
+from augpipe.core.target import Event
 from augpipe.kernels.buffers import Array
 from augpipe.targets import per_frame
 from augpipe.targets.box_formats import BOX_FORMATS as BOX_FORMATS
-from augpipe.targets.box_formats import BoxFormat, from_corners, sides
+from augpipe.targets.box_formats import NO_3D_BOXES, BoxFormat, advice_for, from_corners, sides
 from augpipe.targets.box_track import BoxTrack
 from augpipe.targets.objects import PADDING, Coordinates
 from augpipe.targets.target import Place
+from augpipe.targets.volume import Volume
 
 __all__ = ["Boxes"]
 
@@ -67,13 +69,18 @@ class Boxes(Coordinates):
 
     def _misshapen(self, shape: Shape, spec: Spec) -> str:
         if self.per_frame:
-            return f"Boxes with per_frame=True must be [T,N,4] or [T,4] for each clip, got {shape}."
-        problem = f"Boxes must be [N,4] or [4] for each image, got {shape}. "
-        if spec.frames and len(shape) == 3:
-            return problem + "If they are [T,N,4], with boxes for each frame, pass per_frame=True."
-        return problem + (
-            "Put labels in a field of their own, declared ap.PerBox(), or pass extra_columns=True."
-        )
+            problem = f"Boxes with per_frame=True must be [T,N,4] or [T,4] a clip, got {shape}."
+        else:
+            problem = f"Boxes must be [N,4] or [4] for each image, got {shape}."
+            if spec.frames and len(shape) == 3 and shape[-1] in (4, None):
+                return f"{problem} If the first axis is the frames, pass per_frame=True."
+        return problem + advice_for(shape)
+
+    def _admit(self, event: Event, field: Field, spec: Spec) -> None:
+        in_volume = any(isinstance(other.target, Volume) for other in spec.fields)
+        if in_volume and not self.per_frame and field.tail[0] in (6, 7):
+            raise ValueError(f"in a volume, rows of {field.tail[0]} numbers may be {NO_3D_BOXES}")
+        super()._admit(event, field, spec)
 
     def _is_lone(self, shape: Shape) -> bool:
         own = shape[1:] if self.per_frame else shape
@@ -92,7 +99,7 @@ class Boxes(Coordinates):
             return value.reshape(0, 4) if value.ndim == 1 else value.copy()
         width = value.shape[-1] if value.ndim else 0
         if width < 4 or (width > 4 and not self.extra_columns):
-            raise ValueError(f"Boxes cannot have shape {value.shape}.")
+            raise ValueError(f"Boxes cannot have shape {value.shape}.{advice_for(value.shape)}")
         boxes = value.reshape(-1, width).copy()
         track, extent = self._followed(boxes, steps, extent)
         real = (boxes[:, :4] != PADDING).any(axis=1)

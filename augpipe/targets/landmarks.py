@@ -16,6 +16,7 @@ from augpipe.core.steps import Displace, Frames, Placement, Step, Warp
 from augpipe.core.volume_steps import Displace3D, as_warp3d
 from augpipe.kernels import preimage
 from augpipe.kernels.buffers import Array
+from augpipe.targets import units
 from augpipe.targets.objects import PADDING, Table, as_dtype
 from augpipe.targets.track import Extent, Inlet, Outlet, Sketch
 
@@ -41,6 +42,10 @@ class LandmarkTrack(Table):
         self.refuse(
             ~np.isfinite(self.given).all(axis=-1) & ~np.isnan(self.zyx).any(axis=-1),
             "is infinite, or has NaN for its visibility. Write a missing point as three NaNs.",
+        )
+        self.refuse(
+            units.relative_points(self.given, 3, self.samples, self.sizes(extent)),
+            "looks relative, but 'xyz' is voxels. Multiply it by the width, height and depth.",
         )
         self.zyx[~_real(self.given)] = PADDING
         self.sides = np.array([columns.at(extent, row) for row in range(len(values))])
@@ -84,10 +89,17 @@ class LandmarkTrack(Table):
         y, x = self.zyx[row, :, 1:].clip(0, np.subtract(region.shape, 1)).astype(np.intp).T
         self.hidden[row] |= region[y, x]
 
-    def result(self) -> Array:
+    def result(self, is_prediction: bool = False) -> Array:
+        """A prediction that is mapped back keeps its coordinates, wherever it has been."""
         points, real = self.given.copy(), _real(self.given)
         points[real, :3] = as_dtype(self.zyx[real, ::-1], points.dtype)
         points[self.hidden & real, 3:] = 0
+        if not is_prediction:
+            if points.shape[-1] == 3:
+                # Without a visibility, a hidden point must lie outside, or else be missing.
+                inside = ~_outside(points[..., ::-1], self.sides[:, None])
+                points[self.hidden & real & inside] = PADDING
+            units.center_relative_points(points, 3, self.samples, tuple(self.sides.T[1:]))
         if self.target.flip_pairs and points.size:
             order = np.arange(points.shape[1])
             for left, right in self.target.flip_pairs:
@@ -138,7 +150,7 @@ def undone(target: Any, value: Any, steps: Sequence[Step], extent: tuple[int, ..
             track.move(step, 0)
         else:
             track.reslice(step, 0)
-    return track.result().reshape(value.shape)
+    return track.result(is_prediction=True).reshape(value.shape)
 
 
 def _placed(step: Step) -> Step:

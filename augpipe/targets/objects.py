@@ -5,7 +5,6 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -42,8 +41,8 @@ class Table(Track):
     """The attributes that have a row for each object."""
     padding: Any = None
     """What a row of padding holds, if not the usual for its dtype."""
-    doubt: Callable[[], None] | None = None
-    """Warns that the rows may be frames."""
+    doubt: str | None = None
+    """Why the rows may be frames."""
 
     def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
         self.field = inlet.field
@@ -103,7 +102,7 @@ class Table(Track):
             error = ValueError(f"row {shown}, {self.given[(first, *inner)].tolist()}, {problem}")
             raise located(error, self.field.name, row=sample)
 
-    def doubt_frames(self, inlet: Inlet, counts: Any, extent: Extent, shape: str = "") -> None:
+    def doubt_frames(self, counts: Any, extent: Extent, shape: str = "") -> None:
         """Note if a clip has as many rows as frames. It is harmless until either of them change.
 
         `shape` is that of the kind's `per_frame=True`, if it has one.
@@ -114,16 +113,15 @@ class Table(Track):
                 if shape
                 else "give its corners as ap.Keypoints(per_frame=True), [T,V,2]"
             )
-            self.doubt = partial(
-                inlet.warn,
-                f"{self.field.name} has as many rows as the clip has frames, but each row is taken "
-                f"to hold for every frame. If it is one for each frame, {cure}. If not, say "
-                "per_frame=False.",
+            self.doubt = (
+                f"{self.field.name} has as many rows as the clip has frames. If it is one for each "
+                f"frame, {cure}. If each row holds for every frame, say per_frame=False."
             )
 
     def voice_doubt(self) -> None:
+        """Refuse to change the frames, or to drop rows, if the rows may be frames."""
         if self.doubt:
-            self.doubt()
+            raise Refusal(self.doubt)
 
     def note_cover(self, region: Array, row: int, which: Array) -> None:
         """For an owner of rows: some of a sample's have lost `region`, which is already counted."""

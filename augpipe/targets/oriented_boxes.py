@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from augpipe.core import params
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Step
-from augpipe.kernels import bending, outlines
+from augpipe.kernels import clipping, outlines, preimage
 from augpipe.kernels.buffers import Array
 from augpipe.targets.objects import LARGEST_RELATIVE, PADDING, as_dtype
 from augpipe.targets.outlines import Outlines, OutlineTrack, for_all_frames, sides_of
 from augpipe.targets.target import Place
-from augpipe.targets.track import Extent, Inlet, Sketch
+from augpipe.targets.track import Extent, Mix, Sketch
 
 __all__ = ["OrientedBoxes"]
 
@@ -37,7 +37,7 @@ class OrientedTrack(OutlineTrack):
 
     _arrays = (*OutlineTrack._arrays, "quads", "angles")
 
-    def _read(self, size: Sequence[Any], inlet: Inlet) -> Array:
+    def _read(self, size: Sequence[Any]) -> Array:
         target, shape = self.target, self.given.shape[1:]
         if len(self.given) and shape not in target._tails:
             raise ValueError(target._wrong_shape(shape))
@@ -58,9 +58,7 @@ class OrientedTrack(OutlineTrack):
             self.angles = values[:, 4] * _RADIANS[target.angle]
             centres, sides = (values[:, :4].reshape(-1, 2, 2) * scale).view(np.complex128).T[0]
             self.quads = outlines.rectangle_corners(centres, sides, np.exp(1j * self.angles))
-        if not relative:
-            self._question_units(values if target.angle is None else values[:, :4], size, inlet)
-        elif values.max(initial=0) > LARGEST_RELATIVE:
+        if relative and values.max(initial=0) > LARGEST_RELATIVE:
             # A box may reach far past the edge, as ours do after a small crop, but not start there.
             self.refuse(
                 (outlines.bounds(self.quads / scale)[:, :2] > LARGEST_RELATIVE).any(axis=1),
@@ -94,13 +92,22 @@ class OrientedTrack(OutlineTrack):
 
     def _bend(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
         before = self.quads[chosen]
-        places, found = bending.followed(offsets, before.reshape(-1, 2))
+        places, found = preimage.follow_points(offsets, before.reshape(-1, 2))
         quads = np.where(torn[:, None, None], before + shifts[:, None], places.reshape(-1, 4, 2))
         lost = np.where(torn, np.isnan(shifts[:, 0]), ~found.reshape(-1, 4).all(axis=1))
         # Corners that have parted company say nothing, so the box holds all that shows it.
         around = outlines.rectangles_along(self.points[chosen[lost]], _first_side(before[lost]))
         quads[lost] = outlines.rectangle_corners(*around)
         self.quads[chosen] = quads
+
+    def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
+        """A box that the edge of its tile cuts must not reach into another sample's pixels."""
+        for track in (self, other) if mix.corners is not None else ():
+            within = clipping.clip(track.quads, track.sizes(extent), track.fused)[0]
+            areas = [np.abs(outlines.fan(each).sum(axis=1)) for each in (within, track.points)]
+            intruding = np.flatnonzero(areas[0] > areas[1] + 1)
+            track.quads[intruding] = track._clipped(intruding)
+        super().merge(other, mix, extent)
 
     def _is_large(self, chosen: Any) -> Any:
         large: Any = True
@@ -138,10 +145,11 @@ class OrientedTrack(OutlineTrack):
 
     def _shown(self, chosen: Any) -> Array:
         """The corners as they are returned."""
-        quads = self.quads[chosen]
-        if not self.target.clip:
-            return quads
-        points, quads = self.points[chosen], quads.copy()
+        return self._clipped(chosen) if self.target.clip else self.quads[chosen]
+
+    def _clipped(self, chosen: Any) -> Array:
+        """The corners of boxes that have shrunk, along their own axes, to what is left."""
+        points, quads = self.points[chosen], self.quads[chosen].copy()
         _, sides, ways = outlines.smallest_rectangles(quads)
         middles, left, _ = outlines.rectangles_along(points, ways)
         loss = sides - left
@@ -159,9 +167,10 @@ class OrientedBoxes(Outlines):
 
     Corners move exactly and keep their order, and five numbers give the smallest rectangle around
     them. An angle that has changed lies within a quarter turn of zero. A box that an edge cuts
-    stays whole and reaches past it, or with `clip` shrinks along its own axes to what is left. It
-    is gone when less than `min_visibility` of its area is left, or a side of what is left is
-    shorter than `min_size` output pixels.
+    stays whole and reaches past it, or with `clip` shrinks along its own axes to what is left, as
+    it always does at the edge of a tile of `Mosaic` or a patch of `CutMix`. It is gone when less
+    than `min_visibility` of its area is left, or a side of what is left is shorter than `min_size`
+    output pixels.
 
     In a clip they hold for every frame. `per_frame=False` confirms that rows are objects, though
     there are as many as frames.

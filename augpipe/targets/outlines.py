@@ -17,6 +17,7 @@ from augpipe.kernels import bending, clipping, outlines, painting, polygons
 from augpipe.kernels.buffers import Array
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
+from augpipe.targets import units
 from augpipe.targets.box_formats import BOX_FORMATS, from_corners, to_corners
 from augpipe.targets.boxes import Boxes
 from augpipe.targets.objects import Coordinates, Table
@@ -37,9 +38,13 @@ class OutlineTrack(Table):
         super().__init__(inlet, values, extent)
         self.target: Any = self.field.target
         self.fused, self.tails, size = inlet.fused, None, self.sizes(extent)
-        points = self._read(size, inlet)
+        points = self._read(size)
+        if not (format := self.target.format).startswith("rel_"):
+            self.refuse(
+                units.relative_outlines(points, self.samples, size), units.looks_relative(format)
+            )
         if len(extent) == 3:
-            self.doubt_frames(inlet, np.diff(self.starts), extent)
+            self.doubt_frames(np.diff(self.starts), extent)
         solid = np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
         self.points, shares = clipping.clip(points, size, self.fused, tidy=True)
         self.visible = (solid & (shares > 0)).astype(np.float64)
@@ -47,7 +52,7 @@ class OutlineTrack(Table):
         """For some samples, a mask of what is covered. It moves with the picture, so that nothing
         counts twice for being covered twice, or covered and then cut off."""
 
-    def _read(self, size: Sequence[Any], inlet: Inlet) -> Array:
+    def _read(self, size: Sequence[Any]) -> Array:
         """Check `given`, and make new float64 polygons in pixels of it. Padding has no area."""
         raise NotImplementedError
 
@@ -173,6 +178,8 @@ class OutlineTrack(Table):
 
     def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
         field = outlet.field
+        if not field.target.format.startswith("rel_"):
+            self._move_specks(kept.objects, extent)
         if field.target.format in BOX_FORMATS:
             return self.written(self._upright(field, extent), outlet, kept)
         return self.written(self.result(field, extent, kept.objects), outlet, kept)
@@ -196,13 +203,21 @@ class OutlineTrack(Table):
             self.points = polygons.widened(self.points, points.shape[1])
             self.points[chosen] = polygons.widened(points, self.points.shape[1])
 
-    def _question_units(self, points: Array, size: Sequence[Any], inlet: Inlet) -> None:
-        """Warn if coordinates that are declared as pixels all lie within the first one."""
-        if 0 < points.max(initial=0) <= 1.01 and np.min(size[0]) > 8 and np.min(size[1]) > 8:
-            inlet.warn(
-                f"{self.field.name}: every coordinate is within 0..1, but {self.target.format!r} "
-                f"is in pixels. Declare 'rel_{self.target.format}' if they are shares of the sides."
-            )
+    def _shown(self, chosen: Any) -> Array:
+        """The outlines as they are returned."""
+        return self.points[chosen]
+
+    def _move_specks(self, kept: Array, extent: Extent) -> None:
+        """Let the outlines that would be refused as relative start at (0, 0)."""
+        kept = kept[self.visible[kept] > 0]
+        if not (self.points[kept, 0] <= units.LARGEST_FRACTION).all(axis=1).any():
+            return
+        shown = self._shown(kept)
+        size = [side[kept] if columns.is_column(side) else side for side in self.sizes(extent)]
+        for place in np.flatnonzero(units.relative_outlines(shown, self.samples[kept], size)):
+            shift = -shown[place].min(axis=0).clip(0)
+            self._move(kept[place], mx.translation(*shift.tolist()))
+            self.points[kept[place]] += shift
 
 
 class Outlines(Coordinates):

@@ -14,6 +14,7 @@ from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Step, Warp
 from augpipe.kernels import preimage
 from augpipe.kernels.buffers import Array
+from augpipe.targets import units
 from augpipe.targets.objects import LARGEST_RELATIVE, PADDING, Table, as_dtype
 from augpipe.targets.track import Extent, Inlet, Outlet, Sketch
 
@@ -36,9 +37,9 @@ class PointTrack(Table):
         self.padding = (PADDING, PADDING, 0)[: self.given.shape[-1]]
         if len(extent) == 3 and self.field.owner is None and self.given.ndim == 3:
             counts = self.given.shape[1] if self.tails is None else self.tails[:, 0]
-            self.doubt_frames(inlet, counts, extent, "[T,1,2]")
-        whole = self._check()
+            self.doubt_frames(counts, extent, "[T,1,2]")
         size, format = self.sizes(extent), self.target.format
+        whole = self._check(size)
         xy = self.given[..., 1::-1] if format.endswith("yx") else self.given[..., :2]
         self.xy = np.array(xy, np.float64, order="C")
         if not whole:
@@ -75,7 +76,8 @@ class PointTrack(Table):
         pixels = np.clip(self.xy[chosen], 0, np.subtract(region.shape[::-1], 1)).astype(np.intp)
         self.hidden[chosen] |= region[pixels[..., 1], pixels[..., 0]]
 
-    def result(self, extent: Extent) -> Array:
+    def result(self, extent: Extent, is_prediction: bool = True) -> Array:
+        """A prediction that is mapped back keeps its coordinates, wherever it has been."""
         points, xy = self.given.copy(), self.xy
         if self.target.format.startswith("rel_"):
             xy = xy / self._sides(self.sizes(extent))
@@ -85,11 +87,9 @@ class PointTrack(Table):
         if points.dtype.char == "d":
             xy = np.where(np.abs(xy - points[..., :2]) < 1e-12, points[..., :2], xy)
         points[real, :2] = as_dtype(xy[real], points.dtype)
-        if self.target.format.startswith("rel_") and points.shape[-1] == 2:
-            # The next pipeline would take these for pixels. All of them lie outside the picture.
-            far = self._look_like_pixels(points)
-            points[far] = np.minimum(points[far], LARGEST_RELATIVE)
         points[self.hidden & real, 2:] = 0
+        if not is_prediction:
+            self._mark(points, self.hidden & real, self.sizes(extent))
         if self.target.flip_pairs and points.size:
             order = np.arange(points.shape[-2])
             for left, right in self.target.flip_pairs:
@@ -97,9 +97,22 @@ class PointTrack(Table):
             points[self.mirrored] = points[self.mirrored][..., order, :]
         return points
 
+    def _mark(self, points: Array, hidden: Array, size: Sequence[Any]) -> None:
+        """Without a visibility, a hidden point must lie outside the image, or else be missing."""
+        format = self.target.format
+        relative = format.startswith("rel_")
+        if points.shape[-1] == 2 and hidden.any():
+            xy = points[..., ::-1] if format.endswith("yx") else points
+            points[hidden & ~self._outside(xy, (1, 1) if relative else size)] = PADDING
+            if relative:
+                # The next pipeline would take these for pixels.
+                points[self._look_like_pixels(points)] = PADDING
+        if not relative:
+            units.center_relative_points(points, 2, self.samples, size)
+
     def finished(self, field: Field, extent: Extent) -> Array:
         try:
-            return self.result(extent)
+            return self.result(extent, is_prediction=False)
         except ValueError as error:
             raise located(error, field.name) from None
 
@@ -107,7 +120,7 @@ class PointTrack(Table):
         return self.written(self.finished(outlet.field, extent), outlet, kept, self.padding)
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        values = self.result(size)[self.objects(row)[0]]
+        values = self.result(size, is_prediction=False)[self.objects(row)[0]]
         xy = (values[..., 1::-1] if self.target.format.endswith("yx") else values[..., :2]).astype(
             float
         )
@@ -130,7 +143,7 @@ class PointTrack(Table):
         x, y, (height, width) = xy[..., 0], xy[..., 1], map(self._for_points, size)
         return (np.minimum(x, y) < -EPSILON) | (x > width + EPSILON) | (y > height + EPSILON)
 
-    def _check(self) -> bool:
+    def _check(self, size: Sequence[Any]) -> bool:
         """Refuse bad points. Says whether none is NaN."""
         points, format = self.given, self.target.format
         for count in [points.shape[-2]] if self.tails is None else self.tails[:, -2].tolist():
@@ -144,6 +157,10 @@ class PointTrack(Table):
             self.refuse(
                 self._look_like_pixels(points),
                 f"looks like pixels, but {format!r} is 0..1. Drop the 'rel_'.",
+            )
+        else:
+            self.refuse(
+                units.relative_points(points, 2, self.samples, size), units.looks_relative(format)
             )
         return whole
 

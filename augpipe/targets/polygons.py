@@ -55,7 +55,7 @@ class PolygonTrack(OutlineTrack):
         """The height and the width of each sample."""
         self.frames[:, 0], self.frames[:, 1] = extent[-2:]
 
-    def _read(self, size: Sequence[Any], inlet: Inlet) -> Array:
+    def _read(self, size: Sequence[Any]) -> Array:
         given, format = self.given, self.target.format
         self.vertices = given.shape[1]
         if not given.size:
@@ -76,16 +76,13 @@ class PolygonTrack(OutlineTrack):
             )
             last = np.maximum(np.count_nonzero(real, axis=1), 1) - 1
             points = np.where(real[..., None], points, points[np.arange(len(points)), last, None])
-        if low <= 0 and ((given[:, -2:] == 0).all(axis=(1, 2)) & given.any(axis=(1, 2))).any():
-            inlet.warn(
-                f"{self.field.name}: a polygon ends in several (0, 0), which count as vertices. "
-                "Pad with -1, as in padded_batch(..., padding_values=-1.0)."
+        if low <= 0:
+            self.refuse(
+                _padded_with_zeros(given),
+                "ends in (0, 0), which looks like padding. Pad with -1, as in padded_batch(..., "
+                "padding_values=-1.0). If that is a real vertex, start the polygon with it.",
             )
-        if not format.startswith("rel_"):
-            # What a crop leaves of an object in the first pixel lies on the picture's edge.
-            if high <= 1.01 and (points.min(axis=1) > 1e-3).all(axis=1).any():
-                self._question_units(points, size, inlet)
-        else:
+        if format.startswith("rel_"):
             if high > LARGEST_RELATIVE:
                 self.refuse(
                     (points > LARGEST_RELATIVE).any(axis=2),
@@ -221,6 +218,9 @@ class PolygonTrack(OutlineTrack):
             points[..., ::-1] if field.target.format.endswith("yx") else points, field.dtype
         )
         result[np.arange(room) >= counts[:, None]] = PADDING
+        # The next pipeline would take a last vertex in the image's corner for padding.
+        doubtful = _ends_in_zeros(result)
+        result[doubtful] = np.roll(result[doubtful], 1, axis=1)
         return result
 
     def _shortened(self, long: Array, room: int, field: Field) -> Array:
@@ -309,6 +309,26 @@ class _Painted(InstanceMasks):
 
 def _has_area(points: Array) -> Array:
     return np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
+
+
+def _ends_in_zeros(given: Array) -> Array:
+    """Which polygons end in (0, 0), without starting there or coming to it along both edges."""
+    doubtful = (given[:, -1:] == 0).all(axis=(1, 2)) & given[:, :1].any(axis=(1, 2))
+    for row in np.flatnonzero(doubtful).tolist():
+        first, last = given[row][given[row].any(axis=1)][[0, -1]]
+        doubtful[row] = not (first[0] == last[1] == 0 or first[1] == last[0] == 0)
+    return doubtful
+
+
+def _padded_with_zeros(given: Array) -> Array:
+    """A single (0, 0) counts only beside a polygon that fills its row, where none has -1."""
+    doubtful = _ends_in_zeros(given)
+    if not doubtful.any():
+        return doubtful
+    ends = given[:, -1]
+    if given.shape[1] > 3 and ends.any() and not (ends == PADDING).all(axis=1).any():
+        return doubtful
+    return doubtful & ~given[:, -2].any(axis=1)
 
 
 def _wrong_shape(shape: Shape) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from augpipe.core import matrix as mx
 from augpipe.core.matrix import Matrix
+from augpipe.kernels import polygons, preimage
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.tiles import Tiles
 
@@ -34,6 +35,13 @@ class Remains(NamedTuple):
 
     def shuffled(self, tiles: Tiles) -> "Remains":
         return Remains(lambda: tiles.follow(self.points()))
+
+    def bent(self, offsets: Array) -> "Remains":
+        def shown() -> Array:
+            places, found = preimage.follow_points(offsets, self.points())
+            return places[found & ((places >= 0) & (places <= offsets.shape[1::-1])).all(axis=1)]
+
+        return Remains(shown)
 
     def within(self, size: tuple[int, int]) -> tuple["Remains", float]:
         """What a picture of `size` shows, and the share of the whole that it is."""
@@ -86,7 +94,7 @@ def _centres(mask: Array, left: int, top: int) -> Array:
 
 def _filled(polygon: Array, shape: tuple[int, ...], left: int, top: int) -> Array:
     mask = np.zeros(shape, np.uint8)
-    corners = np.rint((polygon - (left + 0.5, top + 0.5)) * 16).astype(np.int32)
+    corners = np.rint((polygons.hull(polygon) - (left + 0.5, top + 0.5)) * 16).astype(np.int32)
     return cv2.fillConvexPoly(mask, corners, (1,), shift=4).view(bool)
 
 

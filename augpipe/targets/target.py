@@ -92,6 +92,10 @@ class Target(Declaration):
     def _check_end(self, field: Field, size: Shape) -> None:
         """Refuse a size at which the pipeline ends, if `field` could not be written out at it."""
 
+    def _output(self, field: Field, spec: Spec) -> Field:
+        """The field as it leaves a pipeline that ends at `spec`."""
+        return field
+
     def _assumed(self, dtype: np.dtype, spec: Spec) -> Shape:
         """The shape taken for a tensor of unknown rank. The real one is checked when it runs."""
         raise ValueError(
