@@ -1,8 +1,11 @@
 """What `Decode` tells the fields that come as files."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+
+Background: TypeAlias = tuple[float, ...] | Literal["auto"] | None
+"""A colour in 0..255 under an image's transparency. "auto" is white, unless alpha is kept."""
 
 
 class Reader(NamedTuple):
@@ -13,7 +16,6 @@ class Reader(NamedTuple):
     orient: bool
     errors: str = "raise"
     """With "skip", a batch loses the rows whose files cannot be read."""
-    background: tuple[float, ...] | None = None
-    """The colour, in 0..255, that a picture's transparency is blended onto."""
+    background: Background = None
     recoloured: bool = False
     """Whether colour transforms follow that will take a fourth channel for alpha."""

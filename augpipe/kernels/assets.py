@@ -10,7 +10,7 @@ import PIL.ImageDraw
 import PIL.ImageFont
 
 from augpipe.kernels.buffers import Array, read_only
-from augpipe.kernels.decode import read_picture
+from augpipe.kernels.decode import read_rgba
 from augpipe.kernels.limits import limits
 from augpipe.kernels.stored import upright
 
@@ -23,7 +23,7 @@ def to_png(pixels: Array) -> bytes:
 
 def unpack(data: bytes) -> Array:
     """An encoded picture as upright uint8 RGB, or as RGBA if some of it is transparent."""
-    pixels, orientation = read_picture(data, 4, np.dtype(np.uint8))
+    pixels, orientation = read_rgba(data)
     channels = 3 if pixels[..., 3].min() == 255 else 4
     return read_only(np.ascontiguousarray(upright(pixels, orientation)[..., :channels]))
 

@@ -5,33 +5,32 @@ import os
 import numpy as np
 
 from augpipe.kernels import pillow, tiff
-from augpipe.kernels.bands import GRAY_RGB_RGBA, arrange, make_unsigned, scaled
+from augpipe.kernels.bands import arrange, scaled, unsigned
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.jpeg import Jpeg, open_jpeg
 from augpipe.kernels.pillow import from_pillow as from_pillow
-from augpipe.kernels.png import plain_png
-from augpipe.kernels.stored import Stored, Warn, alpha_last, check_size, damage_reported
+from augpipe.kernels.png import check_png, plain_png
+from augpipe.kernels.stored import Stored, alpha_last, damage_reported
 
 _USUAL_HEADER = 2**15
 
 
-def read_stored(data: bytes, channels: int, colours: bool, warn: Warn) -> Stored:
-    """With `colours`, the numbers are a picture's. Without, they are exactly those in the file."""
+def read_stored(data: bytes, channels: int, colours: bool) -> Stored:
+    """With `colours`, the numbers are an image's. Without, they are exactly those in the file.
+
+    `channels` is how many bands are wanted, or 0 for those of a file of ids or values.
+    """
     if not data:
         raise ValueError('the file is empty. Replace it, or batch and use Decode(errors="skip").')
+    if jpeg := open_jpeg(data, 1 if channels == 1 else 3):
+        pixels = jpeg.decode()
+        return Stored(pixels, pixels.shape[2], orientation=jpeg.orientation, lossy="JPEG")
+    if data.startswith(tiff.SIGNATURES):
+        return tiff.read(data, channels, colours)
     if (bands := plain_png(data, colours)) is not None:
         return alpha_last(bands)
-    if not data.startswith(tiff.SIGNATURES):
-        return pillow.read(data, colours)
-    stored = tiff.read(data, channels, colours)
-    if stored.pages > 1:
-        advice = f" If they are bands, use Decode(channels={stored.pages * stored.bands.shape[2]})."
-        warn(
-            f"Decode: a TIFF has {stored.pages} pages, and only the first is read."
-            f"{advice * colours} For a stack, read it with tifffile.imread and pass the array.",
-            "pages",
-        )
-    return stored
+    check_png(data)
+    return pillow.read(data, colours)
 
 
 def read_header(path: str | os.PathLike[str]) -> tuple[int, int, int] | None:
@@ -48,27 +47,14 @@ def read_header(path: str | os.PathLike[str]) -> tuple[int, int, int] | None:
 
 
 def lazy_jpeg(data: bytes, channels: int) -> Jpeg | None:
-    """An ordinary JPEG, which stays encoded until its pixels are needed."""
-    jpeg = open_jpeg(data, min(channels, 3)) if channels in GRAY_RGB_RGBA else None
-    if jpeg:
-        check_size(*jpeg.shape[:2])
-    return jpeg
+    """A gray or colour JPEG, which stays encoded until its pixels are needed."""
+    jpeg = open_jpeg(data, channels) if channels in (1, 3) else None
+    return None if jpeg is None or jpeg.cmyk else jpeg
 
 
-def read_colours(data: bytes, channels: int, warn: Warn) -> Stored:
-    """A picture with the bands, the type and the range that the file gives it."""
-    if jpeg := lazy_jpeg(data, channels):
-        return Stored(jpeg.decode(), jpeg.shape[2], orientation=jpeg.orientation, lossy="JPEG")
-    return read_stored(data, channels, True, warn)
-
-
-def read_picture(data: bytes, channels: int, dtype: np.dtype) -> tuple[Array, int]:
-    """A picture on the full range of an unsigned `dtype`, and its orientation."""
-    stored = read_colours(data, channels, _unheard)
-    make_unsigned(stored, dtype)
-    arrange(stored, channels, _unheard)
-    return scaled(stored, dtype, np.iinfo(dtype).max), stored.orientation
-
-
-def _unheard(message: str, topic: str) -> None:
-    pass
+def read_rgba(data: bytes) -> tuple[Array, int]:
+    """An image as uint8 RGBA, and its orientation."""
+    stored, byte = read_stored(data, 4, True), np.dtype(np.uint8)
+    unsigned(stored)
+    arrange(stored, 4)
+    return scaled(stored, byte, 255), stored.orientation

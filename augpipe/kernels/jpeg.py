@@ -1,84 +1,132 @@
-"""JPEG files, decoded only as far down and as finely as they will be read."""
+"""JPEG files, decoded as finely as they will be read by a library that reports damage."""
 
+import re
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import PIL.Image
+import simplejpeg
 
 from augpipe.kernels.buffers import Array, with_channels
-from augpipe.kernels.stored import DAMAGED, exif_orientation
+from augpipe.kernels.stored import DAMAGED, Unreadable, check_size, exif_orientation
 
-_BASELINE, _PROGRESSIVE = 0xC0, 0xC2
-_SCAN, _RESTARTS, _APP1, _APP2 = 0xDA, 0xDD, 0xE1, 0xE2
-# The REDUCED_COLOR flags imply BGR and cannot be combined with COLOR_RGB; these can.
-_REDUCTIONS = {
+_START, _END = b"\xff\xd8", b"\xff\xd9"
+_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]..", re.DOTALL)
+_BASELINE, _PROGRESSIVE, _SCAN, _APP1, _APP2 = 0xC0, 0xC2, 0xDA, 0xE1, 0xE2
+_JFIF = b"JFIF\0"
+_WHOLE_BLOCKS = bytes([0, 63, 0])
+"""How the header of every scan that is not progressive should end."""
+_OPENCV_REDUCTIONS = {
     1: 0,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
 }
-# Chroma is interpolated between blocks, so the last rows of a shortened picture would differ.
-_SPARE_ROWS = 2
-_TALLEST_BLOCK = 16
 
 
 @dataclass(slots=True)
 class Jpeg:
-    """An 8-bit gray or colour JPEG that has not been decoded yet."""
+    """An 8-bit JPEG that has not been decoded yet."""
 
     data: bytes
     shape: tuple[int, int, int]
     orientation: int
-    height_at: int | None
-    """Where the header holds the height, if decoding can stop early."""
+    cmyk: bool
 
-    def decode(self, rows: int | None = None, reduction: int = 1) -> Array:
-        """At least the top `rows` rows, at `1 / reduction` of the size (rounded up)."""
-        data, at = self.data, self.height_at
-        if rows is not None and at is not None:
-            rows = (rows // reduction + 1 + _SPARE_ROWS) * reduction
-            if rows + _TALLEST_BLOCK <= self.shape[0]:
-                # A smaller height in the header stops the decoder there. Without the end marker
-                # it has no reason to warn about the bytes that it did not need.
-                whole = memoryview(data)
-                data = b"".join((whole[:at], struct.pack(">H", rows), whole[at + 2 : -2]))
-        colour = cv2.IMREAD_COLOR_RGB if self.shape[2] == 3 else cv2.IMREAD_GRAYSCALE
-        flags = colour | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTIONS[reduction]
+    def decode(self, reduction: int = 1) -> Array:
+        """The pixels at `1 / reduction` of the size, rounded up."""
         try:
-            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-        except cv2.error as error:
-            raise ValueError(DAMAGED) from error
-        if pixels is None and data is not self.data:
-            # The decoder reads a few bytes ahead, which a nearly blank remainder may not have.
-            return self.decode(None, reduction)
-        if pixels is None:
-            raise ValueError(DAMAGED)
-        return with_channels(pixels)
+            pixels = self._strictly(self.data, reduction)
+        except ValueError as error:
+            pixels = self._in_spite_of(error, reduction)
+        if pixels.shape[2] == 4:
+            inks = PIL.Image.frombytes("CMYK", pixels.shape[1::-1], pixels, "raw", "CMYK;I")
+            return np.array(inks.convert("RGB"))
+        return pixels
+
+    def _strictly(self, data: bytes, reduction: int) -> Array:
+        height, width, channels = self.shape
+        return simplejpeg.decode_jpeg(
+            data,
+            "CMYK" if self.cmyk else "RGB" if channels == 3 else "GRAY",
+            min_height=-(-height // reduction),
+            min_width=-(-width // reduction),
+            strict=True,
+        )
+
+    def _in_spite_of(self, error: ValueError, reduction: int) -> Array:
+        """The pixels, if the decoder complained of something that does not touch them."""
+        for data in _tidied(self.data):
+            with suppress(ValueError):
+                return self._strictly(data, reduction)
+        if "subsampling" in str(error):
+            # simplejpeg knows only the six usual ratios of chroma to luma.
+            colour = cv2.IMREAD_COLOR_RGB if self.shape[2] == 3 else cv2.IMREAD_GRAYSCALE
+            flags = colour | cv2.IMREAD_IGNORE_ORIENTATION | _OPENCV_REDUCTIONS[reduction]
+            if (pixels := cv2.imdecode(np.frombuffer(self.data, np.uint8), flags)) is not None:
+                return with_channels(pixels)
+        raise Unreadable(f"{DAMAGED} The decoder says: {error}.") from error
 
 
 def open_jpeg(data: bytes, channels: int) -> Jpeg | None:
-    """Read the header. None for other formats and for unusual JPEGs, such as CMYK ones."""
-    if not data.startswith(b"\xff\xd8"):
+    """Read the header. None for other formats, and for lossless and arithmetic coding."""
+    if not data.startswith(_START):
         return None
-    at, orientation, frame = 2, None, None
-    can_stop = data.endswith(b"\xff\xd9")
-    while at + 10 < len(data) and data[at] == 0xFF:
-        marker, end = data[at + 1], at + 2 + (data[at + 2] << 8 | data[at + 3])
-        if marker == _SCAN:
-            if frame is None:
-                return None
-            bits, height, width, components = struct.unpack_from(">BHHB", data, frame + 4)
-            if bits != 8 or components not in (1, 3) or not height * width:
-                return None
-            one_scan = data[frame + 1] != _PROGRESSIVE and data[at + 4] == components
-            height_at = frame + 5 if can_stop and one_scan else None
-            return Jpeg(data, (height, width, channels), orientation or 1, height_at)
-        if _BASELINE <= marker <= _PROGRESSIVE:
-            frame = at
-        elif marker == _RESTARTS or (marker == _APP2 and data.startswith(b"MPF\0", at + 4)):
-            can_stop = False
+    orientation, frame = None, None
+    for marker, at, end in _segments(data):
+        if _BASELINE <= marker <= _PROGRESSIVE and end - at >= 10:
+            frame = struct.unpack_from(">BHHB", data, at + 4)
         elif marker == _APP1 and orientation is None and data.startswith(b"Exif\0\0", at + 4):
             orientation = exif_orientation(data[at + 4 : end])
-        at = end
+        elif marker == _SCAN and frame:
+            bits, height, width, components = frame
+            if bits == 12:
+                raise Unreadable(
+                    "the file is a 12-bit JPEG, which Decode does not read. Read it with "
+                    "imagecodecs.jpeg8_decode and pass the array, or save it as a 16-bit PNG."
+                )
+            if components in (1, 3, 4) and height * width:
+                check_size(height, width)
+                cmyk = components == 4
+                return Jpeg(data, (height, width, 3 if cmyk else channels), orientation or 1, cmyk)
     return None
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The marker, start and end of each segment, up to the header of the first scan."""
+    end, marker = len(_START), None
+    while marker != _SCAN and (found := _MARKER.search(data, end)):
+        at, marker = found.start(), found[0][1]
+        end = at + 2 + int.from_bytes(found[0][2:])
+        if end <= len(data):
+            yield marker, at, end
+
+
+def _tidied(data: bytes) -> Iterator[bytes]:
+    """The file without the flaws that cameras and editors leave, and that change no pixel.
+
+    Padding is one byte repeated before the end marker. It is removed and not just excused: if it
+    has replaced real data, that data is then found missing.
+    """
+    header, progressive, end = _START, False, 0
+    for marker, at, end in _segments(data):
+        segment = data[at:end]
+        progressive |= marker == _PROGRESSIVE
+        if segment.startswith(_JFIF, 4):
+            segment = segment[:9] + b"\1" + segment[10:]  # The only version that exists.
+        elif marker == _SCAN and not progressive:
+            segment = segment[:-3] + _WHOLE_BLOCKS
+        header += segment * (marker != _APP2)  # That is a colour profile, which is not used.
+    scans, ended, _ = data[end:].partition(_END)
+    if progressive and not ended:
+        return  # Whole scans may be missing, which no decoder would notice.
+    scans = scans.rstrip(b"\xff")
+    unpadded = len(scans.rstrip(scans[-1:]))
+    # The real data may end with one or two bytes that are like the padding.
+    for length in dict.fromkeys([len(scans), unpadded, unpadded + 1, unpadded + 2]):
+        if (tidy := header + scans[:length] + _END) != data:
+            yield tidy

@@ -1,10 +1,14 @@
 """Colour-coded masks: each colour's position in a list."""
 
+import cv2
 import numpy as np
 
 from augpipe.kernels.buffers import Array
 
 Palette = tuple[tuple[int, ...], ...]
+_APART = 32
+"""Compression moves a flat colour by fewer levels than this, and may mix up closer ones."""
+_WIDER_THAN_RINGING = np.ones((9, 9), np.uint8)
 
 
 def positions(colours: Array, palette: Palette) -> Array:
@@ -27,6 +31,14 @@ def positions(colours: Array, palette: Palette) -> Array:
 
 def nearest(colours: Array, palette: Palette) -> Array:
     """Like `positions`, for colours that compression has changed."""
+    listed = np.array(palette)
+    gaps = np.abs(listed[:, None] - listed).max(axis=2) + _APART * np.eye(len(listed))
+    if gaps.min() < _APART:
+        one, other = divmod(int(gaps.argmin()), len(listed))
+        raise ValueError(
+            f"the file's lossy compression mixes up colours as close as {palette[one]} and "
+            f"{palette[other]}. Save the mask as PNG."
+        )
     _, first, inverse = np.unique(_keys(colours).ravel(), return_index=True, return_inverse=True)
     distinct = colours.reshape(-1, colours.shape[2])[first].astype(np.int32)
     found, least = np.zeros(len(distinct), np.int32), np.full(len(distinct), np.inf)
@@ -34,6 +46,14 @@ def nearest(colours: Array, palette: Palette) -> Array:
         distance = np.square(distinct - colour).sum(axis=1)
         found[distance < least] = position
         least = np.minimum(least, distance)
+    far = np.abs(distinct - listed[found]).max(axis=1) >= _APART
+    far_pixels = far[inverse].reshape(colours.shape[:2]).view(np.uint8)
+    if (unlisted := cv2.erode(far_pixels, _WIDER_THAN_RINGING)).any():
+        y, x = divmod(int(unlisted.argmax()), colours.shape[1])
+        raise ValueError(
+            f"the colour {tuple(colours[y, x].tolist())} around x={x}, y={y} is not in the "
+            "palette, nor near a colour in it. List it."
+        )
     return found[inverse].reshape(colours.shape[:2])
 
 

@@ -1,4 +1,4 @@
-"""The formats that Pillow reads, with the numbers that it changes on the way put back."""
+"""The formats that Pillow reads. OpenCV reads those that have more bits than Pillow keeps."""
 
 import io
 from collections.abc import Sequence
@@ -10,7 +10,9 @@ import PIL.Image
 import PIL.ImageFile
 
 from augpipe.kernels.buffers import Array, with_channels
+from augpipe.kernels.foreign import why_unknown
 from augpipe.kernels.stored import (
+    DAMAGED,
     Stored,
     Unreadable,
     alpha_last,
@@ -21,9 +23,10 @@ from augpipe.kernels.stored import (
 
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "PPM", "AVIF", "JPEG2000", "HEIF", "HEIC")
 _LOSSY = {"JPEG": "JPEG", "MPO": "JPEG", "AVIF": "AVIF", "HEIF": "HEIC", "HEIC": "HEIC"}
-_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _JPEG2000_HEADER, _JPEG2000_DEPTH = b"\xff\x4f\xff\x51", 42
+_JPEG2000_CODING, _JPEG2000_REVERSIBLE = b"\xff\x52", 13
 _PNG_TAIL = 2**16
+_START_LENGTH, _LOST_TAIL = 32, bytes(256)
 _RAW_EXIF = "Raw profile type exif"
 """The text that ImageMagick keeps the EXIF of a PNG in."""
 
@@ -33,13 +36,11 @@ File = PIL.ImageFile.ImageFile
 def read(data: bytes, colours: bool) -> Stored:
     """With `colours`, a palette is looked up and a transparent colour becomes alpha."""
     with damage_reported():
-        file, white = opened(data, ["PNG"] if data.startswith(b"\x89PNG") else _FORMATS), None
-        if file.format == "JPEG2000":
-            bands, white = _jpeg2000(file, data, colours)
-        elif file.format == "PPM":
-            bands, white = _netpbm(file, data, colours)
-        elif "RGB" in file.mode and ";16" in _raw_mode(file) and file.format == "PNG":
-            bands = by_opencv(data)
+        file = opened(data, ["PNG"] if data.startswith(b"\x89PNG") else _FORMATS)
+        _check_whole(file, data)
+        white = _white(file, data, colours)
+        if white:
+            bands = _by_opencv(data)
             bands = bands[..., ::3].copy() if _raw_mode(file).startswith("LA") else bands
         else:
             bands = _colours(file) if colours else _numbers(file)
@@ -64,11 +65,30 @@ def from_pillow(picture: PIL.Image.Image, colours: bool) -> Array:
     return array.view(np.uint8) > 0 if array.dtype == bool else array
 
 
-def by_opencv(data: bytes) -> Array:
-    """RGB or RGBA with all its bits, of which Pillow would keep only the upper 8."""
+def _check_whole(file: File, data: bytes) -> None:
+    """Find what a broken download leaves in the formats whose decoders would not notice."""
+    again = data.find(data[:_START_LENGTH], 1, len(data) // 2 + _START_LENGTH - 1)
+    restarted = again > 0 and data.startswith(data[:again], again)
+    zeroed = file.format in ("AVIF", "JPEG2000") and data.endswith(_LOST_TAIL, 0, -2)
+    if restarted or zeroed:
+        raise Unreadable(DAMAGED)
+
+    def read_more(count: int) -> bytes:
+        if more := file.fp.read(count):  # type: ignore[union-attr]
+            return more
+        raise Unreadable(DAMAGED)
+
+    # Many programs set LOAD_TRUNCATED_IMAGES, with which Pillow would pad the image with black.
+    if PIL.ImageFile.LOAD_TRUNCATED_IMAGES and not hasattr(file, "load_read"):
+        file.load_read = read_more  # type: ignore[attr-defined]
+
+
+def _by_opencv(data: bytes) -> Array:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise OSError("OpenCV cannot read it")
+    if pixels.ndim == 2:
+        return with_channels(pixels)
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
 
 
@@ -80,7 +100,7 @@ def opened(data: bytes, formats: Sequence[str]) -> File:
             f"{error} If that is intended, raise PIL.Image.MAX_IMAGE_PIXELS."
         ) from None
     except OSError:
-        raise Unreadable(_unknown(data)) from None
+        raise Unreadable(why_unknown(data)) from None
     check_size(file.height, file.width)
     return file
 
@@ -88,19 +108,6 @@ def opened(data: bytes, formats: Sequence[str]) -> File:
 def _registered(formats: Sequence[str]) -> list[str]:
     PIL.Image.init()
     return [name for name in formats if name in PIL.Image.OPEN]
-
-
-def _unknown(data: bytes) -> str:
-    heic = data[4:8] == b"ftyp" and data[8:12] in _HEIC_BRANDS
-    if heic and not {"HEIF", "HEIC"} & PIL.Image.OPEN.keys():
-        return (
-            "the file is a HEIC (HEIF) photo, which Pillow reads only with a plugin. Install "
-            "pillow-heif and call pillow_heif.register_heif_opener() first, or save it as JPEG."
-        )
-    return (
-        f"the {len(data)} bytes starting {data[:24]!r} are not an image file, or its header is "
-        "truncated. If this is a path, read it first with tf.io.read_file or ap.read_image."
-    )
 
 
 def _raw_mode(file: File) -> str:
@@ -143,38 +150,32 @@ def _numbers(file: File) -> Array:
     return values // stretch if stretch > 1 else values
 
 
-def _netpbm(file: File, data: bytes, colours: bool) -> tuple[Array, int | None]:
-    """Pillow stretches 0..maxval to the whole range, and inverts a bitmap, whose 1 is black."""
-    if file.mode in ("1", "F"):
-        values = _array(file, colours)
-        return 1 - values if file.mode == "1" and not colours else values, None
-    decoder, _, _, arguments = file.tile[0]
-    full = 65535 if file.mode == "I" else 255
-    white = full if decoder == "raw" else int(arguments[-1])  # type: ignore[index]
-    if white > full:
-        return by_opencv(data), white
-    values = _array(file, colours)
-    if white != full:
-        values = np.rint(values * (white / full))
-    return values.astype(np.min_scalar_type(full), copy=False), white
-
-
-def _jpeg2000(file: File, data: bytes, colours: bool) -> tuple[Array, int | None]:
-    """Pillow shifts the numbers up to 8 or 16 bits, and signed ones above zero."""
-    signed, depth = divmod(data[data.index(_JPEG2000_HEADER) + _JPEG2000_DEPTH], 128)
-    bits = depth + 1
-    if file.mode in ("RGB", "RGBA") and 8 < bits <= 16 and not signed:
-        return by_opencv(data), 2**bits - 1
-    if file.mode not in ("L", "LA", "I;16", "RGB", "RGBA"):
-        return _array(file, colours or file.mode == "CMYK"), None
-    values = _array(file, colours=False)
-    spare = 8 * values.itemsize - bits
-    if spare < 0 and not colours:
-        raise Unreadable(f"this JPEG 2000 file's {bits} bits cannot all be read. Save it as TIFF.")
-    if spare < 0:
-        return values, None
-    values = values >> spare
-    return values.astype(np.int32) - 2**depth if signed and not colours else values, 2**bits - 1
+def _white(file: File, data: bytes, colours: bool) -> int | None:
+    """The largest number of a file of more than 8 bits that Pillow would shorten or stretch."""
+    white = 255
+    if file.format == "PNG" and "RGB" in file.mode and ";16" in _raw_mode(file):
+        white = 65535
+    elif file.format == "PPM" and file.mode == "1":
+        white = 1
+    elif file.format == "PPM" and file.mode != "F":
+        decoder, _, _, arguments = file.tile[0]
+        full = 65535 if file.mode == "I" else 255
+        white = full if decoder == "raw" else int(arguments[-1])  # type: ignore[index]
+    elif file.format == "JPEG2000":
+        signed, depth = divmod(data[data.index(_JPEG2000_HEADER) + _JPEG2000_DEPTH], 128)
+        white = 2 ** (depth + 1) - 1
+        if signed or white > 65535:
+            raise Unreadable(
+                "Decode reads JPEG 2000 files of up to 16 bits without a sign. Read this one with "
+                "imagecodecs.jpeg2k_decode and pass the array, or save it as TIFF."
+            )
+    if white < 255 and not colours:
+        raise Unreadable(
+            f"this {'Netpbm' if file.format == 'PPM' else 'JPEG 2000'} file's numbers run to "
+            f"{white}, and are read only as levels of gray. Save it as PNG, or list its grays, as "
+            "in Mask(palette=[(0, 0, 0), (255, 255, 255)])."
+        )
+    return white if white > 255 else None
 
 
 def _orientation(file: File) -> int:
@@ -187,6 +188,9 @@ def _orientation(file: File) -> int:
 
 
 def _lossy(file: File, data: bytes) -> str:
+    if file.format == "JPEG2000":
+        coding = data.index(_JPEG2000_CODING, data.index(_JPEG2000_HEADER))
+        return "" if data[coding + _JPEG2000_REVERSIBLE] else "lossy JPEG 2000"
     if file.format != "WEBP":
         return _LOSSY.get(file.format or "", "")
     at = 12

@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from augpipe.kernels.buffers import Array, with_channels
-from augpipe.kernels.stored import check_size
+from augpipe.kernels.stored import DAMAGED, Unreadable, check_size
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _AFTER_HEADER = 33
 # Other chunks may turn the picture or make a colour transparent, or OpenCV prints about them.
 _HARMLESS = (b"IDAT", b"pHYs", b"tIME")
+_PIXEL_CHUNKS = (b"PLTE", b"tRNS", b"IDAT")
 _GRAY, _RGB, _PALETTE, _GRAY_ALPHA, _RGBA = 0, 2, 3, 4, 6
 _KIND_AT = 25
 _PLAIN = {(8, _GRAY), (16, _GRAY), (8, _RGB), (8, _GRAY_ALPHA), (8, _RGBA)}
@@ -50,6 +51,19 @@ def plain_png(data: bytes, colours: bool) -> Array | None:
         cv2.mixChannels([pixels], [bands], (0, 0, 3, 1))
         return bands
     return cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA) if kind == _RGBA else with_channels(pixels)
+
+
+def check_png(data: bytes) -> None:
+    """Refuse a PNG whose pixels do not match their checksums. Pillow does not compare them."""
+    at, view = _AFTER_HEADER, memoryview(data)
+    while data.startswith(_START) and (kind := data[at + 4 : at + 8]) not in (b"IEND", b""):
+        end = at + 8 + int.from_bytes(data[at : at + 4])
+        checked = kind in _PIXEL_CHUNKS
+        if checked and zlib.crc32(view[at + 4 : end]).to_bytes(4) != data[end : end + 4]:
+            raise Unreadable(DAMAGED)
+        if not kind.isalpha():
+            return  # If pixels are missing by now, the decoder says so.
+        at = end + 4
 
 
 def _without_palette(data: bytes) -> bytes:

@@ -1,11 +1,10 @@
 """What an image file holds, in terms that are the same for every format."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
 import PIL.Image
 
 from augpipe.kernels.buffers import Array
@@ -14,12 +13,18 @@ from augpipe.kernels.limits import limits
 ORIENTATION_TAG = 0x0112
 DAMAGED = 'the file is truncated or damaged. Replace it, or batch and use Decode(errors="skip").'
 
-# EXIF orientations as quarter turns, counter-clockwise, and a mirror after them.
-_UPRIGHT = {2: (0, -1), 3: (2, 1), 4: (2, -1), 5: (3, -1), 6: (3, 1), 7: (1, -1), 8: (1, 1)}
+ORIENTATIONS = {
+    1: (False, False, False),
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+"""For each EXIF orientation: whether to transpose, and then to flip vertically and horizontally."""
 _RGBA = 4
-
-Warn = Callable[[str, str], None]
-"""Takes a message and its topic."""
 
 
 @dataclass(slots=True)
@@ -37,8 +42,6 @@ class Stored:
     orientation: int = 1
     lossy: str = ""
     """The name of the compression, if it changes values."""
-    pages: int = 1
-    """How many pictures the file has, of which `bands` is the first."""
 
 
 def alpha_last(
@@ -88,15 +91,15 @@ def exif_orientation(block: bytes) -> int:
 
 
 def valid_orientation(value: object) -> int:
-    return int(value) if isinstance(value, int) and 1 <= value <= 8 else 1
+    return int(value) if isinstance(value, int) and value in ORIENTATIONS else 1
 
 
 def upright(pixels: Array, orientation: int) -> Array:
-    turns, across = _UPRIGHT.get(orientation, (0, 1))
-    return np.rot90(pixels, turns)[:, ::across]
+    transposed, vertical, horizontal = ORIENTATIONS[orientation]
+    pixels = pixels.swapaxes(0, 1) if transposed else pixels
+    return pixels[:: -1 if vertical else 1, :: -1 if horizontal else 1]
 
 
 def as_stored(pixels: Array, orientation: int) -> Array:
-    """The inverse of `upright`."""
-    turns, across = _UPRIGHT.get(orientation, (0, 1))
-    return np.rot90(pixels[:, ::across], -turns)
+    """The inverse of `upright`. Only the two quarter turns are not their own inverses."""
+    return upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))

@@ -1,7 +1,8 @@
-"""TIFF files, read by tifffile. Pillow's libtiff stands in where imagecodecs is not installed."""
+"""TIFF files, read by tifffile. Pillow converts those in CMYK, YCbCr or Lab to RGB."""
 
 import io
 import math
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import tifffile
 
 from augpipe.kernels import pillow
 from augpipe.kernels.buffers import Array, with_channels
+from augpipe.kernels.jpeg import open_jpeg
 from augpipe.kernels.stored import (
     DAMAGED,
     ORIENTATION_TAG,
@@ -36,7 +38,7 @@ Page = Any
 
 
 def read(data: bytes, channels: int, colours: bool) -> Stored:
-    """The first page, or all pages if together they have `channels` bands.
+    """The only page, or all pages if together they have `channels` bands.
 
     With `colours` the numbers are made into a picture's: palettes, min-is-white and premultiplied
     alpha are resolved.
@@ -50,9 +52,9 @@ def read(data: bytes, channels: int, colours: bool) -> Stored:
             )
         stored = _all_pages(data, pages, channels, file.is_shaped)
         if stored is None:
-            stored = _first_page(data, first, colours)
-            _require_bands(stored, first, channels if colours else None)
-            stored.pages = sum(page.imagedepth for page in pages)
+            if (count := sum(page.imagedepth for page in pages)) > 1:
+                raise _several_pages(count, first.samplesperpixel, channels)
+            stored = _only_page(data, first, colours)
         if colours and first.tags.valueof(_PHOTOMETRIC_TAG) == _MIN_IS_WHITE and stored.white:
             gray = stored.bands[..., : stored.alpha]
             np.subtract(stored.white, gray, out=gray)
@@ -66,6 +68,18 @@ def header(file: IO[bytes]) -> tuple[int, int, int]:
         page = tiff.pages[0]
         orientation = valid_orientation(page.tags.valueof(ORIENTATION_TAG))
         return page.imagelength, page.imagewidth, orientation
+
+
+def has_four_bands(data: bytes) -> bool | None:
+    """Whether it is a TIFF with four bands that are not alpha. None if it cannot be read."""
+    if not data.startswith(SIGNATURES):
+        return False
+    with suppress(Unreadable), damage_reported(), tifffile.TiffFile(io.BytesIO(data)) as file:
+        first, *_ = pages = _pages(file)
+        alphas = sum(kind in (_PREMULTIPLIED, _STRAIGHT) for kind in first.extrasamples)
+        bands = (first.samplesperpixel - alphas) * sum(page.imagedepth for page in pages)
+        return bands == 4 and not _in_other_colours(first)
+    return None
 
 
 def _pages(file: Any) -> list[Page]:
@@ -92,13 +106,19 @@ def _all_pages(data: bytes, pages: list[Page], channels: int, shaped: bool) -> S
         raise Unreadable("this TIFF's pages differ in type, so they are not one image's bands.")
     check_size(first.imagelength, first.imagewidth, samples, count)
     stack = np.concatenate([_samples(data, page) for page in pages])
-    if stack.shape[3] != samples:
-        raise _lacking_codec(first)
     bands = np.moveaxis(stack, 0, 2).reshape(*stack.shape[1:3], -1) if as_bands else stack[..., 0]
     return Stored(np.ascontiguousarray(bands), 1, white=_white(first))
 
 
-def _first_page(data: bytes, page: Page, colours: bool) -> Stored:
+def _several_pages(count: int, samples: int, channels: int) -> Unreadable:
+    bands = f" If they are bands, read them all with Decode(channels={count * samples})."
+    return Unreadable(
+        f"this TIFF has {count} pages.{bands * (channels > 0)} To choose a page, pass the array "
+        "tifffile.imread(path, key=0). Without key= that gives the stack, for an ap.Volume."
+    )
+
+
+def _only_page(data: bytes, page: Page, colours: bool) -> Stored:
     check_size(page.imagelength, page.imagewidth, page.samplesperpixel, page.imagedepth)
     if _in_other_colours(page):
         return _converted(data, page)
@@ -112,14 +132,6 @@ def _first_page(data: bytes, page: Page, colours: bool) -> Stored:
         if colours and extras[alphas[0]] == _PREMULTIPLIED:
             _straighten(stored)
     return _looked_up(stored, page) if colours and page.photometric == _PALETTE else stored
-
-
-def _require_bands(stored: Stored, page: Page, channels: int | None) -> None:
-    """Pillow leaves out unnamed bands, which matters if they were asked for."""
-    samples = page.samplesperpixel
-    asked = stored.colours == 1 if channels is None else channels == samples
-    if asked and stored.bands.shape[2] < samples and page.photometric != _CMYK:
-        raise _lacking_codec(page)
 
 
 def _white(page: Page) -> int | None:
@@ -156,8 +168,11 @@ def _in_other_colours(page: Page) -> bool:
 
 
 def _converted(data: bytes, page: Page) -> Stored:
+    _check_jpegs(data, page)
     try:
-        bands = _by_libtiff(data, page, colours=True)
+        with damage_reported(), pillow.opened(data, ["TIFF"]) as file:
+            turned = valid_orientation(file.getexif().get(ORIENTATION_TAG))
+            bands = as_stored(with_channels(pillow.from_pillow(file, True)), turned)
     except Unreadable as error:
         if str(error) == DAMAGED or _PILLOWS_LIMIT in str(error):
             raise
@@ -176,62 +191,27 @@ def _samples(data: bytes, page: Page) -> Array:
     whole = len(ends) >= math.prod(page.chunked) and max(ends) <= len(data)
     if not (whole or page.is_contiguous):
         raise Unreadable(DAMAGED)
+    _check_jpegs(data, page)
     try:
         planes = page.asarray(squeeze=False, maxworkers=1)
     except Exception as error:
-        if not (isinstance(error, ImportError) or _wants_codec(page, error)):
-            raise
-        samples = _without_codecs(data, page)[None]
-    else:
-        samples = np.moveaxis(planes, 0, 3).reshape(*planes.shape[1:4], -1)
+        known = page.compression in tifffile.TIFF.DECOMPRESSORS
+        if isinstance(error, ImportError) or "imagecodecs" in str(error) or not known:
+            raise _lacking_codec(page) from None
+        raise
+    samples = np.moveaxis(planes, 0, 3).reshape(*planes.shape[1:4], -1)
     native = np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("=")
     return np.require(samples, native, "W")
 
 
-def _wants_codec(page: Page, error: Exception) -> bool:
-    return "imagecodecs" in str(error) or page.compression not in tifffile.TIFF.DECOMPRESSORS
-
-
-def _without_codecs(data: bytes, page: Page) -> Array:
-    """What Pillow or OpenCV reads, with the changes that they make to the numbers undone."""
-    if not _suits_libtiff(page):
-        raise _lacking_codec(page)
-    bits = page.bitspersample
-    try:
-        if page.samplesperpixel > 1 and bits == 16:
-            orientation = valid_orientation(page.tags.valueof(ORIENTATION_TAG))
-            return as_stored(pillow.by_opencv(data), orientation)
-        values = _by_libtiff(data, page, colours=False)
-    except (Unreadable, OSError) as error:
-        raise error if _PILLOWS_LIMIT in str(error) else _lacking_codec(page) from None
-    if 1 < bits < 8 and page.photometric != _PALETTE:
-        values = values // (255 // (2**bits - 1))
-    if page.photometric == _MIN_IS_WHITE and bits <= 8:
-        values = 2**bits - 1 - values
-    if _PREMULTIPLIED in page.extrasamples and values.shape[2] == 4:
-        alpha = values[..., 3:].astype(np.uint16)  # Pillow has divided by it, rounding down.
-        values = np.dstack([(values[..., :3] * alpha + 254) // 255, alpha])
-    return values.astype(page.dtype)
-
-
-def _suits_libtiff(page: Page) -> bool:
-    """Of the other layouts, Pillow and OpenCV refuse some and scramble the rest."""
-    bits, unsigned = page.bitspersample, page.dtype.kind in "bu"
-    if page.imagedepth > 1 or isinstance(bits, tuple):
-        return False
-    if page.samplesperpixel == 1:
-        return page.parent.byteorder == "<" or bits <= 8 or (bits == 16 and unsigned)
-    interleaved = page.planarconfig != _PLANAR
-    if page.photometric not in (_RGB, _YCBCR):
-        return bits == 8 and interleaved
-    return unsigned and (bits == 8 or (bits == 16 and interleaved and page.index == 0))
-
-
-def _by_libtiff(data: bytes, page: Page, colours: bool) -> Array:
-    with damage_reported(), pillow.opened(data, ["TIFF"]) as file:
-        file.seek(page.index)
-        turned = valid_orientation(file.getexif().get(ORIENTATION_TAG))
-        return as_stored(with_channels(pillow.from_pillow(file, colours)), turned)
+def _check_jpegs(data: bytes, page: Page) -> None:
+    """Strips and tiles in JPEG have no checksum, and the TIFF libraries decode them leniently."""
+    if page.compression != _JPEG or page.bitspersample != 8:
+        return
+    for at, count in zip(page.dataoffsets, page.databytecounts, strict=True):
+        part = data[at : at + count]
+        if jpeg := open_jpeg(page.jpegtables[:-2] + part[2:] if page.jpegtables else part, 1):
+            jpeg.decode(reduction=8)
 
 
 def _lacking_codec(page: Page) -> Unreadable:

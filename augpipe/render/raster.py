@@ -206,14 +206,14 @@ class Raster:
         return end
 
     def _decode_for(self, jpeg: Jpeg, steps: list, program: Program) -> Array:
-        """Decode only what the first resample reads, and tell the program so."""
+        """Decode only as finely as the first resample reads, and tell the program so."""
         warps = list(takewhile(lambda step: isinstance(step, Warp), steps))
         if not warps:
             return jpeg.decode()
-        rows, reduction = sampling.reading(chains(jpeg.shape[:2], warps)[0])
+        reduction = sampling.jpeg_reduction(chains(jpeg.shape[:2], warps)[0])
         program.write(records.FILE, 0, *jpeg.shape[:2], reduction)
         program.parts.insert(0, program.parts.pop())
-        return jpeg.decode(rows, reduction)
+        return jpeg.decode(reduction)
 
     def _end_of_group(self, steps: list[Step], start: int) -> int:
         """Where the steps end that OpenCV runs together with the one at `start`."""

@@ -133,17 +133,16 @@ def halved(side: int, shrink: float, border: int) -> tuple[int, float]:
     return (side + 1) // 2 if side & 3 == 3 else side // 2, 0.5
 
 
-def reading(chain: Chain) -> tuple[int, int]:
-    """How many rows of a JPEG `chain` reads, and by how much its decoder may reduce them."""
-    left, top, right, bottom = window = pixels_of(chain.window)
+def jpeg_reduction(chain: Chain) -> int:
+    """By how much the decoder may reduce a JPEG that `chain` reads."""
+    left, top, right, bottom = pixels_of(chain.window)
     if repeats(chain.border) or right == left or bottom == top:
-        return bottom, 1
+        return 1
     back = inverse(chain.matrix)
     shrink = min(
         min(shrinkage(chain, back, chain.size)) + EPSILON, (right - left) / 2, (bottom - top) / 2
     )
-    reduction = 8 if shrink >= 8 else 4 if shrink >= 4 else 2 if shrink >= 2 else 1
-    return needed(window, back, chain.size, shrink)[3], reduction
+    return 8 if shrink >= 8 else 4 if shrink >= 4 else 2 if shrink >= 2 else 1
 
 
 @compilable

@@ -69,8 +69,8 @@ def _sample(
     border, window = _BORDERS[border_code], sampling.pixels_of(chain.window)
     interpolation = None if chain.interpolation == NONE else _INTERPOLATIONS[chain.interpolation]
     if isinstance(source, Jpeg):
-        whole, (rows, reduction) = source.shape[:2], sampling.reading(chain)
-        source = source.decode(rows, reduction)
+        whole, reduction = source.shape[:2], sampling.jpeg_reduction(chain)
+        source = source.decode(reduction)
         window = sampling.decoded_window(window, whole, source.shape[:2], reduction)
         back = mx.product(mx.scaling(1 / reduction, 1 / reduction), back)
     shrink = sampling.shrinkage(chain, back, size)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from augpipe.core.errors import Warnings
 from augpipe.core.levels import Levels, full_range
 from augpipe.core.reader import Reader
 from augpipe.kernels import bands, decode, palettes
@@ -13,53 +12,49 @@ from augpipe.kernels.stored import Stored
 _BYTE = np.dtype(np.uint8)
 
 
-def read_image(
-    data: bytes, reader: Reader, levels: Levels, warn: Warnings
-) -> tuple[Array | Jpeg, int]:
+def read_image(data: bytes, reader: Reader, levels: Levels) -> tuple[Array | Jpeg, int]:
     channels, dtype = reader.channels, reader.dtype
-    if dtype == _BYTE and channels < 4 and (jpeg := decode.lazy_jpeg(data, channels)):
+    if dtype == _BYTE and (jpeg := decode.lazy_jpeg(data, channels)):
         return jpeg, jpeg.orientation
-    stored = decode.read_colours(data, channels, warn)
+    stored = decode.read_stored(data, channels, True)
     kept = _keeps_numbers(stored.bands.dtype, levels)
-    if kept and dtype.kind == "f" and stored.bands.shape[2] == 1:
-        kept = not _is_ordinary_gray(stored.bands, levels, warn)
-    if not kept and (dtype.kind, stored.bands.dtype.kind) != ("f", "f"):
-        bands.make_unsigned(stored, dtype)
-    if reader.background:
+    if reader.background == "auto":
+        declared = kept and not levels.is_full
+        bands.show_on_white(stored, channels, levels.black + levels.span if declared else None)
+    elif reader.background:
         bands.flatten(stored, reader.background, channels)
-    bands.arrange(stored, channels, warn)
+    bands.arrange(stored, channels)
     if reader.recoloured and channels == 4 and stored.alpha is None:
-        warn(
-            "Decode: the fourth band of a file is not alpha, but colour transforms will leave it "
-            "alone as if it were. Declare the field ap.Image(alpha=False).",
-            "fourth band",
+        raise ValueError(
+            "the fourth band of the file is not alpha, but this pipeline or batch has alpha there. "
+            "Declare the field ap.Image(alpha=False)."
         )
-    return _cast(stored.bands, dtype) if kept else _scaled(stored, levels), stored.orientation
+    pixels = bands.levels_kept(stored.bands, dtype) if kept else _scaled(stored, levels)
+    return pixels, stored.orientation
 
 
-def read_numbers(data: bytes, reader: Reader, warn: Warnings) -> tuple[Array, int]:
+def read_numbers(data: bytes, reader: Reader) -> tuple[Array, int]:
     """The one number that a file stores for each pixel: an id, a palette index, a depth."""
-    stored = decode.read_stored(data, 1, False, warn)
+    stored = decode.read_stored(data, 0, False)
     numbers, ids = stored.bands, reader.dtype.kind != "f"
+    if ids and stored.lossy:
+        raise ValueError(
+            f"the mask was saved as {stored.lossy}, which changes its ids near every edge. Save it "
+            "as PNG, or list its true colours, as in Mask(palette=[(0, 0, 0), (255, 255, 255)]), "
+            "to take the nearest."
+        )
     if numbers.shape[2] > 1:
         count = 3 if stored.colours == 3 else numbers.shape[2]
         others = [numbers[..., band] for band in range(1, count) if band != stored.alpha]
         if not all(np.array_equal(other, numbers[..., 0], equal_nan=True) for other in others):
             raise ValueError(_not_one_number(stored, len(others) + 1, ids))
-        _check_alpha(stored, numbers[..., 0], warn)
-    if ids and stored.lossy:
-        warn(
-            f"Decode: a mask was saved as {stored.lossy}, which changes its ids near every edge. "
-            "Save it as PNG, or list its true values, as in "
-            "Mask(palette=[(0, 0, 0), (255, 255, 255)]), to take the nearest.",
-            "lossy mask",
-        )
+        _check_alpha(stored, numbers[..., 0])
     return _cast(numbers[..., :1], reader.dtype), stored.orientation
 
 
-def read_colour_codes(data: bytes, palette: palettes.Palette, warn: Warnings) -> tuple[Array, int]:
+def read_colour_codes(data: bytes, palette: palettes.Palette) -> tuple[Array, int]:
     """Each pixel's position in `palette`, whose colours are RGB or RGBA."""
-    stored = decode.read_stored(data, 1, True, warn)
+    stored = decode.read_stored(data, 0, True)
     count = stored.bands.shape[2] - (stored.alpha is not None)
     if count not in (1, 3) or stored.bands.dtype.kind == "f":
         raise ValueError(
@@ -67,8 +62,8 @@ def read_colour_codes(data: bytes, palette: palettes.Palette, warn: Warnings) ->
             "Leave out palette= if they are ids."
         )
     has_alpha, listed = stored.alpha is not None, len(palette[0])
-    bands.make_unsigned(stored, _BYTE)
-    bands.arrange(stored, 4 if has_alpha else listed, warn)
+    bands.unsigned(stored)
+    bands.arrange(stored, 4 if has_alpha else listed)
     colours = bands.scaled(stored, _BYTE, 255)
     if listed == 4:
         # Programs leave any colour under what is wholly transparent.
@@ -77,51 +72,16 @@ def read_colour_codes(data: bytes, palette: palettes.Palette, warn: Warnings) ->
     find = palettes.nearest if stored.lossy else palettes.positions
     ids = find(colours[..., :listed], palette)
     if listed == 3:
-        _check_alpha(stored, ids, warn)
+        _check_alpha(stored, ids)
     return ids[..., None], stored.orientation
 
 
 def _keeps_numbers(stored: np.dtype, levels: Levels) -> bool:
     """Unsigned numbers are scaled by their bit depth. The others have no white to scale by."""
     wanted = levels.dtype
-    if wanted.kind == "f":
-        return stored.kind != "u"
     # A declared range, such as 0..4095, describes the numbers in the file.
-    declared = not levels.is_full and stored.kind != "f" and stored.itemsize == wanted.itemsize
-    return declared or stored.kind == wanted.kind == "i"
-
-
-def _is_ordinary_gray(numbers: Array, levels: Levels, warn: Warnings) -> bool:
-    """Whether one signed or float band, read as floats, is a picture to scale like any other.
-
-    Pillow saves 16-bit gray as int32, and float gray in 0..1. Only the numbers can tell those from
-    measurements, so that another file of the same data set may be read the other way.
-    """
-    floats = numbers.dtype.kind == "f"
-    if numbers.itemsize > 4 or (floats and (levels.is_full or numbers.itemsize < 4)):
-        return False
-    low, high = numbers.min(), numbers.max()
-    if not 0 <= low <= high <= (1 if floats else 65535):
-        return False
-    described = not levels.is_full and levels.black <= low and high <= levels.black + levels.span
-    if described and not floats:
-        return False
-    if floats and (high or levels.black):
-        warn(
-            "Decode: a float file holds only numbers within 0..1, so it is stretched to the "
-            "value_range, while files with other numbers stay as they are. If none should be "
-            "stretched, leave out value_range and put ap.Window(low, high) after Decode.",
-            "unit floats",
-        )
-    elif high:
-        warn(
-            f"Decode: a file of {numbers.dtype} holds no negative number, so it is scaled as if it "
-            "were unsigned, while files with one stay as they are. To keep the numbers of all, use "
-            'Decode(dtype="int16") or an Image(value_range=) that holds them. To scale all, use '
-            'Decode(dtype="uint16") and ToFloat().',
-            "signed",
-        )
-    return True
+    declared = not levels.is_full and wanted.kind != "f" and stored.itemsize == wanted.itemsize
+    return stored.kind != "u" or declared
 
 
 def _scaled(stored: Stored, levels: Levels) -> Array:
@@ -156,15 +116,14 @@ def _cast(values: Array, dtype: np.dtype) -> Array:
 def _not_one_number(stored: Stored, count: int, ids: bool) -> str:
     if stored.colours == 3:
         advice = "List them with Mask(palette=[(r, g, b), ...]), or save" if ids else "Save"
-        what = f"{stored.lossy} file" if stored.lossy else "file"
-        return f"the {what} holds colours, not one number a pixel. {advice} it as a gray PNG."
+        return f"the file holds colours, not one number a pixel. {advice} it as a gray PNG."
     return (
         f"the file holds {count} bands that differ, not one number a pixel. Read it with "
         "tifffile.imread and pass the array, which may be [H,W,C]."
     )
 
 
-def _check_alpha(stored: Stored, values: Array, warn: Warnings) -> None:
+def _check_alpha(stored: Stored, values: Array) -> None:
     """Transparency is dropped, so it must not be what tells the regions apart."""
     if stored.alpha is None:
         return
@@ -176,8 +135,4 @@ def _check_alpha(stored: Stored, values: Array, warn: Warnings) -> None:
     if values.min() == values.max():
         raise ValueError(f"the file marks its region by alpha alone. {advice}")
     if np.isin(values[solid], np.unique(values[clear])).any():
-        warn(
-            "Decode: in a file of ids or values, alpha parts regions that hold the same number, "
-            f"and alpha is dropped. {advice}",
-            "alpha in mask",
-        )
+        raise ValueError(f"only alpha tells some of the file's regions apart. {advice}")

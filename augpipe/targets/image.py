@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.errors import Warnings, located
+from augpipe.core.errors import located
 from augpipe.core.levels import IMAGE_DTYPES, Levels, full_range
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
@@ -123,5 +123,5 @@ class Image(Scalable):
     def _decoded(self, field: Field, reader: Reader) -> Field:
         return self._as_read(field, reader, (reader.channels,))
 
-    def _read(self, data: bytes, reader: Reader, warn: Warnings) -> tuple[Array | Jpeg, int]:
-        return files.read_image(data, reader, self._levels(reader.dtype), warn)
+    def _read(self, data: bytes, reader: Reader) -> tuple[Array | Jpeg, int]:
+        return files.read_image(data, reader, self._levels(reader.dtype))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.errors import Warnings
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Field, Shape, Spec
@@ -78,10 +77,10 @@ class Mask(Scalable):
                 "file's bytes, or an array of ids."
             )
 
-    def _read(self, data: bytes, reader: Reader, warn: Warnings) -> tuple[Array, int]:
+    def _read(self, data: bytes, reader: Reader) -> tuple[Array, int]:
         if self.palette:
-            return files.read_colour_codes(data, self.palette, warn)
-        return files.read_numbers(data, reader, warn)
+            return files.read_colour_codes(data, self.palette)
+        return files.read_numbers(data, reader)
 
     def _style(self, field: Field, fused: bool) -> Style:
         return Style(field.name, fused, smooth=False, flat=not field.tail)

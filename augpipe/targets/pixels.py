@@ -13,7 +13,7 @@ import numpy as np
 from augpipe.core import columns, params
 from augpipe.core.columns import Rows
 from augpipe.core.effects import effects_of_all
-from augpipe.core.errors import UNEQUAL_SIZES, Refusal, Warnings, located
+from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
 from augpipe.core.levels import Levels, fill_values
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
@@ -22,6 +22,7 @@ from augpipe.core.steps import Displace, Erase, Step, Warp
 from augpipe.kernels import pointwise, resample
 from augpipe.kernels.buffers import Array, aligned, read_only, recycled
 from augpipe.kernels.jpeg import Jpeg
+from augpipe.kernels.stored import ORIENTATIONS
 from augpipe.render.pictures import Pictures, of_batch
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
@@ -30,17 +31,6 @@ from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Track
 
 Fill: TypeAlias = Param[float | Sequence[float], Any]
-
-# For each EXIF orientation, the upright x and y in terms of the stored ones.
-_UPRIGHT = {
-    2: (-1, 0, 0, 1),
-    3: (-1, 0, 0, -1),
-    4: (1, 0, 0, -1),
-    5: (0, 1, 1, 0),
-    6: (0, -1, 1, 0),
-    7: (0, -1, -1, 0),
-    8: (0, 1, -1, 0),
-}
 
 
 def read_fill(value: Any) -> Any:
@@ -96,16 +86,18 @@ class PixelTrack(Track):
         try:
             if not isinstance(value, bytes):
                 raise ValueError(f"an encoded file is bytes, got {type(value).__name__}.")
-            stored, orientation = target._read(value, inlet.reader, inlet.warn)
+            stored, orientation = target._read(value, inlet.reader)
         except ValueError as error:
             raise located(error, self.field.name, "Decode", row) from error
         raster = Raster(inlet.style, stored, target._levels(reader.dtype))
         height, width = stored.shape[:2]
         if orientation != 1 and reader.orient:
-            a, b, d, e = _UPRIGHT[orientation]
+            transposed, vertical, horizontal = ORIENTATIONS[orientation]
+            x, y = -1 if horizontal else 1, -1 if vertical else 1
+            a, b, d, e = (0, x, y, 0) if transposed else (x, 0, 0, y)
             height, width = (height, width) if a else (width, height)
             self.turned = self.turned if a else {**self.turned, row: orientation}
-            turn = (a, b, width * (a + b < 0), d, e, height * (d + e < 0), 0, 0, 1)
+            turn = (a, b, width * horizontal, d, e, height * vertical, 0, 0, 1)
             raster.pending.append(Warp(turn, (height, width)))
             raster.pending[0].origin = "Decode"
         return raster, (height, width)
@@ -252,9 +244,9 @@ class Pixels(Target):
             field, dtype=reader.dtype, tail=tail, levels=levels, encoded=False, reader=reader
         )
 
-    def _read(self, data: bytes, reader: Reader, warn: Warnings) -> tuple[Array | Jpeg, int]:
+    def _read(self, data: bytes, reader: Reader) -> tuple[Array | Jpeg, int]:
         """The pixels of a file as they are stored, and its EXIF orientation."""
-        return files.read_numbers(data, reader, warn)
+        return files.read_numbers(data, reader)
 
     def _fault(self, inlet: Inlet, value: Any, row: int) -> Refusal | None:
         """What keeps the whole of one file from being read, if anything does."""

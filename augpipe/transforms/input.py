@@ -11,21 +11,23 @@ from augpipe.core import params
 from augpipe.core.draw import Drawn
 from augpipe.core.errors import Refusal
 from augpipe.core.params import Dtype, Param, Rng
-from augpipe.core.reader import Reader
+from augpipe.core.reader import Background, Reader
 from augpipe.core.spec import Field, Spec
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
 from augpipe.kernels.buffers import Array
+from augpipe.kernels.foreign import why_remote
 
 __all__ = ["Decode", "read_image"]
 
 
 FileDtype: TypeAlias = Literal["uint8", "uint16", "int16", "float32"]
+GivenBackground: TypeAlias = int | Sequence[int] | Literal["auto"] | None
 
 
-def _read_background(value: Any) -> tuple[float, ...] | None:
-    if value is None:
-        return None
+def _read_background(value: Any) -> Background:
+    if value is None or (isinstance(value, str) and value == "auto"):
+        return value
     values = list(value) if params.is_sequence(value) and len(value) else [value]
     if all(isinstance(each, float) and each <= 1 for each in values) and any(values):
         raise ValueError(f"is in 0..255 whatever the dtype, so white is 255. Got {value!r}.")
@@ -37,9 +39,10 @@ class Decode(Transform):
 
     `channels` is 1 (gray), 3 (RGB), 4 (RGBA), or the number of bands or pages in a TIFF. Unsigned
     numbers are scaled from the file's bit depth to `dtype`; signed and float ones stay as they are.
-    Transparency is dropped, or blended onto `background`, a number or a colour in 0..255. EXIF
-    orientation is applied unless `orient=False`. An encoded `Mask` becomes int32 ids `[H,W]`, and a
-    `Heatmap` its stored numbers as float32. Fields that are already pixels are left as they are.
+    Transparency is shown on white unless alpha is one of the channels. `background` gives another
+    number or colour in 0..255, and `None` drops alpha. EXIF orientation is applied unless
+    `orient=False`. An encoded `Mask` becomes int32 ids `[H,W]`, and a `Heatmap` its stored numbers
+    as float32. Fields that are already pixels are left as they are.
     With `errors="skip"`, a batch loses the rows that cannot be read, with a warning for each.
 
     Example: `Decode()`
@@ -48,14 +51,15 @@ class Decode(Transform):
     channels: int = params.number(default=3, low=1, high=65535, whole=True)
     dtype: Dtype[FileDtype] = params.dtype(default="uint8", kw_only=True)
     orient: bool = params.flag(default=True, kw_only=True)
-    background: Param[int | Sequence[int] | None, tuple[float, ...] | None] = params.custom(
-        _read_background, default=None, kw_only=True
+    background: Param[GivenBackground, Background] = params.custom(
+        _read_background, default="auto", kw_only=True
     )
     errors: Literal["raise", "skip"] = params.choice(default="raise", kw_only=True)
 
     geometric = False
     _random = False
     _batched = True
+    _once_implied = (("background", None),)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         """Files are opened when a sample is loaded, by the readers that `_spec` gives them."""
@@ -81,10 +85,12 @@ def read_image(
     *,
     dtype: FileDtype | np.dtype[Any] | type = "uint8",
     orient: bool = True,
-    background: int | Sequence[int] | None = None,
+    background: GivenBackground = "auto",
 ) -> Array:
     """The file at `path` as an array `[H,W,C]`, read as `Decode` reads it."""
     decode = Decode(channels, dtype=dtype, orient=orient, background=background)
+    if remote := why_remote(os.fspath(path)):
+        raise ValueError(f"read_image: {remote}")
     try:
         return decode(Path(path).read_bytes())
     except ValueError as error:

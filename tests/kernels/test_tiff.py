@@ -100,19 +100,25 @@ def test_signed_and_float_numbers_are_not_scaled(dtype):
         ap.Decode()(tiff(array))
 
 
-@pytest.mark.parametrize(
-    ("array", "value_range", "expected"),
-    [
-        (np.int16([[0, 13107]]), None, [0, 0.2]),
-        (np.int32([[0, 65535]]), (0, 255), [0, 255]),
-        (np.float32([[0, 0.5]]), (0, 255), [0, 127.5]),
-        (np.float32([[0, 1]]), (-1, 1), [-1, 1]),
-    ],
-)
-def test_gray_as_pillow_saves_it_is_scaled_with_a_warning(array, value_range, expected):
+@pytest.mark.parametrize("value_range", [None, (0, 255), (-1, 1)])
+@pytest.mark.parametrize("array", [np.int16([[0, 99]]), np.int32([[0, 9]]), np.float32([[0, 0.5]])])
+def test_numbers_stay_whether_or_not_one_is_negative(array, value_range):
     aug = ap.Compose([ap.Decode(1, dtype="float32")], ap.Image(value_range=value_range))
-    with pytest.warns(ap.AugpipeWarning, match="stay as they are.*value_range"):
-        np.testing.assert_allclose(aug(tiff(array)).ravel(), expected, rtol=1e-6)
+    for each in (array, -array):
+        same(aug(tiff(each))[..., 0], each.astype(np.float32))
+
+
+def test_signed_numbers_are_read_as_unsigned_only_if_they_fit():
+    same(ap.Decode(1)(tiff(np.int16([[0, 200]]))).ravel(), np.uint8([0, 200]))
+    same(ap.Decode(1, dtype="uint16")(tiff(np.int8([[0, 99]]))).ravel(), np.uint16([0, 99]))
+    with pytest.raises(ValueError, match="holds int16 values.*do not fit uint8"):
+        ap.Decode()(tiff(np.int16([[0, 1000]])))
+
+
+def test_white_behind_transparency_is_that_of_the_declared_range():
+    data = tiff(np.uint16([[[7, 8, 9, 65535], [7, 8, 9, 0]]]), "rgb", extrasamples=[2])
+    aug = ap.Compose([ap.Decode(dtype="uint16")], ap.Image(value_range=(0, 4095)))
+    assert aug(data).tolist() == [[[7, 8, 9], [4095] * 3]]
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint32", "int64", "uint64", "float32"])
@@ -151,13 +157,13 @@ def test_a_band_is_alpha_only_if_the_file_says_so():
     infrared, clear = (tiff(array, "rgb", extrasamples=[kind]) for kind in (0, 2))
     same(ap.Decode(4, background=255)(infrared), array)
     same(ap.Decode(4)(clear), array)
-    same(ap.Decode()(clear), array[..., :3])
-    with pytest.warns(ap.AugpipeWarning, match=r"4 bands that are not alpha.*channels=4"):
-        same(ap.Decode(background=255)(infrared), array[..., :3])
+    same(ap.Decode(background=None)(clear), array[..., :3])
+    with pytest.raises(ValueError, match=r"has 4 bands, not 3.*channels=4.*To choose bands"):
+        ap.Decode()(infrared)
     five = noise(6, 6, 5)
     data = tiff(five, "rgb", extrasamples=[0, 2])
     same(ap.Decode(5)(data), five)
-    same(ap.Decode(4)(data), five[..., :4])
+    same(ap.Decode(4, background=None)(data), five[..., :4])
 
 
 def test_premultiplied_colours_are_divided_by_alpha():
@@ -176,10 +182,10 @@ def test_pages_are_bands_if_their_number_is_asked_for(options):
     stack = numbers("uint16", 10, 6, 8)
     data = paged(stack, **options)
     same(ap.Decode(10, dtype="uint16")(data), np.moveaxis(stack, 0, 2))
-    with pytest.warns(ap.AugpipeWarning, match=r"10 pages.*channels=10"):
-        same(ap.Decode(dtype="uint16")(data), np.dstack([stack[0]] * 3))
-    with pytest.warns(ap.AugpipeWarning, match="10 pages"):
-        same(ids(data), stack[0].astype(np.int32))
+    with pytest.raises(ValueError, match=r"10 pages.*channels=10.*key=0"):
+        ap.Decode(dtype="uint16")(data)
+    with pytest.raises(ValueError, match=r"10 pages\. To choose a page"):
+        ids(data)
 
 
 def test_bands_saved_by_tifffile_without_options():
@@ -264,45 +270,23 @@ pickle.dump(results, sys.stdout.buffer)
 """
 
 
-def test_without_imagecodecs_common_files_read_and_the_others_name_it(photo):
-    lzw = {"compression": "lzw", "orientation": 6}
-    heatmap, deep = ap.Compose([ap.Decode()], ap.Heatmap()), ap.Decode(4, dtype="uint16")
-    premultiplied = np.sort(noise(9, 7, 4))
+def test_without_imagecodecs_the_files_that_need_it_name_the_extra(photo):
     bilevel = PIL.Image.fromarray(photo).convert("1")
-    readable = [
-        (heatmap, tiff(noise(9, 7), "miniswhite", **lzw)),
-        (heatmap, tiff(noise(9, 7) > 99, "miniswhite", **lzw)),
-        (heatmap, tiff(noise(9, 7) // 16, "miniswhite", bitspersample=4)),
-        (heatmap, tiff(numbers("uint16", 9, 7) // 16, bitspersample=12)),
-        (heatmap, tiff(numbers("uint16", 9, 7), byteorder=">", **lzw)),
-        (heatmap, tiff(numbers("int32", 9, 7), compression="lzma")),
-        (heatmap, tiff(numbers("float32", 9, 7), predictor=True, **lzw)),
-        (heatmap, encode(bilevel, "TIFF", compression="group4")),
-        (deep, tiff(noise(9, 7), "palette", colormap=numbers("uint16", 3, 256), **lzw)),
-        (deep, tiff(noise(9, 7, 3), "rgb", planar=True, **lzw)),
-        (deep, tiff(premultiplied, "rgb", extrasamples=[1], **lzw)),
-        (deep, tiff(numbers("uint16", 9, 7, 4), "rgb", predictor=True, **lzw)),
-        (deep, tiff(photo, "rgb", compression="jpeg")),
-        (ap.Decode(7), tiff(noise(9, 7, 7), planar=True, compression="zlib", predictor=True)),
-        (ap.Decode(5), paged(noise(5, 9, 7), compression="lzw")),
-    ]
-    refused = [
-        (deep, tiff(numbers("uint16", 9, 7, 3), "rgb", planar=True, **lzw)),
-        (deep, tiff(noise(9, 7, 4), "rgb", extrasamples=[0], **lzw)),
-        (heatmap, tiff(numbers("float32", 9, 7), byteorder=">", **lzw)),
-        (ap.Decode(7), tiff(noise(9, 7, 7), planar=True, **lzw)),
-    ]
-    command, given = [sys.executable, "-c", WITHOUT_IMAGECODECS], pickle.dumps(readable + refused)
+    readable = [tiff(photo, "rgb", compression=each) for each in (None, "zlib", "packbits")]
+    refused = [tiff(photo, "rgb", compression=each) for each in ("lzw", "jpeg")]
+    refused += [encode(bilevel, "TIFF", compression="group4"), tiff(photo // 16, bitspersample=4)]
+    given = pickle.dumps([(ap.Decode(), data) for data in readable + refused])
+    command = [sys.executable, "-c", WITHOUT_IMAGECODECS]
     done = subprocess.run(command, input=given, capture_output=True, cwd=ROOT, check=True)
     results = pickle.loads(done.stdout)
-    for (aug, data), result in zip(readable, results, strict=False):
-        same(result, aug(data))
-    assert ["Install imagecodecs" in each for each in results[len(readable) :]] == [True] * 4
+    for result in results[: len(readable)]:
+        same(result, photo)
+    assert ["augpipe[tiff]" in each for each in results[len(readable) :]] == [True] * 4
 
 
-def test_a_fourth_band_that_colour_transforms_would_skip_warns():
+def test_a_fourth_band_that_colour_transforms_would_skip_is_refused():
     data, steps = tiff(noise(6, 6, 4), "rgb", extrasamples=[0]), [ap.Decode(4), ap.Invert()]
-    with pytest.warns(ap.AugpipeWarning, match=r"fourth band.*alpha=False"):
+    with pytest.raises(ValueError, match=r"fourth band.*alpha=False"):
         ap.Compose(steps)(data)
     same(ap.Compose(steps, ap.Image(alpha=False))(data), 255 - noise(6, 6, 4))
     for data in (tiff(noise(6, 6, 4), "rgb", extrasamples=[2]), encode(noise(6, 6, 3), "JPEG")):

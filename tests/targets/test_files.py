@@ -1,5 +1,6 @@
 """Mask files, transparency and orientation, in every format."""
 
+import json
 import struct
 import warnings
 import zlib
@@ -31,11 +32,10 @@ def stroke(colour=BLACK, ground=BLACK):
 
 
 STORED = {
-    "PGM of 4 classes": (b"P5 3 1 3 \0\1\3", [0, 1, 3]),
+    "PGM": (b"P5 3 1 255 \0\1\3", [0, 1, 3]),
     "PGM of 10 bits": (b"P5 3 1 1000 \0\0\0\7\3\xe7", [0, 7, 999]),
-    "PGM as text": (b"P2 3 1 20 0 7 19 ", [0, 7, 19]),
+    "PGM as text": (b"P2 3 1 999 0 7 19 ", [0, 7, 19]),
     "PPM of 16 bits": (b"P6 2 1 65535 " + b"\0\7" * 3 + b"\1\1" * 3, [7, 257]),
-    "PBM": (b"P1 3 1 0 1 0 ", [0, 1, 0]),
     "PNG of 1 bit": (encode(np.array([[False, True]])), [0, 1]),
     "PNG with opaque alpha": (encode(np.uint8([[[3, 255], [4, 255]]])), [3, 4]),
     "PNG with a clear class": (encode(np.uint8([[0, 4]]), transparency=0), [0, 4]),
@@ -46,7 +46,6 @@ STORED = {
         imagecodecs.jpeg2k_encode(np.uint16([[0, 7, 4095]]), bitspersample=12),
         [0, 7, 4095],
     ),
-    "signed JPEG 2000": (imagecodecs.jpeg2k_encode(np.int16([[-1, 7]])), [-1, 7]),
 }
 
 
@@ -54,6 +53,24 @@ STORED = {
 def test_a_masks_ids_are_the_stored_numbers(name):
     data, expected = STORED[name]
     assert ids(bytes(data)).tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"P5 3 1 3 \0\1\3", "Netpbm file's numbers run to 3"),
+        (b"P1 3 1 0 1 0 ", "Netpbm file's numbers run to 1"),
+        (imagecodecs.jpeg2k_encode(np.int16([[-1, 7]])), "JPEG 2000 .* without a sign"),
+    ],
+)
+def test_a_mask_whose_numbers_the_decoder_would_change_is_refused(data, message):
+    with pytest.raises(ValueError, match=message):
+        ids(bytes(data))
+
+
+def test_netpbm_of_few_levels_is_read_as_gray():
+    assert ap.Decode(1)(b"P5 3 1 3 \0\1\3").ravel().tolist() == [0, 85, 255]
+    assert ids(b"P1 3 1 0 1 0 ", palette=[WHITE, BLACK]).tolist() == [[0, 1, 0]]
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -103,18 +120,32 @@ def test_a_bad_palette_is_refused(palette):
 
 @pytest.mark.parametrize(
     ("format", "options", "name"),
-    [("JPEG", {}, "JPEG"), ("TIFF", {"compression": "jpeg"}, "JPEG"), ("WEBP", {}, "lossy WebP")],
+    [
+        ("JPEG", {}, "JPEG"),
+        ("TIFF", {"compression": "jpeg"}, "JPEG"),
+        ("WEBP", {}, "lossy WebP"),
+        ("JPEG2000", {"irreversible": True}, "lossy JPEG 2000"),
+    ],
 )
 def test_a_lossy_mask_is_named_and_a_palette_takes_the_nearest_colour(format, options, name):
     data = encode(REGION, format, **options)
-    with pytest.raises((ap.AugpipeWarning, ValueError), match=f"{name}.*palette="):
+    with pytest.raises(ValueError, match=f"{name}.*palette="):
         ids(data)
     np.testing.assert_array_equal(ids(data, palette=[BLACK, WHITE]), IDS == 1)
 
 
-def test_a_gray_jpeg_mask_is_still_read():
-    with pytest.warns(ap.AugpipeWarning, match="saved as JPEG"):
-        assert difference(ids(encode(REGION, "JPEG")), REGION).mean() < 2
+def test_the_nearest_colour_is_taken_only_if_it_is_beyond_doubt():
+    data = encode(np.uint8([BLACK, RED, GREEN])[IDS], "JPEG")
+    assert (ids(data, palette=[BLACK, RED, GREEN]) == IDS).mean() > 0.98
+    with pytest.raises(ValueError, match="not in the palette, nor near"):
+        ids(data, palette=[BLACK, GREEN])
+    with pytest.raises(ValueError, match=r"as close as \(0, 0, 0\) and \(1, 1, 1\)"):
+        ids(encode(np.uint8(IDS), "JPEG"), palette=[(n, n, n) for n in range(3)])
+
+
+def test_a_heatmap_may_be_a_jpeg():
+    heatmap = ap.Compose([ap.Decode()], ap.Heatmap())(encode(REGION, "JPEG"))
+    assert np.abs(heatmap - REGION).mean() < 2
 
 
 @pytest.mark.parametrize(("format", "mode"), [("PNG", "RGBA"), ("PNG", "LA"), ("TIFF", "RGBA")])
@@ -126,11 +157,11 @@ def test_a_region_that_only_alpha_marks(format, mode):
     np.testing.assert_array_equal(ids(data, palette=[(*WHITE, 0), (*BLACK, 255)]), IDS == 1)
 
 
-def test_alpha_that_parts_one_id_warns_and_alpha_that_repeats_the_ids_does_not():
+def test_alpha_that_parts_one_id_is_refused_and_alpha_that_repeats_the_ids_is_not():
     np.testing.assert_array_equal(ids(encode(stroke(WHITE))), REGION)
     pixels = stroke()
     pixels[-1] = 255
-    with pytest.warns(ap.AugpipeWarning, match="alpha parts regions"):
+    with pytest.raises(ValueError, match="only alpha tells.*palette="):
         ids(encode(pixels))
 
 
@@ -153,19 +184,23 @@ def test_background_is_in_0_to_255():
             ap.Decode(background=value)
 
 
-def test_dropping_alpha_warns_only_if_it_hides_the_picture(photo, tmp_path):
-    dotted = stroke()
-    dotted[6, 8, 0] = 255
-    for pixels in (stroke(), stroke(WHITE, WHITE), dotted):
-        with pytest.warns(ap.AugpipeWarning, match=r"alpha.*background=255"):
-            ap.Decode()(encode(pixels))
-    page = np.full((32, 32, 4), 255, np.uint8)
-    page[0, 0, 3], page[9, 5:20, :3] = 0, 0
-    for pixels in (stroke(RED), page, np.dstack([photo, noise(96, 128)])):
-        np.testing.assert_array_equal(ap.Decode()(encode(pixels)), pixels[..., :3])
-    (tmp_path / "stroke.png").write_bytes(encode(stroke()))
-    result = ap.read_image(tmp_path / "stroke.png", 1, background=255)
-    np.testing.assert_array_equal(result[..., 0], 255 - REGION)
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "GIF", "WEBP"])
+def test_a_drawing_on_a_transparent_background_is_shown_on_white(format, tmp_path):
+    (tmp_path / "stroke").write_bytes(encode(stroke(ground=RED), format, lossless=True))
+    np.testing.assert_array_equal(ap.read_image(tmp_path / "stroke"), np.dstack([~REGION] * 3))
+    gray = ap.read_image(tmp_path / "stroke", 1, dtype="float32")
+    np.testing.assert_allclose(gray[..., 0], REGION == 0, atol=1e-6)
+    np.testing.assert_array_equal(ap.read_image(tmp_path / "stroke", 4)[..., 3], REGION)
+
+
+def test_stored_pipelines_still_drop_alpha():
+    pixels, document = noise(6, 7, 4), json.loads(ap.Decode().to_json())
+    assert ap.from_json(json.dumps(document)) == ap.Decode()
+    document["pipeline"]["args"]["background"] = None
+    with_null = json.dumps(document)
+    del document["pipeline"]["args"]["background"]
+    for text in (with_null, json.dumps(document)):
+        np.testing.assert_array_equal(ap.from_json(text)(encode(pixels)), pixels[..., :3])
 
 
 def test_gray_and_alpha_are_two_channels():

@@ -28,6 +28,10 @@ FILES = {
     "16-bit PNG": cv2.imencode(".png", DEEP)[1].tobytes(),
     "16-bit gray PNG": encode(DEEP[..., 0]),
     "animated GIF": encode(PHOTO, "GIF", save_all=True, append_images=[PHOTO.rotate(40)]),
+    "transparent GIF": encode(PHOTO.quantize(8), "GIF", transparency=2, comment="a" * 300, loop=0),
+    "GIF with its own palette": encode(
+        PHOTO.quantize(8), "GIF", transparency=0, include_color_table=True
+    ),
     "BMP": encode(PHOTO, "BMP"),
 }
 # Most of a graph is for the orientation, so only the default one has it.
@@ -65,11 +69,7 @@ def test_files_are_read_as_decode_reads_them(name, decode):
     ids=repr,
 )
 def test_transparency_is_blended_onto_the_background(name, decode):
-    if "GIF" in name:
-        with pytest.raises(tf.errors.InvalidArgumentError, match="GIF cannot be blended"):
-            served(decode)(FILES[name])
-    else:
-        np.testing.assert_array_equal(served(decode)(FILES[name]), decode(FILES[name]), strict=True)
+    np.testing.assert_array_equal(served(decode)(FILES[name]), decode(FILES[name]), strict=True)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -122,12 +122,15 @@ def test_what_cannot_be_read_rightly_is_refused(file):
         served(ap.Decode())(file)
 
 
-def test_only_the_transparent_pixels_of_a_gif_differ():
-    palette = PHOTO.quantize(8)
-    file, opaque = encode(palette, "GIF", transparency=2), np.array(palette) != 2
-    got = served(ap.Decode())(file)
-    np.testing.assert_array_equal(got[opaque], ap.Decode()(file)[opaque])
-    assert not got[~opaque].any()
+def test_every_format_is_held_to_the_limit(monkeypatch):
+    files = [FILES["transparent GIF"], FILES["RGB PNG"]]
+    if READS_WEBP:
+        files += [FILES["WebP"], encode(PHOTO, "WEBP"), encode(PHOTO, "WEBP", lossless=True)]
+    monkeypatch.setattr(ap.limits, "decoded_pixels", 45 * 67 - 1)
+    serve = served.__wrapped__(AS_STORED)
+    for file in files:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"(?s)decoded_pixels.*\[3015\]"):
+            serve(file)
 
 
 def test_a_huge_file_is_refused_from_its_header():

@@ -1,8 +1,10 @@
 """`Decode`, on files made with Pillow and OpenCV."""
 
+import gzip
 import io
 
 import cv2
+import imagecodecs
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
@@ -50,6 +52,8 @@ def test_files_are_read_as_pillow_shows_them(photo, format, mode, options, chann
     if channels == 1:
         file.draft("L", None)  # A JPEG stores its luma.
     expected = file.convert("RGBA")
+    if channels < 4:
+        expected = PIL.Image.alpha_composite(PIL.Image.new("RGBA", file.size, "white"), expected)
     expected = np.atleast_3d(expected.convert({1: "L", 3: "RGB", 4: "RGBA"}[channels]))
     result = next(iter(tf.data.Dataset.from_tensors(data).map(ap.Decode(channels)))).numpy()
     assert difference(result, expected).max() <= 1
@@ -140,6 +144,29 @@ def test_read_image_names_the_file(tmp_path):
         ap.read_image(tmp_path / "empty.jpg")
 
 
+def test_other_kinds_of_file_are_refused_by_name(tmp_path):
+    image = tf.train.Feature(bytes_list=tf.train.BytesList(value=[encode(noise(16, 16))]))
+    example = tf.train.Example(features={"feature": {"image": image}}).SerializeToString()
+    with tf.io.TFRecordWriter(str(tmp_path / "records")) as writer:
+        writer.write(example)
+    nifti = (348).to_bytes(4, "little") + bytes(340) + b"n+1\0" + bytes(64)
+    kinds = {
+        "DICOM.*pydicom": bytes(128) + b"DICM" + bytes(64),
+        "a NIfTI scan, .*nibabel": nifti,
+        "gzip.*NIfTI.*nibabel": gzip.compress(nifti),
+        "12-bit JPEG": bytes(imagecodecs.jpeg8_encode(np.zeros((8, 8), "u2"), bitspersample=12)),
+        "a TFRecord file, not one image": (tmp_path / "records").read_bytes(),
+        "tf.train.Example.*parse_single_example": example,
+        "'gs://bucket/cat.jpg' is a gs:// address.*tf.io.read_file": b"gs://bucket/cat.jpg",
+    }
+    for message, data in kinds.items():
+        for read in (ap.Decode(), with_mask):
+            with pytest.raises(ValueError, match=message):
+                read(data)
+    with pytest.raises(ValueError, match="gs:// address.*tf.io.read_file"):
+        ap.read_image("gs://bucket/cat.jpg")
+
+
 @pytest.mark.parametrize("count", [7, 200])
 def test_many_bands_and_a_colour_mask_go_through_a_dataset(count):
     cube, ids = noise(24, 32, count).astype(np.uint16) * 40, noise(24, 32) % 2
@@ -147,7 +174,7 @@ def test_many_bands_and_a_colour_mask_go_through_a_dataset(count):
     tifffile.imwrite(file, np.moveaxis(cube, 2, 0), planarconfig="separate", compression="lzw")
     palette = [(0, 0, 0), (255, 0, 0)]
     steps = [ap.Decode(count, dtype="uint16"), ap.Rotate(20), ap.Resize(16), ap.Brightness(0.2)]
-    aug = ap.Compose(steps, (ap.Image(channels=count), ap.Mask(palette=palette)))
+    aug = ap.Compose(steps, (ap.Image(channels=count), ap.Mask(0, palette=palette)))
     files = tf.data.Dataset.from_tensors((file.getvalue(), encode(np.uint8(palette)[ids])))
     dataset = files.batch(1).map(lambda *sample: aug(sample, seed=1))
     assert dataset.element_spec[0] == tf.TensorSpec((None, 16, 16, count), tf.uint16)

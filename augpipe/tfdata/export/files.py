@@ -17,6 +17,7 @@ from augpipe.tfdata.export.amounts import require, where
 _JPEG, _PNG, _BMP, _GIF, _EXIF = b"\xff\xd8", b"\x89PNG", b"BM", b"GIF8", b"Exif\0\0"
 _SCAN, _APP1 = 0xDA, 0xE1
 _PNG_HEIGHT, _PNG_WIDTH, _PNG_BITS, _BMP_BITS = 20, 16, 24, 28
+_GIF_FLAGS, _GIF_PALETTE, _GIF_EXTENSION, _GIF_CONTROL = 10, 13, b"!", b"!\xf9"
 
 
 def quantize(values: tf.Tensor, dtype: Any) -> tf.Tensor:
@@ -27,16 +28,9 @@ def quantize(values: tf.Tensor, dtype: Any) -> tf.Tensor:
 
 
 def within_limit(data: tf.Tensor, name: str) -> tf.Tensor:
-    """`data`, once the header of a JPEG or a PNG has shown that it is not too large."""
-    pixels = tf.case(
-        [
-            (_has(data, 0, _JPEG), lambda: tf.reduce_prod(jpeg_shape(data)[:2])),
-            (
-                _has(data, 0, _PNG),
-                lambda: _number(data, _PNG_HEIGHT, 4) * _number(data, _PNG_WIDTH, 4),
-            ),
-        ],
-        default=lambda: tf.constant(0, tf.int64),
+    """`data`, once its header has shown that it is not too large."""
+    pixels = tf.cond(
+        _has(data, 0, _JPEG), lambda: tf.reduce_prod(jpeg_shape(data)[:2]), lambda: _pixels(data)
     )
     message = (
         f"Decode on {name}: the file is past the limit of {limits.decoded_pixels:,} pixels. "
@@ -44,6 +38,19 @@ def within_limit(data: tf.Tensor, name: str) -> tf.Tensor:
     )
     with require(pixels <= limits.decoded_pixels, message, pixels):
         return tf.identity(data)
+
+
+def _pixels(data: tf.Tensor) -> tf.Tensor:
+    """How many pixels a PNG, a GIF or a WebP file has. A BMP file is as long as its pixels."""
+    gif, lossy, lossless = (_number(data, at, 4, True) for at in (6, 26, 21))
+    counts = {
+        (0, _PNG): _number(data, _PNG_HEIGHT, 4) * _number(data, _PNG_WIDTH, 4),
+        (0, _GIF): gif % 2**16 * (gif // 2**16),
+        (8, b"WEBPVP8 "): lossy % 2**14 * (lossy // 2**16 % 2**14),
+        (8, b"WEBPVP8L"): (lossless % 2**14 + 1) * (lossless // 2**14 % 2**14 + 1),
+        (8, b"WEBPVP8X"): (_number(data, 24, 3, True) + 1) * (_number(data, 27, 3, True) + 1),
+    }
+    return tf.add_n([tf.where(_has(data, *start), n, 0) for start, n in counts.items()])
 
 
 def jpeg_shape(data: tf.Tensor) -> tf.Tensor:
@@ -64,20 +71,18 @@ def read_jpeg(data: tf.Tensor, channels: int, ratio: int = 1) -> tf.Tensor:
 
 def read_picture(data: tf.Tensor, how: Reader) -> tf.Tensor:
     """`[H,W,C]` on the full range of the dtype, as it is stored."""
-    channels = 4 if how.background else how.channels
+    background = how.background
+    if background == "auto":
+        background = None if how.channels == 4 else (255,)
+    channels = 4 if background else how.channels
 
     def reader(read: Callable[[], tf.Tensor]) -> Callable[[], tf.Tensor]:
-        return lambda: _converted(_flattened(read(), how.background), how.channels, how.dtype)
+        return lambda: _converted(_flattened(read(), background), how.channels, how.dtype)
 
     def other() -> tf.Tensor:
         # TensorFlow would take a BMP's palette indices for grays, and its padding for alpha.
         readable = ~_has(data, 0, _BMP) | (_number(data, _BMP_BITS, 2, True) == 24)
-        # It also paints the transparent pixels of a GIF black.
-        blendable = ~_has(data, 0, _GIF) if how.background else True
-        with (
-            require(readable, "Decode: of BMP files, only 24-bit ones are read. Send a PNG."),
-            require(blendable, "Decode: a GIF cannot be blended onto a background. Send a PNG."),
-        ):
+        with require(readable, "Decode: of BMP files, only 24-bit ones are read. Send a PNG."):
             pixels = tf.io.decode_image(data, expand_animations=False)
         colour = tf.broadcast_to(pixels[..., :3], tf.concat([tf.shape(pixels)[:2], [3]], 0))
         if channels < 4:
@@ -92,6 +97,7 @@ def read_picture(data: tf.Tensor, how: Reader) -> tf.Tensor:
         (_has(data, 0, _JPEG), reader(partial(read_jpeg, data, 3))),
         (is_png & (bits == 16), reader(partial(png, wanted, tf.uint16))),
         (is_png, reader(partial(png, wanted))),
+        (_has(data, 0, _GIF), reader(lambda: _read_gif(data)[..., :wanted])),
     ]
     if channels == 4:
         # Below 8 bits, the alpha that TensorFlow adds to an opaque file is nearly transparent.
@@ -102,6 +108,49 @@ def read_picture(data: tf.Tensor, how: Reader) -> tf.Tensor:
         )
         readers.insert(0, (opaque, reader(partial(png, 3))))
     return tf.case(readers, default=reader(other))
+
+
+def _read_gif(data: tf.Tensor) -> tf.Tensor:
+    """The first frame as RGBA.
+
+    TensorFlow paints what is transparent black. So it gets a palette that spells out each index,
+    in which only the transparent index is black.
+    """
+
+    def palette_bytes(flags_at: tf.Tensor | int) -> tf.Tensor:
+        flags = _number(data, flags_at, 1)
+        return flags // 128 * 6 * 2 ** (flags % 8)
+
+    def after_extension(at: tf.Tensor) -> tf.Tensor:
+        def is_last(part: tf.Tensor) -> tf.Tensor:
+            return _has(data, part, b"\0")
+
+        return _search(data, at + 2, is_last, lambda part: part + 1 + _number(data, part, 1)) + 1
+
+    def is_frame(at: tf.Tensor) -> tf.Tensor:
+        return ~_has(data, at, _GIF_EXTENSION)
+
+    shared = palette_bytes(_GIF_FLAGS)
+    control = _search(
+        data,
+        _GIF_PALETTE + shared,
+        lambda at: _has(data, at, _GIF_CONTROL) | is_frame(at),
+        after_extension,
+    )
+    frame = _search(data, control, is_frame, after_extension)
+    own = palette_bytes(frame + 9)
+    at, size = tf.where(own > 0, frame + 10, _GIF_PALETTE), tf.where(own > 0, own, shared)
+    has_alpha = (control < frame) & (_number(data, control + 3, 1) % 2 == 1)
+    clear = tf.where(has_alpha, _number(data, control + 6, 1), 0)
+
+    indices = tf.bitwise.bitwise_xor(tf.range(256, dtype=tf.int64), clear)
+    spelled = tf.strings.reduce_join(tf.gather([bytes([n] * 3) for n in range(256)], indices))
+    file = _bytes(data, 0, at) + _bytes(spelled, 0, size) + _bytes(data, at + size, _length(data))
+    codes = tf.cast(tf.io.decode_image(file, expand_animations=False)[..., 0], tf.int32)
+    palette = tf.io.decode_raw(_bytes(data, at, size), tf.uint8, fixed_length=3 * 256)
+    alpha = tf.cast(~has_alpha | (tf.range(256) > 0), tf.uint8) * 255
+    colours = tf.concat([tf.gather(tf.reshape(palette, (256, 3)), indices), alpha[:, None]], 1)
+    return tf.ensure_shape(tf.gather(colours, codes), [None, None, 4])
 
 
 def _flattened(pixels: tf.Tensor, background: tuple[float, ...] | None) -> tf.Tensor:
@@ -179,13 +228,16 @@ def _webp_exif(data: tf.Tensor) -> tf.Tensor:
 
 
 def _search(
-    data: tf.Tensor, start: int, wanted: Callable[[Any], Any], following: Callable[[Any], Any]
+    data: tf.Tensor,
+    start: tf.Tensor | int,
+    wanted: Callable[[Any], Any],
+    following: Callable[[Any], Any],
 ) -> tf.Tensor:
     """Where the first wanted chunk starts, or a place past the end."""
     return tf.while_loop(
         lambda at: (at < _length(data)) & ~wanted(at),
         lambda at: [following(at)],
-        [tf.constant(start, tf.int64)],
+        [tf.convert_to_tensor(start, tf.int64)],
     )[0]
 
 

@@ -12,6 +12,7 @@ from augpipe.core.steps import Convert
 from augpipe.kernels.limits import limits
 from augpipe.kernels.pointwise import quantize
 from augpipe.kernels.resample import BORDERS
+from augpipe.kernels.stored import ORIENTATIONS
 from augpipe.render.colour import conversion
 from augpipe.tfdata.export import files
 from augpipe.tfdata.export.amounts import (
@@ -26,10 +27,6 @@ from augpipe.tfdata.export.amounts import (
 from augpipe.tfdata.export.chain import Chain
 from augpipe.tfdata.export.warps import Source, render
 
-# For each EXIF orientation: whether to transpose, and then to flip down and across.
-_UPRIGHT = np.array(
-    [(0, 0, 0), (0, 0, 1), (0, 1, 1), (0, 1, 0), (1, 0, 0), (1, 0, 1), (1, 1, 1), (1, 1, 0)], bool
-)
 _COPY = ("nearest", False)
 _OVERSHOOT = 0.3
 
@@ -73,7 +70,7 @@ class Picture:
         picture = cls(field, levels, source, fused)
         chain = Chain.start(size)
         if reader.orient:
-            turn = tf.gather(_UPRIGHT, files.orientation(data) - 1)
+            turn = tf.gather(list(ORIENTATIONS.values()), files.orientation(data) - 1)
             chain = chain.transpose(turn[0]).flip(turn[1:])
         picture._move(chain)
         return picture
