@@ -123,7 +123,7 @@ ON_VALUES = [
         r"sample\[2\]: flip_pairs \(0, 5\) names row 5",
     ),
     (
-        with_boxes("xyxy", ap.Keypoints()),
+        with_boxes("xyxy", ap.Keypoints(())),
         (IMAGE, np.float32(BOX), np.float32([[1, 1], [np.inf, 1]])),
         r"sample\[2\]: row 1.*infinite",
     ),

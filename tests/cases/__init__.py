@@ -28,6 +28,11 @@ def needs_a_clip(transform):
     return ".clips." in type(transform).__module__
 
 
+def repeats(transform):
+    """Whether its border repeats the image, which is refused beside objects."""
+    return getattr(transform, "border", None) in ("reflect", "mirror", "wrap")
+
+
 def case(transform, image=PHOTO, batch=False):
     """A pipeline of `transform`, and a sample with every kind of target that it can take."""
     instances = np.zeros((2, *image.shape[:2]), bool)
@@ -42,7 +47,7 @@ def case(transform, image=PHOTO, batch=False):
         fields["image"] = (image, ap.Volume(alpha=True))
         for key, (value, target) in fields.items():
             fields[key] = (np.stack([np.roll(value, i, axis=1) for i in range(DEPTH)]), target)
-    else:
+    elif not repeats(transform):
         fields |= {
             "boxes": (BOXES, ap.Boxes("xyxy")),
             "ids": (np.array([900100000001, 900100000002]), ap.PerBox()),

@@ -54,7 +54,7 @@ def long_pipeline(**options):
 
 
 def test_a_shared_pipeline_gives_the_single_threaded_bits():
-    targets = {"image": ap.Image(), "mask": ap.Mask(), "boxes": ap.Boxes("xyxy")}
+    targets = {"image": ap.Image(), "mask": ap.Mask(fill=0), "boxes": ap.Boxes("xyxy")}
     samples = []
     for size in [(40, 52), (97, 64), (150, 200)]:
         photo = read_photo(size=size)

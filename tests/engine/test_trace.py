@@ -63,13 +63,14 @@ def test_invert_undoes_any_chain_of_warps(seed):
     rng = np.random.default_rng(seed)
     ramp = np.dstack(np.indices((67, 90), np.float32))
     points = np.hstack([rng.uniform(0, 60, (9, 2)), np.ones((9, 1))])
+    ramps = ap.Heatmap(np.nan, flip_pairs=())
     aug = ap.Compose(
-        chains.chain(rng, chains.lossless, chains.resampling), (ap.Heatmap(np.nan), ap.Keypoints())
+        chains.chain(rng, chains.lossless, chains.resampling), (ramps, ap.Keypoints(()))
     )
     (moved, marks), trace = aug.record(ramp, points, seed=seed)
     seen = marks[:, 2] > 0
-    np.testing.assert_allclose(trace.invert(marks, ap.Keypoints())[seen], points[seen], atol=1e-6)
-    back = trace.invert(moved, ap.Heatmap(np.nan))
+    np.testing.assert_allclose(trace.invert(marks, ap.Keypoints(()))[seen], points[seen], atol=1e-6)
+    back = trace.invert(moved, ramps)
     inner = ndimage.binary_erosion(np.isfinite(back[..., 0]), iterations=3)
     assert difference(back, ramp)[inner].max(initial=0) < 0.1
 

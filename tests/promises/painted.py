@@ -69,11 +69,11 @@ def outlined(sample):
 def targets(sample, boxes=None):
     known = {
         "image": ap.Image(),
-        "paint": ap.Heatmap(),
+        "paint": ap.Heatmap(flip_pairs=()),
         "boxes": boxes or ap.Boxes("xyxy"),
         "colours": ap.PerBox(),
         "masks": ap.InstanceMasks(),
-        "points": ap.Keypoints(),
+        "points": ap.Keypoints(()),
     }
     return {key: known[key] for key in sample}
 

@@ -61,7 +61,7 @@ def labelled(rng, format, dtype, size=(47, 61)):
             np.dstack([places, np.ones(places.shape[:2])]).astype(dtype),
             ap.Keypoints([(0, 1)], format=point_format),
         ),
-        "places": (places.astype(dtype), ap.Keypoints(format=point_format)),
+        "places": (places.astype(dtype), ap.Keypoints((), format=point_format)),
     }
     return ({key: pair[index] for key, pair in fields.items()} for index in (0, 1))
 

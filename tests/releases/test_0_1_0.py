@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.cases import assert_same, case
+from tests.cases import assert_same, case, repeats
 from tests.pictures import COARSE_WARPS, difference, noise
 from tests.releases import record
 from tests.releases.record import built
@@ -59,6 +59,11 @@ def test_the_outputs_differ_by_rounding_at_most(code):
 @pytest.mark.parametrize("code", CODES)
 def test_its_pickles_load_and_run(pickled, code):
     aug, sample = case(built(code))
+    if repeats(built(code)):
+        assert pickled[code].transforms == aug.transforms
+        with pytest.raises(ValueError, match="repeated objects would have no labels"):
+            pickled[code](case(ap.Invert())[1])
+        return
     assert pickled[code] == aug
     assert_same(pickled[code](sample, seed=1), aug(sample, seed=1))
 

@@ -5,7 +5,7 @@ import augpipe as ap
 from tests.pictures import encode
 from tests.targets.scenes import SIZE, frames, misses, scattered
 
-STEREO = (ap.Image(), ap.Image(), ap.Disparity())
+STEREO = (ap.Image(), ap.Image(), ap.Disparity(missing=0))
 DISPARITY = (3 + np.indices(SIZE).sum(axis=0) / 40).astype(np.float32)
 
 
@@ -58,7 +58,7 @@ def test_holes_stay_holes(hole, missing):
 
 
 def test_columns_that_a_border_mirrors_are_holes_and_rows_are_not():
-    moved = ap.Compose([ap.Pad(4, border="reflect")], ap.Disparity())(DISPARITY)
+    moved = ap.Compose([ap.Pad(4, border="reflect")], ap.Disparity(fill=0))(DISPARITY)
     assert np.array_equal(
         moved, np.pad(np.pad(DISPARITY, [(4, 4), (0, 0)], "symmetric"), [(0, 0), (4, 4)])
     )

@@ -5,7 +5,7 @@ import augpipe as ap
 from tests import chains
 from tests.targets.scenes import SIZE, frames, misses, scattered, smooth_flow
 
-PAIR = (*[ap.Image(value_range=(0, 80))] * 2, ap.Flow())
+PAIR = (*[ap.Image(value_range=(0, 80))] * 2, ap.Flow(missing=0))
 FLOW = smooth_flow()
 SAMPLE = (*frames(FLOW), FLOW)
 BORDERS = ["constant", "reflect", "mirror", "replicate", "wrap"]
@@ -103,7 +103,7 @@ def test_each_sample_of_a_ragged_batch_is_mapped_by_itself():
 
 
 def test_each_frame_of_a_clip_is_mapped():
-    aug = ap.Compose([ap.Rotate(30), ap.Elastic(3, 9)], (ap.Video(), ap.Flow()))
+    aug = ap.Compose([ap.Rotate(30), ap.Elastic(3, 9)], (ap.Video(), ap.Flow(missing=0)))
     clip, flows = aug(np.stack(SAMPLE[:2]), np.stack([FLOW, FLOW * 0]), seed=0)
     assert np.quantile(misses(*clip, flows[0]), 0.99) < 0.3 and not flows[1].any()
 
@@ -124,7 +124,7 @@ def test_invert_maps_a_prediction_back():
         [ap.Rotate((30, 30), expand=True), ap.HorizontalFlip(p=1), ap.Rescale(2)], PAIR
     )
     (_, _, flow), trace = aug.record(SAMPLE)
-    assert np.abs(trace.invert(flow, ap.Flow()) - FLOW)[1:-1, 1:-1].max() < 0.05
+    assert np.abs(trace.invert(flow, PAIR[2]) - FLOW)[1:-1, 1:-1].max() < 0.05
 
 
 def test_tta_averages_vectors_in_the_frame_of_the_input():

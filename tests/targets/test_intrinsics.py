@@ -5,7 +5,7 @@ import augpipe as ap
 from tests import chains
 from tests.pictures import noise
 
-TARGETS = (ap.Image(), ap.Keypoints(), ap.Intrinsics())
+TARGETS = (ap.Image(), ap.Keypoints(()), ap.Intrinsics())
 IMAGE = noise(60, 76, 3)
 CAMERA = np.array([[70, 0, 36], [0, 72, 31], [0, 0, 1.0]])
 SPACE = np.random.default_rng(0).uniform((-1, -1, 4), (1, 1, 8), (9, 3))

@@ -59,7 +59,11 @@ def objects(boxes):
 def test_a_keypoint_stays_on_what_it_marked(fuse):
     y, x = np.mgrid[:HEIGHT, :WIDTH] + 0.5
     ramp = np.dstack([x, y]).astype(np.float32)
-    targets = {"ramp": ap.Heatmap(fill=np.nan), "points": ap.Keypoints(), "boxes": ap.Boxes("xyxy")}
+    targets = {
+        "ramp": ap.Heatmap(np.nan, flip_pairs=()),
+        "points": ap.Keypoints(()),
+        "boxes": ap.Boxes("xyxy"),
+    }
     checked = 0
     for seed in range(250):
         rng = np.random.default_rng(seed)
@@ -89,7 +93,9 @@ def test_a_keypoint_is_visible_exactly_when_its_pixel_survives(fuse):
         rng = np.random.default_rng(seed)
         pixels = rng.integers(0, (WIDTH, HEIGHT), (40, 2))
         points = np.hstack([pixels + 0.5, np.full((40, 1), 2)])
-        aug = ap.Compose(chains.chain(rng, chains.lossless), (ap.Mask(), ap.Keypoints()), fuse=fuse)
+        aug = ap.Compose(
+            chains.chain(rng, chains.lossless), (ap.Mask(0), ap.Keypoints(())), fuse=fuse
+        )
         mask, moved = aug(ids, points, seed=seed)
         marked = ids[pixels[:, 1], pixels[:, 0]]
         np.testing.assert_array_equal(moved[:, 2], 2 * np.isin(marked, mask))
@@ -107,7 +113,7 @@ def test_a_box_is_its_masks_extent_under_lossless_steps(fuse):
         np.testing.assert_array_equal(
             out["boxes"], np.reshape([extent(m) for m in out["masks"]], (-1, 4))
         )
-        survivors = [trace.replay(m, targets=ap.Mask()).any() for m in sample["masks"]]
+        survivors = [trace.replay(m, targets=ap.Mask(0)).any() for m in sample["masks"]]
         np.testing.assert_array_equal(out["ids"], np.flatnonzero(survivors))
 
 
@@ -222,9 +228,9 @@ def test_keypoint_formats():
     )
 
 
-def test_a_mirrored_copy_of_an_object_is_not_in_its_instance_mask():
+def test_a_smeared_edge_of_an_object_is_not_in_its_instance_mask():
     sample, targets = objects(np.float32([[0, 0, 10, 10]]))
-    out = ap.Compose([ap.Pad(8, border="reflect")], targets)(sample)
+    out = ap.Compose([ap.Pad(8, border="replicate")], targets)(sample)
     assert extent(out["masks"][0]).tolist() == out["boxes"][0].tolist() == [8, 8, 18, 18]
 
 
@@ -235,7 +241,7 @@ def test_masks_keep_their_dtype_and_values(dtype):
     top = True if dtype == "bool" else (np.iinfo if "int" in dtype else np.finfo)(dtype).max
     mask = np.where(noise(HEIGHT, WIDTH, 5) > 128, np.array(top, dtype), np.array(0, dtype))
     transforms = [ap.Rotate(30), ap.Resize(40), ap.Elastic(3, 5), ap.Transpose(), ap.Pad(2)]
-    aug = ap.Compose(transforms, ap.Mask())
+    aug = ap.Compose(transforms, ap.Mask(0))
     out = aug(mask, seed=0)
     np.testing.assert_array_equal(
         out, np.where(aug((mask > 0).astype(np.uint8), seed=0), mask.max(), mask.min()), strict=True

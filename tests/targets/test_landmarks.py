@@ -11,7 +11,7 @@ from tests.scans import distances, tissue
 
 SHAPE, POINT = (28, 32, 36), np.float32([[20.2, 14.7, 12.4]])
 BLOB = np.exp(-((distances(SHAPE, POINT[0, ::-1]) / 2.5) ** 2)).astype(np.float32)
-XYZ = ap.Keypoints(format="xyz")
+XYZ = ap.Keypoints((), format="xyz")
 UNDOABLE = [
     [ap.RandomCrop3D((24, 28, 30))],
     [ap.Pad3D((1, 2, 3, 4, 5, 6)), ap.Flip3D()],
@@ -32,7 +32,7 @@ OTHERS = [
 
 @pytest.mark.parametrize("transforms", UNDOABLE + OTHERS, ids=repr)
 def test_a_landmark_stays_in_its_blob(transforms):
-    aug = ap.Compose(transforms, (ap.Volume(), ap.Heatmap(), ap.Mask(), XYZ))
+    aug = ap.Compose(transforms, (ap.Volume(), ap.Heatmap(), ap.Mask(fill=0), XYZ))
     for seed in range(4):
         scan, heat, mask, (point,) = aug(BLOB, BLOB, BLOB > 0.4, POINT, seed=seed)
         assert_array_equal(heat, scan)
@@ -81,11 +81,11 @@ def test_landmarks_in_dense_and_ragged_batches():
 
 @pytest.mark.parametrize("transforms", UNDOABLE, ids=repr)
 def test_predictions_go_back_onto_the_scan(transforms):
-    aug = ap.Compose(transforms, (ap.Volume(), ap.Mask(), XYZ))
+    aug = ap.Compose(transforms, (ap.Volume(), ap.Mask(fill=0), XYZ))
     for seed in range(3):
         (scan, mask, point), trace = aug.record(BLOB, BLOB > 0.1, POINT, seed=seed)
         assert_allclose(trace.invert(point, XYZ), POINT, atol=1e-4)
-        heat, ids = trace.invert(scan, ap.Heatmap()), trace.invert(mask, ap.Mask())
+        heat, ids = trace.invert(scan, ap.Heatmap()), trace.invert(mask, ap.Mask(fill=0))
         assert_allclose(ndimage.center_of_mass(heat), POINT[0, ::-1] - 0.5, atol=0.05)
         assert np.abs(heat - BLOB).max() < 0.3
         assert ids[BLOB > 0.35].all() and not ids[BLOB < 0.01].any()
@@ -104,7 +104,7 @@ def test_tta_merges_3d_views():
     views = [ap.CenterCrop3D(20), ap.Flip3D(p_axis=1), ap.Resize3D(40), ap.Affine3D(20)]
     views = [ap.Compose([view], ap.Volume()) for view in views]
     assert np.abs(ap.tta(lambda batch: batch, scan, views) - scan).mean() < 0.004
-    votes = ap.tta(lambda batch: (batch > 0.5).astype(np.uint8), scan, views, ap.Mask())
+    votes = ap.tta(lambda batch: (batch > 0.5).astype(np.uint8), scan, views, ap.Mask(fill=0))
     assert (votes == (scan > 0.5)).mean() > 0.99
 
 

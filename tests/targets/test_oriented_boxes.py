@@ -31,7 +31,7 @@ def test_a_painted_rectangle_still_fills_its_corners(seed):
     quads = np.stack([box_points(row) for row in rectangles(rng, 3)])
     steps = chains.chain(rng, chains.lossless, chains.resampling, most=4)
     steps[:0] = [chains.annotated(rng)] * (seed % 2)
-    aug = ap.Compose(steps, (ap.Heatmap(), CORNERS, ap.PerBox()))
+    aug = ap.Compose(steps, (ap.Heatmap(flip_pairs=()), CORNERS, ap.PerBox()))
     layers = stacked_layers([*map(painted, quads), np.ones(SIZE)])
     layers, moved, ids = aug(layers, quads, np.arange(3), seed=seed)
     dropped = set(range(3)) - set(ids.tolist())

@@ -31,7 +31,7 @@ def test_a_painted_polygon_still_fills_its_label(seed):
     polygons, masks = scene(rng)
     steps = chains.chain(rng, chains.lossless, chains.resampling, chains.bending, most=4)
     steps[:0] = [chains.annotated(rng)] * (seed % 3 == 0)
-    aug = ap.Compose(steps, (ap.Heatmap(), *ALONE[1:]))
+    aug = ap.Compose(steps, (ap.Heatmap(flip_pairs=()), *ALONE[1:]))
     layers, moved, ids = aug(stacked_layers(masks), polygons, np.arange(3), seed=seed)
     for number in ids if isinstance(steps[0], ap.IoUCrop) else range(3):
         label = moved[ids == number]

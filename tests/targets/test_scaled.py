@@ -41,7 +41,7 @@ def test_crops_land_on_whole_pixels_of_every_field(batch, fuse):
     small = noise(20, 24, 3)
     sample = {"a": enlarged(small, 8), "b": enlarged(small, 2), "c": small[..., 0]}
     sample = {k: np.stack([v] * 4) if batch else v for k, v in sample.items()}
-    targets = {"a": ap.Image(scale=4), "b": ap.Image(), "c": ap.Mask(scale=0.5)}
+    targets = {"a": ap.Image(scale=4), "b": ap.Image(), "c": ap.Mask(fill=0, scale=0.5)}
     aug = ap.Compose(EXACT[:4], targets, fuse=fuse)
     for seed in range(6):
         out = aug(sample, seed=seed)
@@ -54,7 +54,10 @@ def test_crops_land_on_whole_pixels_of_every_field(batch, fuse):
 @pytest.mark.parametrize("transform", SMOOTH, ids=lambda each: type(each).__name__)
 def test_resizing_the_augmented_field_gives_the_augmented_picture(transform, scale):
     sample = {"own": places(48, 60, scale), "base": places(48, 60, 1)}
-    aug = ap.Compose([transform], {"own": ap.Heatmap(scale=scale), "base": ap.Heatmap()})
+    aug = ap.Compose(
+        [transform],
+        {"own": ap.Heatmap(scale=scale, flip_pairs=()), "base": ap.Heatmap(flip_pairs=())},
+    )
     for seed in range(4):
         out = aug(sample, seed=seed)
         gap = cv2.resize(out["own"], out["base"].shape[1::-1]) - out["base"]
@@ -79,7 +82,7 @@ def test_holes_tiles_and_mixing_follow_in_map(transform):
 
 def test_a_prediction_at_another_scale_is_mapped_back():
     mask = noise(12, 16)
-    aug = ap.Compose([ap.Pad(4), ap.HorizontalFlip(p=1)], (ap.Image(), ap.Mask(scale=0.5)))
+    aug = ap.Compose([ap.Pad(4), ap.HorizontalFlip(p=1)], (ap.Image(), ap.Mask(fill=0, scale=0.5)))
     (_, moved), trace = aug.record(noise(24, 32, 3), mask)
     np.testing.assert_array_equal(trace.invert(moved, ap.Mask(scale=0.5)), mask)
     assert ap.from_json(aug.to_json()) == aug
@@ -112,7 +115,7 @@ def test_what_does_not_fit_is_refused(transform, target, size, message):
 @pytest.mark.parametrize(("width", "shown"), [(61, 15), (62, 15), (63, 16)])
 def test_a_last_pixel_whose_centre_is_in_the_padding_is_padding(batch, width, shown):
     steps = [ap.RandomCrop((52, width)), ap.Views([ap.PadTo(64, position="top_left")], 2)]
-    aug = ap.Compose(steps, (ap.Image(), ap.Mask(scale=0.25)))
+    aug = ap.Compose(steps, (ap.Image(), ap.Mask(fill=0, scale=0.25)))
     sample = np.ones((*batch, 80, 80, 3), np.uint8), np.ones((*batch, 20, 20), np.uint8)
     wanted = np.pad(np.ones((13, shown)), [(0, 3), (0, 16 - shown)])
     for mask in aug(sample, seed=0)[1]:
@@ -123,7 +126,7 @@ def test_a_last_pixel_whose_centre_is_in_the_padding_is_padding(batch, width, sh
 def test_a_guided_crop_keeps_its_object_on_the_grid(crop):
     mask, box = np.zeros((64, 64), np.uint8), np.float32([[22, 30, 23, 31]])
     mask[30, 22] = 1
-    targets = ap.Image(), ap.Mask(), ap.Boxes("xyxy"), ap.Heatmap(scale=0.25)
+    targets = ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy"), ap.Heatmap(scale=0.25)
     aug = ap.Compose([crop, ap.PadTo(multiple=4)], targets)
     for seed in range(20):
         _, kept, boxes, _ = aug(noise(64, 64, 3), mask, box, noise(16, 16), seed=seed)
@@ -133,7 +136,7 @@ def test_a_guided_crop_keeps_its_object_on_the_grid(crop):
 def test_a_replay_is_not_moved_to_the_grid_of_another_sample():
     image = noise(24, 32, 3)
     cut, trace = ap.Crop(3, 5, 8, 8).record(image)
-    again, _ = trace.replay(image, noise(12, 16), targets=(ap.Image(), ap.Mask(scale=0.5)))
+    again, _ = trace.replay(image, noise(12, 16), targets=(ap.Image(), ap.Mask(fill=0, scale=0.5)))
     np.testing.assert_array_equal(again, cut)
 
 
