@@ -250,7 +250,7 @@ ALWAYS_RUN = (
     *("Crop", "CenterCrop", "RandomCrop", "RandomResizedCrop", "RandomSizedCrop"),
     *("RandomSizedBBoxSafeCrop", "CropNonEmptyMaskIfExists"),
 )
-# These get the 0.5 of `A.load`, where their class would take 1.
+# These must have a p, since `A.load` gives them 0.5 and their class takes 1.
 TWO_DEFAULTS = (
     *("D4", "SquareSymmetry", "RandomRotate90", "RandomCropFromBorders", "BBoxSafeRandomCrop"),
     *("SomeOf", "RandomOrder", "SelectiveChannelTransform"),

@@ -40,7 +40,7 @@ def targets_of(compose: Saved, mask: bool | None, given: Mapping[str, Any]) -> A
         elif kind == "image":
             targets[key] = _image(findings)
         elif kind == "mask":
-            targets[key] = Mask(_agreed(findings, "mask fill", 0, "'mask': ap.Mask(fill=...)"))
+            targets[key] = Mask(_agreed(findings, "mask fill", None, "'mask': ap.Mask(fill=...)"))
         elif kind == "keypoints" and points:
             targets[key] = _keypoints(Saved("KeypointParams", points, findings))
         elif key == "bboxes" and boxes:
@@ -96,11 +96,20 @@ def _boxes(saved: Saved) -> Target:
 def _keypoints(saved: Saved) -> Target:
     saved.idle("label_fields", "check_each_transform", "angle_in_degrees")
     keypoints = Keypoints(format=saved.only("format", "xy", "yx"))
+    places = (
+        "albumentations takes keypoints for pixel indices, and here the centre of pixel i is "
+        "i + 0.5, so add 0.5 to yours"
+    )
+    remedy = f"pass targets={{'keypoints': ap.{keypoints!r}}}, with flip_pairs if it flips"
     if saved.flag("remove_invisible"):
         saved.refuse(
             "remove_invisible",
-            "a point that leaves the picture keeps its row, and its visibility becomes 0. To "
-            f"accept that, pass targets={{'keypoints': ap.{keypoints!r}}}",
+            "a point that leaves the image keeps its row, and its visibility becomes 0. Also, "
+            f"{places}. Then {remedy}",
+        )
+    if turned_by := saved.findings.turned_by:
+        raise Unmappable(
+            f"{turned_by} would put keypoints up to a pixel off: {places}. Then {remedy}."
         )
     saved.finish()
     return keypoints

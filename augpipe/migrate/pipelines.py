@@ -3,16 +3,13 @@
 import dataclasses
 import json
 import os
-import re
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from augpipe.core.errors import AugpipeWarning
 from augpipe.engine.documents import read_yaml
 from augpipe.engine.serial import without_repeats
-from augpipe.engine.transform import Transform
+from augpipe.engine.transform import Reframing, Transform
 from augpipe.kernels.limits import limits
 from augpipe.migrate import geometry, pixels  # noqa: F401  They fill MAPPERS.
 from augpipe.migrate.defaults import ALWAYS_RUN, TWO_DEFAULTS
@@ -121,11 +118,8 @@ def _chance(node: Any) -> Any:
     if "p" in node:
         return node["p"]
     if name in TWO_DEFAULTS:
-        warnings.warn(
-            f"from_albumentations: {name} has no p. It gets 0.5, as from A.load, although "
-            f"A.{name}() has 1. Add p to its entry.",
-            AugpipeWarning,
-            stacklevel=2,
+        raise Unmappable(
+            f"{name} has no p, which A.load reads as 0.5 and A.{name}() as 1. Add p to its entry."
         )
     return 1 if name in ALWAYS_RUN else 0.5
 
@@ -156,6 +150,10 @@ class _Reader:
                 result = MAPPERS[name](saved)
                 if any(each._needs_range for each in result._walk()):
                     self.findings.recoloured_by = self.findings.recoloured_by or name
+                if any(
+                    each.geometric and not isinstance(each, Reframing) for each in result._walk()
+                ):
+                    self.findings.turned_by = self.findings.turned_by or name
             else:
                 raise Unmappable(
                     f"{name} has no faithful equal in augpipe. Choose what takes its place with "
@@ -163,12 +161,11 @@ class _Reader:
                     "tables in the docs give the nearest transform."
                 )
             saved.finish()
-            if saved.mirrors and self.findings.annotated:
-                code = re.sub(r"\b\w+\(", r"ap.\g<0>", repr(result))
+            if saved.repeats and self.findings.annotated:
                 saved.refuse(
                     "border_mode",
-                    "augpipe gives no boxes or keypoints to the mirrored copies of an object. To "
-                    f"accept that, pass substitutes={{{name!r}: {code}}}",
+                    "the repeated objects would have no boxes or keypoints. Write border_mode=0 "
+                    "for a constant border, or 1 to replicate the edge",
                 )
             if name == "OneOrOther":
                 return result

@@ -43,6 +43,8 @@ class Findings:
     """Whether the picture has lost the dtype that it came with."""
     recoloured_by: str | None = None
     """The first transform that took the input's white to be its dtype's."""
+    turned_by: str | None = None
+    """The first transform that does more to the geometry than to crop, pad or resize."""
 
     @property
     def input_white(self) -> float:
@@ -53,8 +55,8 @@ class Saved:
     def __init__(self, name: str, arguments: Mapping[str, Any], findings: Findings) -> None:
         self.name = name
         self.findings = findings
-        self.mirrors = False
-        """Whether its border shows the picture again, mirrored."""
+        self.repeats = False
+        """Whether its border shows the image again."""
         self._arguments = completed(name, arguments)
         self._unread = dict.fromkeys(arguments)
 
@@ -130,7 +132,7 @@ class Saved:
 
     def border(self) -> Border:
         border = self.choose("border_mode", _BORDERS)
-        self.mirrors = border in ("reflect", "mirror")
+        self.repeats = border in ("reflect", "mirror", "wrap")
         if border != "constant":
             self.idle("fill", "fill_mask")
             return border

@@ -87,8 +87,8 @@ def test_an_entry_without_p(name):
     if name in ALWAYS_RUN:
         assert ap.from_albumentations(config(typed)).transforms[0].p == 1
     elif name in TWO_DEFAULTS:
-        with pytest.warns(ap.AugpipeWarning, match=f"{name} has no p. It gets 0.5"):
-            assert_loads_as_if_saved(config(typed))
+        with pytest.raises(ValueError, match=f"{name} has no p.*Add p"):
+            ap.from_albumentations(config(typed))
     else:
         assert_loads_as_if_saved(config(typed))
 
@@ -96,7 +96,7 @@ def test_an_entry_without_p(name):
 def test_settings_of_the_sample_get_the_defaults():
     assert_loads_as_if_saved(
         config(
-            entry("HorizontalFlip"),
+            entry("Blur"),
             bbox_params={"format": "yolo", "label_fields": ["names"]},
             keypoint_params={"format": "xy", "remove_invisible": False},
             strict=True,

@@ -102,7 +102,9 @@ def test_box_settings(format, limits, kept):
 def test_a_plain_config_takes_samples_with_and_without_a_mask():
     aug = moved([A.Pad(1, fill=7)])
     assert aug(image=PICTURE)["image"][0, 0, 0] == 7
-    assert aug(image=PICTURE, mask=MASK)["mask"].shape == (62, 82)
+    assert moved([A.CenterCrop(8, 8)])(image=PICTURE, mask=MASK)["mask"].shape == (8, 8)
+    with pytest.raises(ValueError, match=r"Mask\(fill="):
+        aug(image=PICTURE, mask=MASK)
 
 
 def test_an_undeclared_mask_is_never_left_behind():
@@ -135,6 +137,15 @@ def test_additional_targets_share_the_draw():
     np.testing.assert_array_equal(out["image"], out["right"])
     np.testing.assert_array_equal(out["mask"], out["road"])
     assert set(np.unique(out["road"])) == {1, 5}
+
+
+@pytest.mark.parametrize("transform", [A.HorizontalFlip(), A.OneOf([A.Rotate(), A.Blur()])])
+def test_pixel_indices_are_not_flipped_or_rotated_as_places(transform):
+    settings = {"keypoint_params": A.KeypointParams("xy", remove_invisible=False)}
+    with pytest.raises(ValueError, match=r"a pixel off.*add 0\.5.*targets="):
+        moved([transform], settings)
+    crop = moved([A.Crop(10, 0, 80, 60)], settings)
+    assert crop(image=PICTURE, keypoints=[(15, 4)])["keypoints"].tolist() == [[5, 4]]
 
 
 def test_keypoints_keep_their_rows_only_by_consent():
@@ -202,12 +213,16 @@ def test_refused_settings(settings, message):
         moved([A.HorizontalFlip()], settings)
 
 
-def test_a_reflecting_border_with_boxes_raises_and_gives_the_way_to_accept_it():
-    arguments = [A.RandomCrop(9, 9, True, border_mode=4)], {"bbox_params": A.BboxParams("coco")}
-    with pytest.raises(ValueError, match=r"RandomCrop\(border_mode=4\).*mirrored") as caught:
-        moved(*arguments)
-    substitutes = eval(str(caught.value).partition("substitutes=")[2].rstrip("."))
-    assert "border='mirror'" in repr(moved(*arguments, substitutes=substitutes)).replace('"', "'")
+@pytest.mark.parametrize("mode", [2, 3, 4])
+def test_a_repeating_border_with_boxes_is_refused(mode):
+    with pytest.raises(ValueError, match=rf"RandomCrop\(border_mode={mode}\).*border_mode=0"):
+        moved([A.RandomCrop(9, 9, True, border_mode=mode)], {"bbox_params": A.BboxParams("coco")})
+
+
+def test_a_substitute_does_not_pad_a_mask_with_a_class_that_nobody_gave():
+    aug = moved([A.RandomFog()], mask=True, substitutes={"RandomFog": ap.Pad(1)})
+    with pytest.raises(ValueError, match=r"Mask\(fill="):
+        aug(image=PICTURE, mask=MASK)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

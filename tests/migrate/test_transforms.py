@@ -28,10 +28,12 @@ def built(text):
     return transform
 
 
-def pair(text, **settings):
+def pair(text, mask=None, **settings):
     theirs = A.Compose([built(text)], seed=0, **settings)
     saved = json.loads(json.dumps(A.to_dict(theirs)))
-    return theirs, ap.from_albumentations(saved, mask=True if settings else None, seed=0)
+    points = {"keypoints": ap.Keypoints(flip_pairs=())} if "keypoint_params" in settings else None
+    mask = True if settings else mask
+    return theirs, ap.from_albumentations(saved, mask=mask, targets=points, seed=0)
 
 
 # The largest difference, in levels.
@@ -39,6 +41,7 @@ FIXED_PIXELS = {
     "NoOp()": 0,
     "RandomCrop(70, 90, True, 'bottom_left', 4)": 0,
     "PadIfNeeded(71, 95, border_mode=2)": 0,
+    "Pad(5, border_mode=3)": 0,
     "InvertImg()": 0,
     "ToSepia()": 1,
     "ToGray()": 1,
@@ -122,7 +125,6 @@ FIXED_GEOMETRY = {
     "RandomCrop(70, 90, True, 'bottom_left', 1)": 0,
     "Pad((1, 2, 3, 4), fill=50, fill_mask=255)": 0,
     "Pad((3, 6), border_mode=1)": 0,
-    "Pad(5, border_mode=3)": 0,
     "PadIfNeeded(71, 95, border_mode=1)": 0,
     "PadIfNeeded(None, None, 32, 25, 'top_right')": 0,
     "Resize(45, 100)": 0.2,
@@ -235,7 +237,8 @@ def assert_same_law(first, second):
 
 @pytest.mark.parametrize("text", DRAWN)
 def test_random_draws_have_the_same_law(text):
-    assert_same_law(*([DRAWN[text](aug) for _ in range(200)] for aug in pair(text)))
+    augs = pair(text, mask=DRAWN[text] is footprint or None)
+    assert_same_law(*([DRAWN[text](aug) for _ in range(200)] for aug in augs))
 
 
 BOX_CROPS = ["BBoxSafeRandomCrop()", "RandomSizedBBoxSafeCrop(48, 64)"]
