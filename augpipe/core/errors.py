@@ -24,6 +24,7 @@ class Refusal(ValueError):
     row: int | None = None
     """The sample of the batch that it is about, if it is about one."""
     transform: str | None = None
+    field: str | None = None
 
 
 def located(
@@ -31,10 +32,10 @@ def located(
 ) -> Refusal:
     if isinstance(error, Refusal):
         result, row = Refusal(*error.args), row if error.row is None else error.row
-        transform = error.transform
+        transform, field = error.transform, error.field or field
     else:
         result = Refusal(f"{transform} on {field}: {error}" if transform else f"{field}: {error}")
-    result.row, result.transform = row, transform
+    result.row, result.transform, result.field = row, transform, field
     return result
 
 

@@ -52,14 +52,23 @@ def switch_columns(values: Mapping[Any, Any], spec: Spec, count: int) -> dict[An
     return columns
 
 
-def file_names(leaves: Sequence[Leaf], spec: Spec) -> Any:
-    """The field that names each sample's file, or None."""
-    for key in _FILE_KEYS:
-        for path, value, _ in leaves:
-            named = path[-1:] == (key,) and len(shape_of(value) or ()) == len(spec.batch)
-            if named and (is_text(value) or not hasattr(value, "dtype")):
-                return value
-    return None
+def file_names(leaves: Sequence[Leaf], spec: Spec) -> list[Any]:
+    """What names each sample's file, if anything does.
+
+    If some field has a name of its own, as "mask" has in "mask_path", one for each field follows.
+    """
+    texts = {
+        path: value
+        for path, value, _ in leaves
+        if path and (is_text(value) or not hasattr(value, "dtype"))
+        if len(shape_of(value) or ()) == len(spec.batch)
+    }
+    names = [value for key in _FILE_KEYS for path, value in texts.items() if path[-1] == key][:1]
+    paths = [(*f.path[:-1], f"{f.path[-1]}_path") if f.path else () for f in spec.fields]
+    if not any(path in texts for path in paths):
+        return names
+    names = names or [next(texts[path] for path in paths if path in texts)]
+    return names + [texts.get(path, names[0]) for path in paths]
 
 
 def with_rows(value: Any, rows: Any, count: Any) -> Any:

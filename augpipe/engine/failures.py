@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from augpipe.core import mask_files
 from augpipe.core.errors import AugpipeWarning, Refusal
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec
@@ -22,7 +23,7 @@ def explained(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> 
     if batched and error.row is None and error.transform == "Decode":
         # A JPEG is decoded late, in the middle of whichever step first needs its pixels.
         error = next(_unreadable(plan, values), error)
-    place = _place(error.row, batched, names)
+    place = _place(error, plan, values, names)
     if plan.skips and not batched and error.transform == "Decode":
         place += " A lone sample cannot be skipped: batch before this pipeline."
     result = Refusal(f"{error}{place}")
@@ -43,7 +44,7 @@ def run_skipping(
             raise
     for fault in faults:
         # Python would show a warning only once, if it were given a registry to remember it in.
-        message = f"A sample is skipped. {fault}{_place(fault.row, True, names)}"
+        message = f"A sample is skipped. {fault}{_place(fault, plan, values, names)}"
         warnings.warn_explicit(message, AugpipeWarning, __file__, 0, __name__)
     rows = np.delete(rows, [fault.row or 0 for fault in faults])
     if not len(rows):
@@ -71,14 +72,32 @@ def _unreadable(plan: Plan, values: Sequence[Any], errors: str = "") -> Iterator
             yield fault
 
 
-def _place(row: int | None, batched: bool, names: Any) -> str:
-    parts = [f"row {row} of the batch"] if batched and row is not None else []
-    if names is not None and (row is not None or not batched):
-        names = np.asarray(names, object).ravel()
-        name = names[(row or 0) * batched] if (row or 0) * batched < len(names) else None
-        if isinstance(name, str | bytes | os.PathLike):
-            parts.append(f"the file {os.fsdecode(name)!r}")
+def _place(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> str:
+    """`names` is what `file_names` gives."""
+    batched = bool(plan.before.batch)
+    row, count = (error.row, len(values[0])) if batched else (0, 1)
+    if row is None:
+        return ""
+    parts = [f"row {row} of the batch"] * batched
+    table = np.asarray([] if names is None else names, object)
+    files = table.reshape(-1, count)[:, row].tolist() if count and not table.size % count else []
+    if files and all(isinstance(file, str | bytes | os.PathLike) for file in files):
+        sample = [value[row] for value in values] if batched else values
+        parts.append(_file(error, plan.before, sample, list(map(os.fsdecode, files))))
     return f" This is {', '.join(parts)}." if parts else ""
+
+
+def _file(error: Refusal, spec: Spec, sample: Sequence[Any], files: list[str]) -> str:
+    """The file that could not be read, which need not be the image's."""
+    image, *own = files
+    index = next((i for i, field in enumerate(spec.fields) if field.name == error.field), None)
+    first = next((i for i, field in enumerate(spec.fields) if field.target._is_image), index)
+    if index is None or error.transform != "Decode":
+        return f"the file {image!r}"
+    file: str | None = own[index] if own else image
+    if file == image and index != first:
+        file = mask_files.find(image, np.asarray(sample[index], object).item())
+    return f"the file {file!r}" if file else f"the sample whose image is {image!r}"
 
 
 def _empty_batch(spec: Spec) -> list[Array]:

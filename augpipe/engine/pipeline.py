@@ -11,6 +11,7 @@ from augpipe.core.errors import Refusal, Warnings
 from augpipe.core.params import Rng
 from augpipe.engine import asides, failures, structure
 from augpipe.engine.describe import Slot
+from augpipe.engine.fourth_band import as_the_files_say
 from augpipe.engine.plan import Plan
 from augpipe.engine.program import Program
 from augpipe.engine.seeds import Stream, seed_words
@@ -133,6 +134,7 @@ def execute(
     how: dict[str, Any],
 ) -> tuple[list[list[Any]], Any]:
     """The output of each view, and the rows that are left. `names` gives the samples' files."""
+    program, plan = as_the_files_say(program, plan, values)
     if switches:
         count = len(values[0]) if plan.before.batch else 1
         how = {**how, "switches": asides.switch_columns(switches, plan.before, count)}

@@ -42,7 +42,7 @@ class Jpeg:
         try:
             pixels = self._strictly(self.data, reduction)
         except ValueError as error:
-            pixels = self._in_spite_of(error, reduction)
+            pixels = self._in_spite_of(str(error), reduction)
         if pixels.shape[2] == 4:
             inks = PIL.Image.frombytes("CMYK", pixels.shape[1::-1], pixels, "raw", "CMYK;I")
             return np.array(inks.convert("RGB"))
@@ -58,18 +58,18 @@ class Jpeg:
             strict=True,
         )
 
-    def _in_spite_of(self, error: ValueError, reduction: int) -> Array:
+    def _in_spite_of(self, complaint: str, reduction: int) -> Array:
         """The pixels, if the decoder complained of something that does not touch them."""
         for data in _tidied(self.data):
             with suppress(ValueError):
                 return self._strictly(data, reduction)
-        if "subsampling" in str(error):
+        if "subsampling" in complaint:
             # simplejpeg knows only the six usual ratios of chroma to luma.
             colour = cv2.IMREAD_COLOR_RGB if self.shape[2] == 3 else cv2.IMREAD_GRAYSCALE
             flags = colour | cv2.IMREAD_IGNORE_ORIENTATION | _OPENCV_REDUCTIONS[reduction]
             if (pixels := cv2.imdecode(np.frombuffer(self.data, np.uint8), flags)) is not None:
                 return with_channels(pixels)
-        raise Unreadable(f"{DAMAGED} The decoder says: {error}.") from error
+        raise Unreadable(f"{DAMAGED} The decoder says: {complaint}.") from None
 
 
 def open_jpeg(data: bytes, channels: int) -> Jpeg | None:

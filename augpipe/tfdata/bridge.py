@@ -70,8 +70,8 @@ def call_on_tensors(
         inputs.append(tf.convert_to_tensor(value))
         asides.check_switch(key, _layout(inputs[-1]).shape, plan.before)
     names = asides.file_names(leaves, plan.before)
-    if named := isinstance(names, tf.Tensor):
-        inputs.append(names)
+    if named := bool(names) and all(isinstance(each, tf.Tensor) for each in names):
+        inputs.append(tf.stack(names))
     if plan.skips and not plan.before.batch:
         plan.before.warn(_LONE_SAMPLE)
     skips = plan.skips and bool(plan.before.batch)

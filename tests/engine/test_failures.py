@@ -48,6 +48,38 @@ def test_a_single_sample_and_a_call_on_arrays_name_the_file_too():
         crop(image=FILES[::-1], file_name=PATHS[::-1])
 
 
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_bad_mask_is_named_and_not_its_image(batched):
+    masks = [cv2.imencode(".png", noise(40, 48))[1].tobytes(), b"not a mask"]
+    sample = {"image": FILES[:1] * 2, "mask": masks, "path": PATHS[:2]}
+    aug = ap.Compose([ap.Decode()], {"image": ap.Image(), "mask": ap.Mask()})
+    named = {**sample, "mask_path": ["masks/0.png", "masks/1.png"]}
+    bad_image = {**named, "image": [FILES[0], b""], "mask": masks[:1] * 2}
+    for each, message in [
+        (named, r"sample\['mask'\].*the file 'masks/1.png'"),
+        (sample, "the sample whose image is 'photos/1.jpg'"),
+        (bad_image, "the file 'photos/1.jpg'"),
+    ]:
+        data = tf.data.Dataset.from_tensor_slices(each)
+        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+            list((data.batch(2) if batched else data).map(aug))
+        with pytest.raises(ValueError, match=message):
+            aug(each if batched else {key: value[1] for key, value in each.items()})
+
+
+def test_a_bad_mask_of_a_dataset_is_named(tmp_path):
+    for name, data in {"images/cat.jpg": FILES[0], "masks/cat.png": FILES[0]}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_bytes(data)
+    data = ap.datasets.pairs(tmp_path / "images", tmp_path / "masks")
+    aug, message = ap.Compose([ap.Decode()], data.targets), r"as JPEG.*the file '.*masks/cat.png'"
+    for dataset in (data.dataset, data.dataset.batch(1)):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+            list(dataset.map(aug))
+    with pytest.raises(ValueError, match=message):
+        aug(data[0])
+
+
 def test_an_error_in_a_users_code_keeps_its_traceback():
     def faulty(image, rng):
         raise ValueError("mine")

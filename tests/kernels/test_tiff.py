@@ -9,6 +9,7 @@ import tracemalloc
 import numpy as np
 import PIL.Image
 import pytest
+import tensorflow as tf
 import tifffile
 
 import augpipe as ap
@@ -284,10 +285,17 @@ def test_without_imagecodecs_the_files_that_need_it_name_the_extra(photo):
     assert ["augpipe[tiff]" in each for each in results[len(readable) :]] == [True] * 4
 
 
-def test_a_fourth_band_that_colour_transforms_would_skip_is_refused():
+def test_a_fourth_band_is_a_colour_unless_the_file_calls_it_alpha():
     data, steps = tiff(noise(6, 6, 4), "rgb", extrasamples=[0]), [ap.Decode(4), ap.Invert()]
+    for each in (data, tiff(noise(6, 6, 4)), paged(np.moveaxis(noise(6, 6, 4), 2, 0), imagej=True)):
+        batches = tf.data.Dataset.from_tensor_slices([each] * 2).batch(2).map(ap.Compose(steps))
+        same(next(iter(batches)).numpy()[1], 255 - noise(6, 6, 4))
+    normalized = ap.Compose([ap.Decode(4), ap.Normalize(0.5, 0.25)])(data)
+    np.testing.assert_allclose(normalized, (noise(6, 6, 4) / 255 - 0.5) / 0.25, atol=1e-5)
+    with pytest.raises(ValueError, match="for 3 channels.*fourth band is a colour"):
+        ap.Compose([ap.Decode(4), ap.Normalize()])(data)
     with pytest.raises(ValueError, match=r"fourth band.*alpha=False"):
-        ap.Compose(steps)(data)
+        ap.Compose(steps)(image=[data, encode(noise(6, 6, 4))])
     same(ap.Compose(steps, ap.Image(alpha=False))(data), 255 - noise(6, 6, 4))
     for data in (tiff(noise(6, 6, 4), "rgb", extrasamples=[2]), encode(noise(6, 6, 3), "JPEG")):
         same(ap.Compose(steps)(data)[..., 3], ap.Decode(4)(data)[..., 3])

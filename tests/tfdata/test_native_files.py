@@ -133,6 +133,12 @@ def test_every_format_is_held_to_the_limit(monkeypatch):
             serve(file)
 
 
+def test_under_xla_floats_outside_their_range_become_nan():
+    compiled = tf.function(ap.Normalize().to_tf(), jit_compile=True)
+    result = compiled(tf.stack([tf.fill((4, 4, 3), 0.5), tf.fill((4, 4, 3), 200.0)])).numpy()
+    assert np.isfinite(result[0]).all() and np.isnan(result[1]).all()
+
+
 def test_a_huge_file_is_refused_from_its_header():
     jpeg, png = bytearray(FILES["RGB JPEG"]), bytearray(FILES["RGB PNG"])
     struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 20000, 20000)

@@ -135,10 +135,15 @@ class Picture:
             f"{levels.black:g}..{levels.black + levels.span:g}. Declare the true one, as in "
             "targets=ap.Image(value_range=(0, 255)). They run from and to:"
         )
+        pixels = self.source.pixels
+        if pixels.dtype.is_floating:
+            # XLA leaves out assertions. There, such an image becomes NaN.
+            refused = tf.reduce_any(outside, (1, 2, 3), keepdims=True)
+            pixels = tf.where(refused, tf.constant(np.nan, pixels.dtype), pixels)
         with require(
             ~tf.reduce_any(outside), message, tf.reduce_min(values), tf.reduce_max(values)
         ):
-            self.source = Source(tf.identity(self.source.pixels))
+            self.source = Source(tf.identity(pixels))
 
     def _restart(self, source: Source) -> None:
         self.source = source

@@ -1,0 +1,60 @@
+"""A plan takes the fourth of four channels for alpha. A TIFF may say that it is a colour."""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from augpipe.core.errors import Refusal
+from augpipe.engine.plan import Plan
+from augpipe.engine.program import Program
+from augpipe.kernels.buffers import Array
+from augpipe.kernels.tiff import has_four_bands
+
+
+def as_the_files_say(
+    program: Program, plan: Plan, values: Sequence[Array | bytes]
+) -> tuple[Program, Plan]:
+    """The program and plan with `alpha=False` for each image whose files all say so.
+
+    If only some of a batch do, or the outputs would have other shapes than TensorFlow was told,
+    the plan stays, and reading such a file raises an error.
+    """
+    fields = tuple(
+        index
+        for index, inlet in plan.inlets
+        if (reader := inlet.final.reader) and reader.channels == 4
+        if getattr(inlet.field.target, "alpha", False) and _lack_alpha(values[index])
+    )
+    if not fields:
+        return program, plan
+    other = _without_alpha(program, fields)
+    try:
+        other_plan = other.plan_for(values)
+    except ValueError as error:
+        raise Refusal(f"{error} The file's fourth band is a colour, not alpha.") from None
+    return (other, other_plan) if _tails(other_plan) == _tails(plan) else (program, plan)
+
+
+def _lack_alpha(files: Array | bytes) -> bool:
+    found = False
+    for data in [files] if isinstance(files, bytes) else np.ravel(files):
+        answer = has_four_bands(data) if isinstance(data, bytes) and data else None
+        if answer is False:
+            return False
+        found |= bool(answer)
+    return found
+
+
+@lru_cache(64)
+def _without_alpha(program: Program, fields: tuple[int, ...]) -> Program:
+    slots = list(program.slots)
+    for index in fields:
+        target = dataclasses.replace(slots[index].target, alpha=False)  # type: ignore[type-var]
+        slots[index] = slots[index]._replace(target=target)
+    return Program(program.transform, slots)
+
+
+def _tails(plan: Plan) -> list[tuple[int | None, ...]]:
+    return [field.tail for spec in plan.after for field in spec.fields]
