@@ -26,14 +26,13 @@ class Effect(enum.Enum):
 
     PAD = "it may pad the image"
     ERASE = "it erases masks"
-    SMEAR = "its border may smear the image's edge"
     REPEAT = "its border may repeat the image"
     MIRROR = "it may mirror the image"
 
 
 BORDER_EFFECTS = {
     "constant": (Effect.PAD,),
-    "replicate": (Effect.SMEAR,),
+    "replicate": (),
     "wrap": (Effect.REPEAT,),
     "reflect": (Effect.REPEAT, Effect.MIRROR),
     "mirror": (Effect.REPEAT, Effect.MIRROR),

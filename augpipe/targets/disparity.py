@@ -6,7 +6,7 @@ import numpy as np
 
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Spec
-from augpipe.core.target import Effect, Event
+from augpipe.core.target import Event
 from augpipe.kernels.buffers import Array
 from augpipe.render.motion import Motion
 from augpipe.targets.quantity import QuantityTrack, Shifts
@@ -49,11 +49,6 @@ class Disparity(Shifts):
             )
         if event not in (Event.REFRAME, Event.KEEP_ROWS, Event.RESLICE, Event.PASTE):
             raise ValueError(_OUT_OF_LINE)
-
-    def _objections(self, field: Field) -> dict[Effect, str]:
-        # A border that mirrors or smears the rows gets the fill too.
-        found = super()._objections(field)
-        return found and dict.fromkeys((*found, Effect.SMEAR, Effect.REPEAT), found[Effect.PAD])
 
     def _holes(self, values: Array) -> Array:
         return (values == (self.missing or 0)) | ~np.isfinite(values)

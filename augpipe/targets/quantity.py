@@ -122,7 +122,12 @@ class Shifts(Quantity):
 
     @property
     def _padding(self) -> float:
-        return next(value for value in (self.fill, self.missing, math.nan) if value is not None)
+        return self._marker if self.fill is None else self.fill
+
+    @property
+    def _marker(self) -> float:
+        """What a value that has lost its meaning becomes."""
+        return math.nan if self.missing is None else self.missing
 
     def _objections(self, field: Field) -> dict[Effect, str]:
         if self.fill is not None or self.missing is not None:
@@ -136,7 +141,7 @@ class Shifts(Quantity):
         )
 
     def _for_tta(self) -> Quantity:
-        return replace(self, fill=None, missing=math.nan if self.missing is None else self.missing)
+        return replace(self, fill=None, missing=self._marker)
 
     def _check(self, field: Field, shape: Any) -> None:
         if field.dtype.kind != "f":
@@ -157,6 +162,6 @@ class Shifts(Quantity):
         wide = known.astype(np.result_type(values, np.float32), copy=False)
         with np.errstate(all="ignore"):
             mapped = self._mapped(wide, motion).astype(values.dtype, copy=False)
-        np.copyto(mapped, values.dtype.type(self._padding), where=~np.isfinite(mapped))
+        np.copyto(mapped, values.dtype.type(self._marker), where=~np.isfinite(mapped))
         np.copyto(mapped, values, where=holes)
         return mapped

@@ -289,6 +289,13 @@ def test_zero_is_a_distance_and_padding_must_be_given(kind, channels):
     assert np.array_equal(np.isnan(shrunk(kind(fill=math.nan))), shrunk(kind(missing=0)) == 0)
 
 
+def test_a_disparity_that_lost_its_meaning_is_missing_and_not_the_fill():
+    aug = ap.Compose([ap.Pad((0, 2), border="replicate")], ap.Disparity(fill=0))
+    np.testing.assert_array_equal(
+        aug(np.ones((4, 2), "f"))[0], [np.nan] * 2 + [1, 1] + [np.nan] * 2
+    )
+
+
 @pytest.mark.parametrize("unknown", [1.6666668e9, -1e10, math.inf, math.nan])
 def test_unknown_flow_does_not_blend(unknown):
     flow = np.ones((24, 32, 2), np.float32)

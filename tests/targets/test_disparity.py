@@ -58,7 +58,7 @@ def test_holes_stay_holes(hole, missing):
 
 
 def test_columns_that_a_border_mirrors_are_holes_and_rows_are_not():
-    moved = ap.Compose([ap.Pad(4, border="reflect")], ap.Disparity(fill=0))(DISPARITY)
+    moved = ap.Compose([ap.Pad(4, border="reflect")], ap.Disparity(missing=0))(DISPARITY)
     assert np.array_equal(
         moved, np.pad(np.pad(DISPARITY, [(4, 4), (0, 0)], "symmetric"), [(0, 0), (4, 4)])
     )
