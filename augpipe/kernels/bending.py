@@ -31,21 +31,25 @@ def bent(offsets: Array, polygons: Array) -> tuple[Array, Array]:
 
 
 def bent_boxes(offsets: Array, boxes: Array) -> Array:
-    """The `[N,P,2]` outlines of boxes after the field, with their exact bounds.
+    """The `[N,P,2]` outlines of boxes after the field, with their bounds kept exact.
 
     One that is torn or folded becomes the convex hull of all that shows it.
     """
     folds = preimage.folds_of(offsets)
     torn = _troubled(folds, boxes)
-    points, rows, keep = outlines.subdivided(boxes, 2.0)
+    points, rows, keep = outlines.paced(boxes, 2.0)
     places, found = preimage.follow_points(offsets, points)
+    inside = ((places >= 0) & (places <= offsets.shape[1::-1])).all(axis=1)
     if folds is None:
         # Continuing a cut-up field past the edge invents places where nothing is shown.
-        found &= ((places >= 0) & (places <= offsets.shape[1::-1])).all(axis=1)
+        found &= inside
     torn[rows[~found]] = True
     starts = np.searchsorted(rows, np.arange(len(boxes) + 1))
-    for values in places.T:
-        for extreme in (np.minimum, np.maximum):
+    # The bounds are set by the outermost points in the image, and by the sides that leave it.
+    keep |= (inside != np.roll(inside, 1)) | (inside != np.roll(inside, -1))
+    keep[starts[1:] - 1] |= inside[starts[1:] - 1] != inside[starts[:-1]]
+    for values in np.where(inside, places.T, np.nan):
+        for extreme in (np.fmin, np.fmax):
             # Of the points that share an extreme, as those of a straight side do, one will do.
             ties = np.flatnonzero(values == extreme.reduceat(values, starts[:-1])[rows])
             keep[ties[np.diff(rows[ties], prepend=-1) > 0]] = True

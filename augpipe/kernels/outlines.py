@@ -50,16 +50,33 @@ def fan(polygons: Array) -> Array:
 
 def subdivided(polygons: Array, spacing: float) -> tuple[Array, Array, Array]:
     """Listed points on the outlines, at most `spacing` apart, and which of them are corners."""
-    points, rows = listed(polygons)
-    following = np.arange(1, len(rows) + 1)
-    following[np.searchsorted(rows, np.arange(len(polygons)), "right") - 1] = np.searchsorted(
-        rows, np.arange(len(polygons))
-    )
-    sides = points[following] - points
+    points, rows, sides = _sides(polygons)
     parts = np.maximum(np.ceil(np.hypot(*sides.T) / spacing), 1).astype(np.intp)
     side = np.arange(len(rows)).repeat(parts)
     part = np.arange(len(side)) - (parts.cumsum() - parts)[side]
     return points[side] + sides[side] * (part / parts[side])[:, None], rows[side], part == 0
+
+
+def paced(polygons: Array, pace: float) -> tuple[Array, Array, Array]:
+    """As `subdivided`, with a point at each multiple of `pace` along the whole outline."""
+    points, rows, sides = _sides(polygons)
+    lengths = np.hypot(*sides.T)
+    walked = lengths.cumsum() - lengths
+    walked -= walked[np.searchsorted(rows, rows)]
+    before = np.floor(walked / pace)
+    parts = np.maximum(np.ceil((walked + lengths) / pace) - before, 1).astype(np.intp)
+    side = np.arange(len(rows)).repeat(parts)
+    part = np.arange(len(side)) - (parts.cumsum() - parts)[side]
+    along = ((before[side] + part) * pace - walked[side]).clip(0) / lengths.clip(1e-300)[side]
+    return points[side] + sides[side] * along[:, None], rows[side], part == 0
+
+
+def _sides(polygons: Array) -> tuple[Array, Array, Array]:
+    """The listed corners, and the way from each to the next."""
+    points, rows = listed(polygons)
+    following, each = np.arange(1, len(rows) + 1), np.arange(len(polygons))
+    following[np.searchsorted(rows, each, "right") - 1] = np.searchsorted(rows, each)
+    return points, rows, points[following] - points
 
 
 def thinned(

@@ -125,5 +125,5 @@ def test_extra_columns_stay_with_their_row():
     _, trace = ap.Rescale(2).record(IMAGE)
     back = trace.invert(boxes, ap.Boxes("xyxy", extra_columns=True))
     assert back.tolist() == [[20, 20, 30, 30, 7, 0.5], [1, 2, 5, 6, 300, -1]]
-    with pytest.raises(ValueError, match="extra_columns=True"):
+    with pytest.raises(ValueError, match="PerBox"):
         moved([], boxes)

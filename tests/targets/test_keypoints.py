@@ -20,6 +20,7 @@ def moved(transforms, points, **options):
 )
 def test_a_nan_point_stays_as_it_is_and_disturbs_no_other(missing, format):
     points = np.float32([[0.4, 0.6, 2][: len(missing)], missing])
+    points[0, :2] *= 64 if format == "xy" else 1
     out = moved(STEPS, points, format=format)
     np.testing.assert_array_equal(out, [moved(STEPS, points[:1], format=format)[0], missing])
 
@@ -36,6 +37,6 @@ def test_relative_points_that_a_crop_left_far_outside_are_not_taken_for_pixels()
     out = moved(crop, np.float32([[0.1, 0.1], [0.9, 0.9]]), format="rel_xy")
     np.testing.assert_allclose(moved([], out, format="rel_xy"), [[0.64] * 2, [5.76] * 2], 1e-6)
     alone = moved(crop, np.float32([[0.9, 0.9]]), format="rel_xy")
-    assert (moved([], alone, format="rel_xy") > 1).all()
+    assert (moved([], alone, format="rel_xy") == -1).all()
     with pytest.raises(ValueError, match="looks like pixels"):
         moved([], np.float32([[0, 0], [30.5, 12.25]]), format="rel_xy")

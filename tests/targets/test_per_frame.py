@@ -178,23 +178,23 @@ def test_invert_and_json():
 @pytest.mark.parametrize(
     "step", [ap.TemporalReverse(), ap.TemporalCrop(1), ap.Flip3D(p_axis=1)], ids=repr
 )
-def test_as_many_rows_as_frames_warns_unless_it_is_declared(target, value, step):
+def test_as_many_rows_as_frames_is_refused_unless_it_is_declared(target, value, step):
     frames = np.zeros((2, 16, 16, 3), np.uint8)
-    with pytest.warns(ap.AugpipeWarning, match=r"sample\[1\] has as many rows.*per_frame=True"):
+    with pytest.raises(ValueError, match=r"sample\[1\] has as many rows.*per_frame=True"):
         ap.Compose([step], (ap.Video(), target()))(frames, value)
     ap.Compose([step], (ap.Video(), target(per_frame=False)))(frames, value)
     ap.Compose([step], (ap.Video(), target()))(frames, value + value[:1])
 
 
-def test_dropping_one_of_as_many_boxes_as_frames_warns():
+def test_dropping_one_of_as_many_boxes_as_frames_is_refused():
     aug = ap.Compose([ap.Crop(0, 0, 5, 5)], (ap.Video(), ap.Boxes("xyxy")))
-    with pytest.warns(ap.AugpipeWarning, match="per_frame=True"):
+    with pytest.raises(ValueError, match="per_frame=True"):
         aug(np.zeros((2, 16, 16, 3), np.uint8), [[0, 0, 4, 4], [5, 5, 9, 9]])
 
 
-def test_values_for_each_frame_that_are_declared_for_each_box_warn():
+def test_values_for_each_frame_that_are_declared_for_each_box_are_refused():
     aug = ap.Compose([ap.TemporalReverse()], TARGETS | {"times": ap.PerBox()})
-    with pytest.warns(ap.AugpipeWarning, match=r"times.*\[T,N\] with per_frame=True"):
+    with pytest.raises(ValueError, match=r"times.*\[T,N\] with per_frame=True"):
         aug(clip(np.random.default_rng(0), 3))
 
 
@@ -217,13 +217,13 @@ def test_refusals(targets, change, message):
 
 
 @pytest.mark.parametrize("kind", [ap.Polygons, partial(ap.OrientedBoxes, "corners")])
-def test_as_many_outlines_as_frames_warns_unless_it_is_declared(kind):
+def test_as_many_outlines_as_frames_is_refused_unless_it_is_declared(kind):
     def reverse(target):
         quads = np.float32([[[1, 1], [5, 1], [5, 5], [1, 5]]] * 2)
         aug = ap.Compose([ap.TemporalReverse()], (ap.Video(), target))
         return aug(np.zeros((2, 8, 8, 3), np.uint8), quads)
 
-    with pytest.warns(ap.AugpipeWarning, match="as many rows as the clip has frames"):
+    with pytest.raises(ValueError, match="as many rows as the clip has frames"):
         reverse(kind())
     reverse(kind(per_frame=False))
     with pytest.raises(ValueError, match="holds for every frame"):

@@ -227,10 +227,10 @@ def test_bad_polygons_are_refused(polygons, target, message):
 
 @pytest.mark.parametrize(
     ("polygons", "message"),
-    [(SQUARE / 64, "Declare 'rel_xy'"), (np.pad(SQUARE, ((0, 0), (0, 2), (0, 0))), "Pad with -1")],
+    [(SQUARE / 64, "'rel_xy'"), (np.pad(SQUARE, ((0, 0), (0, 2), (0, 0))), "Pad with -1")],
 )
-def test_doubtful_polygons_warn(polygons, message):
-    with pytest.warns(ap.AugpipeWarning, match=message):
+def test_doubtful_polygons_are_refused(polygons, message):
+    with pytest.raises(ValueError, match=message):
         run([ap.HorizontalFlip()], polygons)
 
 
