@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -9,18 +10,19 @@ from typing import Any, NamedTuple
 
 import augpipe as ap
 from augpipe.cli import pipelines
-from augpipe.datasets import Samples, finding
+from augpipe.datasets import Samples, finding, foreign, yolo_layout
 from augpipe.targets.target import Target
 from augpipe.viz.report import counted
 from augpipe.viz.sources import Feeder, Unread, unread
 
+_POINTS = ("keypoints", "flip_pairs")
 _FORMATS = {
     "images": ("pictures, or folders of them", ()),
     "folders": ("a folder with a folder for each class", ()),
-    "pairs": ("a folder of pictures and one of masks", ("split", "suffix")),
-    "coco": ("a JSON file and the folder of its pictures", ("masks", "keypoints", "polygons")),
+    "pairs": ("a folder of pictures and one of masks", ("split", "suffix", "fill")),
+    "coco": ("a JSON file and the folder of its pictures", ("masks", "polygons", *_POINTS)),
     "voc": ("a folder of XML files and one of pictures", ("split",)),
-    "yolo": ("a data set's YAML file", ("split", "keypoints", "polygons", "oriented")),
+    "yolo": ("a dataset's YAML file or folder", ("split", "polygons", "oriented", *_POINTS)),
 }
 """What each takes as DATA, and its options."""
 _LAYOUTS = (("data.yaml",), ("annotations", "jpegimages"), ("images", "masks"))
@@ -48,26 +50,52 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--keypoints", action="store_true", help="COCO and YOLO: read the keypoints")
     add("--polygons", action="store_true", help="COCO and YOLO: read the polygons")
     add("--oriented", action="store_true", help="YOLO: read rows of four corners as rotated boxes")
+    add("--fill", type=int, metavar="ID", help="pairs: the id that a mask's padding gets")
+    add(
+        "--flip-pairs",
+        type=_pairs,
+        metavar="PAIRS",
+        help="COCO and YOLO: the keypoints that change places in a mirror, as 1-2,3-4, or none",
+    )
+    add("--classes", type=_names, metavar="NAMES", help="the classes by label, as cat,dog")
+
+
+def _pairs(text: str) -> list[list[int]]:
+    if not re.fullmatch(r"none|\d+-\d+(, ?\d+-\d+)*", text):
+        raise argparse.ArgumentTypeError(f"expected rows such as 1-2,3-4, or none. Got {text!r}.")
+    return [[int(first), int(second)] for first, second in re.findall(r"(\d+)-(\d+)", text)]
+
+
+def _names(text: str) -> list[str]:
+    return text.split(",")
 
 
 def load(args: argparse.Namespace) -> Inputs:
     aug = pipelines.load(args)
     for path in args.data:
+        finding.refuse_address(path)
         if not path.exists():
             raise ValueError(f"there is no file or folder {path}.")
     paths = args.data if args.format in ("images", "folders") else _arranged(args.data)
     format = args.format or _guessed(paths, aug)
-    options = {name: getattr(args, name) for name in _OPTIONS if getattr(args, name)}
+    given = {name: getattr(args, name) for name in _OPTIONS}
+    options = {name: each for name, each in given.items() if each is not None and each is not False}
     for name in options.keys() - _FORMATS[format][1]:
         takers = " and ".join(each for each, (_, known) in _FORMATS.items() if name in known)
-        raise ValueError(f"--{name} is for {takers}, and DATA is read as --format {format}.")
+        flag = name.replace("_", "-")
+        raise ValueError(f"--{flag} is for {takers}, and DATA is read as --format {format}.")
     if format == "images":
+        if args.classes:
+            raise ValueError("--classes is for labelled datasets, and DATA is read as bare images.")
+        for path in paths:
+            if not (path.is_dir() and finding.images(os.fspath(path))):
+                foreign.refuse(os.fspath(path))
         if not args.format:
             _mention_labels(paths[0])
         return _bare(aug, paths)
     if format in ("coco", "voc"):
         options["orient"] = _decoder(aug).orient
-    data = getattr(ap.datasets, format)(*_places(format, paths), **options)
+    data = getattr(ap.datasets, format)(*_places(format, paths), classes=args.classes, **options)
     classes = f" in {len(data.classes):,} classes" * (len(data.classes) > 1)
     print(f"Read {counted(len(data), 'picture')}{classes}, as --format {format}.")
     aug = pipelines.fitted(aug, data.targets, is_recipe=not os.path.isfile(args.pipeline))
@@ -87,9 +115,11 @@ def _arranged(paths: list[Path]) -> list[Path]:
 def _guessed(paths: list[Path], aug: ap.Transform) -> str:
     first = paths[0]
     if not first.is_dir():
-        return {".json": "coco", ".yaml": "yolo", ".yml": "yolo"}.get(
-            first.suffix.lower(), "images"
-        )
+        by_ending = {".json": "coco"} | dict.fromkeys((".yaml", ".yml", ".names", ".data"), "yolo")
+        is_list = first.name.lower() == "classes.txt"
+        return "yolo" if is_list else by_ending.get(first.suffix.lower(), "images")
+    if len(paths) == 1 and _is_yolo(os.fspath(first)):
+        return "yolo"
     entries = finding.visible(os.fspath(first))
     if any(entry.name.lower().endswith(".xml") for entry in entries) and len(paths) == 2:
         return "voc"
@@ -100,6 +130,14 @@ def _guessed(paths: list[Path], aug: ap.Transform) -> str:
     fits = not any(each._has_place and not each._is_image for each in pipelines.targets_of(aug))
     sorted_in = len(paths) == 1 and not loose and sum(entry.is_dir() for entry in entries) > 1
     return "folders" if sorted_in and fits else "images"
+
+
+def _is_yolo(root: str) -> bool:
+    """Class folders may have a classes.txt too, but not a text file named like an image."""
+    if not yolo_layout.names_file(root):
+        return False
+    texts = {Path(name).stem for name in finding.listed(root, (".txt",))}
+    return any(texts & {Path(name).stem, Path(name).name} for name in finding.listed(root))
 
 
 def _mention_labels(place: Path) -> None:

@@ -12,7 +12,6 @@ from typing import Any
 
 import augpipe as ap
 from augpipe import recipes
-from augpipe.core.errors import Warnings
 from augpipe.datasets.finding import reading
 from augpipe.engine import serial
 from augpipe.engine.documents import read_yaml
@@ -75,12 +74,16 @@ def fitted(aug: ap.Transform, targets: dict[str, Any], is_recipe: bool) -> ap.Tr
         # How the numbers are laid out is for the data set to say.
         layout = {name: getattr(node, name) for name in ("format", "angle") if hasattr(node, name)}
         if not is_recipe and getattr(given, "format", None) != layout.get("format"):
-            Warnings()(
-                f"the pipeline declares {given}, but the data set's format is {node.format!r}, "
-                "which is used here. Correct the pipeline's targets before you train with them."
+            raise ValueError(
+                f"the pipeline declares {given}, but the dataset's format is {node.format!r}. "
+                "Correct the pipeline's targets, or leave them out of its file."
             )
-        if getattr(node, "flip_pairs", None):
+        if getattr(node, "flip_pairs", None) is not None:
             layout["flip_pairs"] = node.flip_pairs
+        if isinstance(node, ap.Mask) and node.fill is not None:
+            layout["fill"] = node.fill
+        if is_recipe and isinstance(node, ap.Boxes) and node.rule == "mask":
+            layout["rule"] = node.rule
         return dataclasses.replace(given, **layout)
 
     if isinstance(aug, ap.Compose):

@@ -9,25 +9,44 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from augpipe.datasets import foreign
+
 Location: TypeAlias = str | os.PathLike[str]
 
 # It includes formats that need a plugin, so that they fail by name instead of being passed over.
 PICTURES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
-    *(".avif", ".heic", ".heif", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm"),
+    *(".avif", ".heic", ".heif", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".j2k", ".mpo", ".dib"),
 )
-_HIDDEN = (".", "__MACOSX", "__pycache__", "@eaDir")
-_ELSEWHERE = re.compile(r"/|[A-Za-z]:/|\.\./|\w+://")
+_HIDDEN = re.compile(
+    r"\..*|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|RECYCLER|System Volume Information"
+    r"|lost\+found|FOUND\.\d{3}|[#@](recycle|snapshot|Recently-Snapshot)",
+    re.IGNORECASE | re.DOTALL,
+)
+"""Hidden files, and the folders that systems and file servers make for themselves."""
+ELSEWHERE = re.compile(r"/|[A-Za-z]:/|\.\./|\w+://")
+"""How a path starts that was not written from the dataset's own folder."""
 _MOST_NAMED = 10
+
+
+def refuse_address(path: Location) -> None:
+    # `Path` makes one slash of the two in "gs://".
+    if re.match(r"[a-z][a-z0-9]+:/", name := os.fspath(path)) and not os.path.exists(name):
+        raise ValueError(
+            f"{re.sub(':/+', '://', name, count=1)} is a remote address, and datasets are read "
+            "from a local or mounted disk. Copy the files here, or mount them, as gcsfuse does."
+        )
 
 
 def absolute(path: Location) -> str:
     """Absolute, so that it means the same after `chdir` and in a worker process."""
+    refuse_address(path)
     return os.fspath(Path(path).expanduser().absolute())
 
 
 def folder(path: Location) -> str:
     if not os.path.isdir(found := absolute(path)):
+        foreign.refuse(found)
         raise ValueError(f"{os.fspath(path)} is not a folder.")
     return found
 
@@ -46,7 +65,7 @@ def stem(name: str) -> str:
 def visible(path: str) -> list[os.DirEntry[str]]:
     """A folder's entries, in an order that is the same on every system."""
     with os.scandir(path) as entries:
-        shown = [entry for entry in entries if not entry.name.startswith(_HIDDEN)]
+        shown = [entry for entry in entries if not _HIDDEN.fullmatch(entry.name)]
     return sorted(shown, key=lambda entry: unicodedata.normalize("NFC", entry.name))
 
 
@@ -63,10 +82,22 @@ def listed(
             yield entry.name
 
 
+def images(root: str) -> list[str]:
+    """The images under `root`. One in a format that is not read must have a converted copy."""
+    found = list(listed(root, PICTURES + foreign.IMAGES))
+    readable = [name for name in found if name.lower().endswith(PICTURES)]
+    if len(readable) < len(found):
+        copies = set(map(stem, readable))
+        for name in found:
+            if not copies & {name, os.path.splitext(name.removesuffix(".gz"))[0]}:
+                foreign.refuse_image(os.path.join(root, name))
+    return readable
+
+
 def by_stem(root: str, suffixes: tuple[str, ...] = PICTURES) -> dict[str, list[str]]:
     """The files under `root`, by their paths from there without the extension."""
     found = defaultdict(list)
-    for name in listed(root, suffixes):
+    for name in images(root) if suffixes == PICTURES else listed(root, suffixes):
         found[stem(name)].append(os.path.join(root, name))
     return dict(found)
 
@@ -99,7 +130,7 @@ class Finder:
         parts, own = name.split("/"), spelling(os.path.basename(root))
         for start in range(1, len(parts)):
             # Of "val/1.jpg" in the folder "train", "1.jpg" would be another picture.
-            fits = _ELSEWHERE.match(name) or spelling(parts[start - 1]) == own
+            fits = ELSEWHERE.match(name) or spelling(parts[start - 1]) == own
             if fits and (found := self.find(root, "/".join(parts[start:]))):
                 return found
         return None

@@ -2,13 +2,34 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from augpipe.targets import Keypoints
+
+Pairs: TypeAlias = Sequence[Sequence[int]]
 
 _OTHER = {"left": "right", "right": "left", "l": "r", "r": "l"}
+_SIDE = re.compile(r"l|r|(left|right).*")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]")
 
 
-def flip_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
-    """Pairs such as `left_eye` and `right_eye`, `LShoulder` and `RShoulder`, `tl` and `tr`."""
+def checked_pairs(pairs: Pairs | None, count: int | None) -> Pairs | None:
+    """A reader's `flip_pairs=`, for `count` keypoints. That is None if it reads none."""
+    if pairs is None:
+        return None
+    if count is None:
+        raise ValueError("flip_pairs is for keypoints. Pass keypoints=True as well.")
+    pairs = Keypoints(pairs).flip_pairs or ()
+    if (last := max(map(max, pairs), default=0)) >= count:
+        raise ValueError(f"flip_pairs names row {last}, but the keypoints are 0 to {count - 1}.")
+    return pairs
+
+
+def pairs_by_name(names: Sequence[str]) -> Pairs | None:
+    """Pairs such as `left_eye` and `right_eye`, `LShoulder` and `RShoulder`, `tl` and `tr`.
+
+    None if the names do not tell: there is no pair, or one that names a side has no partner.
+    """
     words = [tuple(word.lower() for word in _WORD.findall(name)) for name in names]
     rows = {each: row for row, each in enumerate(words)}
     pairs: list[tuple[int, int]] = []
@@ -19,7 +40,9 @@ def flip_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
             if other != row and not taken & {row, other}:
                 pairs.append((row, other))
                 taken |= {row, other}
-    return pairs
+    alone = (word for row, each in enumerate(words) if row not in taken for word in each)
+    is_complete = pairs and not any(map(_SIDE.fullmatch, alone))
+    return pairs if is_complete or len(names) == 1 else None
 
 
 def _mirrored(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

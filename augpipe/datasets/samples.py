@@ -6,6 +6,7 @@ from typing import Any, Self, SupportsIndex, overload
 
 import numpy as np
 
+from augpipe.core import params
 from augpipe.datasets.table import Table
 from augpipe.kernels.buffers import Array
 
@@ -22,7 +23,7 @@ class Samples:
     classes: list[str]
     """The names of the classes, by label."""
     category_ids: list[Any] | None
-    """COCO's id of each class, by label."""
+    """COCO's id of each class, by label. None for a class that has none in this file."""
     keypoint_names: list[str] | None
     """COCO's name of each keypoint."""
 
@@ -48,14 +49,22 @@ class Samples:
 
         return as_dataset(self._table, self._rows)
 
-    def shuffled(self, seed: int | None = None) -> Any:
+    def shuffled(self, seed: int | None = None, *, epoch: int | None = None) -> Any:
         """Like `dataset`, but in a new order in each pass.
 
-        All positions are shuffled before any file is read, so no buffer holds pictures.
+        If you build it anew for each epoch, pass `epoch`: every pass then has the order of that
+        pass. All positions are shuffled before any file is read, so no buffer holds images.
         """
         from augpipe.tfdata.datasets import as_dataset
 
-        return as_dataset(self._table, self._rows, shuffle=True, seed=seed)
+        if epoch is not None:
+            if seed is None:
+                raise ValueError("shuffled: epoch needs a seed, as in shuffled(42, epoch=epoch).")
+            try:
+                epoch = params.read_number(epoch, 0, whole=True)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"shuffled: epoch {error}") from None
+        return as_dataset(self._table, self._rows, shuffle=True, seed=seed, epoch=epoch)
 
     @property
     def paths(self) -> list[str]:

@@ -4,14 +4,18 @@ import os
 import re
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 
 from augpipe.datasets.finding import reading
+from augpipe.kernels import painting
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.limits import limits
+
+Shape: TypeAlias = dict[str, Any] | list["array[float]"]
+"""RLE, or the x and y of each polygon."""
 
 _OUTLINES, _RUNS = b"o", b"r"
 # A run's last character is one of the first 32, and pycocotools reads on until it finds one.
@@ -30,13 +34,41 @@ def mask_codec() -> Any:
     return mask
 
 
-def packed(segmentation: Any, size: tuple[int, int]) -> bytes:
-    """One object's polygons or RLE, for `decode_masks`."""
+def shape_of(segmentation: Any) -> Shape:
+    """A segmentation as tools write it, in one form. It is empty if it covers no area."""
+    if not segmentation:
+        return []
     if isinstance(segmentation, dict):
-        return _RUNS + _compressed(segmentation, size)
-    parts = _parts(segmentation)
-    head = array("d", [len(parts), *map(len, parts)])
-    return b"".join([_OUTLINES, head, *parts])
+        return segmentation | {"size": [int(float(side)) for side in segmentation["size"]]}
+    problem = "its segmentation must be RLE, or a list of [x, y, x, y, ...] lists."
+    if type(segmentation) is not list:
+        raise ValueError(problem)
+    is_one = type(segmentation[0]) is not list or _are_pairs(segmentation)
+    parts = []
+    for part in [segmentation] if is_one else segmentation:
+        if type(part) is list and part and _are_pairs(part):
+            part = [value for pair in part for value in pair]
+        if type(part) is not list or len(part) % 2:
+            raise ValueError(problem)
+        # One or two points cover no pixel, and pycocotools would take two for a box.
+        if len(part) >= 6:
+            try:
+                parts.append(array("d", map(float, part) if type(part[0]) is str else part))
+            except (TypeError, ValueError):
+                raise ValueError(problem) from None
+    return parts
+
+
+def _are_pairs(values: list[object]) -> bool:
+    return all(type(each) is list and len(each) == 2 for each in values)
+
+
+def packed(shape: Shape, size: tuple[int, int]) -> bytes:
+    """One object's polygons or RLE, for `decode_masks`."""
+    if isinstance(shape, dict):
+        return _RUNS + _compressed(shape, size)
+    head = array("d", [len(shape), *map(len, shape)])
+    return b"".join([_OUTLINES, head, *shape])
 
 
 def decode_masks(objects: Iterable[bytes], size: Array, path: bytes) -> list[Array]:
@@ -60,8 +92,7 @@ def _decoded(objects: Sequence[bytes], height: int, width: int) -> Array:
             if not (count := int(numbers[0])):
                 continue
             # It also walks along every edge, and keeps each step in memory.
-            if not np.abs(corners := numbers[1 + count :]).max() < _FARTHEST * max(height, width):
-                raise ValueError("a polygon has a corner that lies far outside the picture.")
+            _check_reach(corners := numbers[1 + count :], (height, width))
             parts = np.split(corners, numbers[1:count].cumsum().astype(int))
             runs = codec.merge(codec.frPyObjects([part.tolist() for part in parts], height, width))
         cv2.transpose(codec.decode(runs).T, mask)
@@ -85,60 +116,31 @@ def _pixels_in(text: bytes) -> int:
     return int(runs.sum()) if runs.min() >= 0 else -1
 
 
-def box_around(segmentation: Any) -> Sequence[float]:
+def box_around(shape: Shape) -> Sequence[float]:
     """x, y, width and height, for an object that has no `bbox`."""
-    if not segmentation:
-        raise ValueError("it has neither a bbox nor a segmentation.")
-    if isinstance(segmentation, dict):
-        size = tuple(segmentation["size"])
-        return cv2.boundingRect(_decoded([packed(segmentation, size)], *size)[0])
-    if not (parts := _parts(segmentation)):
-        raise ValueError("it has no bbox, and its polygons have fewer than three corners.")
-    corners = np.concatenate(parts).reshape(-1, 2)
+    if isinstance(shape, dict):
+        size = tuple(shape["size"])
+        return cv2.boundingRect(_decoded([packed(shape, size)], *size)[0])
+    corners = np.concatenate(shape).reshape(-1, 2)
     return [*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist()]
 
 
-def outline(segmentation: Any, size: tuple[int, int]) -> bytes:
+def outline(shape: Shape, size: tuple[int, int]) -> bytes:
     """One object as one polygon of float32 (x, y). RLE is traced along the edges of its pixels."""
-    if isinstance(segmentation, dict):
-        mask = _decoded([packed(segmentation, size)], *size)[0]
-        left, top, width, height = cv2.boundingRect(mask)
-        if not width:
-            return b""
-        # Contours run through pixels' centres. At twice the size, those round to the corners.
-        doubled = mask[top : top + height, left : left + width].repeat(2, 0).repeat(2, 1)
-        contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        rings = [(each[:, 0] + 1) // 2 + (float(left), float(top)) for each in contours]
-        rings = [ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)] for ring in rings]
-    elif len(parts := _parts(segmentation, "f")) < 2:
-        return b"".join(parts)
-    else:
-        rings = [np.asarray(part).reshape(-1, 2) for part in parts]
-        # A ring that winds the other way would count as a hole.
-        rings = [ring if cv2.contourArea(ring, True) >= 0 else ring[::-1] for ring in rings]
-    return _joined(rings).astype(np.float32).tobytes()
+    if isinstance(shape, dict):
+        mask = _decoded([packed(shape, size)], *size)[0]
+        return painting.traced(mask.view(bool)).astype(np.float32).tobytes() if mask.any() else b""
+    if len(shape) == 1:
+        return array("f", shape[0]).tobytes()
+    parts = [np.asarray(part).reshape(-1, 2) for part in shape]
+    _check_reach(np.concatenate(parts), size)
+    limits.check("decoded_pixels", size[0] * size[1], "the size of its image")
+    return painting.united(parts, size).astype(np.float32).tobytes()
 
 
-def _joined(rings: Sequence[Array]) -> Array:
-    """Several rings as one, linked by bridges that are walked there and back and have no area."""
-    there, back = [], []
-    for ring in rings:
-        there += [ring, ring[:1]]
-        back.append(ring[:1])
-    return np.concatenate([*there, *back[-2:0:-1]] if len(rings) > 1 else rings)
-
-
-def _parts(segmentation: Any, precision: str = "d") -> list["array[float]"]:
-    if not segmentation:
-        raise ValueError("it has no segmentation. Read this file without masks and polygons.")
-    parts = []
-    for part in segmentation:
-        if type(part) is not list or len(part) % 2:
-            raise ValueError("its segmentation must be RLE, or a list of [x, y, x, y, ...] lists.")
-        # One or two points cover no pixel, and pycocotools would take two for a box.
-        if len(part) >= 6:
-            parts.append(array(precision, part))
-    return parts
+def _check_reach(corners: Array, size: tuple[int, int]) -> None:
+    if not np.abs(corners).max() < _FARTHEST * max(size):
+        raise ValueError("a polygon has a corner that lies far outside the image.")
 
 
 def _compressed(runs: dict[str, Any], size: tuple[int, int]) -> bytes:
@@ -151,6 +153,7 @@ def _compressed(runs: dict[str, Any], size: tuple[int, int]) -> bytes:
         if not _RUN_TEXT.fullmatch(text := counts.encode()):
             raise ValueError("the counts of its RLE are damaged.")
         return text
+    counts = [int(float(count)) for count in counts]
     if sum(counts) != size[0] * size[1] or min(counts) < 0:
         raise ValueError(f"the counts of its RLE do not add up to {size[0]}x{size[1]} pixels.")
-    return mask_codec().frPyObjects(runs, *size)["counts"]
+    return mask_codec().frPyObjects(runs | {"counts": counts}, *size)["counts"]

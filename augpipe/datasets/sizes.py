@@ -1,9 +1,9 @@
 """The sizes of pictures, compared with those in annotations, and of turned boxes."""
 
+import cmath
 import math
 from collections.abc import Sequence
 
-from augpipe.core.errors import Warnings
 from augpipe.datasets.finding import some
 from augpipe.kernels.decode import read_header
 
@@ -42,22 +42,30 @@ def check_sizes(
             "turns it, not for its stored pixels. Leave out orient=False both here and in Decode."
         )
     if resized:
-        Warnings()(
-            f"{source} gives another height and width than the file has for {some(resized)}. If a "
-            "picture was resized or turned after labelling, its labels are misplaced. If they are "
-            "right, correct the size in the annotation."
+        raise ValueError(
+            f"{source} gives another height and width than the file has for {some(resized)}. If an "
+            "image was resized or rotated after labelling, its labels are misplaced, so use the "
+            "image that was labelled. If they are right, correct the size in the annotation."
         )
 
 
-def around_turned(box: Sequence[float], degrees: float) -> list[float]:
-    """The `xyxy` box around `box` turned about its centre.
+def turned_corners(box: Sequence[float], degrees: float) -> list[float]:
+    """The x and y of each corner of an `xyxy` box that is rotated clockwise about its center.
 
-    CVAT exports a turned rectangle as the upright one, with a "rotation" among its attributes.
+    CVAT exports a rotated rectangle as the upright one, with a "rotation" among its attributes.
     """
     left, top, right, bottom = box
     if not math.isfinite(degrees):
         raise ValueError(f"its rotation must be a number of degrees, got {degrees}.")
-    cos, sin = (abs(part(math.radians(degrees))) for part in (math.cos, math.sin))
-    x, y, across, down = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
-    across, down = (across * cos + down * sin) / 2, (across * sin + down * cos) / 2
-    return [x - across, y - down, x + across, y + down]
+    center, turn = complex(left + right, top + bottom) / 2, cmath.rect(1, math.radians(degrees))
+    upright = (
+        complex(*each) for each in ((left, top), (right, top), (right, bottom), (left, bottom))
+    )
+    corners = [center + (corner - center) * turn for corner in upright]
+    return [value for corner in corners for value in (corner.real, corner.imag)]
+
+
+def around_turned(box: Sequence[float], degrees: float) -> list[float]:
+    """The `xyxy` box around `turned_corners`."""
+    corners = turned_corners(box, degrees)
+    return [min(corners[::2]), min(corners[1::2]), max(corners[::2]), max(corners[1::2])]

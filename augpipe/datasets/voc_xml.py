@@ -1,5 +1,6 @@
 """Pascal VOC: an XML file for each picture."""
 
+import contextlib
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -9,8 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from augpipe.core.errors import Warnings
-from augpipe.datasets import finding
+from augpipe.datasets import finding, foreign, splits
 from augpipe.datasets.finding import Location, some
 from augpipe.datasets.samples import Samples
 from augpipe.datasets.sizes import Size, around_turned, check_sizes
@@ -18,6 +18,7 @@ from augpipe.datasets.table import Table, grouped
 from augpipe.targets import Boxes, Image, PerBox
 
 _ROTATION = "attributes/attribute[name='rotation']/value"
+_BOXES = ("bndbox", "robndbox")
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 
 
@@ -41,21 +42,25 @@ def voc(
 
     Corners name the first and the last pixel counted from 1, so (1, 1, 4, 4) becomes the `xyxy` box
     (0, 0, 4, 4). With `origin=0` they are taken as they stand. The classes are the sorted names in
-    the whole folder, unless `classes` lists them. `split` chooses files by name: a list, or a text
-    file with one on each line. `difficult=False` leaves out the objects so marked. `orient` must be
-    what `Decode` is given.
+    all the export's splits, unless `classes` lists them. `split` chooses files by name: a list, or
+    a text file with one on each line. `difficult=False` leaves out the objects so marked. `orient`
+    must be what `Decode` is given.
     """
     if origin not in (0, 1):
         raise ValueError(f"origin is the number of the first pixel, 0 or 1. Got {origin!r}.")
     annotations, images = finding.folder(annotations), finding.folder(images)
     files = {name: each[0] for name, each in finding.by_stem(annotations, (".xml",)).items()}
     if not files:
+        foreign.refuse(annotations)
         raise ValueError(f"{annotations} holds no .xml files.")
     chosen = list(files) if split is None else list(_chosen(split, files, annotations))
     # Every split of one folder must number the classes alike, even if it lacks some.
     parsed = {name: _parsed(files[name], origin) for name in (files if classes is None else chosen)}
     seen = {each.name for _, _, objects in parsed.values() for each in objects}
-    known = sorted(seen) if classes is None else finding.class_names(classes)
+    if classes is None:
+        known = splits.all_classes(seen, {p: _classes_in(p) for p in splits.others(annotations)})
+    else:
+        known = finding.class_names(classes)
 
     numbers = {name: label for label, name in enumerate(known)}
     pictures, finder = finding.by_stem(images), finding.Finder()
@@ -79,9 +84,10 @@ def voc(
     used = {finding.spelling(os.path.normpath(path)) for path in paths}
     everything = (path for each in pictures.values() for path in each) if split is None else ()
     if bare := [p for p in everything if finding.spelling(os.path.normpath(p)) not in used]:
-        Warnings()(
-            f"{annotations} has no file for {len(bare):,} picture(s), which are left out: "
-            f"{some(bare)}. If that is meant, pass the names to read as split=."
+        raise ValueError(
+            f"{annotations} has no file for {len(bare):,} image(s): {some(bare)}. To leave them "
+            "out, pass the names to read as split=, such as split=[path.stem for path in "
+            f"pathlib.Path({annotations!r}).glob('*.xml')]."
         )
 
     columns = {
@@ -92,6 +98,15 @@ def voc(
     table = Table({"image": paths}, objects=grouped(len(paths), owners, columns))
     fields = {"bbox": Boxes("xyxy"), "label": PerBox(), "difficult": PerBox()}
     return Samples(table, {"image": Image(), "objects": fields}, known)
+
+
+def _classes_in(folder: str) -> set[str]:
+    """Those of another split. Its mistakes are reported when it is opened itself."""
+    found = set()
+    for name in finding.listed(folder, (".xml",)):
+        with contextlib.suppress(ValueError, OSError):
+            found |= {each.name for each in _parsed(os.path.join(folder, name), 0)[2]}
+    return found
 
 
 def _chosen(split: Location | Iterable[str], files: dict[str, str], folder: str) -> Iterator[str]:
@@ -112,6 +127,7 @@ def _picture(namesakes: list[str], named: str | None, filename: str, images: str
                 f"it is named after {namesakes[0]}, but its <filename> is {named}. Correct "
                 "whichever is wrong."
             )
+        foreign.refuse_image(named)
         return named
     if len(namesakes) > 1:
         raise ValueError(f"it could be for any of {some(namesakes)}. Name one in <filename>.")
@@ -123,15 +139,23 @@ def _picture(namesakes: list[str], named: str | None, filename: str, images: str
 def _parsed(path: str, origin: int) -> tuple[str, Size | None, list[_Object]]:
     with finding.reading(path, ElementTree.ParseError, LookupError):
         root = ElementTree.fromstring(Path(path).read_bytes().lstrip())
-        if root.tag.lower() != "annotation":
+        for element in root.iter():
+            element.tag = element.tag.rpartition("}")[2].lower()
+    if root.tag != "annotation":
+        foreign.refuse(path)
+    with finding.reading(path):
+        if root.tag != "annotation":
             raise ValueError(f"a VOC file holds an <annotation>, and this holds <{root.tag}>.")
         direct = root.findall("object")
         if len(direct) < sum(1 for _ in root.iter("object")):
             raise ValueError("each <object> must stand directly in <annotation>.")
-        objects = []
+        for other in root:
+            if other.tag != "object" and any(each.tag in _BOXES for each in other.iter()):
+                raise ValueError(f"its <{other.tag}> holds a box, which belongs in an <object>.")
+        objects: list[_Object] = []
         for number, element in enumerate(direct, 1):
             with finding.reading(f"object {number}"):
-                objects.append(_object(element, origin))
+                objects += _objects(element, origin)
         # Some tools write a size of 0 when they cannot tell.
         height, width = (
             int(_number(root, side)) if _text(root, side) else 0
@@ -140,21 +164,43 @@ def _parsed(path: str, origin: int) -> tuple[str, Size | None, list[_Object]]:
         return _text(root, "filename"), (height, width) if height and width else None, objects
 
 
-def _object(element: ElementTree.Element, origin: int) -> _Object:
-    """A `<part>`, such as a hand, has a name and a box of its own, which are not the object's."""
+def _objects(element: ElementTree.Element, origin: int) -> list[_Object]:
+    """One for each box. A `<part>`, such as a hand, has a name and a box that do not count."""
     if not (name := _text(element, "name")):
         raise ValueError("it has no <name>.")
-    corners = [_number(element, f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax")]
-    left, top, right, bottom = corners
-    if right < left or bottom < top:
-        raise ValueError(f"its box {corners} ends before it starts.")
+    if len({(each.text or "").strip() for each in element.findall("name")}) > 1:
+        raise ValueError("it has more than one <name>. Give each its own <object>.")
     if (flag := _text(element, "difficult").lower()) not in _FLAGS:
         raise ValueError(f"<difficult> must be 0 or 1, got {flag!r}.")
-    # Tools that count from 0 write a 0 for the picture's edge.
+    degrees = _number(element, _ROTATION) if _text(element, _ROTATION) else 0
+    boxes = [_box(each, origin, degrees) for each in element.findall("bndbox")]
+    if not (boxes := boxes or list(map(_around_rotated, element.findall("robndbox")))):
+        raise ValueError("it has no <bndbox>.")
+    return [_Object(finding.class_name(name), box, _FLAGS[flag]) for box in boxes]
+
+
+def _box(element: ElementTree.Element, origin: int, degrees: float) -> list[float]:
+    corners = [_number(element, side) for side in ("xmin", "ymin", "xmax", "ymax")]
+    left, top, right, bottom = corners
+    if len(element.findall("xmin")) > 1:
+        raise ValueError("its <bndbox> has more than one <xmin>. Give each box its own <bndbox>.")
+    if right < left or bottom < top:
+        raise ValueError(f"its box {corners} ends before it starts.")
+    if min(corners) < 1 and 0 < max(corners) < 1.1:
+        raise ValueError(
+            f"its box {corners} looks relative, but VOC's corners are in pixels. Multiply them by "
+            "the image's width and height."
+        )
+    # Tools that count from 0 write a 0 for the image's edge.
     box = [*(max(side - origin, min(side, 0)) for side in (left, top)), right, bottom]
-    if _text(element, _ROTATION) and (degrees := _number(element, _ROTATION)):
-        box = around_turned(box, degrees)
-    return _Object(finding.class_name(name), box, _FLAGS[flag])
+    return around_turned(box, degrees) if degrees else box
+
+
+def _around_rotated(element: ElementTree.Element) -> list[float]:
+    """The upright box around roLabelImg's `<robndbox>`, whose angle is in radians."""
+    x, y, width, height, angle = (_number(element, n) for n in ("cx", "cy", "w", "h", "angle"))
+    box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+    return around_turned(box, math.degrees(angle))
 
 
 def _text(element: ElementTree.Element, path: str) -> str:

@@ -17,7 +17,11 @@ from augpipe.tfdata.crossing import cross
 
 
 def as_dataset(
-    table: Table, rows: Array, shuffle: bool = False, seed: int | None = None
+    table: Table,
+    rows: Array,
+    shuffle: bool = False,
+    seed: int | None = None,
+    epoch: int | None = None,
 ) -> tf.data.Dataset:
     # Made outside `load`, the tensors are its inputs, which the graph's optimisers never copy.
     files = {name: tf.constant(list(map(os.fsencode, each))) for name, each in table.files.items()}
@@ -34,9 +38,29 @@ def as_dataset(
         return sample
 
     positions = tf.data.Dataset.from_tensor_slices(tf.constant(rows, tf.int64))
-    if shuffle:
+    if shuffle and epoch is not None:
+        positions = _as_in_pass(positions, max(len(rows), 1), seed, epoch)
+    elif shuffle:
         positions = positions.shuffle(max(len(rows), 1), seed)
     return positions.map(load, tf.data.AUTOTUNE, deterministic=True)
+
+
+def _as_in_pass(
+    positions: tf.data.Dataset, count: int, seed: int | None, epoch: int
+) -> tf.data.Dataset:
+    """In the order that pass `epoch` over `positions.shuffle(count, seed)` has."""
+    # TensorFlow seeds pass k by numbers 2k and 2k + 1 of this stream.
+    seeds = tf.data.Dataset.random(seed).batch(2).skip(epoch).take(1).get_single_element()
+    shuffled = tf.raw_ops.ShuffleDataset(
+        input_dataset=tf.data.experimental.to_variant(positions),
+        buffer_size=count,
+        seed=seeds[0],
+        seed2=seeds[1],
+        reshuffle_each_iteration=False,
+        output_types=[tf.int64],
+        output_shapes=[[]],
+    )
+    return tf.data.experimental.from_variant(shuffled, positions.element_spec)
 
 
 class _Slicer:

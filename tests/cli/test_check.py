@@ -39,15 +39,34 @@ def test_sound_data_passes_and_strict_minds_warnings(check, tmp_path):
 
 def test_a_pipeline_that_would_misread_the_boxes_is_not_passed(check, tmp_path):
     pipeline = "{transforms: [], targets: {image: Image, bbox: {Boxes: {format: xywh}}}}"
-    status, printed, _ = check(pipeline, *write_coco(tmp_path), "--strict")
-    assert status == 1 and "the data set's format is 'xyxy'" in printed
+    status, _, message = check(pipeline, *write_coco(tmp_path))
+    assert status == 2 and "the dataset's format is 'xyxy'" in message
 
 
-def test_a_warning_from_the_data_set_is_in_the_report(check, tmp_path):
+def test_a_resized_image_is_not_passed(check, tmp_path):
     data = write_coco(tmp_path)
     write(tmp_path / "images/a.jpg", noise(40, 60, 3))
-    status, printed, _ = check("[{Resize: {size: 8}}]", *data, "--strict")
-    assert status == 1 and "1 warning" in printed and "labelled as 20x30" in printed
+    status, _, message = check("[{Resize: {size: 8}}]", *data)
+    assert status == 2 and "labelled as 20x30" in message
+
+
+def test_what_a_dataset_leaves_unsaid_is_an_option(check, tmp_path):
+    write(tmp_path / "images/1.jpg")
+    write(tmp_path / "masks/1.png", np.zeros(SIZE, np.uint8))
+    padded = "[{LetterBox: {size: 16}}]", "images", "masks"
+    assert check(*padded)[0] != 0
+    assert check(*padded, "--fill", 0)[0] == 0
+
+    pose = write_yolo(tmp_path / "pose", "train: images/train\nnames: [a]\nkpt_shape: [2, 2]")
+    write(tmp_path / "pose/labels/train/a.txt", "0 0.5 0.5 0.5 0.5 0.4 0.4 0.6 0.6")
+    mirrored = "[HorizontalFlip]", pose, "--keypoints"
+    assert check(*mirrored)[0] != 0
+    assert [check(*mirrored, "--flip-pairs", each)[0] for each in ("0-1", "none")] == [0, 0]
+
+
+def test_other_formats_are_named(check, tmp_path):
+    assert "TFRecord" in check("[]", write(tmp_path / "train.tfrecord", b"\0"))[2]
+    assert "gs://bucket/train is a remote" in check("[]", "gs://bucket/train")[2]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +125,9 @@ def test_the_bar_counts_up_to_the_samples_that_are_read(check, tmp_path, monkeyp
 
 def test_labels_in_a_folder_are_read_or_mentioned(check, tmp_path):
     write_yolo(tmp_path / "yolo", "train: images/train\nnames: [cat, dog]")
+    assert "as --format yolo" in check("[HorizontalFlip]", "yolo")[1]
+    (tmp_path / "yolo/data.yaml").unlink()
+    write(tmp_path / "yolo/classes.txt", "cat\ndog\n")
     assert "as --format yolo" in check("[HorizontalFlip]", "yolo")[1]
     assert "as --format coco" in check("[HorizontalFlip]", *write_coco(tmp_path)[::-1])[1]
     _, pictures = write_voc(tmp_path / "voc")

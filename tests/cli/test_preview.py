@@ -93,10 +93,12 @@ def test_a_data_set_shows_its_own_labels(folder, format, writer, options, capsys
     places = writer(folder / "set")
     write(folder / "aug.yaml", "- Rotate: {degrees: 30}")
     flags = [f"--{option}" for option in options]
+    said = {"fill": 255} if format == "pairs" else {}
+    flags += [f"--{name}={value}" for name, value in said.items()]
     main(["preview", "aug.yaml", *map(str, places), *flags, "-n", "1", "--size", "90"])
     printed = capsys.readouterr().out
     assert f"--format {format}" in printed and "stand-ins" not in printed
-    data = getattr(ap.datasets, format)(*places, **dict.fromkeys(options, True))
+    data = getattr(ap.datasets, format)(*places, **dict.fromkeys(options, True), **said)
     aug = ap.Compose([ap.Rotate(30)], data.targets)
     assert np.array_equal(written(), ap.show(aug, list(data), 1, size=90, class_names=data.classes))
 
@@ -118,7 +120,7 @@ def test_a_recipe_keeps_its_fill_and_takes_the_data_sets_format(folder):
             ["cifar", "photos", "--masks"],
             "--masks is for coco, and DATA is read as --format images",
         ),
-        (["cifar", "photos", "photos", "--format", "yolo"], "DATA is a data set's YAML file"),
+        (["cifar", "photos", "photos", "--format", "yolo"], "DATA is a dataset's YAML file"),
         (["nnunet", "photos"], "is for clips or volumes"),
         (["cifar", "absent.png"], "absent.png"),
         (["cifar", "photos", "-n", "0"], "n must be at least 1"),

@@ -8,7 +8,7 @@ import pytest
 from pycocotools import mask as codec
 
 import augpipe as ap
-from augpipe.datasets.flip_pairs import flip_pairs
+from augpipe.datasets.flip_pairs import pairs_by_name
 from tests.datasets.disk import (
     SIZE,
     coco_document,
@@ -119,7 +119,11 @@ def test_keypoints_swap_sides_in_a_mirror(tmp_path):
     data = opened(tmp_path, keypoints=True)
     assert data[0]["objects"]["keypoints"][1].tolist() == [[0, 0, 0]] * 3
     out = ap.Compose([ap.Decode(), ap.HorizontalFlip(p=1)], data.targets)(data[0])
-    assert out["objects"]["keypoints"][0].tolist() == [[23, 8, 2], [26, 6, 2], [21, 6, 1]]
+    assert out["objects"]["keypoints"][0].tolist() == [
+        [22.5, 8.5, 2],
+        [25.5, 6.5, 2],
+        [20.5, 6.5, 1],
+    ]
 
 
 def test_categories_share_the_keypoints_of_one_name(tmp_path):
@@ -130,7 +134,7 @@ def test_categories_share_the_keypoints_of_one_name(tmp_path):
     data = opened(tmp_path, with_tails, keypoints=True)
     assert data.keypoint_names == ["nose", "left_eye", "right_eye", "tail"]
     dog = data[0]["objects"]["keypoints"][1]
-    assert dog.tolist() == [[3, 4, 2], [0, 0, 0], [0, 0, 0], [1, 2, 2]]
+    assert dog.tolist() == [[3.5, 4.5, 2], [0, 0, 0], [0, 0, 0], [1.5, 2.5, 2]]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +155,7 @@ def test_categories_share_the_keypoints_of_one_name(tmp_path):
 )
 def test_flip_pairs_come_from_names(names):
     left, right = names.split()
-    assert flip_pairs(["nose", right, "lip", "tail", "1", "左", left]) == [(1, 6)]
+    assert pairs_by_name(["nose", right, "lip", "tail", "1", "左", left]) == [(1, 6)]
 
 
 def test_ids_are_ordered_as_numbers_however_they_are_written(tmp_path):
@@ -190,11 +194,16 @@ def test_a_file_from_another_system_reads_alike(tmp_path):
         (setting("images", 1, id=7), "id 7: another image has the same id"),
         (setting("categories", 1, id=18), "another category has the same id"),
         (setting("annotations", 1, category_id=2), "id 2: no category has its category_id, 2"),
-        (setting("annotations", 1, image_id="7"), "id 2: no image has its image_id, '7'"),
+        (setting("annotations", 1, image_id="8"), "id 2: no image has its image_id, '8'"),
         (setting("annotations", 2, bbox=[1, 2, 3]), "id 3: its bbox must be four numbers"),
         (setting("annotations", 2, bbox=[1, 2, -3, 4]), "id 3: its bbox"),
         (setting("annotations", 2, bbox=[float("nan"), 2, 3, 4]), "id 3: its bbox"),
-        (setting("annotations", 2, segmentation=[]), "id 3: it has no segmentation"),
+        (setting("annotations", 2, segmentation=[], bbox=[0] * 4), "id 3: its bbox is missing"),
+        (lambda d: d.update(annotation=d.pop("annotations")), "but it has 'annotation'"),
+        (lambda d: d["images"][0].update(boxes=d.pop("annotations")), "an image's 'boxes'"),
+        (lambda d: [e.pop("segmentation") for e in d["annotations"]], "no object has a segm"),
+        (lambda d: [e.update(bbox=[0.1, 0.2, 0.5, 0.5]) for e in d["annotations"]], "relative"),
+        (lambda d: [e.update(bbox=[14, 2, 28, 18]) for e in d["annotations"]], "fit as corners"),
         (setting("annotations", 2, segmentation=[[1, 2, 3]]), "id 3: its segmentation must"),
         (setting("annotations", 0, segmentation={"size": [9, 9], "counts": [81]}), "id 1: its RLE"),
         (setting("annotations", 0, segmentation={"size": SIZE, "counts": [5]}), "do not add up"),
@@ -233,13 +242,99 @@ def test_labels_for_the_stored_pixels_of_a_turned_photo_are_noticed(tmp_path, fo
         ap.datasets.coco(*arguments, orient=False)
 
 
-def test_a_resized_picture_warns_and_a_damaged_one_is_left_to_decode(tmp_path):
+def test_a_resized_image_is_refused_and_a_damaged_one_is_left_to_decode(tmp_path):
     arguments = write_coco(tmp_path)
     write(tmp_path / "images/empty.png", b"")
     assert ap.datasets.coco(*arguments)[1]["image"] == b""
     write(tmp_path / "images/a.jpg", noise(10, 15, 3))
-    with pytest.warns(ap.AugpipeWarning, match=r"a.jpg \(10x15, labelled as 20x30\)"):
+    with pytest.raises(ValueError, match=r"a.jpg \(10x15, labelled as 20x30\)"):
         ap.datasets.coco(*arguments)
+
+
+def rasterized(data, *transforms):
+    return ap.Compose([ap.Decode(), *transforms, ap.Rasterize()], data.targets)(data[0])["objects"]
+
+
+def alone(**values):
+    """A change that leaves one object, in the first image."""
+    entry = {"id": 1, "image_id": 7, "category_id": 1} | values
+    return lambda document: document.update(annotations=[entry])
+
+
+@pytest.mark.parametrize("second", [[8, 2, 18, 2, 18, 12, 8, 12], [8, 2, 8, 12, 18, 12, 18, 2]])
+def test_overlapping_parts_are_painted_as_pycocotools_paints_them(tmp_path, second):
+    parts = [[2, 2, 12, 2, 12, 12, 2, 12], second]
+    expected = codec.decode(codec.merge(codec.frPyObjects(parts, *SIZE)))
+    data = opened(tmp_path, alone(segmentation=parts), polygons=True)
+    assert expected.sum() == 160
+    assert np.array_equal(rasterized(data)["polygons"], [expected])
+
+
+@pytest.mark.parametrize("option", ["masks", "polygons"])
+def test_a_box_is_that_of_what_a_crop_leaves(tmp_path, option):
+    letter = [[2, 2, 6, 2, 6, 14, 20, 14, 20, 18, 2, 18]]
+    data = opened(tmp_path, alone(bbox=[2, 2, 18, 16], segmentation=letter), **{option: True})
+    aug = ap.Compose([ap.Decode(), ap.Crop(left=10, top=0, width=20, height=20)], data.targets)
+    assert next(iter(data.dataset.map(aug)))["objects"]["bbox"].numpy().tolist() == [
+        [0, 14, 10, 18]
+    ]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"segmentation": [[2, 4], [12, 4], [12, 10], [2, 10]]},
+        {"segmentation": [[[2, 4], [12, 4], [12, 10], [2, 10]]]},
+        {"segmentation": [2, 4, 12, 4, 12, 10, 2, 10]},
+        {"segmentation": []},
+        {"segmentation": [[]]},
+        {"segmentation": None},
+        {"bbox": [0, 0, 0, 0]},
+        {"bbox": [2, 4, 12, 10], "bbox_mode": 0},
+    ],
+)
+def test_each_way_to_write_an_object_gives_it(tmp_path, values):
+    data = opened(tmp_path, setting("annotations", 1, **values), masks=True, polygons=True)
+    assert labels_of(data) == labels_of(opened(tmp_path, masks=True, polygons=True))
+
+
+def test_numbers_may_be_text(tmp_path):
+    options = {"masks": True, "polygons": True, "keypoints": True}
+    clean = labels_of(opened(tmp_path, **options))
+    texts = json.loads(json.dumps(coco_document()), parse_int=str)
+    for document in (texts, coco_document() | {"annotations": texts["annotations"]}):
+        assert labels_of(ap.datasets.coco(*write_coco(tmp_path, document), **options)) == clean
+
+
+def test_a_list_of_test_images_has_no_objects(tmp_path):
+    assert len(opened(tmp_path, lambda document: document.pop("annotations"))) == 3
+
+
+def test_a_whole_keypoint_stays_on_its_pixel_and_a_fraction_is_kept(tmp_path):
+    data = opened(tmp_path, alone(bbox=[0, 0, 9, 9], keypoints=[7, 8, 2] + [0] * 6), keypoints=True)
+    before = ap.Compose([ap.Decode()], data.targets)(data[0])["image"]
+    out = ap.Compose([ap.Decode(), ap.HorizontalFlip(p=1)], data.targets)(data[0])
+    x, y, _ = out["objects"]["keypoints"][0, 0].astype(int)
+    assert np.array_equal(out["image"][y, x], before[8, 7])
+    change = alone(bbox=[0, 0, 9, 9], keypoints=[7, 8.25, 2] + [0] * 6)
+    points = opened(tmp_path, change, keypoints=True)[0]["objects"]["keypoints"]
+    assert points.tolist() == [[[7, 8.25, 2], [0, 0, 0], [0, 0, 0]]]
+
+
+@pytest.mark.parametrize("names", [None, ["a", "b", "c"], ["left_ear", "left_eye", "right_eye"]])
+def test_keypoints_whose_names_do_not_give_the_pairs_cannot_be_mirrored(tmp_path, names):
+    def mirrored(**options):
+        change = setting("categories", 1, keypoints=names)
+        data = opened(tmp_path, change, keypoints=True, **options)
+        aug = ap.Compose([ap.Decode(), ap.HorizontalFlip(p=1)], data.targets)
+        return aug(data[0])["objects"]["keypoints"][0, :, 0].tolist()
+
+    with pytest.raises(ValueError, match="flip_pairs"):
+        mirrored()
+    assert mirrored(flip_pairs=()) == [22.5, 20.5, 25.5]
+    assert mirrored(flip_pairs=[(1, 2)]) == [22.5, 25.5, 20.5]
+    with pytest.raises(ValueError, match="names row 3, but the keypoints are 0 to 2"):
+        mirrored(flip_pairs=[(1, 3)])
 
 
 def test_a_rectangle_that_cvat_turned_gives_the_box_around_it(tmp_path):

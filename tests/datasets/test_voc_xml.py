@@ -70,8 +70,8 @@ def test_a_picture_is_found_by_either_name(folders):
 
 def test_pictures_without_a_file_are_not_dropped_in_silence(folders):
     write(folders[1] / "unlabelled.jpg")
-    with pytest.warns(ap.AugpipeWarning, match="left out: .*unlabelled.jpg"):
-        assert len(ap.datasets.voc(*folders)) == 2
+    with pytest.raises(ValueError, match="no file for 1 image.*unlabelled.jpg.*split="):
+        ap.datasets.voc(*folders)
     assert len(ap.datasets.voc(*folders, split=["a", "b"])) == 2
 
 
@@ -80,12 +80,15 @@ def test_pictures_without_a_file_are_not_dropped_in_silence(folders):
     [
         ("c", voc_file(filename="c.jpg"), "no picture of the same name, nor one named 'c.jpg'"),
         ("b", voc_file(filename="a.jpg"), "named after .*b.PNG, but its <filename> is .*a.jpg"),
-        ("b", voc_file(CAT, CAT.replace("<ymax>4</ymax>", "")), "object 2: <bndbox/ymax> must be"),
+        ("b", voc_file(CAT, CAT.replace("<ymax>4</ymax>", "")), "object 2: <ymax> must be"),
         ("b", voc_file(voc_object("cat", ("1,5", 1, 4, 4))), "got '1,5'"),
         ("b", voc_file(voc_object("cat", (9, 1, 4, 4))), "ends before it starts"),
         ("b", voc_file(voc_object("", (1, 1, 4, 4))), "has no <name>"),
         ("b", voc_file(f"<objects>{CAT}</objects>"), "must stand directly in"),
         ("b", voc_file("<object>"), "line 4"),
+        ("b", voc_file(voc_object("cat", (0.1, 0.2, 0.5, 0.9))), "looks relative"),
+        ("b", voc_file(CAT.replace("object", "item")), "its <item> holds a box"),
+        ("b", voc_file(voc_object("cat", (1, 1, 4, 4), "<name>dog</name>")), "more than one"),
         ("b", "<annotations/>", "holds <annotations>"),
     ],
 )
@@ -100,6 +103,30 @@ def test_labels_for_the_stored_pixels_of_a_turned_photo_are_noticed(folders):
     with pytest.raises(ValueError, match="a.jpg .*orient=False"):
         ap.datasets.voc(*folders)
     assert len(ap.datasets.voc(*folders, orient=False)) == 2
+
+
+SECOND = "<bndbox><xmin>6</xmin><ymin>6</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
+ROTATED = "<robndbox><cx>9</cx><cy>8</cy><w>10</w><h>4</h><angle>1.5707963</angle></robndbox>"
+
+
+@pytest.mark.parametrize(
+    ("text", "boxes"),
+    [
+        (voc_file(voc_object("cat", (1, 1, 4, 4), SECOND)), [[5, 5, 9, 9], [0, 0, 4, 4]]),
+        (f"<Annotation>{CAT.title()}</Annotation>", [[0, 0, 4, 4]]),
+        (f'<annotation xmlns="urn:voc">{CAT}</annotation>', [[0, 0, 4, 4]]),
+        (voc_file(f"<object><name>cat</name>{ROTATED}</object>"), [[7, 3, 11, 13]]),
+    ],
+)
+def test_every_box_is_an_object(folders, text, boxes):
+    write(folders[0] / "b.xml", text)
+    assert ap.datasets.voc(*folders)[1]["objects"]["bbox"].round(4).tolist() == boxes
+
+
+def test_another_size_than_the_image_has_is_refused(folders):
+    write(folders[0] / "b.xml", voc_file(CAT, size=(40, 60)))
+    with pytest.raises(ValueError, match=r"b.PNG \(20x30, labelled as 40x60\)"):
+        ap.datasets.voc(*folders)
 
 
 def test_a_rectangle_that_cvat_turned_gives_the_box_around_it(folders):

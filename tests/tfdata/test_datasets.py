@@ -29,7 +29,7 @@ def folders(root):
 def pairs(root):
     write(root / "1.jpg")
     write(root / "1_mask.png", np.ones((20, 30), np.uint8))
-    return ap.datasets.pairs(root, root)
+    return ap.datasets.pairs(root, root, fill=255)
 
 
 READERS = {
