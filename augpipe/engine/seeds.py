@@ -16,6 +16,7 @@ from numpy.random.bit_generator import ISeedSequence
 from augpipe.core.params import Rng
 
 _MASK = 2**64 - 1
+_RANKS = ("HOROVOD_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 class _Digest(ISeedSequence):
@@ -64,6 +65,17 @@ def generator(words: Sequence[int] | np.ndarray | None) -> Rng:
     return np.random.Generator(np.random.PCG64(_Digest(state)))  # type: ignore[arg-type]
 
 
+def launcher_rank() -> tuple[int, ...]:
+    """Which of the copies of a program this is, as Horovod, torchrun, MPI or Slurm number them.
+
+    It is empty for the first, which so draws what a single process would.
+    """
+    for name in _RANKS:
+        if (text := os.environ.get(name, "")).isdecimal():
+            return (int(text),) if int(text) else ()
+    return ()
+
+
 class _Undrawn:
     """A draw that may be used only where every value in 0..1 would give the same result."""
 
@@ -105,7 +117,7 @@ class Stream:
     """
 
     def __init__(self, words: tuple[int, ...] | None) -> None:
-        self._words = words
+        self._words = words and (*words, *launcher_rank())
         self._calls = itertools.count()
         self._copies = itertools.count(-1, -1)
 

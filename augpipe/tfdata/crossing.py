@@ -20,7 +20,8 @@ import tensorflow as tf
 from augpipe.core.errors import Refusal
 from augpipe.tfdata import jobs
 
-_TOKEN = "augpipe_1"
+_TOKEN = "augpipe (to run its pipelines in another process, use local_service or `augpipe worker`)"
+"""A process that lacks the op says no more than that this key was not found."""
 _QUIET_SECONDS = 0.05
 _LONGEST_WAIT = 3.0
 _LIBRARIES = {"augpipe", "cv2", "imagecodecs", "numba", "numpy", "PIL", "tifffile"}
@@ -78,12 +79,20 @@ def _involves_users_code(error: BaseException) -> bool:
     return error.__cause__ is not None and _involves_users_code(error.__cause__)
 
 
+def _for_main_thread(iterator: object, name: str) -> object:
+    """Ends a daemon thread that touches an iterator during the exit, in silence."""
+    if threading.current_thread() is not threading.main_thread():
+        raise SystemExit
+    return object.__getattribute__(iterator, name)
+
+
 def _drop_iterators() -> None:
     """Cancel live iterators and join their threads, as Python would do a moment too late.
 
     Refusing their calls is not enough: `ignore_errors` would skip on for ever under `repeat`,
     or skip to the end and let `cache` finish a file that lacks the rest.
     """
+    tf.data.Iterator.__getattribute__ = _for_main_thread
     kinds = {*tf.data.Iterator.__subclasses__(), TracebackType}
     for each in [each for each in gc.get_objects() if type(each) in kinds]:
         if isinstance(each, TracebackType):
@@ -108,6 +117,21 @@ _gate = _Gate()
 atexit.register(_gate.close)
 PORTABLE = _register(_gate)
 """Whether ops made here also run in other processes that have imported this module."""
+
+
+def jobs_in(dataset: tf.data.Dataset) -> set[bytes]:
+    """The jobs of all our ops in a dataset."""
+    variant = tf.data.experimental.to_variant(dataset)
+    ignore_state = 1
+    text = tf.raw_ops.DatasetToGraphV2(input_dataset=variant, external_state_policy=ignore_state)
+    found = set()
+    for function in tf.compat.v1.GraphDef.FromString(text.numpy()).library.function:
+        nodes = {node.name: node for node in function.node_def}
+        for node in function.node_def:
+            if node.op.startswith("PyFunc") and node.attr["token"].s == _TOKEN.encode():
+                job = nodes[node.input[0].partition(":")[0]]
+                found.update(job.attr["value"].tensor.string_val)
+    return found
 
 
 def cross(

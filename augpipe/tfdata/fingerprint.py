@@ -1,10 +1,12 @@
 """Digests of users' transforms, so that an edit makes another job."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
+import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,25 +15,34 @@ from augpipe.core.draw import Drawer
 
 
 def fingerprint(transform: Drawer) -> tuple[str, str]:
-    """One digest of the code of users' transforms, and one of the constants that it reads.
+    """One digest of the code of users' transforms, and one of all else that this code reads.
 
-    The code is that of their methods, and of the functions of the same module that those name.
+    The code is that of their methods, and of the functions of the same module that those name. The
+    rest is data, and the functions, classes and objects of modules that are not installed.
     """
-    code, constants = hashlib.blake2b(digest_size=8), hashlib.blake2b(digest_size=8)
-    seen: set[types.FunctionType] = set()
+    code, rest = hashlib.blake2b(digest_size=8), hashlib.blake2b(digest_size=8)
+    seen: dict[Hashable, object] = {}
 
-    def add(value: Any, module: str) -> None:
+    def add(value: Any, home: str | None, names: tuple[str, ...] = ()) -> None:
+        """`home` is the module whose functions count as code. `names` may be attributes."""
         value = _unwrapped(value)
+        rest.update(_plain(value).encode())
+        key = id(value), home, names if isinstance(value, types.ModuleType) else ()
+        if key in seen or isinstance(value, Drawer):
+            return
+        seen[key] = value
         if not isinstance(value, types.FunctionType):
-            constants.update(_plain(value).encode())
-        elif value.__module__ == module and value not in seen:
-            seen.add(value)
-            constants.update(_plain((value.__defaults__, value.__kwdefaults__)).encode())
+            for part in _parts(value, names):
+                add(part, None, names)
+        elif value.__module__ == home or _is_users(value.__module__):
+            home = home if value.__module__ == home else None
             for block in _blocks(value.__code__):
-                code.update(block.co_code + _plain((block.co_names, block.co_consts)).encode())
+                text = block.co_code + _plain((block.co_names, block.co_consts)).encode()
+                (code if home else rest).update(text)
                 for name in block.co_names:
                     if name in value.__globals__:
-                        add(value.__globals__[name], module)
+                        add(value.__globals__[name], home, block.co_names)
+            add((value.__defaults__, value.__kwdefaults__, value.__closure__), None)
 
     for each in transform._walk():
         for kind in type(each).__mro__:
@@ -39,7 +50,36 @@ def fingerprint(transform: Drawer) -> tuple[str, str]:
                 for name, member in sorted(vars(kind).items()):
                     if not name.startswith("__") or name == "__post_init__":
                         add(member, kind.__module__)
-    return code.hexdigest(), constants.hexdigest()
+    return code.hexdigest(), rest.hexdigest()
+
+
+def _is_users(module: str | None) -> bool:
+    package = str(module).partition(".")[0]
+    if module not in sys.modules or package == "augpipe" or package in sys.stdlib_module_names:
+        return False
+    file = str(getattr(sys.modules[module], "__file__", ""))
+    return "site-packages" not in file and "dist-packages" not in file
+
+
+def _parts(value: Any, names: tuple[str, ...]) -> list[Any]:
+    """What a user's code can reach through `value`, other than plain data."""
+    if isinstance(value, types.ModuleType):
+        members = vars(value) if _is_users(value.__name__) else {}
+        return [members[name] for name in names if name in members]
+    if isinstance(value, types.CellType):
+        with contextlib.suppress(ValueError):  # It is empty.
+            return [value.cell_contents]
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, tuple | list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [item for item in items if not isinstance(item, int | float | str | np.ndarray)]
+    if isinstance(value, type):
+        kinds = [kind for kind in value.__mro__ if _is_users(kind.__module__)]
+        return [] if issubclass(value, Drawer) else [dict(vars(kind)) for kind in kinds]
+    return (
+        [type(value), getattr(value, "__dict__", None)] if _is_users(type(value).__module__) else []
+    )
 
 
 def _unwrapped(value: Any) -> Any:

@@ -93,6 +93,17 @@ class _Call:
     def _array(self, value: Any, spec: tf.TensorSpec, place: str) -> np.ndarray:
         if value is None:
             raise ValueError(f"py_func {self.name}: {place} is None. Does it lack a return?")
+        if (
+            spec.dtype.is_integer
+            and (given := np.asarray(value)).dtype.kind in "iuf"
+            and given.size
+        ):
+            low, high = given.min().item(), given.max().item()
+            if not int(spec.dtype.min) - 1 < low <= high < int(spec.dtype.max) + 1:
+                raise ValueError(
+                    f"py_func {self.name}: {place} has values from {low} to {high}, which "
+                    f"{spec.dtype.name} cannot hold. Clip them, or give out another dtype."
+                )
         # A copy, since TensorFlow may take over the memory, and the function may use it again.
         array = np.array(value, spec.dtype.as_numpy_dtype, order="C")
         if not spec.shape.is_compatible_with(array.shape):

@@ -32,6 +32,9 @@ follow, by those and a count of calls, or by the words that `seeded` made, witho
 COCO_MASKS = json.dumps({"augpipe": VERSION, "decode": "masks"}).encode()
 """The job that turns one sample's packed polygons and RLE into masks, in any process."""
 
+PROBE = json.dumps({"augpipe": VERSION, "probe": True}).encode()
+"""The job that is given the text of another, and raises if this process cannot run that."""
+
 _FOR_TENSORFLOW = {"for_tensorflow": True}
 
 _local: dict[bytes, Job] = {}
@@ -116,12 +119,12 @@ def for_pipeline(
                 "constants": constants,
             }
             text = json.dumps(document, separators=(",", ":")).encode()
-            if (job := _parse(text)).program.transform == transform:
+            if (job := _local.get(text) or _parse(text)).program.transform == transform:
                 if own:
                     # A notebook may define the class again while the dataset is still in use.
                     _local.setdefault(text, job)
                 return text
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         pass
     key = (id(transform), program.slots, json.dumps(partitions), named)
     return for_local_code(key, PipelineJob(program, partitions, named), _local_part(transform))
@@ -164,6 +167,12 @@ def find(text: bytes) -> Job:
     return _local.get(text) or _parse(text)
 
 
+def holds_users_code(text: bytes) -> bool:
+    """Whether another process with the same augpipe may be unable to run this job."""
+    document = json.loads(text)
+    return "local" in document or bool(document.get("own"))
+
+
 def were_made() -> bool:
     return bool(_local or _parse.cache_info().currsize)
 
@@ -184,6 +193,8 @@ def _parse(text: bytes) -> Any:
         )
     if text == COCO_MASKS:
         return decode_masks
+    if text == PROBE:
+        return lambda other: [np.array(callable(find(other)))]
     if "doubt" in document:
         return partial(_settle, Doubt(*document["doubt"]), Warnings())
     for name in document["own"]:

@@ -3,7 +3,9 @@
 Never from a random op inside the graph: with a global seed set, those repeat every epoch.
 """
 
+import gc
 import itertools
+import weakref
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,12 +16,15 @@ import tensorflow as tf
 
 from augpipe.core import params
 from augpipe.engine.pipeline import Pipeline
-from augpipe.engine.seeds import generator, seed_words
+from augpipe.engine.seeds import generator, launcher_rank, seed_words
 from augpipe.engine.transform import Transform
 from augpipe.engine.values import is_tensor
 from augpipe.tfdata import jobs
 
 _ops_with_seed: defaultdict[tuple[int, ...], "itertools.count[int]"] = defaultdict(itertools.count)
+_seed_of: weakref.WeakKeyDictionary[tf.data.Dataset, tuple[int, ...]] = weakref.WeakKeyDictionary()
+"""The datasets that `seeded` has made."""
+_KEEP_POSITIONS = {"_MapDataset", "_ParallelMapDataset", "_PrefetchDataset", "_OptionsDataset"}
 
 
 class _Numbered(tuple[Any, ...]):
@@ -54,7 +59,7 @@ def next_words(pipeline: Pipeline) -> tuple[int, ...] | None:
         return None
     # In TF1 the op's seed counts the outer graph's ops, so calls in one function would share it.
     place = (tf.compat.v1.get_default_graph().version,) if in_tf1 else ()
-    return (int(global_seed), int(op_seed), *place, *_task())
+    return (int(global_seed), int(op_seed), *place, *_task(), *launcher_rank())
 
 
 def _task() -> tuple[int, ...]:
@@ -69,6 +74,16 @@ def _task() -> tuple[int, ...]:
     return zlib.crc32(device.job.encode()), device.task or 0
 
 
+def _has_parameter_servers() -> bool:
+    """Whether this process coordinates a `ParameterServerStrategy`.
+
+    Each of its workers then builds the dataset from one graph, and so with the same seeds.
+    """
+    with tf.init_scope():
+        devices = tf.config.list_logical_devices() if tf.executing_eagerly() else []
+    return any(tf.DeviceSpec.from_string(device.name).job == "ps" for device in devices)
+
+
 def seed_input(pipeline: Pipeline, seed: Any) -> tf.Tensor:
     """The op's seed: one of the modes in `jobs`, and its words."""
     if isinstance(seed, np.random.Generator):
@@ -78,6 +93,8 @@ def seed_input(pipeline: Pipeline, seed: Any) -> tf.Tensor:
         mode = seed.mode if isinstance(seed, _Numbered) else jobs.GIVEN
         return as_words((mode, *(seed if isinstance(seed, tuple | list) else (seed,))))
     elif (words := next_words(pipeline)) is None:
+        return tf.constant([jobs.FRESH], tf.int64)
+    if _has_parameter_servers():
         return tf.constant([jobs.FRESH], tf.int64)
     return tf.constant([jobs.COUNTED, *words, next(_ops_with_seed[words])], tf.int64)
 
@@ -93,7 +110,9 @@ def seeded(
             raise type(error)(f"seeded: epoch {error}") from None
 
     def apply(dataset: tf.data.Dataset) -> tf.data.Dataset:
-        task = _task()
+        task, random = _task(), transform._is_random()
+        if random:
+            _refuse_repeats(dataset, words)
 
         @tf.autograph.experimental.do_not_convert
         def augment(number: tf.Tensor, sample: Any) -> Any:
@@ -101,13 +120,45 @@ def seeded(
             seed.mode = jobs.ANY_EPOCH if epoch is None else jobs.ONE_EPOCH
             return transform(sample, seed=seed)
 
-        numbers = _numbers(words, epoch)
+        # A seed of several words is how users tell their processes apart themselves.
+        numbers = _numbers(words if task or words[1:] else (*words, *launcher_rank()), epoch)
         # With the data first, automatic sharding could shard it twice and so drop elements.
         pairs = tf.data.Dataset.zip(_shardable(numbers) if task else numbers, dataset)
         in_order = None if num_parallel_calls is None else True
-        return pairs.map(augment, num_parallel_calls=num_parallel_calls, deterministic=in_order)
+        result = pairs.map(augment, num_parallel_calls=num_parallel_calls, deterministic=in_order)
+        if random:
+            _seed_of[result] = words
+        return result
 
     return apply
+
+
+def _refuse_repeats(dataset: tf.data.Dataset, words: tuple[int, ...]) -> None:
+    """Refuse the places where `seeded` would make the same draws more than once."""
+    if _has_parameter_servers():
+        raise ValueError(
+            "seeded: under ParameterServerStrategy every worker would make the same draws, and "
+            "such a run cannot be repeated anyway. Write dataset.map(aug, tf.data.AUTOTUNE)."
+        )
+    if tf.inside_function():
+        raise ValueError(
+            "seeded: inside interleave, flat_map, map or a tf.function, it would start again at "
+            "each call and repeat its draws. Apply it outside, to the whole dataset: "
+            "files.interleave(read).apply(aug.seeded(seed))."
+        )
+    server = tf.data.experimental.service.WorkerServer
+    if any(isinstance(each, server) for each in gc.get_referrers(server)):
+        raise ValueError(
+            "seeded: this process has a WorkerServer, which would repeat the draws in every epoch. "
+            "Start workers with ap.local_service or `augpipe worker`, or write dataset.map(aug)."
+        )
+    while dataset not in _seed_of and type(dataset).__name__ in _KEEP_POSITIONS:
+        dataset = vars(dataset)["_input_dataset"]
+    if _seed_of.get(dataset) == words:
+        raise ValueError(
+            "seeded: the dataset already comes from seeded with this seed, so both pipelines would "
+            "draw the same numbers for each sample. Give this one another seed, or Compose the two."
+        )
 
 
 def _numbers(words: tuple[int, ...], epoch: int | None) -> tf.data.Dataset:

@@ -240,6 +240,8 @@ class Service:
 
         def apply(dataset: Any) -> Any:
             self._check()
+            if tf.executing_eagerly():
+                self._try_jobs(dataset)
             remote = send(dataset)
             nothing = remote.take(0)
 
@@ -253,6 +255,21 @@ class Service:
             return checked.repeat() if endless else checked
 
         return apply
+
+    def _try_jobs(self, dataset: Any) -> None:
+        """Raise now what the workers would raise later, where `ignore_errors` may swallow it."""
+        import tensorflow as tf
+
+        from augpipe.tfdata import crossing, jobs
+
+        @tf.autograph.experimental.do_not_convert
+        def probe(text: Any) -> Any:
+            return crossing.cross(jobs.PROBE, [text], [tf.bool], stateful=True)[0]
+
+        if texts := sorted(filter(jobs.holds_users_code, crossing.jobs_in(dataset))):
+            send = tf.data.experimental.service.distribute("parallel_epochs", self.address)
+            answers = tf.data.Dataset.from_tensor_slices(texts).map(probe).batch(len(texts))
+            next(iter(answers.apply(send)))
 
     def _check(self) -> int:
         """How often a worker has died so far."""

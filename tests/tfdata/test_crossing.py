@@ -3,7 +3,9 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
+import traceback
 from itertools import islice
 
 import pytest
@@ -47,6 +49,16 @@ def consume():
         pass
 
 
+def read_for_ever(dataset, started):
+    """As a program's own prefetching thread would."""
+    try:
+        while True:
+            for _ in dataset:
+                started.set()
+    except Exception:
+        traceback.print_exc()
+
+
 @pytest.mark.parametrize("ending", ["exit", "interrupt"])
 def test_a_process_with_busy_iterators_ends_cleanly(ending, tmp_path):
     cache = str(tmp_path / "cache")
@@ -58,6 +70,7 @@ def test_a_process_with_busy_iterators_ends_cleanly(ending, tmp_path):
         errors = child.communicate()[1]
     assert child.returncode == (-signal.SIGINT if ending == "interrupt" else 3), errors
     assert "Python is exiting" not in errors and "Exception ignored" not in errors
+    assert "AttributeError" not in errors
     if (tmp_path / "cache.index").exists():
         assert len(list(blanks(0).cache(cache))) == 1000
 
@@ -96,4 +109,9 @@ if __name__ == "__main__":
     live = busy_iterators(sys.argv[2])
     if sys.argv[1] == "interrupt":
         consume()
+    for data in (blanks(8).repeat().map(Stamp()), blanks(3).map(Stamp()), blanks(8).repeat()):
+        threading.Thread(
+            target=read_for_ever, args=(data, started := threading.Event()), daemon=True
+        ).start()
+        started.wait()
     sys.exit(3)

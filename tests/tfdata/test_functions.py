@@ -96,6 +96,14 @@ def test_a_wrong_result_is_refused(run, result, message):
         run(wrong, np.zeros(1))
 
 
+@pytest.mark.parametrize("value", [256, -1, 300.0, np.nan])
+def test_a_value_that_would_wrap_around_is_refused(value):
+    as_bytes = ap.py_func(out=tf.uint8)(lambda x: x)
+    with pytest.raises(ValueError, match="uint8 cannot hold"):
+        as_bytes(np.array([7, value]))
+    assert list(as_bytes(np.array([0, 255.5]))) == [0, 255]
+
+
 def test_writing_to_an_input_or_reusing_a_buffer_is_harmless():
     buffer = np.zeros(4096, np.int64)
 

@@ -213,6 +213,59 @@ def test_seeded_refuses_a_bad_epoch(epoch):
         STAMP.seeded(5, epoch=epoch)
 
 
+def test_seeded_is_refused_where_it_would_start_again_for_each_file():
+    def read(_):
+        return blanks(4).apply(STAMP.seeded(5))
+
+    files = tf.data.Dataset.range(8)
+    for build in (files.interleave, files.flat_map, files.map, lambda read: tf.function(read)(0)):
+        with pytest.raises(ValueError, match=r"interleave\(read\).apply"):
+            build(read)
+    outside = files.interleave(lambda _: blanks(4)).apply(STAMP.seeded(5))
+    inside = files.interleave(lambda _: blanks(4).map(ap.Compose([STAMP], seed=5)))
+    for data in (outside, inside):
+        assert len(set(draws_of(data.repeat(3)))) == 96
+    assert len(draws_of(files.flat_map(lambda _: blanks(1).apply(ap.Invert(p=1).seeded(5))))) == 8
+
+
+def test_one_seed_is_refused_for_two_pipelines_in_a_row():
+    flipped = blanks(4).apply(ap.HorizontalFlip().seeded(5))
+    for data in (flipped, flipped.map(lambda *sample: sample).prefetch(1)):
+        with pytest.raises(ValueError, match="another seed"):
+            data.apply(ap.VerticalFlip().seeded(5))
+    assert distinct(draws_of(flipped.apply(STAMP.seeded(6))))
+
+
+def test_seeded_is_refused_beside_a_worker_in_this_process():
+    service = tf.data.experimental.service
+    worker = service.WorkerServer(service.WorkerConfig("localhost:1"), start=False)
+    try:
+        with pytest.raises(ValueError, match="has a WorkerServer"):
+            blanks(4).apply(STAMP.seeded(5))
+    finally:
+        del worker
+
+
+@pytest.mark.parametrize("seeding", ["compose", "global", "seeded"])
+def test_the_processes_of_a_launcher_draw_differently(seeding, monkeypatch):
+    def run(rank):
+        monkeypatch.setenv("HOROVOD_RANK", str(rank))
+        return draws_of(SEEDINGS[seeding](blanks(4)))
+
+    alone = draws_of(SEEDINGS[seeding](blanks(4)))
+    assert distinct(run(0), run(1), run(2))
+    assert (run(0), run(1)) == (alone, run(1))
+
+
+def test_a_checkpoint_from_before_ranks_counted_goes_on_as_it_would(monkeypatch, tmp_path):
+    next(iterator := iter(blanks(4).repeat().apply(STAMP.seeded(5))))
+    path = tf.train.Checkpoint(iterator=iterator).write(tmp_path / "run")
+    monkeypatch.setenv("RANK", "1")
+    restored = iter(blanks(4).repeat().apply(STAMP.seeded(5)))
+    tf.train.Checkpoint(iterator=restored).read(path)
+    assert all(draw_of(next(iterator)[0]) == draw_of(next(restored)[0]) for _ in range(20))
+
+
 # Copies
 
 

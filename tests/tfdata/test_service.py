@@ -139,6 +139,12 @@ def test_code_that_workers_lack_is_refused_by_name(service):
     assert "Move it to a module" in refusal(service, FromTheScript())
 
 
+@pytest.mark.parametrize("aug", [NotImported(), ap.Lambda(lambda image, _: image)])
+def test_ignore_errors_does_not_swallow_a_refusal(aug, service):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="--import|holds a Lambda"):
+        blanks(2).map(aug).ignore_errors().apply(service.distribute())
+
+
 def test_another_version_is_refused(service, monkeypatch):
     monkeypatch.setattr(jobs, "VERSION", "0.0.0")
     assert "built with version 0.0.0" in refusal(service, ap.Resize(3))
