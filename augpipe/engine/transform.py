@@ -46,8 +46,9 @@ class Transform(Drawer):
     ) -> Callable[[Any], Any]:
         """For `dataset.apply`: a parallel map that gives the same bits in every run.
 
-        Each pass over the dataset draws anew. A dataset that is built again starts again from the
-        first pass, so if you build one for each epoch, give its number as `epoch`.
+        Apply it to the whole dataset, after `repeat()`, and checkpoints resume exactly. Each pass
+        draws anew, but a dataset that is built again starts again from the first pass. So if you
+        build one for each epoch, give its number as `epoch`.
         `num_parallel_calls` defaults to AUTOTUNE.
         """
         from augpipe.tfdata.seeding import seeded

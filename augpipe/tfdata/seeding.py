@@ -5,10 +5,12 @@ Never from a random op inside the graph: with a global seed set, those repeat ev
 
 import gc
 import itertools
+import sys
 import weakref
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -146,8 +148,7 @@ def _refuse_repeats(dataset: tf.data.Dataset, words: tuple[int, ...]) -> None:
             "each call and repeat its draws. Apply it outside, to the whole dataset: "
             "files.interleave(read).apply(aug.seeded(seed))."
         )
-    server = tf.data.experimental.service.WorkerServer
-    if any(isinstance(each, server) for each in gc.get_referrers(server)):
+    if _has_worker_server(sys.getrefcount(tf.data.experimental.service.WorkerServer)):
         raise ValueError(
             "seeded: this process has a WorkerServer, which would repeat the draws in every epoch. "
             "Start workers with ap.local_service or `augpipe worker`, or write dataset.map(aug)."
@@ -159,6 +160,13 @@ def _refuse_repeats(dataset: tf.data.Dataset, words: tuple[int, ...]) -> None:
             "seeded: the dataset already comes from seeded with this seed, so both pipelines would "
             "draw the same numbers for each sample. Give this one another seed, or Compose the two."
         )
+
+
+@lru_cache(1)
+def _has_worker_server(references: int) -> bool:
+    """The search is slow, so it is made again only when the `references` to the class change."""
+    server = tf.data.experimental.service.WorkerServer
+    return any(type(each) is server for each in gc.get_referrers(server))
 
 
 def _numbers(words: tuple[int, ...], epoch: int | None) -> tf.data.Dataset:
