@@ -57,7 +57,7 @@ def test_lossless_chains_are_exact(seed):
 def test_geometric_chains_show_the_same_places_and_the_same_fill(monkeypatch, seed):
     rng = np.random.default_rng(seed)
     transforms = chains.chain(rng, chains.lossless, chains.resampling, chains.resampling)
-    fused, stepwise = both(transforms, ramps(67, 90), seed, ap.Heatmap())
+    fused, stepwise = both(transforms, ramps(67, 90), seed, ap.Heatmap(flip_pairs=()))
     shown, empty = (
         ndimage.minimum_filter(m, 5) for m in (stepwise[..., 2] > 1 - 1e-5, stepwise[..., 2] == 0)
     )

@@ -107,7 +107,8 @@ def test_conversions_honour_the_range_and_carry_the_fill(target, image, step):
 @pytest.mark.parametrize("last", [[], [ap.ChannelsFirst()]])
 def test_the_output_has_the_dtype_and_the_order_of_axes(dtype, last):
     steps = [ap.Decode(), ap.Normalize(0.4, 0.3, dtype=dtype), ap.Pad(1), *last]
-    aug, files = ap.Compose(steps), np.array([encode(noise(5, 7, 3))] * 2, object)
+    aug = ap.Compose(steps, {"image": ap.Image(), "mask": ap.Mask(fill=0)})
+    files = np.array([encode(noise(5, 7, 3))] * 2, object)
     for image, mask in (
         (noise(5, 7), noise(5, 7)),
         (noise(2, 5, 7, 3), noise(2, 5, 7, 1)),

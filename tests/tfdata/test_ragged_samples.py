@@ -7,7 +7,7 @@ import tensorflow as tf
 import augpipe as ap
 from tests.pictures import noise
 
-TARGETS = (ap.Image(), ap.Boxes("xyxy"), ap.PerBox(), ap.Keypoints())
+TARGETS = (ap.Image(), ap.Boxes("xyxy"), ap.PerBox(), ap.Keypoints(()))
 FLIP = ap.Compose([ap.HorizontalFlip(p=1)], TARGETS)
 
 

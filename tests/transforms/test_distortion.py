@@ -100,7 +100,7 @@ def test_labels_stay_on_their_pixels(transform):
     mask[14:33, 20:45] = 1
     points = np.float32([[15.5, 12.5], [40.5, 30.5], [60.5, 47.5], [26.5, 20.5], [25.5, 19.5]])
     sample = (CENTRES.astype(np.float32), mask, np.float32([[20, 14, 45, 33]]), points)
-    aug = ap.Compose([transform], (ap.Image(), ap.Mask(), ap.Boxes("xyxy"), ap.Keypoints()))
+    aug = ap.Compose([transform], (ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy"), ap.Keypoints()))
     for seed in range(6):
         shown, moved, (box,), places = aug(sample, seed=seed)
         rows, columns = moved.nonzero()

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 import augpipe as ap
 
+MASKED = {"image": ap.Image(), "mask": ap.Mask(fill=0)}
 WHITE = np.full((40, 60, 3), 255, np.uint8)
 
 
@@ -74,15 +75,16 @@ def test_random_holes_stay_in_their_cells():
 
 def test_object_dropout_takes_one_connected_area_of_one_value():
     mask, seen = objects(), set()
+    aug = ap.Compose([ap.ObjectDropout(1, ignore=(0, 255))], MASKED)
     for seed in range(20):
-        result = ap.ObjectDropout(1, ignore=(0, 255))(image=WHITE, mask=mask, seed=seed)
+        result = aug(image=WHITE, mask=mask, seed=seed)
         np.testing.assert_array_equal(result["mask"], mask * (result["image"][..., 0] > 0))
         seen.update(holes(result["image"]))
     assert seen == {(2, 2, 10, 20), (20, 2, 10, 20), (20, 22, 10, 20)}
 
 
 def test_object_dropout_without_objects_changes_nothing():
-    result = ap.ObjectDropout(3)(image=WHITE, mask=objects() * 0, seed=0)
+    result = ap.Compose([ap.ObjectDropout(3)], MASKED)(image=WHITE, mask=objects() * 0, seed=0)
     np.testing.assert_array_equal(result["image"], WHITE)
 
 

@@ -8,7 +8,7 @@ from tests.shapes import SIZE, disagreement, padded, painted, star
 
 IMAGE = read_photo("coffee.png", SIZE)
 POLYGONS = (ap.Image(), ap.Polygons(), ap.PerBox())
-PERSON = (ap.Image(), ap.Boxes("xyxy"), ap.Keypoints())
+PERSON = (ap.Image(), ap.Boxes("xyxy"), ap.Keypoints(()))
 BOX, JOINTS = np.float32([[40, 20, 56, 52]]), np.float32([[48, 36, 2], [40, 20, 2], [5, 5, 2]])
 
 

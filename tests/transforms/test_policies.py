@@ -133,7 +133,7 @@ def test_autoaugment_applies_operations_with_their_probabilities(policy):
 def test_masks_and_boxes_follow_the_picture(policy):
     mask = np.zeros((128, 128), np.uint8)
     mask[54:74, 50:78] = 1
-    aug = ap.Compose([policy], (ap.Image(), ap.Mask(), ap.Boxes("xyxy")))
+    aug = ap.Compose([policy], (ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy")))
     for seed in range(20):
         image, moved, boxes = aug(mask * 255, mask, np.float32([[50, 54, 78, 74]]), seed=seed)
         assert ((image > 127) != moved).sum() <= 8

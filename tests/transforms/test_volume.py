@@ -9,7 +9,7 @@ from scipy import ndimage
 import augpipe as ap
 from tests.pictures import noise
 
-TARGETS = (ap.Volume(), ap.Mask())
+TARGETS = (ap.Volume(), ap.Mask(fill=0))
 VOXELS = np.arange(1, 4 * 5 * 6 + 1, dtype=np.uint8).reshape(4, 5, 6)
 
 

@@ -13,7 +13,7 @@ PLACES = np.moveaxis(np.indices(SHAPE, np.int16), 0, -1)
 
 
 def patches(transform, mask, count):
-    aug = ap.Compose([transform], (ap.Volume(fill=-1), ap.Mask()))
+    aug = ap.Compose([transform], (ap.Volume(fill=-1), ap.Mask(fill=0)))
     return [aug(PLACES, mask, seed=seed) for seed in range(count)]
 
 

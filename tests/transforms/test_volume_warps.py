@@ -129,7 +129,7 @@ def test_an_elastic_bend_reads_the_scan_as_scipy_does():
 def test_modalities_of_a_ragged_dataset_become_a_dense_batch_in_map():
     aug = ap.Compose(
         [ap.Elastic3D(2, 4), ap.Affine3D(30, (0.8, 1.2), size=12), ap.Flip3D()],
-        {"ct": ap.Volume(fill=-1000), "pet": ap.Volume(fill=-1000), "labels": ap.Mask()},
+        {"ct": ap.Volume(fill=-1000), "pet": ap.Volume(fill=-1000), "labels": ap.Mask(fill=0)},
     )
 
     def cases():

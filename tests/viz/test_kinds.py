@@ -111,7 +111,7 @@ def test_flow_disparity_and_cameras_are_drawn(panels):
 def test_fields_with_a_scale_are_shown_at_one_size(panels):
     mask = np.zeros((16, 16), np.uint8)
     mask[2:6, 4:8] = 1
-    targets = (ap.Image(scale=2), ap.Image(), ap.Mask(scale=0.5), ap.Boxes("xyxy"))
+    targets = (ap.Image(scale=2), ap.Image(), ap.Mask(fill=0, scale=0.5), ap.Boxes("xyxy"))
     sample = BLACK, BLACK[::2, ::2], mask, np.float32([[8, 4, 16, 12]])
     assert [bounds(panel) for panel in panels([FLIP], targets, *sample)] == [(32, 8, 48, 24)] * 2
     report = check([ap.Pad((0, 0, 0, 32))], targets, *sample)

@@ -134,7 +134,7 @@ def test_masks_and_visible_keypoints_are_drawn_where_they_are(tiles):
     mask[5:15, 20:40] = 7
     (row,) = tiles(ap.show, ap.Transpose(), {"image": BLACK, "mask": mask}, 1)
     assert [painted(tile) for tile in row] == [(20, 5, 40, 15), (5, 20, 15, 40)]
-    aug = ap.Compose([ap.Transpose()], (ap.Image(), ap.Keypoints(format="rel_yx")))
+    aug = ap.Compose([ap.Transpose()], (ap.Image(), ap.Keypoints((), format="rel_yx")))
     (row,) = tiles(ap.show, aug, (BLACK, [[0.25, 0.75, 1], [0.5, 0.5, 0]]), 1)
     assert [painted(tile) for tile in row] == [(33, 9, 39, 15), (9, 33, 15, 39)]
 
