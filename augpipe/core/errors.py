@@ -1,6 +1,4 @@
-"""Errors that start with the transform and the field, and warnings that come once."""
-
-import warnings
+"""Errors that start with the transform and the field."""
 
 AFTER_NORMALIZE = "it needs the value range, which Normalize has removed. Move it before Normalize."
 AFTER_CHANNELS_FIRST = "it comes after ChannelsFirst, which must be last. Move it before that."
@@ -40,13 +38,4 @@ def located(
 
 
 class AugpipeWarning(UserWarning):
-    """Something is probably wrong. The message says what to write if it is meant."""
-
-
-class Warnings(set[str]):
-    """Call it to warn, which it does only once for each `topic`: by default, for each message."""
-
-    def __call__(self, message: str, topic: str = "") -> None:
-        if (topic or message) not in self:
-            warnings.warn(message, AugpipeWarning, stacklevel=2)
-            self.add(topic or message)
+    """A sample was left out, as `Decode(errors="skip")` asks. The message names its file."""

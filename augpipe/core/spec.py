@@ -1,6 +1,5 @@
 """What is known about a sample without looking at its values: shapes, dtypes and ranges."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from augpipe.core.errors import Refusal, Warnings, located
+from augpipe.core.errors import Refusal, located
 from augpipe.core.levels import Levels
 from augpipe.core.reader import Reader
 from augpipe.core.target import Effect, Event
@@ -91,8 +90,6 @@ class Spec:
     """The names of the images that `ranged_by`, or a later transform, needs in their range."""
     only: tuple[Path, ...] | None = None
     """Inside `Only`, the images that transforms see."""
-    warn: Warnings = dataclasses.field(default_factory=Warnings, compare=False, repr=False)
-    """For what is probably wrong. All the plans of a pipeline share it."""
 
     @property
     def subject(self) -> str:

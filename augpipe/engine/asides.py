@@ -71,18 +71,18 @@ def file_names(leaves: Sequence[Leaf], spec: Spec) -> list[Any]:
     return names + [texts.get(path, names[0]) for path in paths]
 
 
-def with_rows(value: Any, rows: Any, count: Any) -> Any:
-    """The `rows` of what passed by a batch of `count`. What has no row for each stays whole."""
+def with_rows(value: Any, rows: Any, batch: Any) -> Any:
+    """The `rows` of a field that passed by `batch`. One without a row for each sample is whole."""
     if isinstance(value, Mapping):
-        return {key: with_rows(each, rows, count) for key, each in value.items()}
+        return {key: with_rows(each, rows, batch) for key, each in value.items()}
     if isinstance(value, tuple):
-        items = [with_rows(each, rows, count) for each in value]
+        items = [with_rows(each, rows, batch) for each in value]
         return value._make(items) if hasattr(value, "_make") else tuple(items)
     shape = shape_of(value)
-    if shape is not None and not (shape and agree(shape[:1], (count,))):
+    if shape is not None and not (shape and agree(shape[:1], (shape_of(batch) or (None,))[:1])):
         return value
     if is_tensor(value) or is_tensor(rows):
         from augpipe.tfdata.bridge import gather
 
-        return gather(value, rows)
+        return gather(value, rows, batch)
     return [value[row] for row in rows] if isinstance(value, list) else value[rows]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augpipe.core.errors import Refusal, Warnings, located
+from augpipe.core.errors import Refusal, located
 from augpipe.core.spec import Field, Path, Shape, Spec, agree, merged
 from augpipe.engine.batch import different_rows
 from augpipe.targets.target import Place, Target
@@ -30,11 +30,11 @@ def field_name(path: Path) -> str:
     return "sample" + "".join(f"[{key!r}]" for key in path)
 
 
-def describe(slots: Sequence[Slot], layouts: Sequence[Layout], warn: Warnings) -> Spec:
+def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
     first = _primary(slots)
     clip = slots[first].target._has_frames
     batched = is_batch(slots, layouts)
-    spec = Spec((), (None, None), (None,) * clip, (None,) * batched, warn=warn)
+    spec = Spec((), (None, None), (None,) * clip, (None,) * batched)
     fields = {}
     for index in sorted(range(len(slots)), key=lambda index: index != first):
         name = field_name(slots[index].path)

@@ -13,7 +13,7 @@ from augpipe.core.params import Rng
 from augpipe.core.spec import Spec
 from augpipe.engine.batch import rows_of
 from augpipe.engine.plan import Plan
-from augpipe.engine.program import Program, layout_of
+from augpipe.engine.program import Program
 from augpipe.kernels.buffers import Array
 
 
@@ -48,8 +48,12 @@ def run_skipping(
         warnings.warn_explicit(message, AugpipeWarning, __file__, 0, __name__)
     rows = np.delete(rows, [fault.row or 0 for fault in faults])
     if not len(rows):
-        exact = program.plan(tuple(map(layout_of, values)))
-        return list(map(_empty_batch, exact.after)), rows
+        # An empty batch would turn the statistics of a BatchNormalization into NaN.
+        raise Refusal(
+            'Decode(errors="skip"): no file of this batch can be read, and map cannot drop a '
+            "batch. Remove the files, which `augpipe check` lists, or add .ignore_errors() after "
+            "the map."
+        )
     rng.bit_generator.state = state
     if how.get("switches"):
         how = {**how, "switches": {key: each[rows] for key, each in how["switches"].items()}}
@@ -98,8 +102,3 @@ def _file(error: Refusal, spec: Spec, sample: Sequence[Any], files: list[str]) -
     if file == image and index != first:
         file = mask_files.find(image, np.asarray(sample[index], object).item())
     return f"the file {file!r}" if file else f"the sample whose image is {image!r}"
-
-
-def _empty_batch(spec: Spec) -> list[Array]:
-    shapes = ([side or 0 for side in spec.shape(field)] for field in spec.fields)
-    return [np.empty(shape, f.written_dtype) for shape, f in zip(shapes, spec.fields, strict=True)]

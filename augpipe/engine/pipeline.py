@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from augpipe.core.draw import Drawer
-from augpipe.core.errors import Refusal, Warnings
+from augpipe.core.errors import Refusal
 from augpipe.core.params import Rng
 from augpipe.engine import asides, failures, structure
 from augpipe.engine.describe import Slot
@@ -16,7 +16,7 @@ from augpipe.engine.plan import Plan
 from augpipe.engine.program import Program
 from augpipe.engine.seeds import Stream, seed_words
 from augpipe.engine.structure import Leaf
-from augpipe.engine.undeclared import check_left_out
+from augpipe.engine.undeclared import check_undeclared
 from augpipe.engine.values import as_value, holds_a_batch, is_tensor
 
 _PLAIN_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLefd"))
@@ -46,7 +46,6 @@ class Pipeline:
         words = None if seed is None else seed_words(seed)
         self.stream = Stream(vars(transform).get("_stream_words", words))
         self.program = lru_cache(16)(lambda slots: Program(transform, slots))
-        self._warn = Warnings()
         self._bare: Program | None = None
         """The program for a sample that is one plain array, once there has been such a call."""
 
@@ -70,10 +69,10 @@ class Pipeline:
                 raise failures.explained(error, plan, args, None) from error.__cause__
             return tuple(view[0] for view in views) if plan.forks else views[0][0]
         sample = one_sample(args, fields)
-        if len(args) == 2 and type(args[1]) is np.random.Generator:
-            self._warn(
-                "the second argument is a random generator, which is taken for a field and passed "
-                "through. To draw from it, write aug(sample, seed=rng)."
+        if len(args) > 1 and isinstance(args[-1], np.random.Generator | np.random.RandomState):
+            raise TypeError(
+                "a random generator is no field of a sample. To draw from one, write "
+                "aug(sample, seed=np.random.default_rng(...))."
             )
         leaves = structure.bind(sample, targets or self.targets, self.mixes)
         slots, values = structure.slots_of(leaves)
@@ -97,10 +96,10 @@ class Pipeline:
             words = self.stream.next() if seed is None else seed_words(seed)
             plan, views, rows = self.run(program, leaves, values, switches, words, how)
         if rows is not None:
-            count = (structure.shape_of(values[0]) or (None,))[0]
             for path, value, target in leaves:
                 if target is None or not target._enters:
-                    sample = structure.replaced(sample, path, asides.with_rows(value, rows, count))
+                    left = asides.with_rows(value, rows, values[0])
+                    sample = structure.replaced(sample, path, left)
         for index, slot in enumerate(slots):
             output = tuple(view[index] for view in views) if plan.forks else views[0][index]
             sample = structure.replaced(sample, slot.path, output)
@@ -119,7 +118,7 @@ class Pipeline:
         values = _converted(values, program.slots)
         plan = program.plan_for(values)
         if len(leaves) > 1:
-            check_left_out(leaves, plan)
+            check_undeclared(leaves, plan)
         names = partial(asides.file_names, leaves, plan.before)
         return plan, *execute(program, plan, values, switches, program.generator(words), names, how)
 

@@ -54,7 +54,6 @@ class Plan:
                 finals[0],
                 fused,
                 self._ranged_by(field),
-                before.warn,
                 any(f.reformed for f in finals),
             )
             for field, *finals in pairs

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from augpipe.core.draw import Drawer
-from augpipe.core.errors import Warnings
 from augpipe.core.params import Rng
 from augpipe.engine.describe import Layout, Slot, describe, field_name
 from augpipe.engine.plan import Plan
@@ -24,11 +23,8 @@ class Program:
         self.slots = tuple(slots)
         self.random = transform._is_random()
         self.reads = transform._all_reads
-        warn = Warnings()
         fused = all(getattr(each, "fuse", True) for each in transform._walk())
-        self.plan = lru_cache(64)(
-            lambda layouts: Plan(transform, describe(slots, layouts, warn), fused)
-        )
+        self.plan = lru_cache(64)(lambda layouts: Plan(transform, describe(slots, layouts), fused))
         """The plan for a tuple of layouts."""
         self._recent: dict[Any, Plan] = {}
         self._exact = [slot.target._is_image or slot.target._is_class for slot in slots]

@@ -1,7 +1,6 @@
 """Finding the targets in a nested sample, and putting the results back in their place."""
 
 import copy
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,11 +16,6 @@ from augpipe.targets.target import Target
 _IMAGE, _MASK = tg.Image(), tg.Mask()
 _IMAGE_KEYS = ("image", "images")
 _MASK_KEYS = ("mask", "masks", "segmentation_mask", "segmentation_masks")
-_SPATIAL_NAME = re.compile(
-    r"b?box(es)?|[xy](min|max)|(key)?points?|kpts?|landmarks?|joints?|polygons?|masks?"
-    r"|segmentations?"
-)
-_LISTS = {"attention", "attn", "text", "token", "tokens", "label", "labels", "loss", "padding"}
 IMPLIED = tg.PerBox()
 """The target of a field that follows boxes only because it stands beside them."""
 
@@ -115,7 +109,7 @@ def _with_per_box(leaves: list[Leaf]) -> list[Leaf]:
         if _is_one_box(value, target, leaves):
             continue
         for i in inside:
-            if leaves[i].target is None and not named_spatial(leaves[i], 0):
+            if leaves[i].target is None:
                 leaves[i] = leaves[i]._replace(target=IMPLIED)
     return leaves
 
@@ -179,16 +173,17 @@ def is_text(value: Any) -> bool:
     return isinstance(value, str | bytes) or getattr(dtype, "name", None) == "string"
 
 
-def named_spatial(leaf: Leaf, lead: int) -> bool:
-    """Whether a field is named as boxes, points or a mask. `num_boxes` and `mask_path` are not."""
-    if not isinstance(name := leaf.path[-1], str):
-        return False
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
-    shape = shape_of(leaf.value)
-    if is_text(leaf.value) or (shape is not None and len(shape) == lead + 1):
-        # An `attention_mask` or a `label_mask` of one axis marks the items of a list.
-        marks = words[-1:] == ["mask"] and _LISTS.intersection(words) and not is_text(leaf.value)
-        words = [] if marks else words[-1:]
-    elif shape is not None and len(shape) <= lead:
-        return False
-    return not name.lower().startswith("num") and any(map(_SPATIAL_NAME.fullmatch, words))
+def dtype_kind(value: Any) -> str:
+    """NumPy's letter for the dtype of any field: "O" for text, and "V" for other objects."""
+    if is_text(value):
+        return "O"
+    if isinstance(value, PIL.Image.Image):
+        return "u"
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    dtype = getattr(value, "dtype", type(value))
+    try:
+        dtype = np.dtype(getattr(dtype, "as_numpy_dtype", dtype))
+    except (TypeError, KeyError):  # A field that is passed through can be any object at all.
+        return "V"
+    return "f" if dtype.kind == "V" and dtype.name == "bfloat16" else dtype.kind.replace("O", "V")

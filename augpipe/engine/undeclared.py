@@ -1,7 +1,8 @@
-"""The guard against leaving behind a field that `targets` does not name, though it should.
+"""Refusing a field that `targets` does not name, where leaving it behind could be wrong.
 
-A field is refused if its name is that of boxes, points or a mask, or if it has the picture's size
-or a row for each box or frame. One that only resembles a label gets a warning.
+If a pipeline moves pixels, a field must be declared if it has two or more axes a sample, is named
+like coordinates, is 2 to 8 numbers that are no one-hot label, or is an encoded image. So must a
+field with a row for each box or each changed frame, and a label or a weight beside mixing.
 """
 
 import re
@@ -10,297 +11,205 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import PIL.Image
 
-from augpipe.core.errors import Refusal, Warnings
-from augpipe.core.spec import Shape
-from augpipe.engine import guesses
-from augpipe.engine.describe import Path, field_name
-from augpipe.engine.guesses import Guess, Look, Scene
+from augpipe.core.errors import Refusal
+from augpipe.core.spec import Path, Shape, agree
+from augpipe.engine.describe import field_name
+from augpipe.engine.field_names import names_a_label, names_coordinates, names_identifiers
 from augpipe.engine.plan import Plan
-from augpipe.engine.structure import IMPLIED, Leaf, is_text, named_spatial, shape_of
+from augpipe.engine.structure import IMPLIED, Leaf, dtype_kind, shape_of
 from augpipe.engine.values import is_tensor
 
+_COORDINATE_LENGTHS = range(2, 9)
 _MOST_VERDICTS = 1024
-_JPEG = b"\xff\xd8\xff"
-FILE_STARTS = (_JPEG[:2], b"\x89P", b"\0\0", *b"II MM RI GI BM P5 P6 Pf PF".split())
-"""The first two bytes of all that `_FILE` matches."""
-_FILE = re.compile(
-    rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a|BM....\0{4}|P[56fF]\n"
-    rb"|\0\0..(ftyp(avif|hei|mif1)|jP  )",
+_IMAGE_FILE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a|BM....\0{4}|P[1-6fF]\n"
+    rb"|\0\0..(ftyp(avif|hei|mif1)|jP  )|\x93NUMPY|PIEH.[\0-\x1f]\0\0",
     re.DOTALL,
 )
+_FOR_PIXELS = (
+    "ap.Mask() for ids, ap.InstanceMasks() for a mask of each box, ap.Heatmap() for depth or "
+    "scores, ap.Flow(), ap.Disparity() or a second ap.Image(), with scale= if its size differs"
+)
+_FOR_COORDINATES = (
+    "ap.Boxes(format), ap.OrientedBoxes(format), ap.Keypoints(), ap.Polygons() or ap.Intrinsics()"
+)
+_FOR_ROWS = f"ap.PerBox() for values that no flip or crop changes, {_FOR_COORDINATES}"
+_FOR_FRAMES = "ap.Boxes, ap.Keypoints or ap.PerBox with per_frame=True"
+_FOR_MIXING = "ap.Label() for the class, or ap.Weight() for numbers that are mixed as it is"
 
 
-class Doubt(NamedTuple):
-    """A field of strings, of which only the values tell whether they are names or pictures."""
+class ValueCheck(NamedTuple):
+    """A field that only its values can clear: text, or a vector as short as coordinates."""
 
     leaf: int
-    photo: str
-    """The warning if it is a JPEG."""
-    other: str
-
-    def settle(self, value: Any, warn: Warnings) -> None:
-        while isinstance(value, list | np.ndarray) and np.size(value):
-            value = value[0] if isinstance(value, list) else value.flat[0]
-        if isinstance(value, bytes | bytearray) and _FILE.match(value):
-            warn(self.photo if value.startswith(_JPEG) else self.other, self.other)
+    message: str
 
 
 class _Suspect(NamedTuple):
-    path: Path
+    leaf: int
     reason: str
-    guess: Guess | None
-    refused: bool = False
+    choices: str
+    """The targets that it may be."""
+    by_values: bool = False
 
 
-_verdicts: WeakKeyDictionary[Plan, dict[Any, list[Doubt]]] = WeakKeyDictionary()
+_verdicts: WeakKeyDictionary[Plan, dict[Any, list[ValueCheck]]] = WeakKeyDictionary()
 
 
-def check_left_out(leaves: Sequence[Leaf], plan: Plan) -> list[Doubt]:
-    """Refuse, or warn of, the fields that are left behind. Gives the doubts about symbolic ones."""
+def check_undeclared(leaves: Sequence[Leaf], plan: Plan) -> list[ValueCheck]:
+    """Raise for a field that must be declared. Returns the checks that await a graph's values."""
     key = [
-        (place, path, shape_of(value), getattr(value, "dtype", type(value)))
+        (place, path, shape_of(value), getattr(value, "dtype", None), dtype_kind(value))
         for place, (path, value, target) in enumerate(leaves)
         if target is None or target is IMPLIED
     ]
     if not key:
         return []
     lead = len(plan.before.batch)
-    if any(shape is None or len(shape) > lead for _, _, shape, _ in key):
+    if any(each[2] is None or len(each[2]) > lead for each in key):
         key += [shape_of(leaf.value) for leaf in leaves if leaf.target is not None]  # type: ignore[misc]
     known = _verdicts.get(plan) or _verdicts.setdefault(plan, {})
-    if (doubts := known.get(index := (len(leaves), *key))) is None:
+    if (checks := known.get(index := (len(leaves), *key))) is None:
         if len(known) > _MOST_VERDICTS:
             known.clear()
-        doubts = known[index] = _judge(leaves, plan)
-    symbolic = []
-    for doubt in doubts:
-        value = leaves[doubt.leaf].value
-        if is_tensor(value) and not hasattr(value, "numpy"):
-            symbolic.append(doubt)
+        checks = known[index] = _judge(leaves, plan)
+    pending = []
+    for check in checks:
+        value = leaves[check.leaf].value
+        if is_tensor(value) and not hasattr(value := flat_values(value), "numpy"):
+            pending.append(check)
         else:
-            doubt.settle(value.numpy() if is_tensor(value) else value, plan.before.warn)
-    return symbolic
+            check_values(value.numpy() if is_tensor(value) else value, check.message)
+    return pending
 
 
-def _judge(leaves: Sequence[Leaf], plan: Plan) -> list[Doubt]:
-    lead = len(plan.before.batch)
-    judge = _Judge(leaves, plan)
-    looks = {
-        index: _look(leaf, lead)
+def flat_values(tensor: Any) -> Any:
+    """The dense tensor of values inside a ragged or a sparse one."""
+    while hasattr(tensor, "values"):
+        tensor = tensor.values
+    return tensor
+
+
+def check_values(value: Any, message: str) -> None:
+    """Raise `message` for an encoded image, or for short vectors that are no class labels."""
+    if isinstance(value, list) and value and not np.isscalar(value[0]):
+        for each in value:
+            check_values(each, message)
+    elif dtype_kind(value) == "O":
+        while isinstance(value, list | np.ndarray) and np.size(value):
+            value = value[0] if isinstance(value, list) else value.flat[0]
+        if isinstance(value, bytes | bytearray) and _IMAGE_FILE.match(value):
+            raise Refusal(message)
+    elif np.ndim(value) and np.shape(value)[-1] in _COORDINATE_LENGTHS:
+        rows = np.asarray(value, np.float32)
+        # Rows of -1 are padding. Smoothed and mixed labels add up to 1.
+        multi_hot = ((rows == 0) | (np.abs(rows) == 1)).all(-1)
+        soft = (np.abs(rows.sum(-1) - 1) < 0.01) & (rows >= 0).all(-1)
+        if not (multi_hot | soft).all():
+            raise Refusal(message)
+
+
+def _judge(leaves: Sequence[Leaf], plan: Plan) -> list[ValueCheck]:
+    found = (
+        _suspect(index, leaves, plan)
         for index, leaf in enumerate(leaves)
         if leaf.target is None or leaf.target is IMPLIED
-    }
-    suspects = [found for i, look in looks.items() if (found := judge.suspect(leaves[i], look))]
-    if suspects:
-        suspects.sort(key=lambda suspect: not suspect.refused)
-        message = _message(leaves, suspects)
-        if suspects[0].refused:
-            raise Refusal(message)
-        plan.before.warn(message, repr([suspect.path for suspect in suspects]))
-    doubts = []
-    for index, look in looks.items() if plan.moved_by else ():
-        # A `mask_file` may be a file's name or its bytes.
-        name = re.sub(r"(?<=[a-z])_?[fF]ile$", "", str(look.name))
-        if look.kind == "O" and look.shape == () and "record" not in guesses.topics(name):
-            reason = f"{plan.moved_by} moves the picture, and this field is an encoded picture too"
-            photo, other = (
-                _message(leaves, [_Suspect(leaves[index].path, reason, guess), *suspects])
-                for guess in (guesses.of_file(name, jpeg) for jpeg in (True, False))
-            )
-            doubts.append(Doubt(index, photo, other))
-    return doubts
+    )
+    suspects = list(filter(None, found))
+    if certain := [each for each in suspects if not each.by_values]:
+        raise Refusal(_message(leaves, certain))
+    return [ValueCheck(each.leaf, _message(leaves, [each])) for each in suspects]
 
 
-class _Judge:
-    """Knows the declared fields of one sample, and holds the others against them."""
-
-    def __init__(self, leaves: Sequence[Leaf], plan: Plan) -> None:
-        self.plan, self.lead = plan, len(plan.before.batch)
-        clip = len(plan.before.frames)
-        self.rows: dict[Path, Shape] = {}
-        """The leading axes of the boxes in each dict or tuple."""
-        self.has_label = False
-        size: Shape = (None, None)
-        frames: Shape = (None,) * clip
-        image, picture = None, "Image"
-        for leaf in leaves:
-            target: Any = leaf.target
-            self.has_label |= bool(target and target._is_class)
-            if target is None or not (target._is_image or target._gives_boxes):
-                continue
-            look = _look(leaf, self.lead)
-            if target._is_image and getattr(target, "scale", 1) == 1:
-                image, picture = look, type(target).__name__
-                if look.shape and look.kind != "O":
-                    size, frames = look.shape[clip:][:2], look.shape[:clip]
-            elif target._gives_boxes and (shape := look.shape or shape_of(leaf.value)):
-                axes = 1 + target._per_frame
-                if shape == (0,) or (len(shape) > axes and not target._is_lone(shape)):
-                    self.rows[leaf.path[:-1]] = shape[:axes]
-        self.scene = Scene(size, frames, image, picture, bool(self.rows))
-
-    def suspect(self, leaf: Leaf, look: Look) -> _Suspect | None:
-        plan, own, shape = self.plan, look.shape, shape_of(leaf.value)
-        moves = f"{plan.moved_by} moves the picture, and"
-        guess = guesses.guess(look, self.scene)
-        resembles = f"{moves} by its {'name' if guesses.by_name(look) else 'shape'} it lies in it"
-        if leaf.target is IMPLIED:
-            # Most short rows beside boxes are no places: a size in metres, a colour.
-            sure = guesses.by_name(look) or (look.kind == "f" and (own or ())[1:] not in _SHORT)
-            return (
-                _Suspect(leaf.path, resembles, guess) if plan.moved_by and guess and sure else None
-            )
-        if plan.moved_by and named_spatial(leaf, self.lead):
-            reason = f"{moves} by its name this field belongs to it"
-            return _Suspect(leaf.path, reason, guess or _by_name_alone(look), True)
-        if own and self._has_rows(leaf.path, own) and (guess or not self._could_be_picture(own)):
-            reason = f"boxes may be dropped, and its shape {shape} could have a row for each"
-            return _Suspect(leaf.path, reason, self._for_rows(leaf.path, look, guess), True)
-        if self._could_be_picture(own):
-            reason = f"{moves} its shape {shape} could match it"
-            return _Suspect(leaf.path, reason, guess or Guess("ap.Mask()"), True)
-        if own and plan.resliced_by and _may_equal(own[0], self.scene.frames[0]):
-            reason = (
-                f"its shape {shape} could have a row for each frame, and {plan.resliced_by} "
-                "changes the frames"
-            )
-            follows = guess is not None and "per_frame" in guess.target
-            return _Suspect(leaf.path, reason, guess if follows else None, True)
-        if plan.moved_by and (key := _place_in_dicts(leaf.value)):
-            found = Guess(f"{{{key!r}: <target>}}", "Make one dict of arrays of the list first.")
-            return _Suspect(leaf.path, f"{moves} each of its dicts has a {key!r}", found)
-        if plan.moved_by and guess:
-            return _Suspect(leaf.path, resembles, guess)
-        return self._unmixed(leaf, look)
-
-    def _could_be_picture(self, shape: Shape | None) -> bool:
-        if shape is None or not self.plan.moved_by:
-            return bool(self.plan.moved_by)
-        starts = range(min(len(shape) - 1, 2))
-        return any(all(map(_may_equal, shape[at : at + 2], self.scene.size)) for at in starts)
-
-    def _has_rows(self, path: Path, shape: Shape) -> bool:
-        return any(_may_equal(shape[0], rows) for rows in self.rows.get(path[:-1], ()))
-
-    def _for_rows(self, path: Path, look: Look, guess: Guess | None) -> Guess:
-        rows, shape = self.rows[path[:-1]], look.shape or ()
-        per_frame = len(shape) >= len(rows) == 2 and all(map(_may_equal, shape, rows))
-        per_box = "ap.PerBox(per_frame=True)" if per_frame else "ap.PerBox()"
-        if guess is None and "angle" in guesses.topics(look.name):
-            note = "A flip or a turn changes an angle on the screen: put it in an ap.OrientedBoxes."
-            return Guess("<target>", f"{note} Any other is {per_box}.")
-        if guess is None or guesses.by_name(look):
-            return guess or Guess(per_box)
-        return guess._replace(note=f"{guess.note} Values that are no places are {per_box}.")
-
-    def _unmixed(self, leaf: Leaf, look: Look) -> _Suspect | None:
-        """A weight, a soft label or a number to predict, beside pictures that are mixed."""
-        about = guesses.topics(look.name)
-        if look.shape is None or len(look.shape) > 1 or "record" in about:
-            return None
-        walk = (each for transform in self.plan.transforms for each in transform._walk())
-        # Mixing that takes no `num_classes` leaves the labels as they are.
-        mixers = [each for each in walk if each._is_mixer and hasattr(each, "num_classes")]
-        if not mixers:
-            return None
-        one_hot = look.kind in "biuf" and look.shape == (mixers[0].num_classes,) != (None,)
-        if not (one_hot or look.kind == "f" or (look.kind in "biu" and "share" in about)):
-            return None
-        reason = f"{type(mixers[0]).__name__} mixes the pictures, and it has a value for each"
-        if one_hot and not self.has_label:
-            self.has_label = True
-            return _Suspect(leaf.path, reason, Guess("ap.Label()"))
-        return _Suspect(leaf.path, reason, Guess("ap.Weight()", "That is mixed as labels are."))
-
-
-_SHORT = ((2,), (3,))
-
-
-def _by_name_alone(look: Look) -> Guess:
-    """For a field that is named like a label, and has a shape that no such label has."""
-    about = guesses.topics(look.name)
-    if look.kind == "O":
-        return guesses.of_file(look.name, False)
-    if "space" in about:
-        return Guess("<target>", "No target moves points in space. ap.Intrinsics() projects them.")
-    if "box" in about:
-        return Guess("ap.Boxes(<format>)")
-    if "mask" in about:
-        note = "Bring it to the picture's size first. Outlines are ap.Polygons(), as [N,V,2]."
-        return Guess("ap.Mask()", note)
-    return Guess("ap.Keypoints(flip_pairs=<pairs>)")
-
-
-def _place_in_dicts(value: Any) -> str | None:
-    """In a list with a dict for each object, as COCO has them, a key that names a place."""
-    if isinstance(value, list) and value and isinstance(value[0], Mapping):
-        inner = (Leaf((key,), each, None) for key, each in value[0].items())
-        return next((str(leaf.path[0]) for leaf in inner if named_spatial(leaf, 0)), None)
+def _suspect(index: int, leaves: Sequence[Leaf], plan: Plan) -> _Suspect | None:
+    path, value, target = leaves[index]
+    full, kind, key = shape_of(value), dtype_kind(value), path[-1]
+    # A field that follows the boxes is judged by one of its rows.
+    shape = None if full is None else full[len(plan.before.batch) + (target is IMPLIED) :]
+    moves = f"{plan.moved_by} moves the image, and"
+    for_rows = _FOR_ROWS if target is IMPLIED else _FOR_COORDINATES
+    if plan.moved_by and kind != "O":
+        if shape is None or len(shape) > 1:
+            is_rows = shape and len(shape) == 2 and shape[-1] in _COORDINATE_LENGTHS
+            both = (for_rows, _FOR_PIXELS) if is_rows else (_FOR_PIXELS, for_rows)
+            has = "an unknown rank" if full is None else f"the shape {full}"
+            return _Suspect(index, f"{moves} it has {has}", "; or ".join(both))
+        dicts = [each for each in value if isinstance(each, Mapping)] if type(value) is list else []
+        if any(names_coordinates(inner) for each in dicts for inner in each):
+            choices = "a dict of targets, once the list is one dict of arrays"
+            return _Suspect(index, f"{moves} its dicts hold coordinates", choices)
+        if names_coordinates(key) and kind in "iuf":
+            return _Suspect(index, f"{moves} it is named like coordinates", for_rows)
+    if target is None:
+        if shape and any(agree(shape[:1], (rows,)) for rows in _box_rows(leaves, path, plan)):
+            reason = f"boxes may be dropped, and its shape {full} could have a row for each"
+            return _Suspect(index, reason, _FOR_ROWS)
+        if shape and plan.resliced_by and agree(shape[:1], _frames(leaves, plan)):
+            reason = f"{plan.resliced_by} changes the frames, and it could have a row for each"
+            return _Suspect(index, reason, _FOR_FRAMES)
+        mixed = kind == "f" or (kind in "biu" and names_a_label(key))
+        if mixed and (mixer := _label_mixer(plan)):
+            return _Suspect(index, f"{mixer} mixes the images, and not this field", _FOR_MIXING)
+    if not plan.moved_by:
+        return None
+    if kind == "O":
+        return _Suspect(index, f"{moves} it is an encoded image too", _FOR_PIXELS, True)
+    if shape and shape[0] in _COORDINATE_LENGTHS:
+        if kind == "f" or (kind in "iu" and not names_identifiers(key)):
+            return _Suspect(index, f"{moves} its few numbers could be coordinates", for_rows, True)
+    elif shape == (None,) and kind == "f":
+        return _Suspect(index, f"{moves} its numbers could be coordinates", for_rows)
     return None
 
 
-def _look(leaf: Leaf, lead: int) -> Look:
-    value, shape = leaf.value, shape_of(leaf.value)
-    if isinstance(value, PIL.Image.Image):
-        value = np.asarray(value.crop((0, 0, 1, 1)))
-        shape = (*(shape or ()), *value.shape[2:])
-    own = None if shape is None else shape[lead:]
-    name = leaf.path[-1] if leaf.path else None
-    if is_text(value):
-        return Look(name, own, "O")
-    while isinstance(value, list | tuple) and value:
-        value = value[0]
-    dtype = getattr(value, "dtype", type(value))
-    try:
-        dtype = np.dtype(getattr(dtype, "as_numpy_dtype", dtype))
-    except (TypeError, KeyError):  # A field that is passed through can be any object at all.
-        return Look(name, own, "V")
-    return Look(name, own, "V" if dtype.kind == "O" else dtype.kind, dtype.itemsize)
+def _box_rows(leaves: Sequence[Leaf], path: Path, plan: Plan) -> list[int | None]:
+    """The lengths of the leading axes of the boxes in the same dict or tuple as `path`."""
+    for other, value, target in leaves:
+        if target and target._gives_boxes and other[:-1] == path[:-1]:
+            shape, axes = (shape_of(value) or ())[len(plan.before.batch) :], 1 + target._per_frame
+            if shape == (0,) or (len(shape) > axes and not target._is_lone(shape)):
+                return list(shape[:axes])
+    return []
 
 
-def _may_equal(first: int | None, second: int | None) -> bool:
-    return first is None or second is None or first == second
+def _frames(leaves: Sequence[Leaf], plan: Plan) -> Shape:
+    clips = (shape_of(value) for _, value, target in leaves if target and target._has_frames)
+    return (next(clips, None) or ())[len(plan.before.batch) :][:1] or (None,)
+
+
+def _label_mixer(plan: Plan) -> str | None:
+    """The first transform that mixes labels. `CopyPaste` leaves them as they are."""
+    walk = (each for transform in plan.transforms for each in transform._walk())
+    mixers = (each for each in walk if each._is_mixer and hasattr(each, "num_classes"))
+    return next((type(each).__name__ for each in mixers), None)
 
 
 def _message(leaves: Sequence[Leaf], suspects: Sequence[_Suspect]) -> str:
-    """About the first of `suspects`, with a `targets=` that serves them all."""
-    first, *others = suspects
-    start = f"{field_name(first.path)} is not declared, but {first.reason}."
-    if first.guess is None:
-        return (
-            f"{start} Choose the frames before the pipeline, or declare it ap.Keep() to leave it "
-            "alone."
-        )
-    guessed = {each.path: each.guess for each in suspects if each.guess}
-    notes = [first.guess.note] + [
-        f"{field_name(each.path)} would be left behind too. {each.guess.note}"
-        for each in others
-        if each.guess
-    ]
-    line = f"Write targets={_written(leaves, guessed)}, or ap.Keep() to leave it alone."
-    return " ".join(part.strip() for part in (start, line, *notes) if part)
-
-
-def _written(leaves: Sequence[Leaf], guessed: dict[Path, Guess]) -> str:
+    """About the first of `suspects`, with a `targets=` that has a blank for each."""
     entries = {
         leaf.path: re.sub(r"(?<=[=( ])-?(nan|inf)\b", r"float('\g<0>')", f"ap.{leaf.target!r}")
         for leaf in leaves
         if leaf.target is not None
     }
-    entries |= {path: guess.target for path, guess in guessed.items()}
+    entries |= {leaves[each.leaf].path: "<target>" for each in suspects}
+    first = suspects[0]
+    return (
+        f"{field_name(leaves[first.leaf].path)} is not declared, but {first.reason}. Write "
+        f"targets={_nested(entries, ())}. Its <target> is ap.Keep() to leave it as it is; or "
+        f"{first.choices}."
+    )
 
-    def written(prefix: Path) -> str:
-        if prefix in entries:
-            return entries[prefix]
-        depth = len(prefix)
-        keys: Any = dict.fromkeys(p[depth] for p in entries if p[:depth] == prefix)
-        if not keys:
-            return "None"
-        if all(isinstance(key, int) for key in keys):
-            parts = [written((*prefix, index)) for index in range(max(keys) + 1)]
-            return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
-        return f"{{{', '.join(f'{key!r}: {written((*prefix, key))}' for key in keys)}}}"
 
-    return written(())
+def _nested(entries: Mapping[Path, str], prefix: Path) -> str:
+    """The code of the dicts and tuples that hold `entries`."""
+    if prefix in entries:
+        return entries[prefix]
+    depth = len(prefix)
+    keys = list(dict.fromkeys(path[depth] for path in entries if path[:depth] == prefix))
+    if not keys:
+        return "None"
+    if len(positions := [key for key in keys if isinstance(key, int)]) == len(keys):
+        parts = [_nested(entries, (*prefix, index)) for index in range(max(positions) + 1)]
+        return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+    return f"{{{', '.join(f'{key!r}: {_nested(entries, (*prefix, key))}' for key in keys)}}}"

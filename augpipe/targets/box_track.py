@@ -102,7 +102,6 @@ class BoxTrack(Table):
 
     def reslice(self, step: Step, row: int) -> None:
         """A box holds for every frame."""
-        self.voice_doubt()
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         if not (through_masks and self.measured_by):
@@ -173,8 +172,6 @@ class BoxTrack(Table):
 
     def kept(self, outlet: Outlet, extent: Extent) -> Kept:
         self._result, stays = self._returned(outlet.field, extent)
-        if self.doubt and not stays.all():
-            self.voice_doubt()
         return self.survivors(stays, outlet)
 
     def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:

@@ -12,6 +12,7 @@ from augpipe.core.columns import Rows
 from augpipe.core.errors import located
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
+from augpipe.core.target import Event
 from augpipe.kernels.buffers import Array
 from augpipe.kernels.limits import limits
 from augpipe.targets.pixels import check_equal
@@ -27,32 +28,25 @@ class SampleTrack(Track):
     def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
         self.field = inlet.field
         self.values: Any = values
-        self.warn = inlet.warn
-        self.extent: Extent = columns.at(extent, 0) if self.field.tail else ()
+        self.frames = columns.at(extent, 0)[:-2] if self.field.tail else ()
         self.first = values[0]
 
     def move(self, step: Step, rows: Rows) -> None:
-        if len(self.field.tail) > 1 and np.shape(self.first)[: len(self.extent)] == self.extent:
-            self._question("the picture's size", "Declare a value for each pixel as ap.Mask()")
+        pass
 
     def bend(self, step: Step, row: int) -> None:
-        self.move(step, row)
+        pass
 
     def reslice(self, step: Step, row: int) -> None:
-        numbers = self.extent and self.field.dtype.kind in "biuf"
-        # Shares of classes add up to 1.
-        if (
-            numbers
-            and len(self.first) == self.extent[0] > 1
-            and abs(np.sum(self.first) - 1.0) > 1e-3
-        ):
-            self._question("a row for each frame", "Choose the frames before the pipeline")
-
-    def _question(self, shape: str, cure: str) -> None:
-        self.warn(
-            f"{self.field.name} has {shape}, but {type(self.field.target).__name__} describes a "
-            f"whole sample and never moves. {cure}, or declare it ap.Keep() to leave it alone."
-        )
+        if not self.frames or self.field.dtype.kind not in "biuf":
+            return
+        # The weights of classes add up to 1.
+        if len(self.first) == self.frames[0] > 1 and abs(np.sum(self.first) - 1.0) > 1e-3:
+            problem = ValueError(
+                "it has a row for each frame, but describes a whole sample. Choose the frames "
+                "before the pipeline, or declare it ap.Keep() to leave it as it is."
+            )
+            raise located(problem, self.field.name, row=row)
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         twin = copy.copy(self)
@@ -115,12 +109,26 @@ class LabelTrack(SampleTrack):
         return Sketch(weights=value if value.ndim == 1 and value.dtype.kind == "f" else None)
 
 
-class Label(Target):
+class SampleTarget(Target):
+    """Describes a whole sample, so geometry leaves it as it is."""
+
+    _per_sample = _exports = True
+    _has_place = False
+
+    def _admit(self, event: Event, field: Field, spec: Spec) -> None:
+        if len(field.tail) > 1 and event not in (Event.BLEND, Event.PASTE):
+            raise ValueError(
+                f"it has {len(field.tail)} axes a sample, but a {type(self).__name__} describes a "
+                "whole sample and never moves. Declare a value for each pixel as ap.Mask() or "
+                "ap.Heatmap(), coordinates as such, and anything else as ap.Keep()."
+            )
+
+
+class Label(SampleTarget):
     """The class of a whole picture, as an integer or one-hot. Only mixing changes it."""
 
     _track = LabelTrack
-    _is_class = _per_sample = _exports = True
-    _has_place = False
+    _is_class = True
 
     def _describe(self, field: Field, shape: Shape, spec: Spec, place: Place) -> tuple[Field, Spec]:
         doubtful = self is ASSUMED_LABEL and place.has_owners

@@ -103,7 +103,6 @@ class OutlineTrack(Table):
 
     def reslice(self, step: Step, row: int) -> None:
         """An outline holds for every frame."""
-        self.voice_doubt()
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         if not (through_masks and self.measured_by):
@@ -172,8 +171,6 @@ class OutlineTrack(Table):
         if field.dtype.kind == "i" and field.target.format in BOX_FORMATS:
             boxes = to_corners(self._upright(field, extent), field.target.format, extent)
             stays &= (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
-        if self.doubt and not stays.all():
-            self.voice_doubt()
         return self.survivors(stays, outlet)
 
     def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:

@@ -27,7 +27,7 @@ class PerBoxTrack(Table, Placeless):
             self.doubt_frames(counts * (counts == self.given.shape[1]), extent, "[T,N]")
 
     def reslice(self, step: Step, row: int) -> None:
-        self.voice_doubt()
+        pass
 
     def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
         return self.written(self.finished(outlet.field, extent), outlet, kept)

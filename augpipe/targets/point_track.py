@@ -69,7 +69,6 @@ class PointTrack(Table):
 
     def reslice(self, step: Step, row: int) -> None:
         """A point holds for every frame."""
-        self.voice_doubt()
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         chosen = self.objects(row)[0]

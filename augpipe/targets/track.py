@@ -1,6 +1,5 @@
 """A track is one field during one call. It answers the few things that can happen to a sample."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from augpipe.core.columns import Rows
-from augpipe.core.errors import Warnings
 from augpipe.core.matrix import Rect
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Step, Warp
@@ -30,7 +28,6 @@ class Inlet:
     fused: bool = True
     ranged_by: str | None = None
     """A transform that needs images to lie in their value range."""
-    warn: Warnings = dataclasses.field(default_factory=Warnings)
     reformed: bool = False
     """Whether it leaves some view as planes or as 16-bit floats."""
 

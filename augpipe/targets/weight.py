@@ -5,21 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from augpipe.core.spec import Field, Shape, Spec
-from augpipe.targets.label import SampleTrack
-from augpipe.targets.target import Place, Target
+from augpipe.targets.label import SampleTarget, SampleTrack
+from augpipe.targets.target import Place
 
 __all__ = ["Weight"]
 
 
-class Weight(Target):
+class Weight(SampleTarget):
     """A sample's weight, or any other numbers that mixing blends by the labels' shares.
 
     Only mixing changes it. Its shape stays, and integers become float32 in a pipeline that mixes.
     """
 
     _track = SampleTrack
-    _per_sample = _exports = True
-    _has_place = False
 
     def _describe(self, field: Field, shape: Shape, spec: Spec, place: Place) -> tuple[Field, Spec]:
         if field.dtype.kind not in "biuf":

@@ -15,11 +15,10 @@ from augpipe.engine.plan import Plan
 from augpipe.engine.program import Program, layout_of
 from augpipe.engine.seeds import seed_words
 from augpipe.engine.structure import Leaf
-from augpipe.engine.undeclared import check_left_out
+from augpipe.engine.undeclared import check_undeclared, flat_values
 from augpipe.engine.values import as_value, is_tensor
 from augpipe.tfdata import jobs, ragged, seeding
 from augpipe.tfdata.crossing import cross
-from augpipe.tfdata.undeclared import watched
 from augpipe.tfdata.uneven import evened, is_uneven, unevened
 
 _LONE_SAMPLE = (
@@ -57,7 +56,7 @@ def call_on_tensors(
         )
     tensors = [_tensor(value, slot) for value, slot in zip(values, program.slots, strict=True)]
     plan = program.plan(tuple(map(_layout, tensors)))
-    doubts = check_left_out(leaves, plan)
+    checks = check_undeclared(leaves, plan)
 
     partitions = [
         (_rank(tensor), [_rank_out(spec, spec.fields[index], _rank(tensor)) for spec in plan.after])
@@ -65,7 +64,6 @@ def call_on_tensors(
     ]
     inputs = [seeding.seed_input(pipeline, seed)] if program.random else []
     inputs += [part for tensor in tensors for part in _parts(tensor)]
-    inputs[-1] = watched(inputs[-1], doubts, leaves, plan)
     for key, value in switches.items():
         inputs.append(tf.convert_to_tensor(value))
         asides.check_switch(key, _layout(inputs[-1]).shape, plan.before)
@@ -73,16 +71,16 @@ def call_on_tensors(
     if named := bool(names) and all(isinstance(each, tf.Tensor) for each in names):
         inputs.append(tf.stack(names))
     if plan.skips and not plan.before.batch:
-        plan.before.warn(_LONE_SAMPLE)
-    skips = plan.skips and bool(plan.before.batch)
+        raise ValueError(_LONE_SAMPLE)
+    inputs += [flat_values(leaves[check.leaf].value) for check in checks]
     dtypes = [
         dtype
         for view, spec in enumerate(plan.after)
         for field, (_, ranks) in zip(spec.fields, partitions, strict=True)
         for dtype in (_dtype(field), *[tf.int64] * ranks[view])
     ]
-    job = jobs.for_pipeline(program, partitions, named)
-    dtypes += [tf.int64] * skips
+    job = jobs.for_pipeline(program, partitions, named, [check.message for check in checks])
+    dtypes += [tf.int64] * plan.skips
     stateful = program.random and (seed is None or isinstance(seed, np.random.Generator))
     outputs = iter(cross(job, inputs, dtypes, stateful))
     views = [
@@ -92,13 +90,24 @@ def call_on_tensors(
         ]
         for view, spec in enumerate(plan.after)
     ]
-    return plan, views, tf.ensure_shape(next(outputs), [None]) if skips else None
+    return plan, views, tf.ensure_shape(next(outputs), [None]) if plan.skips else None
 
 
-def gather(value: Any, rows: Any) -> Any:
+def gather(value: Any, rows: Any, batch: Any) -> Any:
+    """The `rows` of `value` if it is as long as `batch`, which a graph learns only as it runs."""
     if isinstance(value, tf.SparseTensor):
         raise TypeError('Decode(errors="skip") cannot drop rows of a sparse field. Make it dense.')
-    return tf.gather(value, rows)
+    value = value if is_tensor(value) else tf.convert_to_tensor(value)
+    return tf.cond(_length(value) == _length(batch), lambda: tf.gather(value, rows), lambda: value)
+
+
+def _length(value: Any) -> Any:
+    """-1 for a scalar, which a tensor of unknown rank may be."""
+    if not is_tensor(value):
+        return len(value)
+    if _rank(value):
+        return value.nrows(tf.int64)
+    return tf.concat([tf.shape(value, tf.int64), [-1]], 0)[0]
 
 
 def _eagerly(

@@ -5,20 +5,19 @@ import json
 import secrets
 import uuid
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from augpipe.core.draw import REGISTRY, Drawer
-from augpipe.core.errors import Warnings
 from augpipe.core.version import VERSION
 from augpipe.datasets.segmentation import decode_masks
 from augpipe.engine import serial
 from augpipe.engine.describe import Slot
 from augpipe.engine.pipeline import execute
 from augpipe.engine.program import Program
-from augpipe.engine.undeclared import Doubt
+from augpipe.engine.undeclared import check_values
 from augpipe.tfdata import ragged
 from augpipe.tfdata.fingerprint import fingerprint
 
@@ -49,7 +48,11 @@ class PipelineJob:
     """Runs a pipeline on the arrays of one call."""
 
     def __init__(
-        self, program: Program, partitions: Sequence[tuple[int, Sequence[int]]], named: bool
+        self,
+        program: Program,
+        partitions: Sequence[tuple[int, Sequence[int]]],
+        named: bool,
+        checks: Sequence[str],
     ) -> None:
         self.program = program
         self.partitions = partitions
@@ -57,11 +60,16 @@ class PipelineJob:
         self.dense = not any(rank for rank, _ in partitions)
         self.named = named
         """Whether the last input names the samples' files. Those that draws read precede it."""
+        self.checks = checks
+        """The error for each undeclared field whose values are checked. They follow the names."""
 
     def __call__(self, *inputs: Any) -> list[Any]:
         program, words, names, switches = self.program, None, None, {}
         if program.random:
             words, inputs = _words(inputs[0]), inputs[1:]
+        for message in reversed(self.checks):
+            check_values(inputs[-1], message)
+            inputs = inputs[:-1]
         if self.named:
             inputs, names = inputs[:-1], inputs[-1]
         for key in reversed(program.reads):
@@ -99,7 +107,10 @@ def _words(seed: np.ndarray) -> Any:
 
 
 def for_pipeline(
-    program: Program, partitions: Sequence[tuple[int, Sequence[int]]], named: bool
+    program: Program,
+    partitions: Sequence[tuple[int, Sequence[int]]],
+    named: bool,
+    checks: Sequence[str],
 ) -> bytes:
     """The job that runs `program`: one that any process can run, if the pipeline has a JSON."""
     transform = program.transform
@@ -113,6 +124,7 @@ def for_pipeline(
                 "slots": serial.encode(program.slots),
                 "partitions": partitions,
                 "named": named,
+                "checks": checks,
                 "own": own,
                 "code": code,
                 # Only for `snapshot` to see. A global may well differ on a worker.
@@ -126,20 +138,10 @@ def for_pipeline(
                 return text
     except (ValueError, TypeError, RecursionError):
         pass
-    key = (id(transform), program.slots, json.dumps(partitions), named)
-    return for_local_code(key, PipelineJob(program, partitions, named), _local_part(transform))
-
-
-def for_doubt(doubt: Doubt, warn: Warnings) -> bytes:
-    """The job that settles `doubt` by its first input, and gives back its second."""
-    text = json.dumps({"augpipe": VERSION, "doubt": doubt}).encode()
-    _local[text] = partial(_settle, doubt, warn)
-    return text
-
-
-def _settle(doubt: Doubt, warn: Warnings, strings: Any, passing: Any) -> list[Any]:
-    doubt.settle(strings, warn)
-    return [np.array(passing, object) if isinstance(passing, bytes) else passing]
+    key = (id(transform), program.slots, json.dumps(partitions), named, *checks)
+    return for_local_code(
+        key, PipelineJob(program, partitions, named, checks), _local_part(transform)
+    )
 
 
 def _local_part(transform: Drawer) -> str:
@@ -195,8 +197,6 @@ def _parse(text: bytes) -> Any:
         return decode_masks
     if text == PROBE:
         return lambda other: [np.array(callable(find(other)))]
-    if "doubt" in document:
-        return partial(_settle, Doubt(*document["doubt"]), Warnings())
     for name in document["own"]:
         if name not in REGISTRY:
             raise ValueError(_unknown(name))
@@ -208,7 +208,9 @@ def _parse(text: bytes) -> Any:
             "restart the workers after an edit."
         )
     slots = [Slot(*slot) for slot in serial.decode(document["slots"])]
-    return PipelineJob(Program(transform, slots), document["partitions"], document["named"])
+    return PipelineJob(
+        Program(transform, slots), document["partitions"], document["named"], document["checks"]
+    )
 
 
 def _unknown(name: str) -> str:

@@ -1,6 +1,7 @@
 """A bad file is named in the first line of its error, or skipped with a warning."""
 
 import io
+import warnings
 
 import cv2
 import numpy as np
@@ -104,11 +105,20 @@ def test_a_batch_loses_its_bad_rows_in_every_field(damage):
     np.testing.assert_array_equal(out["image"], aug(next(iter(clean.batch(4))), seed=7)["image"])
 
 
-def test_a_batch_of_bad_rows_alone_is_empty_and_training_goes_on():
+def test_a_batch_of_bad_rows_alone_is_never_given_out():
+    batches = dataset([2, 3]).batch(2).map(pipeline("skip"))
     with pytest.warns(ap.AugpipeWarning):
-        batches = list(dataset([2, 3]).batch(2).map(pipeline("skip")))
-    assert [batch["image"].shape[0] for batch in batches] == [2, 0, 2]
-    assert batches[1]["boxes"].nrows() == batches[1]["path"].shape[0] == 0
+        with pytest.raises(tf.errors.InvalidArgumentError, match="ignore_errors"):
+            list(batches)
+        assert [batch["image"].shape[0] for batch in batches.ignore_errors()] == [2, 2]
+
+
+@pytest.mark.parametrize("bad", [[], [1]])
+def test_a_field_without_a_row_for_each_sample_stays_whole(bad):
+    batches = dataset(bad).batch(4).map(lambda batch: {**batch, "more": tf.range(10)})
+    with warnings.catch_warnings(action="ignore"):
+        out = next(iter(batches.map(pipeline("skip"))))
+    assert (out["more"].numpy().tolist(), len(out["label"])) == (list(range(10)), 4 - len(bad))
 
 
 def test_lists_and_arrays_lose_their_rows_too():
@@ -119,8 +129,8 @@ def test_lists_and_arrays_lose_their_rows_too():
     assert (len(out["image"]), out["split"]) == (5, "train")
 
 
-def test_skipping_before_batching_warns_when_the_dataset_is_built():
-    with pytest.warns(ap.AugpipeWarning, match="Batch first"):
+def test_skipping_before_batching_is_refused_when_the_dataset_is_built():
+    with pytest.raises(ValueError, match="Batch first"):
         dataset([]).map(pipeline("skip"))
 
 

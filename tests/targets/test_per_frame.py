@@ -180,7 +180,7 @@ def test_invert_and_json():
 )
 def test_as_many_rows_as_frames_is_refused_unless_it_is_declared(target, value, step):
     frames = np.zeros((2, 16, 16, 3), np.uint8)
-    with pytest.raises(ValueError, match=r"sample\[1\] has as many rows.*per_frame=True"):
+    with pytest.raises(ValueError, match=r"sample\[1\]: it has as many rows.*per_frame=True"):
         ap.Compose([step], (ap.Video(), target()))(frames, value)
     ap.Compose([step], (ap.Video(), target(per_frame=False)))(frames, value)
     ap.Compose([step], (ap.Video(), target()))(frames, value + value[:1])
@@ -238,5 +238,5 @@ def test_a_value_for_each_frame_does_not_pass_for_the_clips(target):
     )
     for value in [np.int64(2), np.eye(3)[1], np.arange(4)]:
         aug(clip, value)
-    with pytest.warns(ap.AugpipeWarning, match="a row for each frame"):
+    with pytest.raises(ValueError, match="a row for each frame"):
         aug(clip, np.array([0, 5, 7]))

@@ -5,7 +5,6 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import encode, noise
 from tests.targets.scenes import frames, misses, scattered, smooth_flow
 
 CAMERA = np.float32([[70, 0, 36], [0, 72, 31], [0, 0, 1]])
@@ -63,24 +62,3 @@ def test_a_refusal_comes_while_the_graph_is_built():
     dataset = tf.data.Dataset.from_tensors(sample((20, 20)))
     with pytest.raises(ValueError, match=r"Rotate on sample\['disparity'\]"):
         dataset.map(ap.Compose([ap.Rotate(5)], TARGETS))
-
-
-def test_an_undeclared_field_warns_while_the_graph_is_built():
-    dataset = tf.data.Dataset.from_tensors({"image": noise(32, 32, 3), "K": CAMERA})
-    with pytest.warns(ap.AugpipeWarning, match=r"'K': ap.Intrinsics\(\)"):
-        dataset.batch(2).map(ap.Compose([ap.HorizontalFlip()]))
-
-
-@pytest.mark.parametrize("batched", [False, True])
-def test_a_second_encoded_picture_warns_and_a_file_name_does_not(batched):
-    def run(second):
-        dataset = tf.data.Dataset.from_tensor_slices(([encode(noise(8, 8, 3))] * 4, second))
-        aug = ap.Compose([ap.Decode(), ap.HorizontalFlip(p=1), ap.Resize(8)])
-        dataset = dataset.batch(2).map(aug).unbatch() if batched else dataset.map(aug)
-        images, others = zip(*dataset.as_numpy_iterator(), strict=True)
-        assert np.array_equal(images[3], noise(8, 8, 3)[:, ::-1]) and list(others) == second
-
-    run([b"a.png", b"", b"GIFT.png", b"b"])
-    with pytest.warns(ap.AugpipeWarning, match=r"\(ap.Image\(\), ap.Mask\(\)\)") as caught:
-        run([encode(noise(8, 8))] * 4)
-    assert len(caught) == 1

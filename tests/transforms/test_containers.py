@@ -84,5 +84,3 @@ def test_a_generator_as_seed_repeats_and_moves_on():
     rng = np.random.default_rng(1)
     first, second = tf.data.Dataset.from_tensors(image).repeat(2).map(lambda x: aug(x, seed=rng))
     assert (first.numpy() != second.numpy()).any()
-    with pytest.warns(ap.AugpipeWarning, match="seed=rng"):
-        aug(image, rng)

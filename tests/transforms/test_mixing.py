@@ -169,15 +169,6 @@ def test_beside_boxes_a_declared_one_hot_label_needs_no_num_classes():
     np.testing.assert_allclose(labels, images[:, 0, 0], atol=1e-6)
 
 
-@pytest.mark.parametrize("target", [ap.Label(), ap.Weight()], ids=repr)
-def test_a_value_for_each_pixel_does_not_pass_for_a_samples(target):
-    targets, planes = (ap.Image(), target), np.ones((*IMAGES.shape[:3], 1), np.float32)
-    with pytest.warns(ap.AugpipeWarning, match=r"picture's size.*ap.Mask\(\)"):
-        ap.Compose([ap.HorizontalFlip(p=1)], targets)(IMAGES, planes)
-    ap.Compose([ap.Invert()], targets)(IMAGES, planes)
-    ap.Compose([ap.HorizontalFlip(p=1)], targets)(IMAGES, planes[:, :2])
-
-
 def test_what_only_resembles_one_hot_labels_is_refused():
     with pytest.raises(ValueError, match=r"0\.\.1 weights, got \[2, 3\]"):
         ap.MixUp()(IMAGES, np.arange(2 * COUNT).reshape(COUNT, 2))

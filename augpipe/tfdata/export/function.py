@@ -17,7 +17,7 @@ from augpipe.engine.describe import Layout, Slot, field_name
 from augpipe.engine.pipeline import one_sample
 from augpipe.engine.plan import Plan
 from augpipe.engine.transform import Transform
-from augpipe.engine.undeclared import check_left_out
+from augpipe.engine.undeclared import check_undeclared
 from augpipe.engine.values import as_value, is_tensor
 from augpipe.targets.target import Target
 from augpipe.tfdata.export.amounts import (
@@ -60,7 +60,7 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
         slots, values = structure.slots_of(moved)
         tensors = list(map(_tensor, values, slots))
         plan = pipeline.program(slots).plan(tuple(map(_layout, tensors)))
-        check_left_out(leaves, plan)
+        check_undeclared(leaves, plan)
         for slot, output in zip(slots, _run(plan, steps, tensors, fused), strict=True):
             sample = structure.replaced(sample, slot.path, output)
         return sample
