@@ -33,7 +33,7 @@ def bent(offsets: Array, polygons: Array) -> tuple[Array, Array]:
 def bent_boxes(offsets: Array, boxes: Array) -> Array:
     """The `[N,P,2]` outlines of boxes after the field, with their bounds kept exact.
 
-    One that is torn or folded becomes the convex hull of all that shows it.
+    One that is torn, is folded or leaves the image becomes the convex hull of all that shows it.
     """
     folds = preimage.folds_of(offsets)
     torn = _troubled(folds, boxes)
@@ -45,23 +45,22 @@ def bent_boxes(offsets: Array, boxes: Array) -> Array:
         found &= inside
     torn[rows[~found]] = True
     starts = np.searchsorted(rows, np.arange(len(boxes) + 1))
-    # The bounds are set by the outermost points in the image, and by the sides that leave it.
-    keep |= (inside != np.roll(inside, 1)) | (inside != np.roll(inside, -1))
-    keep[starts[1:] - 1] |= inside[starts[1:] - 1] != inside[starts[:-1]]
-    for values in np.where(inside, places.T, np.nan):
-        for extreme in (np.fmin, np.fmax):
+    for values in places.T:
+        for extreme in (np.minimum, np.maximum):
             # Of the points that share an extreme, as those of a straight side do, one will do.
             ties = np.flatnonzero(values == extreme.reduceat(values, starts[:-1])[rows])
             keep[ties[np.diff(rows[ties], prepend=-1) > 0]] = True
-    result = outlines.thinned(np.where(torn[rows, None], 0, places), rows, keep, _TOLERANCE)[0]
-    if torn.any():
-        pieces, hulls = Pieces(offsets), []
-        for row in np.flatnonzero(torn).tolist():
-            own = slice(starts[row], starts[row + 1])
-            shown = pieces.outermost(hull(boxes[row]))
-            hulls.append(hull(np.concatenate([places[own][found[own]], shown])))
-        result = widened(result, max(4, *map(len, hulls)))
-        result[torn] = widened(stacked(hulls), result.shape[1])
+    enclosed = torn | np.logical_or.reduceat(~inside, starts[:-1])
+    result = outlines.thinned(np.where(enclosed[rows, None], 0, places), rows, keep, _TOLERANCE)[0]
+    pieces, hulls = Pieces(offsets) if torn.any() else None, []
+    for row in np.flatnonzero(enclosed).tolist():
+        own = slice(starts[row], starts[row + 1])
+        shown = places[own][found[own]]
+        if pieces and torn[row]:
+            shown = np.concatenate([shown, pieces.outermost(hull(boxes[row]))])
+        hulls.append(hull(shown))
+    result = widened(result, max([4, *map(len, hulls)]))
+    result[enclosed] = widened(stacked(hulls), result.shape[1])
     return result
 
 

@@ -49,7 +49,8 @@ class Keypoints(Coordinates):
     `flip_pairs` change places when the image ends up mirrored, and `()` says that there are none.
     A pipeline that may mirror two or more points is refused until they are given.
 
-    A point that is NaN or (-1, -1) is missing, and stays as it is.
+    A point that is NaN or (-1, -1) is missing, and stays as it is. Without a visibility, a point
+    becomes (-1, -1) if it would otherwise lie on padding, or under an erased or pasted patch.
 
     In a clip, points hold for every frame. With `per_frame=True` they are `[T,K,...]` or
     `[T,N,K,...]`; `per_frame=False` confirms that the first axis is not the frames.

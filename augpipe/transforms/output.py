@@ -197,9 +197,10 @@ class ConvertBoxes(_BoxOutput):
 
 
 class PadBoxes(_BoxOutput):
-    """Give exactly `max_boxes` rows, padding boxes and signed per-box fields with -1.
+    """Give exactly `max_boxes` rows, padding boxes and per-box numbers with -1.
 
-    Other fields get zeros or empty strings. More boxes than that are an error, unless `truncate`.
+    Unsigned labels get a wider signed dtype for that. Other fields get zeros or empty strings.
+    More boxes than `max_boxes` are an error, unless `truncate`.
     Polygons get `max_vertices` vertices, by default 8 more than they came with. One that has more
     is simplified, and moving its outline by over a pixel is an error too, unless `truncate`.
 

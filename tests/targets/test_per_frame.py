@@ -171,7 +171,7 @@ def test_invert_and_json():
     ("target", "value"),
     [
         (lambda **kw: ap.Boxes("xyxy", **kw), [[0, 0, 4, 4], [5, 5, 9, 9]]),
-        (ap.Keypoints, [[1, 1], [2, 2]]),
+        (partial(ap.Keypoints, ()), [[1, 1], [2, 2]]),
     ],
     ids=["boxes", "keypoints"],
 )
