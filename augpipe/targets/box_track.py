@@ -51,7 +51,7 @@ class BoxTrack(Table):
                 raise ValueError(f"Boxes must be [N,4] or [4], got shape {shape}.{advice}")
             self.given = self.given.reshape(0, self.field.tail[0] or 4)
         if len(extent) == 3 and self.field.owner is not None:
-            self.doubt_frames(np.diff(self.starts), extent, "[T,4]")
+            self.refuse_frames(np.diff(self.starts), extent, "[T,4]")
         size = self.sizes(extent)
         corners = to_corners(self.given[:, :4], self.target.format, size)
         if len(corners):

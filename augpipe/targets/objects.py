@@ -41,8 +41,6 @@ class Table(Track):
     """The attributes that have a row for each object."""
     padding: Any = None
     """What a row of padding holds, if not the usual for its dtype."""
-    doubt: str | None = None
-    """Why the rows may be frames."""
 
     def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
         self.field = inlet.field
@@ -102,8 +100,8 @@ class Table(Track):
             error = ValueError(f"row {shown}, {self.given[(first, *inner)].tolist()}, {problem}")
             raise located(error, self.field.name, row=sample)
 
-    def doubt_frames(self, counts: Any, extent: Extent, shape: str = "") -> None:
-        """Note if a clip has as many rows as frames. It is harmless until either of them change.
+    def refuse_frames(self, counts: Any, extent: Extent, shape: str = "") -> None:
+        """Raise if a clip has as many rows as frames, and the target does not say which they are.
 
         `shape` is that of the kind's `per_frame=True`, if it has one.
         """
@@ -113,15 +111,10 @@ class Table(Track):
                 if shape
                 else "give its corners as ap.Keypoints(per_frame=True), [T,V,2]"
             )
-            self.doubt = (
-                f"{self.field.name} has as many rows as the clip has frames. If it is one for each "
-                f"frame, {cure}. If each row holds for every frame, say per_frame=False."
+            raise Refusal(
+                f"{self.field.name}: it has as many rows as the clip has frames. If it is one for "
+                f"each frame, {cure}. If each row holds for every frame, say per_frame=False."
             )
-
-    def voice_doubt(self) -> None:
-        """Refuse to change the frames, or to drop rows, if the rows may be frames."""
-        if self.doubt:
-            raise Refusal(self.doubt)
 
     def note_cover(self, region: Array, row: int, which: Array) -> None:
         """For an owner of rows: some of a sample's have lost `region`, which is already counted."""

@@ -44,7 +44,7 @@ class OutlineTrack(Table):
                 units.relative_outlines(points, self.samples, size), units.looks_relative(format)
             )
         if len(extent) == 3:
-            self.doubt_frames(np.diff(self.starts), extent)
+            self.refuse_frames(np.diff(self.starts), extent)
         solid = np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
         self.points, shares = clipping.clip(points, size, self.fused, tidy=True)
         self.visible = (solid & (shares > 0)).astype(np.float64)

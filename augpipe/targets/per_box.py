@@ -24,7 +24,7 @@ class PerBoxTrack(Table, Placeless):
         super().__init__(inlet, values, extent)
         if len(extent) == 3 and self.given.ndim > 1:
             counts = np.diff(self.starts)
-            self.doubt_frames(counts * (counts == self.given.shape[1]), extent, "[T,N]")
+            self.refuse_frames(counts * (counts == self.given.shape[1]), extent, "[T,N]")
 
     def reslice(self, step: Step, row: int) -> None:
         pass

@@ -37,7 +37,7 @@ class PointTrack(Table):
         self.padding = (PADDING, PADDING, 0)[: self.given.shape[-1]]
         if len(extent) == 3 and self.field.owner is None and self.given.ndim == 3:
             counts = self.given.shape[1] if self.tails is None else self.tails[:, 0]
-            self.doubt_frames(counts, extent, "[T,1,2]")
+            self.refuse_frames(counts, extent, "[T,1,2]")
         size, format = self.sizes(extent), self.target.format
         whole = self._check(size)
         xy = self.given[..., 1::-1] if format.endswith("yx") else self.given[..., :2]
