@@ -66,7 +66,8 @@ def test_the_outputs_differ_by_rounding_at_most(release, code):
 
 @pytest.mark.parametrize(("release", "code"), CODES)
 def test_its_pickles_load_and_run(pickled, release, code):
-    aug, sample = case(built(code))
+    # A pickle holds its values, also those that were the defaults.
+    aug, sample = case(built(code.replace("Decode()", "Decode(background=None)")))
     if repeats(built(code)):
         assert pickled[release][code].transforms == aug.transforms
         with pytest.raises(ValueError, match="repeated objects would have no labels"):
