@@ -78,11 +78,11 @@ def fitted(aug: ap.Transform, targets: dict[str, Any], is_recipe: bool) -> ap.Tr
                 f"the pipeline declares {given}, but the dataset's format is {node.format!r}. "
                 "Correct the pipeline's targets, or leave them out of its file."
             )
-        if getattr(node, "flip_pairs", None) is not None:
-            layout["flip_pairs"] = node.flip_pairs
-        if isinstance(node, ap.Mask) and node.fill is not None:
-            layout["fill"] = node.fill
-        if is_recipe and isinstance(node, ap.Boxes) and node.rule == "mask":
+        # So is what a reader found or was told, and would otherwise leave unsaid.
+        for field in dataclasses.fields(node):
+            if field.default is None and (value := getattr(node, field.name)) is not None:
+                layout[field.name] = value
+        if is_recipe and getattr(node, "rule", None) == "mask":
             layout["rule"] = node.rule
         return dataclasses.replace(given, **layout)
 
