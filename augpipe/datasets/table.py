@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from augpipe.core import mask_files
 from augpipe.datasets.segmentation import decode_masks
 from augpipe.kernels.buffers import Array
 from augpipe.targets.objects import PADDING
@@ -65,6 +66,10 @@ class Table:
     """The absolute paths of each sample's "image", and perhaps of its "mask"."""
     values: dict[str, Array] = field(default_factory=dict)
     objects: Objects | None = None
+
+    def __post_init__(self) -> None:
+        if "mask" in self.files:
+            mask_files.remember(self.files["image"], self.files["mask"])
 
     def sample(self, row: int) -> dict[str, Any]:
         found: dict[str, Any] = {k: Path(each[row]).read_bytes() for k, each in self.files.items()}

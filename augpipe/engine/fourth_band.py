@@ -51,7 +51,7 @@ def _lack_alpha(files: Array | bytes) -> bool:
 def _without_alpha(program: Program, fields: tuple[int, ...]) -> Program:
     slots = list(program.slots)
     for index in fields:
-        target = dataclasses.replace(slots[index].target, alpha=False)  # type: ignore[type-var]
+        target = dataclasses.replace(slots[index].target, alpha=False)  # type: ignore[call-arg]
         slots[index] = slots[index]._replace(target=target)
     return Program(program.transform, slots)
 

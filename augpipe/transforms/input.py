@@ -26,8 +26,10 @@ GivenBackground: TypeAlias = int | Sequence[int] | Literal["auto"] | None
 
 
 def _read_background(value: Any) -> Background:
-    if value is None or (isinstance(value, str) and value == "auto"):
-        return value
+    if value is None:
+        return None
+    if isinstance(value, str) and value == "auto":
+        return "auto"
     values = list(value) if params.is_sequence(value) and len(value) else [value]
     if all(isinstance(each, float) and each <= 1 for each in values) and any(values):
         raise ValueError(f"is in 0..255 whatever the dtype, so white is 255. Got {value!r}.")
