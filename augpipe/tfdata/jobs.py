@@ -131,7 +131,7 @@ def for_pipeline(
                 "constants": constants,
             }
             text = json.dumps(document, separators=(",", ":")).encode()
-            if (job := _local.get(text) or _parse(text)).program.transform == transform:
+            if isinstance(job := find(text), PipelineJob) and job.program.transform == transform:
                 if own:
                     # A notebook may define the class again while the dataset is still in use.
                     _local.setdefault(text, job)
