@@ -63,18 +63,18 @@ def split_images(
         # `path` is often where the dataset lay on its author's machine, with this file inside.
         roots = (finder.find(start, os.path.expanduser(root)) for start in (home, os.getcwd()))
         bases = [next(filter(None, roots), home), home]
-    places: dict[str, str] = {}
+    named: list[str] = []
+    entry_of: dict[str, str] = {}
     for entry in entries if isinstance(entries, list) else [entries]:
         if not isinstance(entry, str) or not entry:
             raise ValueError(f"{split} must be a folder or a text file, or a list of them.")
         if not (place := _place(entry, bases, "roboflow" in settings, finder)):
             finding.refuse_address(entry)
-            finding.refuse_address(root or "")
+            finding.refuse_address(str(root))
             raise ValueError(f"{split} is {entry!r}, which is not in {some(sorted(set(bases)))}.")
-        if (other := next((e for e, p in places.items() if p == place), entry)) != entry:
+        if (other := entry_of.setdefault(place, entry)) != entry:
             raise ValueError(f"{other!r} and {entry!r} both lead to {place}. Correct the paths.")
-        places[entry] = place
-    named = [places[entry] for entry in (entries if isinstance(entries, list) else [entries])]
+        named.append(place)
     if not (paths := [path for place in named for path in _images(place, bases, finder)]):
         raise ValueError(f"there are no images in {some(named)}.")
     return paths, [place for place in named if os.path.isdir(place)]
@@ -133,7 +133,8 @@ def _images(place: str, bases: list[str], finder: Finder) -> Iterator[str]:
 
 def label_files(paths: Sequence[str], folders: Sequence[str], finder: Finder) -> list[str | None]:
     """The label file of each image, if it has one. All the images in `folders` are in `paths`."""
-    homes = {each: _label_folders(each, finder) for each in map(os.path.dirname, paths)}
+    parents = dict.fromkeys(map(os.path.dirname, paths))
+    homes = {each: _label_folders(each, finder) for each in parents}
     found = []
     for path in paths:
         folder, name = os.path.split(path)

@@ -66,7 +66,9 @@ def yolo(
     objects = grouped(len(paths), rows.owners, rows.columns(), rows.outlines)
 
     boxes = tg.Boxes("rel_center_xywh", rule="mask" if polygons else "corners")
-    fields = {"bbox": tg.OrientedBoxes("rel_corners") if oriented else boxes, "label": tg.PerBox()}
+    fields: dict[str, object] = {"bbox": boxes, "label": tg.PerBox()}
+    if oriented:
+        fields["bbox"] = tg.OrientedBoxes("rel_corners")
     if polygons:
         fields["polygons"] = tg.Polygons("rel_xy")
     if keypoints:
@@ -158,9 +160,8 @@ def _flip_pairs(settings: dict[Any, Any], count: int) -> Pairs | None:
     if settings.get("flip_idx") in NOTHING:
         given = settings.get("kpt_names")
         names, *rest = given.values() if isinstance(given, dict) and given else [given]
-        is_one_list = isinstance(names, list) and all(each == names for each in rest)
-        if is_one_list and len(names) == count and all(isinstance(name, str) for name in names):
-            return pairs_by_name(names)
+        if isinstance(names, list) and len(names) == count and all(n == names for n in rest):
+            return pairs_by_name([name if isinstance(name, str) else "" for name in names])
         return () if count == 1 else None
     order = _whole_numbers(settings, "flip_idx")
     if sorted(order) != list(range(count)) or any(order[b] != a for a, b in enumerate(order)):
