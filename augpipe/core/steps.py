@@ -198,6 +198,12 @@ class ColorMatrix(Pointwise):
         self.matrix = np.asarray(matrix, np.float64)
         self.offset = offset
 
+    @property
+    def needs_white(self) -> bool:  # type: ignore[override]
+        """A weighted average of the channels is the same in any units."""
+        averages = (self.matrix >= 0).all() and np.allclose(self.matrix.sum(axis=-1), 1)
+        return not averages or bool(np.any(self.offset))
+
 
 class Measured(Pointwise):
     """The step that `fn(pixels, white, **params)` returns for the picture as it is by then.

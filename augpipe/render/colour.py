@@ -40,7 +40,7 @@ def recolour(
             raise ValueError(AFTER_NORMALIZE)
         if isinstance(step, Measured):
             step = measure(step, colour, levels)
-        if step.needs_white:
+        if not levels.known and step.needs_white:
             levels.require_known()
         if colour is not pixels and not isinstance(step, Convert):
             colour, _ = recolour(colour, [step], levels, False, None)

@@ -125,7 +125,9 @@ def test_a_picture_keeps_its_dtype_and_looks_as_it_does_in_float32(transform, dt
         given = typed(PLANES[..., :channels], dtype)
         expected = attempt(*lean(transform, unit(given).astype(np.float32)))
         aug, sample = lean(transform, given)
-        result = attempt(declared(aug, fill=-32768) if dtype == "int16" else aug, sample)
+        if dtype == "int16":
+            aug = declared(aug, fill=-32768, value_range=(-32768, 32767))
+        result = attempt(aug, sample)
         assert (result is None) == (expected is None)
         assert result is not None or channels != 3
         for image, oracle in zip(images(result or ()), images(expected or ()), strict=True):

@@ -83,6 +83,8 @@ def test_a_range_or_a_window_gives_the_right_numbers():
 def test_geometry_blurs_and_z_scores_need_no_range():
     steps = [ap.Flip3D(), ap.Rotate(20), ap.GaussianBlur(), ap.Cutout(4), ap.Erasing(fill="mean")]
     assert ap.Compose(steps, ap.Volume())(SCAN).dtype == np.int16
+    shuffled = ap.ChannelShuffle()(SCAN[0], seed=1)
+    np.testing.assert_array_equal(np.sort(shuffled), np.sort(SCAN[0]))
     scores = ap.Compose([ap.Standardize()], ap.Volume())(SCAN)
     np.testing.assert_allclose(scores, (SCAN - SCAN.mean()) / SCAN.std(), atol=1e-3)
 

@@ -20,6 +20,7 @@ def test_map_keeps_the_dtype_and_agrees_with_arrays(dtype, batch):
     image = (IMAGE / 255 if dtype != "int16" else IMAGE * 9.0 - 1000).astype(dtype)
     image = np.stack([image, image[::-1]]) if batch else image
     aug = ap.Compose([ap.Rotate(20), ap.Contrast(0.3), ap.GaussianBlur(sigma=1), ap.RandomCrop(16)])
+    aug = ap.Compose([aug], ap.Image(value_range=(-1000, 3000) if dtype == "int16" else None))
     dataset = tf.data.Dataset.from_tensors(image).map(lambda image: aug(image, seed=4))
     assert dataset.element_spec.dtype == dtype
     np.testing.assert_array_equal(next(iter(dataset)), aug(image, seed=4), strict=True)

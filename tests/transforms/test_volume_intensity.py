@@ -149,6 +149,6 @@ def test_a_lower_resolution_on_all_axes():
 
 def test_int16_needs_its_black_declared():
     scan = (BALL * 2000).astype(np.int16)
-    with pytest.warns(ap.AugpipeWarning, match="black of int16"):
+    with pytest.raises(ValueError, match="needs to know black and white"):
         on_scan(ap.BiasField(), scan)
     assert_array_equal(on_scan(ap.BiasField(), scan, value_range=(0, 4095)) > 0, BALL > 0)

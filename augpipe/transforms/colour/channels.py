@@ -54,6 +54,8 @@ class ChannelShuffle(Photometric):
     Example: `ChannelShuffle()`
     """
 
+    _needs_white = False
+
     def draw(self, rng: Rng, view: View) -> Drawn:
         return ColorMatrix(rng.permutation(np.eye(view.channels)))
 

@@ -116,6 +116,7 @@ class Grayscale(_Chromatic):
 
     keep_channels: bool = params.flag(default=True, kw_only=True)
 
+    _needs_white = False
     _batched = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
