@@ -97,7 +97,8 @@ def test_saturation_does_not_wrap():
 
 
 def test_signed_images_keep_their_negative_values_or_are_refused_by_dtype():
-    assert ap.GaussianNoise(0)(np.int16([[-500, 3000]])).tolist() == [[-500, 3000]]
+    aug = ap.Compose([ap.GaussianNoise(0)], ap.Image(value_range=(-1000, 3000)))
+    assert aug(np.int16([[-500, 3000]])).tolist() == [[-500, 3000]]
     with pytest.raises(ValueError, match="got int32"):
         ap.Resize(2)(np.int32([[-500, 3000]]))
 

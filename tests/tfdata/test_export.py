@@ -88,7 +88,7 @@ def test_one_graph_matches_at_every_size_and_orientation(steps):
         (ap.Image(fill=(1, 2, 3, 255)), noise(6, 8, 4)),
         (ap.Image(value_range=(0, 4095)), noise(6, 8, 5).astype(np.uint16) * 16),
         (ap.Image(fill=-1, value_range=(-1, 1)), noise(6, 8, 3).astype(np.float32) / 128 - 1),
-        (ap.Image(fill=-9), (noise(6, 8, 4) * np.int32(257) - 32768).astype(np.int16)),
+        (ap.Image(-9, (-32768, 32767)), (noise(6, 8, 4) * np.int32(257) - 32768).astype(np.int16)),
         (ap.Image(value_range=(-100, 155)), noise(6, 8, 3).astype(np.int16) - 100),
         (ap.Image(fill=0.5), (noise(6, 8, 3) / 255).astype(np.float16)),
         (ap.Image(fill=0.1), noise(6, 8, 3) / 255),
