@@ -8,6 +8,7 @@ import pytest
 import augpipe as ap
 from augpipe.engine.transform import Mixing
 from augpipe.targets.target import Target
+from tests.cases import repeats
 from tests.migrate.tables import PHOTO, ROWS, built, code_in
 
 MASK = np.zeros(PHOTO.shape[:2], np.uint8)
@@ -31,8 +32,10 @@ def sample_for(text, transform):
         return stack, ap.Video() if "Temporal" in text else ap.Volume()
     if "ravel" in text:
         return PHOTO[:8, :8], None
+    if any(map(repeats, transform._walk())):
+        return {"image": PHOTO, "mask": MASK}, {"image": ap.Image(), "mask": ap.Mask()}
     sample = {"image": PHOTO, "mask": MASK, "boxes": BOXES, "points": POINTS}
-    kinds = ap.Image(), ap.Mask(), ap.Boxes("xyxy"), ap.Keypoints()
+    kinds = ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy"), ap.Keypoints()
     return sample, dict(zip(sample, kinds, strict=True))
 
 

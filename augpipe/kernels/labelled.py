@@ -54,4 +54,4 @@ def _counts(mask: Array, ignore: Ignored) -> Array:
 
 def _labelled(values: Array, ignore: Ignored) -> Array:
     wanted = foreground(values, ignore)
-    return wanted.any(axis=-1) if wanted.shape[-1] > 1 else wanted[..., 0]
+    return np.asarray(wanted.any(axis=-1)) if wanted.shape[-1] > 1 else wanted[..., 0]
