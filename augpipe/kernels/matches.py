@@ -12,8 +12,7 @@ def follow_vectors(offsets: Array, vectors: Array, tiled: bool) -> Array:
 
     It is NaN where no such place is found. A `tiled` field only rearranges whole pixels.
     """
-    y, x = np.indices(offsets.shape[:2], np.float32)
-    own = cv2.merge([x, y])
+    own = np.dstack(list(np.indices(offsets.shape[:2], np.float32)[::-1]))
     ends = own + offsets + vectors
     if tiled:
         return _with_their_pixels(offsets, own, ends) - own

@@ -31,7 +31,7 @@ def follow_points(
     the one that is reached from `starts`.
     """
     points = np.ascontiguousarray(points, np.float64)
-    places = np.full(points.shape, np.nan) if starts is None else np.array(starts, np.float64)
+    places = np.full(points.shape, np.nan if starts is None else starts, np.float64)
     found = np.zeros(len(points), bool)
     if _compiled(_solve, f"boolean({_FIELD}, {_POINTS})")(offsets, points, places, found):
         readers = np.full(offsets.shape[:2], -1, np.int64)

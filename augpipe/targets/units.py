@@ -53,7 +53,8 @@ def looks_relative(format: str) -> str:
 
 def _in_first_pixel(coordinates: Array, samples: Array, size: Size) -> Array:
     """The objects of the samples that have no larger coordinate, in an image over 8 pixels."""
-    large = (np.abs(coordinates) > LARGEST_FRACTION).any(axis=tuple(range(1, coordinates.ndim)))
+    inner = tuple(range(1, coordinates.ndim))
+    large = np.asarray((np.abs(coordinates) > LARGEST_FRACTION).any(axis=inner))
     if large.all():
         return ~large
     return ~np.isin(samples, samples[large]) & (columns.least(*size) > 8)
