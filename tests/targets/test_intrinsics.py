@@ -21,13 +21,15 @@ SAMPLE = (IMAGE, projected(CAMERA), CAMERA)
 
 def test_a_point_in_space_is_projected_onto_its_keypoint():
     rng = np.random.default_rng(0)
-    batch = tuple(np.stack([each] * 3) for each in SAMPLE)
+    # With a visibility, a point keeps its place when it leaves the image.
+    sample = (IMAGE, np.pad(projected(CAMERA), ((0, 0), (0, 1)), constant_values=1), CAMERA)
+    batch = tuple(np.stack([each] * 3) for each in sample)
     for seed in range(30):
         chain = [*chains.chain(rng, chains.lossless, chains.resampling), ap.Resize(32)]
         aug = ap.Compose(chain, TARGETS)
         _, points, cameras = aug(batch, seed=seed)
-        for keypoints, camera in [aug(SAMPLE, seed=seed)[1:], *zip(points, cameras, strict=True)]:
-            assert np.allclose(projected(camera), keypoints), chain
+        for keypoints, camera in [aug(sample, seed=seed)[1:], *zip(points, cameras, strict=True)]:
+            assert np.allclose(projected(camera), keypoints[:, :2]), chain
 
 
 def test_a_crop_shifts_the_centre_and_a_resize_scales_the_focal_lengths():
