@@ -1,46 +1,382 @@
 """Fast, exact and reproducible image augmentation for tf.data."""
 
-from types import ModuleType as _Module
+from augpipe import datasets, recipes
+from augpipe.core.errors import AugpipeWarning
+from augpipe.core.limits import limits
+from augpipe.core.steps import ColorMatrix, Curve, Displace, Erase, Kernel, Warp
+from augpipe.core.version import VERSION
+from augpipe.core.view import View
+from augpipe.engine.trace import Trace
+from augpipe.engine.transform import Transform, from_json
+from augpipe.engine.tta import tta
+from augpipe.migrate import from_albumentations
+from augpipe.saving.config import from_config
+from augpipe.saving.old_modules import serve_old_pickles
+from augpipe.targets.objects.boxes import Boxes
+from augpipe.targets.objects.instance_masks import InstanceMasks
+from augpipe.targets.objects.keypoints import COCO_FLIP_PAIRS, Keypoints
+from augpipe.targets.objects.oriented_boxes import OrientedBoxes
+from augpipe.targets.objects.per_box import PerBox
+from augpipe.targets.objects.polygons import Polygons
+from augpipe.targets.pixels.disparity import Disparity
+from augpipe.targets.pixels.flow import Flow
+from augpipe.targets.pixels.heatmap import Heatmap
+from augpipe.targets.pixels.image import Image
+from augpipe.targets.pixels.mask import Mask
+from augpipe.targets.pixels.video import Video
+from augpipe.targets.pixels.volume import Volume
+from augpipe.targets.scalars.intrinsics import Intrinsics
+from augpipe.targets.scalars.keep import Keep
+from augpipe.targets.scalars.label import Label
+from augpipe.targets.scalars.weight import Weight
+from augpipe.tfdata import local_service, py_func
+from augpipe.transforms.clips.affine import Affine3D, Elastic3D
+from augpipe.transforms.clips.artefacts import (
+    Anisotropy,
+    BiasField,
+    Ghosting,
+    GibbsRinging,
+    KSpaceSpike,
+    MotionArtifact,
+    RicianNoise,
+)
+from augpipe.transforms.clips.intensity import Window
+from augpipe.transforms.clips.patches import MaskCrop3D, RandomResizedCrop3D
+from augpipe.transforms.clips.temporal import TemporalCrop, TemporalReverse, TemporalSubsample
+from augpipe.transforms.clips.volume import (
+    CenterCrop3D,
+    CoarseDropout3D,
+    CubeSymmetry,
+    Flip3D,
+    Pad3D,
+    PadTo3D,
+    QuarterTurn3D,
+    RandomCrop3D,
+    Resize3D,
+)
+from augpipe.transforms.colour.adaptation import ColorMatching, FourierMatching, HistogramMatching
+from augpipe.transforms.colour.casts import ChannelShift, ColorTemperature, Sepia, ToneCurve
+from augpipe.transforms.colour.channels import ChannelDropout, ChannelShuffle, OnChannels, ToRGB
+from augpipe.transforms.colour.histogram import CLAHE, FancyPCA, Standardize
+from augpipe.transforms.colour.jitter import (
+    ColorJitter,
+    Grayscale,
+    Hue,
+    HueSaturationValue,
+    Saturation,
+)
+from augpipe.transforms.colour.stain import StainJitter
+from augpipe.transforms.colour.tone import (
+    AutoContrast,
+    Brightness,
+    Contrast,
+    Equalize,
+    Gamma,
+    Invert,
+    Posterize,
+    Solarize,
+)
+from augpipe.transforms.containers import Branches, Compose, OneOf, RandomOrder, SomeOf, Views
+from augpipe.transforms.effects.blur import (
+    AnisotropicBlur,
+    BoxBlur,
+    Defocus,
+    GlassBlur,
+    MedianBlur,
+    MotionBlur,
+    ZoomBlur,
+)
+from augpipe.transforms.effects.camera import ChromaticAberration, Compression, Downscale
+from augpipe.transforms.effects.dropout import (
+    CoarseDropout,
+    GridDropout,
+    ObjectDropout,
+    PixelDropout,
+    StripeDropout,
+)
+from augpipe.transforms.effects.edges import (
+    Emboss,
+    Morphology,
+    Ringing,
+    Sharpen,
+    Superpixels,
+    UnsharpMask,
+)
+from augpipe.transforms.effects.erasing import Cutout, Erasing
+from augpipe.transforms.effects.gaussian import GaussianBlur, GaussianNoise
+from augpipe.transforms.effects.lighting import Illumination, Shadow, SunFlare
+from augpipe.transforms.effects.noise import (
+    AdditiveNoise,
+    ISONoise,
+    MultiplicativeNoise,
+    SaltAndPepper,
+    ShotNoise,
+)
+from augpipe.transforms.effects.overlay import Overlay, Text
+from augpipe.transforms.effects.weather import Fog, Gravel, Rain, Snow, Spatter
+from augpipe.transforms.geometry.annotated import BoxCrop, IoUCrop, MaskCrop
+from augpipe.transforms.geometry.crop import (
+    CenterCrop,
+    Crop,
+    CropBorders,
+    Pad,
+    PadTo,
+    RandomCrop,
+    ZoomOut,
+)
+from augpipe.transforms.geometry.distortion import (
+    GridDistortion,
+    GridShuffle,
+    MeshDistortion,
+    OpticalDistortion,
+)
+from augpipe.transforms.geometry.objects import CropToBox, Rasterize
+from augpipe.transforms.geometry.resize import (
+    LetterBox,
+    RandomResizedCrop,
+    Rescale,
+    Resize,
+    ResizeLongSide,
+    ResizeShortSide,
+    ScaleJitter,
+    Stretch,
+)
+from augpipe.transforms.geometry.warps import (
+    Affine,
+    Elastic,
+    HorizontalFlip,
+    Perspective,
+    RandomRotate90,
+    Rotate,
+    Transpose,
+    VerticalFlip,
+)
+from augpipe.transforms.input import Decode, read_image
+from augpipe.transforms.mixing import CopyPaste, CutMix, MixUp, Mosaic
+from augpipe.transforms.output import (
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    ChannelsFirst,
+    ConvertBoxes,
+    Normalize,
+    PadBoxes,
+    ToDtype,
+    ToFloat,
+)
+from augpipe.transforms.policies.policies import (
+    AugMix,
+    AutoAugment,
+    RandAugment,
+    Sharpness,
+    TrivialAugment,
+)
+from augpipe.transforms.selective import Each, Only, Switch
+from augpipe.transforms.user import Lambda
+from augpipe.viz.checking import check
+from augpipe.viz.explorer import explore
+from augpipe.viz.previews import show, show_steps
 
-from augpipe import datasets as datasets
-from augpipe import recipes as recipes
-from augpipe.core.errors import AugpipeWarning as AugpipeWarning
-from augpipe.core.steps import *
-from augpipe.core.version import VERSION as _VERSION
-from augpipe.core.view import View as View
-from augpipe.engine.config import *
-from augpipe.engine.trace import Trace as Trace
-from augpipe.engine.transform import Transform as Transform
-from augpipe.engine.transform import from_json as from_json
-from augpipe.engine.tta import tta as tta
-from augpipe.kernels.limits import limits as limits
-from augpipe.migrate import from_albumentations as from_albumentations
-from augpipe.moved import keep_old_modules as _keep_old_modules
-from augpipe.targets import *
-from augpipe.tfdata import local_service as local_service
-from augpipe.tfdata import py_func as py_func
-from augpipe.transforms import *
-from augpipe.viz.checking import check as check
-from augpipe.viz.explorer import explore as explore
-from augpipe.viz.previews import show as show
-from augpipe.viz.previews import show_steps as show_steps
+__version__ = VERSION
+__all__ = [
+    "CLAHE",
+    "COCO_FLIP_PAIRS",
+    "IMAGENET_MEAN",
+    "IMAGENET_STD",
+    "AdditiveNoise",
+    "Affine",
+    "Affine3D",
+    "AnisotropicBlur",
+    "Anisotropy",
+    "AugMix",
+    "AugpipeWarning",
+    "AutoAugment",
+    "AutoContrast",
+    "BiasField",
+    "BoxBlur",
+    "BoxCrop",
+    "Boxes",
+    "Branches",
+    "Brightness",
+    "CenterCrop",
+    "CenterCrop3D",
+    "ChannelDropout",
+    "ChannelShift",
+    "ChannelShuffle",
+    "ChannelsFirst",
+    "ChromaticAberration",
+    "CoarseDropout",
+    "CoarseDropout3D",
+    "ColorJitter",
+    "ColorMatching",
+    "ColorMatrix",
+    "ColorTemperature",
+    "Compose",
+    "Compression",
+    "Contrast",
+    "ConvertBoxes",
+    "CopyPaste",
+    "Crop",
+    "CropBorders",
+    "CropToBox",
+    "CubeSymmetry",
+    "Curve",
+    "CutMix",
+    "Cutout",
+    "Decode",
+    "Defocus",
+    "Disparity",
+    "Displace",
+    "Downscale",
+    "Each",
+    "Elastic",
+    "Elastic3D",
+    "Emboss",
+    "Equalize",
+    "Erase",
+    "Erasing",
+    "FancyPCA",
+    "Flip3D",
+    "Flow",
+    "Fog",
+    "FourierMatching",
+    "Gamma",
+    "GaussianBlur",
+    "GaussianNoise",
+    "Ghosting",
+    "GibbsRinging",
+    "GlassBlur",
+    "Gravel",
+    "Grayscale",
+    "GridDistortion",
+    "GridDropout",
+    "GridShuffle",
+    "Heatmap",
+    "HistogramMatching",
+    "HorizontalFlip",
+    "Hue",
+    "HueSaturationValue",
+    "ISONoise",
+    "Illumination",
+    "Image",
+    "InstanceMasks",
+    "Intrinsics",
+    "Invert",
+    "IoUCrop",
+    "KSpaceSpike",
+    "Keep",
+    "Kernel",
+    "Keypoints",
+    "Label",
+    "Lambda",
+    "LetterBox",
+    "Mask",
+    "MaskCrop",
+    "MaskCrop3D",
+    "MedianBlur",
+    "MeshDistortion",
+    "MixUp",
+    "Morphology",
+    "Mosaic",
+    "MotionArtifact",
+    "MotionBlur",
+    "MultiplicativeNoise",
+    "Normalize",
+    "ObjectDropout",
+    "OnChannels",
+    "OneOf",
+    "Only",
+    "OpticalDistortion",
+    "OrientedBoxes",
+    "Overlay",
+    "Pad",
+    "Pad3D",
+    "PadBoxes",
+    "PadTo",
+    "PadTo3D",
+    "PerBox",
+    "Perspective",
+    "PixelDropout",
+    "Polygons",
+    "Posterize",
+    "QuarterTurn3D",
+    "Rain",
+    "RandAugment",
+    "RandomCrop",
+    "RandomCrop3D",
+    "RandomOrder",
+    "RandomResizedCrop",
+    "RandomResizedCrop3D",
+    "RandomRotate90",
+    "Rasterize",
+    "Rescale",
+    "Resize",
+    "Resize3D",
+    "ResizeLongSide",
+    "ResizeShortSide",
+    "RicianNoise",
+    "Ringing",
+    "Rotate",
+    "SaltAndPepper",
+    "Saturation",
+    "ScaleJitter",
+    "Sepia",
+    "Shadow",
+    "Sharpen",
+    "Sharpness",
+    "ShotNoise",
+    "Snow",
+    "Solarize",
+    "SomeOf",
+    "Spatter",
+    "StainJitter",
+    "Standardize",
+    "Stretch",
+    "StripeDropout",
+    "SunFlare",
+    "Superpixels",
+    "Switch",
+    "TemporalCrop",
+    "TemporalReverse",
+    "TemporalSubsample",
+    "Text",
+    "ToDtype",
+    "ToFloat",
+    "ToRGB",
+    "ToneCurve",
+    "Trace",
+    "Transform",
+    "Transpose",
+    "TrivialAugment",
+    "UnsharpMask",
+    "VerticalFlip",
+    "Video",
+    "View",
+    "Views",
+    "Volume",
+    "Warp",
+    "Weight",
+    "Window",
+    "ZoomBlur",
+    "ZoomOut",
+    "check",
+    "datasets",
+    "explore",
+    "from_albumentations",
+    "from_config",
+    "from_json",
+    "limits",
+    "local_service",
+    "py_func",
+    "read_image",
+    "recipes",
+    "show",
+    "show_steps",
+    "tta",
+]
 
-__version__ = _VERSION
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
-def _publish(names: dict[str, object]) -> None:
-    """Everything imported above is public, less the modules that a `*` brings along."""
-    for name, value in list(names.items()):
-        if isinstance(value, _Module) and value.__name__.count(".") > 1:
-            del names[name]
-    public = {
-        name: value
-        for name, value in names.items()
-        if not name.startswith("_")
-        and (name in ("datasets", "recipes") or not isinstance(value, _Module))
-    }
-    names["__all__"] = sorted(public)
-    _keep_old_modules(public)
-
-
-_publish(globals())
+serve_old_pickles({name: globals()[name] for name in __all__})

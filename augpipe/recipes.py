@@ -7,8 +7,45 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from augpipe import transforms as tr
-from augpipe.targets import Boxes, Flow, Image, Keypoints, Mask, OrientedBoxes, Volume
+from augpipe.targets.objects.boxes import Boxes
+from augpipe.targets.objects.keypoints import Keypoints
+from augpipe.targets.objects.oriented_boxes import OrientedBoxes
+from augpipe.targets.pixels.flow import Flow
+from augpipe.targets.pixels.image import Image
+from augpipe.targets.pixels.mask import Mask
+from augpipe.targets.pixels.volume import Volume
+from augpipe.transforms.clips.affine import Affine3D
+from augpipe.transforms.clips.artefacts import Anisotropy
+from augpipe.transforms.clips.intensity import Window
+from augpipe.transforms.clips.patches import MaskCrop3D
+from augpipe.transforms.clips.volume import CenterCrop3D, Flip3D
+from augpipe.transforms.colour.channels import ChannelShuffle
+from augpipe.transforms.colour.jitter import ColorJitter, Grayscale, Hue, Saturation
+from augpipe.transforms.colour.tone import Brightness, Contrast, Gamma, Invert
+from augpipe.transforms.containers import Compose, OneOf, Views
+from augpipe.transforms.effects.dropout import CoarseDropout
+from augpipe.transforms.effects.gaussian import GaussianBlur, GaussianNoise
+from augpipe.transforms.geometry.annotated import IoUCrop
+from augpipe.transforms.geometry.crop import CenterCrop, PadTo, RandomCrop, ZoomOut
+from augpipe.transforms.geometry.objects import CropToBox
+from augpipe.transforms.geometry.resize import (
+    LetterBox,
+    RandomResizedCrop,
+    Resize,
+    ResizeShortSide,
+    ScaleJitter,
+    Stretch,
+)
+from augpipe.transforms.geometry.warps import (
+    Affine,
+    HorizontalFlip,
+    Rotate,
+    Transpose,
+    VerticalFlip,
+)
+from augpipe.transforms.input import Decode
+from augpipe.transforms.output import Normalize, ToFloat
+from augpipe.transforms.selective import Each, Only
 
 __all__ = [
     "aerial_detection",
@@ -40,122 +77,120 @@ _COCO_JOINTS = Keypoints([(left, left + 1) for left in range(1, 17, 2)])
 _COCO_PEOPLE = {"image": Image(), "objects": {"bbox": Boxes("xyxy"), "keypoints": _COCO_JOINTS}}
 
 
-def imagenet_train(size: int = 224, *, targets: Any = None) -> tr.Compose:
+def imagenet_train(size: int = 224, *, targets: Any = None) -> Compose:
     """The Inception crop and a flip (Szegedy et al. 2015, arXiv:1409.4842)."""
-    return tr.Compose(
-        [tr.Decode(), tr.RandomResizedCrop(size), tr.HorizontalFlip(), tr.Normalize()], targets
-    )
+    return Compose([Decode(), RandomResizedCrop(size), HorizontalFlip(), Normalize()], targets)
 
 
-def imagenet_eval(size: int = 224, *, targets: Any = None) -> tr.Compose:
+def imagenet_eval(size: int = 224, *, targets: Any = None) -> Compose:
     """The central 224 of a short side of 256, as torchvision evaluates, scaled to `size`."""
-    crop = tr.CenterCrop(size, rounding="even")
-    resize = tr.ResizeShortSide(round(max(crop.size) * 256 / 224), rounding="down")
-    return tr.Compose([tr.Decode(), resize, crop, tr.Normalize()], targets)
+    crop = CenterCrop(size, rounding="even")
+    resize = ResizeShortSide(round(max(crop.size) * 256 / 224), rounding="down")
+    return Compose([Decode(), resize, crop, Normalize()], targets)
 
 
-def cifar(size: int = 32, *, targets: Any = None) -> tr.Compose:
+def cifar(size: int = 32, *, targets: Any = None) -> Compose:
     """A shift by up to 4 pixels and a flip (He et al. 2016, arXiv:1512.03385).
 
     It normalizes by CIFAR-10's mean and deviation, and does not resize.
     """
-    return tr.Compose(
+    return Compose(
         [
-            tr.Decode(),
-            tr.RandomCrop(size, padding=4),
-            tr.HorizontalFlip(),
-            tr.Normalize(_CIFAR10_MEAN, _CIFAR10_STD),
+            Decode(),
+            RandomCrop(size, padding=4),
+            HorizontalFlip(),
+            Normalize(_CIFAR10_MEAN, _CIFAR10_STD),
         ],
         targets,
     )
 
 
-def simclr(size: int = 224, *, strength: float = 1.0, targets: Any = None) -> tr.Compose:
+def simclr(size: int = 224, *, strength: float = 1.0, targets: Any = None) -> Compose:
     """SimCLR's two views, as 0..1 floats (Chen et al. 2020, arXiv:2002.05709).
 
     `strength` scales the colour jitter.
     """
     jitter = 0.8 * strength
     view = [
-        tr.RandomResizedCrop(size),
-        tr.HorizontalFlip(),
-        tr.ColorJitter(jitter, jitter, jitter, 0.2 * strength, p=0.8),
-        tr.Grayscale(p=0.2),
-        tr.GaussianBlur(sigma=(0.1, 2), p=0.5),
+        RandomResizedCrop(size),
+        HorizontalFlip(),
+        ColorJitter(jitter, jitter, jitter, 0.2 * strength, p=0.8),
+        Grayscale(p=0.2),
+        GaussianBlur(sigma=(0.1, 2), p=0.5),
     ]
-    return tr.Compose([tr.Decode(), tr.Views(view, n=2), tr.ToFloat()], targets)
+    return Compose([Decode(), Views(view, n=2), ToFloat()], targets)
 
 
-def ssd(size: int = 300, *, targets: Any = _TFDS_DETECTION) -> tr.Compose:
+def ssd(size: int = 300, *, targets: Any = _TFDS_DETECTION) -> Compose:
     """SSD's recolouring, zoom-out, IoU crop and flip (Liu et al. 2016, arXiv:1512.02325).
 
     The numbers are those of torchvision's "ssd" preset. The default `targets` fit the detection
     sets of TensorFlow Datasets, and pad with ImageNet's mean colour in uint8.
     """
-    return tr.Compose(
+    return Compose(
         [
-            tr.Decode(),
-            tr.Brightness(0.125, p=0.5),
-            tr.Contrast(0.5, p=0.5),
-            tr.Saturation(0.5, p=0.5),
-            tr.Hue(0.05, p=0.5),
-            tr.ChannelShuffle(p=0.5),
-            tr.ZoomOut((1, 4), p=0.5),
-            tr.IoUCrop(),
-            tr.Resize(size),
-            tr.HorizontalFlip(),
-            tr.Normalize(),
+            Decode(),
+            Brightness(0.125, p=0.5),
+            Contrast(0.5, p=0.5),
+            Saturation(0.5, p=0.5),
+            Hue(0.05, p=0.5),
+            ChannelShuffle(p=0.5),
+            ZoomOut((1, 4), p=0.5),
+            IoUCrop(),
+            Resize(size),
+            HorizontalFlip(),
+            Normalize(),
         ],
         targets,
     )
 
 
-def large_scale_jitter(size: int = 1024, *, targets: Any = _TFDS_DETECTION) -> tr.Compose:
+def large_scale_jitter(size: int = 1024, *, targets: Any = _TFDS_DETECTION) -> Compose:
     """A scale of 0.1 to 2, a crop or padding, and a flip (Ghiasi et al. 2021, arXiv:2012.07177).
 
     The default `targets` are those of `ssd`.
     """
-    return tr.Compose(
-        [tr.Decode(), tr.HorizontalFlip(), tr.ScaleJitter(size, scale=(0.1, 2)), tr.Normalize()],
+    return Compose(
+        [Decode(), HorizontalFlip(), ScaleJitter(size, scale=(0.1, 2)), Normalize()],
         targets,
     )
 
 
-def segmentation(size: int = 480, *, targets: Any = _IMAGE_AND_MASK) -> tr.Compose:
+def segmentation(size: int = 480, *, targets: Any = _IMAGE_AND_MASK) -> Compose:
     """A scale of 0.5 to 2, a flip and a crop, as in torchvision's segmentation reference.
 
     A scale of 1 is a short side of 520 for a crop of 480. The default `targets` are
     (image, mask), with padding labelled 255 for the loss to ignore.
     """
-    crop = tr.RandomCrop(size)
+    crop = RandomCrop(size)
     base = round(max(crop.size) * 520 / 480)
-    return tr.Compose(
+    return Compose(
         [
-            tr.Decode(),
-            tr.ResizeShortSide((max(base // 2, 1), base * 2)),
-            tr.HorizontalFlip(),
-            tr.PadTo(size, position="top_left"),
+            Decode(),
+            ResizeShortSide((max(base // 2, 1), base * 2)),
+            HorizontalFlip(),
+            PadTo(size, position="top_left"),
             crop,
-            tr.Normalize(),
+            Normalize(),
         ],
         targets,
     )
 
 
-def aerial_detection(size: int = 1024, *, targets: Any = _ROTATED_BOXES) -> tr.Compose:
+def aerial_detection(size: int = 1024, *, targets: Any = _ROTATED_BOXES) -> Compose:
     """Both flips, and half of the time any turn, as MMRotate trains on DOTA (arXiv:2204.13317).
 
     The default `targets` fit `datasets.yolo` with rotated boxes, and drop a box that is more than
     half outside.
     """
-    return tr.Compose(
+    return Compose(
         [
-            tr.Decode(),
-            tr.HorizontalFlip(),
-            tr.VerticalFlip(),
-            tr.LetterBox(size),
-            tr.Rotate(180, p=0.5),
-            tr.Normalize(),
+            Decode(),
+            HorizontalFlip(),
+            VerticalFlip(),
+            LetterBox(size),
+            Rotate(180, p=0.5),
+            Normalize(),
         ],
         targets,
     )
@@ -166,50 +201,50 @@ def optical_flow(
     *,
     second: Any = 1,
     targets: Any = _FRAMES_AND_FLOW,
-) -> tr.Compose:
+) -> Compose:
     """RAFT's training on FlyingChairs, giving -1..1 (Teed and Deng 2020, arXiv:2003.12039).
 
     The default `targets` are (first frame, second frame, flow). `second` is the index or the key of
     the second frame, in which rectangles are covered so that some pixels have no match.
     """
-    crop = tr.RandomCrop(size)
-    jitter = tr.ColorJitter(0.4, 0.4, 0.4, 0.5 / math.pi)
-    cover = tr.CoarseDropout((1, 2), (50, 99), (50, 99), pixels=True, fill="mean", occlude=False)
+    crop = RandomCrop(size)
+    jitter = ColorJitter(0.4, 0.4, 0.4, 0.5 / math.pi)
+    cover = CoarseDropout((1, 2), (50, 99), (50, 99), pixels=True, fill="mean", occlude=False)
     scale, room = (2**-0.1, 2), [side + 8 for side in crop.size]
     resizes = [
-        tr.Stretch(scale, (2**-0.2, 2**0.2), min_size=room),
-        tr.Stretch(scale, min_size=room),
-        tr.Stretch(min_size=size),
+        Stretch(scale, (2**-0.2, 2**0.2), min_size=room),
+        Stretch(scale, min_size=room),
+        Stretch(min_size=size),
     ]
-    return tr.Compose(
+    return Compose(
         [
-            tr.Decode(),
-            tr.OneOf([jitter, tr.Each([jitter])], [0.8, 0.2]),
-            tr.Only(second, [cover], p=0.5),
-            tr.OneOf(resizes, [0.64, 0.16, 0.2]),
-            tr.HorizontalFlip(),
-            tr.VerticalFlip(p=0.1),
+            Decode(),
+            OneOf([jitter, Each([jitter])], [0.8, 0.2]),
+            Only(second, [cover], p=0.5),
+            OneOf(resizes, [0.64, 0.16, 0.2]),
+            HorizontalFlip(),
+            VerticalFlip(p=0.1),
             crop,
-            tr.Normalize(0.5, 0.5),
+            Normalize(0.5, 0.5),
         ],
         targets,
     )
 
 
-def super_resolution(size: int = 48, *, scale: int = 4, targets: Any = None) -> tr.Compose:
+def super_resolution(size: int = 48, *, scale: int = 4, targets: Any = None) -> Compose:
     """EDSR's patches in eight orientations, as 0..1 floats (Lim et al. 2017, arXiv:1707.02921).
 
     `size` is the low-resolution patch's. The default `targets` are (low, high), where the second is
     `scale` times as large.
     """
-    return tr.Compose(
+    return Compose(
         [
-            tr.Decode(),
-            tr.RandomCrop(size),
-            tr.HorizontalFlip(),
-            tr.VerticalFlip(),
-            tr.Transpose(p=0.5),
-            tr.ToFloat(),
+            Decode(),
+            RandomCrop(size),
+            HorizontalFlip(),
+            VerticalFlip(),
+            Transpose(p=0.5),
+            ToFloat(),
         ],
         (Image(), Image(scale=scale)) if targets is None else targets,
     )
@@ -217,7 +252,7 @@ def super_resolution(size: int = 48, *, scale: int = 4, targets: Any = None) -> 
 
 def top_down_pose(
     size: int | tuple[int, int] = (256, 192), *, targets: Any = _COCO_PEOPLE
-) -> tr.Compose:
+) -> Compose:
     """A flip, and a crop around the first box with MMPose's default ranges and chances.
 
     The box, with a margin of a quarter, is scaled by 0.5 to 1.5, in 60% of draws turned by up to 80
@@ -226,16 +261,14 @@ def top_down_pose(
     """
     choices = [
         (
-            tr.CropToBox(size, scale=(1.25 * 0.5, 1.25 * 1.5), rotate=degrees, shift=1.25 * shift),
+            CropToBox(size, scale=(1.25 * 0.5, 1.25 * 1.5), rotate=degrees, shift=1.25 * shift),
             turned * shifted,
         )
         for degrees, turned in ((80, 0.6), (0, 0.4))
         for shift, shifted in ((0.16, 0.3), (0, 0.7))
     ]
     crops, weights = zip(*choices, strict=True)
-    return tr.Compose(
-        [tr.Decode(), tr.HorizontalFlip(), tr.OneOf(crops, weights), tr.Normalize()], targets
-    )
+    return Compose([Decode(), HorizontalFlip(), OneOf(crops, weights), Normalize()], targets)
 
 
 def nnunet(
@@ -243,7 +276,7 @@ def nnunet(
     *,
     window: tuple[float, float] | None = None,
     targets: Any = None,
-) -> tr.Compose:
+) -> Compose:
     """nnU-Net's patches and default 3D augmentation (Isensee et al. 2021), as 0..1 floats.
 
     It takes (scan, mask) as arrays. `window` is the (low, high) of the raw values that become 0 and
@@ -251,27 +284,27 @@ def nnunet(
     times as wide as deep is turned and scaled within its slices only. The chances are those of
     nnU-Net v2 for one channel, and its noise is rescaled for a range of five standard deviations.
     """
-    crop, zoom, gamma = tr.CenterCrop3D(size), (1 / 1.4, 1 / 0.7), tr.Gamma((0.7, 1.5))
+    crop, zoom, gamma = CenterCrop3D(size), (1 / 1.4, 1 / 0.7), Gamma((0.7, 1.5))
     flat = max(crop.size) > 3 * crop.size[0]
     axes = (1, 2) if flat else (0, 1, 2)
     # So far from the centre can a corner of the patch look, once it is turned and zoomed out.
     reach = math.hypot(*(crop.size[axis] for axis in axes)) / 2 / zoom[0]
     margin = [math.ceil(reach - n / 2) * (axis in axes) for axis, n in enumerate(crop.size)]
-    return tr.Compose(
+    return Compose(
         [
-            tr.MaskCrop3D(size, foreground=0.33, margin=margin, pad_if_needed=True),
-            tr.Rotate(180, p=0.2) if flat else tr.Affine3D(rotate=30, p=0.2),
-            tr.Affine(scale=zoom, p=0.2) if flat else tr.Affine3D(scale=zoom, p=0.2),
+            MaskCrop3D(size, foreground=0.33, margin=margin, pad_if_needed=True),
+            Rotate(180, p=0.2) if flat else Affine3D(rotate=30, p=0.2),
+            Affine(scale=zoom, p=0.2) if flat else Affine3D(scale=zoom, p=0.2),
             crop,
-            tr.Flip3D(),
-            tr.Window(*window) if window else tr.ToFloat(),
-            tr.GaussianNoise((0, 0.02), p=0.1),
-            tr.GaussianBlur(sigma=(0.5, 1), depth=True, p=0.1),
-            tr.Brightness(0.25, p=0.15),
-            tr.Contrast(0.25, p=0.15),
-            tr.Anisotropy((1, 2), axes, average=False, all_axes=True, p=0.125),
-            tr.Compose([tr.Invert(), gamma, tr.Invert()], p=0.1),
-            tr.Compose([gamma], p=0.3),
+            Flip3D(),
+            Window(*window) if window else ToFloat(),
+            GaussianNoise((0, 0.02), p=0.1),
+            GaussianBlur(sigma=(0.5, 1), depth=True, p=0.1),
+            Brightness(0.25, p=0.15),
+            Contrast(0.25, p=0.15),
+            Anisotropy((1, 2), axes, average=False, all_axes=True, p=0.125),
+            Compose([Invert(), gamma, Invert()], p=0.1),
+            Compose([gamma], p=0.3),
         ],
         targets or (Volume(fill=math.floor(window[0]) if window else 0), Mask(fill=0)),
     )

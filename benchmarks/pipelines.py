@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
-from augpipe.kernels.buffers import aligned
+from augpipe.core.buffers import aligned
 from benchmarks import photos, with_albumentations, with_augpipe, with_tensorflow
 from benchmarks.forms import AUTOTUNE, BATCH, Form, as_op, batched, looped, mapped
 

@@ -11,7 +11,7 @@ from typing import Any
 from families import exported, families, slug
 
 import augpipe as ap
-from augpipe.kernels.resample import INTERPOLATIONS
+from augpipe.render.opencv.resample import INTERPOLATIONS
 from augpipe.targets.target import Target
 
 PAGE = Path(__file__).parent / "reference.md"
@@ -102,7 +102,7 @@ def _facts(kind: type) -> Iterator[str]:
                 yield f"`{field.name}` is one of {', '.join(f'`{each}`' for each in options)}."
     for meaning, names in ranges.items():
         yield f"{meaning}: {', '.join(names)}."
-    if getattr(kind, "_needs_rgb", False):
+    if getattr(kind, "needs_rgb", False):
         yield "Needs RGB or RGBA."
 
 

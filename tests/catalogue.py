@@ -3,7 +3,7 @@
 import re
 
 import augpipe as ap
-from augpipe.core.draw import REGISTRY
+from augpipe.core.base_transform import REGISTRY
 
 
 def example(kind):
@@ -14,4 +14,4 @@ def example(kind):
     return transform
 
 
-EXAMPLES = {name: example(kind) for name, kind in sorted(REGISTRY.items()) if kind._builtin}
+EXAMPLES = {name: example(kind) for name, kind in sorted(REGISTRY.items()) if kind.is_builtin}

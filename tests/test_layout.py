@@ -11,13 +11,14 @@ from augpipe.targets.target import KINDS
 
 SOURCE = Path(ap.__file__).parent
 LAYERS = [
-    ["kernels"],
     ["core"],
+    ["codecs", "geometry"],
     ["render"],
     ["targets"],
+    ["saving"],
     ["engine"],
     ["transforms"],
-    ["datasets", "recipes", "migrate", "moved"],
+    ["datasets", "recipes", "migrate"],
     ["tfdata"],
     ["viz"],
     ["cli", "__main__"],
@@ -77,7 +78,7 @@ def test_there_is_no_cycle():
     ("library", "allowed"),
     [
         ("tensorflow", ("tfdata", "cli")),
-        ("numba", ("kernels.compiled", "render.fused", "render.tables")),
+        ("numba", ("core.jit", "render.compiled")),
     ],
 )
 def test_a_heavy_library_is_imported_in_one_place(library, allowed):

@@ -25,14 +25,14 @@ def test_every_row_has_an_answer():
 
 def sample_for(text, transform):
     """A sample of the kind that `transform` is for, and its targets."""
-    if any(isinstance(each, Mixing) for each in transform._walk()):
+    if any(isinstance(each, Mixing) for each in transform.walk_tree()):
         return (np.stack([PHOTO] * 4), np.arange(4)), None
     if re.search("3D|Cube|Temporal", text):
         stack = np.stack([PHOTO[:80, :80]] * 40)
         return stack, ap.Video() if "Temporal" in text else ap.Volume()
     if "ravel" in text:
         return PHOTO[:8, :8], None
-    if any(map(repeats, transform._walk())):
+    if any(map(repeats, transform.walk_tree())):
         return {"image": PHOTO, "mask": MASK}, {"image": ap.Image(), "mask": ap.Mask()}
     sample = {"image": PHOTO, "mask": MASK, "boxes": BOXES, "points": POINTS}
     kinds = ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy"), ap.Keypoints()

@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 import augpipe as ap
-from augpipe.core.draw import REGISTRY
+from augpipe.core.base_transform import REGISTRY
 from augpipe.targets.target import Target
 from tests.catalogue import EXAMPLES
 
@@ -89,7 +89,7 @@ def test_a_new_transform_needs_only_its_export(script, monkeypatch):
         def draw(self, rng, view):
             return ap.ColorMatrix([[1, 0, 0], [0, 0, 0], [0, 0, 0]])
 
-    del REGISTRY[Redden._name]
+    del REGISTRY[Redden.saved_name]
     monkeypatch.setattr(ap, "Redden", Redden, raising=False)
     monkeypatch.setattr(ap, "__all__", [*ap.__all__, "Redden"])
     assert "### Redden\n" in script("make_reference").page()

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import augpipe as ap
 from augpipe.cli import pipelines
-from augpipe.datasets import Samples, finding, foreign, yolo_layout
+from augpipe.datasets import Samples, finding
+from augpipe.datasets.formats import foreign, yolo_layout
 from augpipe.targets.target import Target
 from augpipe.viz.report import counted
 from augpipe.viz.sources import Feeder, Unread, unread
@@ -127,7 +128,7 @@ def _guessed(paths: list[Path], aug: ap.Transform) -> str:
         return "pairs"
     loose = any(entry.name.lower().endswith(finding.PICTURES) for entry in entries)
     # A pipeline that needs boxes or masks gets stand-ins, which only bare pictures have.
-    fits = not any(each._has_place and not each._is_image for each in pipelines.targets_of(aug))
+    fits = not any(each.has_place and not each.is_image for each in pipelines.targets_of(aug))
     sorted_in = len(paths) == 1 and not loose and sum(entry.is_dir() for entry in entries) > 1
     return "folders" if sorted_in and fits else "images"
 
@@ -159,13 +160,13 @@ def _places(format: str, paths: list[Path]) -> list[Path]:
 
 
 def _decoder(aug: ap.Transform) -> ap.Decode:
-    return next((each for each in aug._walk() if isinstance(each, ap.Decode)), ap.Decode())
+    return next((each for each in aug.walk_tree() if isinstance(each, ap.Decode)), ap.Decode())
 
 
 def _bare(aug: ap.Transform, places: list[Path]) -> Inputs:
     paths = [item.name for item in Feeder(ap.Decode()).items(places)]
     if all(_takes_file(each) for each in pipelines.targets_of(aug)):
-        targets = aug._pipeline.targets or ap.Image()
+        targets = aug.bound_pipeline.targets or ap.Image()
         return Inputs(aug, [_alone(targets, Path(path)) for path in paths], paths, None)
     print("The pictures have no labels, so the pipeline's other fields are stand-ins.")
     samples = [Unread(path, partial(_with_stand_ins, aug, Path(path))) for path in paths]
@@ -173,7 +174,7 @@ def _bare(aug: ap.Transform, places: list[Path]) -> Inputs:
 
 
 def _takes_file(target: Target) -> bool:
-    return target._is_image and not target._has_frames and getattr(target, "scale", 1) == 1
+    return target.is_image and not target.has_frames and getattr(target, "scale", 1) == 1
 
 
 def _alone(targets: Any, file: Path) -> Any:
@@ -189,11 +190,11 @@ def _with_stand_ins(aug: ap.Transform, file: Path) -> Any:
 
     def field(target: Target) -> Any:
         height, width = (round(side * getattr(target, "scale", 1)) for side in size)
-        if target._has_frames or not target._is_image:
-            return target._stand_in((height, width))
+        if target.has_frames or not target.is_image:
+            return target.stand_in((height, width))
         return file if len(scales) == 1 else ap.Resize((height, width))(picture)
 
-    return _filled(aug._pipeline.targets, field)
+    return _filled(aug.bound_pipeline.targets, field)
 
 
 def _filled(node: Any, field: Callable[[Target], Any]) -> Any:

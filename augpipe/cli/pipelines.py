@@ -12,10 +12,10 @@ from typing import Any
 
 import augpipe as ap
 from augpipe import recipes
+from augpipe.core.limits import limits
 from augpipe.datasets.finding import reading
-from augpipe.engine import serial
-from augpipe.engine.documents import read_yaml
-from augpipe.kernels.limits import limits
+from augpipe.saving import json_format
+from augpipe.saving.yaml_format import read_yaml
 from augpipe.targets.target import Target
 
 
@@ -47,7 +47,7 @@ def load(args: argparse.Namespace) -> ap.Transform:
     if args.pipeline not in recipes.__all__:
         raise ValueError(
             f"{args.pipeline} is neither a file nor a recipe. The recipes are "
-            f"{', '.join(recipes.__all__)}.{serial.suggestion(args.pipeline, recipes.__all__)}"
+            f"{', '.join(recipes.__all__)}.{json_format.suggestion(args.pipeline, recipes.__all__)}"
         )
     return getattr(recipes, args.pipeline)()
 
@@ -56,7 +56,7 @@ def _parsed(text: bytes, suffix: str) -> ap.Transform:
     if suffix in (".yaml", ".yml"):
         return ap.from_config(read_yaml(text))
     try:
-        document = json.loads(text, object_pairs_hook=serial.without_repeats)
+        document = json.loads(text, object_pairs_hook=json_format.without_repeats)
     except ValueError:
         document = None  # from_json says what is wrong with it.
     typed = isinstance(document, list) or (isinstance(document, dict) and "transforms" in document)
@@ -92,7 +92,7 @@ def fitted(aug: ap.Transform, targets: dict[str, Any], is_recipe: bool) -> ap.Tr
 
 
 def targets_of(aug: ap.Transform) -> list[Target]:
-    return list(_flat(aug._pipeline.targets))
+    return list(_flat(aug.bound_pipeline.targets))
 
 
 def _flat(targets: Any) -> Iterator[Target]:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from augpipe.kernels.buffers import Array
+from augpipe.core.buffers import Array
 
 Rows: TypeAlias = int | Array
 """One sample of a batch, or several as an ascending array."""

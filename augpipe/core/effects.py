@@ -35,7 +35,7 @@ def effects_of_all(steps: Sequence[Step], extent: tuple[int, ...]) -> Iterator[E
         if isinstance(step, Warp):
             extent = (*extent[:-2], *step.size)
         elif isinstance(step, Frames | SwapDepth | Warp3D):
-            extent = step._extent_after(extent)
+            extent = step.extent_after(extent)
 
 
 def _reaches_outside(step: Warp | Displace | Warp3D | Displace3D, extent: Sequence[int]) -> bool:
@@ -46,7 +46,7 @@ def _reaches_outside(step: Warp | Displace | Warp3D | Displace3D, extent: Sequen
         centers = (0.5, 0.5, width - 0.5, height - 0.5)
         return not mx.fits(mx.bounds(mx.inverse(step.matrix), centers), size)
     if isinstance(step, Displace):
-        if step._tiles is not None:
+        if step.tiles is not None:
             return False
         places = np.moveaxis(np.indices(size), 0, -1) + 0.5 + step.offsets[..., ::-1]
         return not ((places >= 0) & (places < size)).all()

@@ -63,7 +63,7 @@ class Frozen:
     _has_own_init: ClassVar[bool] = False
     __match_args__: ClassVar[tuple[str, ...]] = ()
 
-    _once_implied: ClassVar[tuple[tuple[str, Any], ...]] = ()
+    once_implied: ClassVar[tuple[tuple[str, Any], ...]] = ()
     """Parameters, each with what it means in stored data that lacks it, if not its default."""
 
     def __init_subclass__(cls) -> None:
@@ -130,7 +130,7 @@ class Frozen:
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             if field.name not in state and field.default is not dataclasses.MISSING:
                 self.__dict__[field.name] = _reader(field)(field.default)
-        self.__dict__.update(dict(self._once_implied) | state)
+        self.__dict__.update(dict(self.once_implied) | state)
 
     def __repr__(self) -> str:
         shown = []

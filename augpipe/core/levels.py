@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 from numpy.typing import DTypeLike
 
-from augpipe.kernels.buffers import Array, read_only
-from augpipe.kernels.pointwise import integer_range, quantize
+from augpipe.core.buffers import Array, read_only
+from augpipe.core.dtypes import integer_range, quantize
 
 ImageDtype: TypeAlias = Literal["uint8", "uint16", "int16", "float16", "float32", "float64"]
 IMAGE_DTYPES = get_args(ImageDtype)

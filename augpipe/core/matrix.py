@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from augpipe.core import columns
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.compiled.jit import compilable
+from augpipe.core.buffers import Array
+from augpipe.core.jit import compilable
 
 Matrix: TypeAlias = tuple[Any, ...]
 Rect: TypeAlias = tuple[float, float, float, float]

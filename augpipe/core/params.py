@@ -27,8 +27,6 @@ from typing import (
 import numpy as np
 
 from augpipe.core import columns
-from augpipe.kernels.resample import Border as Border
-from augpipe.kernels.resample import Interpolation as Interpolation
 
 Given = TypeVar("Given")
 Held = TypeVar("Held")
@@ -53,6 +51,8 @@ class _Named(Protocol):
     def name(self) -> str: ...
 
 
+Interpolation: TypeAlias = Literal["nearest", "linear", "cubic", "lanczos", "area"]
+Border: TypeAlias = Literal["constant", "reflect", "mirror", "replicate", "wrap"]
 Rng: TypeAlias = np.random.Generator
 Span: TypeAlias = Param[float | Sequence[float], tuple[float, float]]
 WholeSpan: TypeAlias = Param[int | Sequence[int], tuple[int, int]]

@@ -58,11 +58,11 @@ class Field:
     @property
     def colours(self) -> Dim:
         """The channels that colour transforms see."""
-        return 3 if self.target._has_alpha and self.channels == 4 else self.channels
+        return 3 if self.target.has_alpha and self.channels == 4 else self.channels
 
     @cached_property
     def objections(self) -> dict[Effect, str]:
-        return self.target._objections(self)
+        return self.target.objections(self)
 
     def allow(self, effects: Iterable[Effect]) -> None:
         """Raise ValueError for the first of `effects` that this field objects to."""
@@ -110,16 +110,16 @@ class Spec:
         return len(self.images) < len(self.image_places)
 
     def _shows(self, field: Field) -> bool:
-        return field.target._is_image and (self.only is None or field.path in self.only)
+        return field.target.is_image and (self.only is None or field.path in self.only)
 
     @cached_property
     def grid(self) -> int:
         """The pixels that crops move by, so that they land on whole pixels of every field."""
-        return math.lcm(*(field.target._scale.denominator for field in self.fields))
+        return math.lcm(*(field.target.size_ratio.denominator for field in self.fields))
 
     @cached_property
     def image_places(self) -> list[int]:
-        return [index for index, field in enumerate(self.fields) if field.target._is_image]
+        return [index for index, field in enumerate(self.fields) if field.target.is_image]
 
     @cached_property
     def bulky_places(self) -> list[int]:
@@ -127,20 +127,20 @@ class Spec:
         return [
             index
             for index, field in enumerate(self.fields)
-            if field.target._has_pixels
+            if field.target.has_pixels
             and field.owner is None
-            and (self.frames or field.target._scale > 1 or (field.channels or 1) > 4)
+            and (self.frames or field.target.size_ratio > 1 or (field.channels or 1) > 4)
         ]
 
     @property
     def aligned(self) -> list[Field]:
         """The fields that a `Kernel` which `misplaces` would leave behind."""
-        return self.annotations or [field for field in self.fields if field.target._scale != 1]
+        return self.annotations or [field for field in self.fields if field.target.size_ratio != 1]
 
     @property
     def annotations(self) -> list[Field]:
         """The fields that lie in the picture, and are no images themselves."""
-        return [f for f in self.fields if f.target._has_place and not f.target._is_image]
+        return [f for f in self.fields if f.target.has_place and not f.target.is_image]
 
     def changed(self, change: Callable[[Field], Field]) -> "Spec":
         return replace(self, fields=tuple(map(change, self.fields)))
@@ -152,7 +152,7 @@ class Spec:
         """Refuse `event` if some field could not follow it."""
         for field in self.fields:
             try:
-                field.target._admit(event, field, self)
+                field.target.check_event(event, field, self)
             except ValueError as error:
                 raise located(error, field.name, transform) from None
 
@@ -166,22 +166,22 @@ class Spec:
                     raise located(error, field.name, transform) from None
 
     def require_boxes(self) -> None:
-        if not any(field.target._gives_boxes for field in self.fields):
+        if not any(field.target.gives_boxes for field in self.fields):
             raise lacking("Boxes")
 
     def require_mask(self) -> None:
-        if not any(field.target._gives_mask for field in self.fields):
+        if not any(field.target.gives_mask for field in self.fields):
             raise lacking("Mask", "InstanceMasks")
 
     def size_of(self, field: Field) -> Shape:
-        return tuple(side and math.ceil(side * field.target._scale) for side in self.size)
+        return tuple(side and math.ceil(side * field.target.size_ratio) for side in self.size)
 
     def shape(self, field: Field) -> Shape:
         rows = () if field.owner is None else (self.fields[field.owner].rows,)
-        plane = (*self.frames, *self.size_of(field)) if field.target._has_pixels else ()
+        plane = (*self.frames, *self.size_of(field)) if field.target.has_pixels else ()
         if field.planar:
             return (*self.batch, field.channels, *plane)
-        frames = self.frames if field.target._per_frame else ()
+        frames = self.frames if field.target.has_frame_axis else ()
         return (*self.batch, *frames, *rows, *plane, *field.tail)
 
     def is_ragged(self, field: Field) -> bool:
@@ -190,9 +190,9 @@ class Spec:
             return False
         if field.owner is not None and not self.fields[field.owner].padded:
             return True
-        if field.target._has_pixels:
+        if field.target.has_pixels:
             return None in (*self.frames, *self.size)
-        if field.target._per_frame:
+        if field.target.has_frame_axis:
             return None in (*self.frames, *(field.tail if field.owner is None else ()))
         return field.owner is None
 

@@ -9,11 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from augpipe.core import columns
+from augpipe.core.buffers import Array
 from augpipe.core.matrix import Matrix, Rect, as_matrix
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.resample import Border, Interpolation
-
-__all__ = ["ColorMatrix", "Curve", "Displace", "Erase", "Kernel", "Warp"]
+from augpipe.core.params import Border, Interpolation
 
 
 class Step:
@@ -27,11 +25,11 @@ class Step:
         """For a step that reslices: whether it turns a volume into its mirror image."""
         return False
 
-    def _extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
+    def extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
         """For a step that reslices: the depth, height and width that it leaves."""
         raise TypeError(f"{type(self).__name__} is no step that augpipe knows.")
 
-    def _split(self, count: int) -> list[Any]:
+    def split_rows(self, count: int) -> list[Any]:
         """The step of each sample, out of one that was drawn for `count` of them."""
         states = columns.split(vars(self), count)
         if states is None:
@@ -43,7 +41,7 @@ class Step:
 
     def __repr__(self) -> str:
         shown = {**vars(self), **vars(self).get("params", {})}
-        hidden = ("origin", "params", "takes", "misplaces", "needs_white", "_shortcut", "_tiles")
+        hidden = ("origin", "params", "takes", "misplaces", "needs_white", "shortcut", "tiles")
         parts = (
             f"{name}={_brief(value)}"
             for name, value in shown.items()
@@ -81,9 +79,9 @@ class Displace(Step):
     `offsets` is `[H, W, 2]`, holding (x, y) in pixels.
     """
 
-    _shortcut: Callable[[Array], Array] | None = None
+    shortcut: Callable[[Array], Array] | None = None
     """A faster way to the same pixels `[..., H, W, C]`, for a field that only copies them."""
-    _tiles: Any = None
+    tiles: Any = None
     """For a field that only rearranges tiles: the `Tiles`, by which points follow exactly."""
 
     def __init__(
@@ -98,16 +96,16 @@ class Displace(Step):
         self.border = border
 
     @classmethod
-    def _of_tiles(cls, tiles: Any) -> "Displace":
+    def of_tiles(cls, tiles: Any) -> "Displace":
         step = cls.__new__(cls)
         step.interpolation, step.border = "nearest", "constant"
-        step._tiles, step._shortcut = tiles, tiles.copy
+        step.tiles, step.shortcut = tiles, tiles.copy
         return step
 
     @cached_property
     def offsets(self) -> Array:
         """Tiles need them only for fields that cannot just be copied."""
-        return self._tiles.offsets()
+        return self.tiles.offsets()
 
 
 class Placement(NamedTuple):
@@ -132,7 +130,7 @@ class Frames(Step):
     def mirrors(self) -> bool:
         return self.placement is not None and self.placement.scale < 0
 
-    def _extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
+    def extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
         return (len(self.indices), *extent[1:])
 
 
@@ -146,7 +144,7 @@ class SwapDepth(Step):
     def mirrors(self) -> bool:
         return True
 
-    def _extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
+    def extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
         depth, height, width = extent
         return (height, depth, width) if self.axis == 1 else (width, height, depth)
 
@@ -172,7 +170,7 @@ class Curve(Pointwise):
     every channel. `fn` must treat each value by itself; its result is clipped.
     """
 
-    _shortcut: Callable[[Array], Array] | None = None
+    shortcut: Callable[[Array], Array] | None = None
     """A way to the same result on uint8 pixels that is faster than a table."""
 
     def __init__(self, fn: Callable[..., Array], /, **params: Any) -> None:
@@ -274,7 +272,7 @@ class Erase(Step):
     seed: int | None = None
     depths: Sequence[tuple[int, int]] | None = None
 
-    def _checked(self, extent: tuple[int, ...]) -> "Erase":
+    def checked(self, extent: tuple[int, ...]) -> "Erase":
         """The step as the engine takes it, from whatever form a user gave its holes and fill."""
         holes, fill, size = np.asarray(self.holes), self.fill, extent[-2:]
         if holes.dtype == bool and holes.shape == size:

@@ -43,49 +43,49 @@ BORDER_EFFECTS = {
 class Declaration(Frozen):
     """The traits of a kind of target, which other packages go by instead of its class."""
 
-    _is_image: ClassVar[bool] = False
+    is_image: ClassVar[bool] = False
     """Whether colour steps apply to it."""
-    _has_pixels: ClassVar[bool] = False
+    has_pixels: ClassVar[bool] = False
     """Whether it has the picture's height and width."""
-    _has_frames: ClassVar[bool] = False
+    has_frames: ClassVar[bool] = False
     """Whether it gives the sample a leading axis of frames or slices."""
-    _has_place: ClassVar[bool] = True
+    has_place: ClassVar[bool] = True
     """Whether it lies somewhere in the picture, so that geometry concerns it."""
-    _gives_boxes: ClassVar[bool] = False
+    gives_boxes: ClassVar[bool] = False
     """Whether its rows are objects, which `view.boxes` shows and other fields can follow."""
-    _gives_mask: ClassVar[bool] = False
+    gives_mask: ClassVar[bool] = False
     """Whether `view.mask` can show it."""
 
     @property
-    def _scale(self) -> Fraction | int:
+    def size_ratio(self) -> Fraction | int:
         """Its height and width, as a multiple of the picture's."""
         return 1
 
     @property
-    def _has_alpha(self) -> bool:
+    def has_alpha(self) -> bool:
         """Whether the fourth of four channels is alpha."""
         return False
 
-    def _admit(self, event: Event, field: Any, spec: Any) -> None:
+    def check_event(self, event: Event, field: Any, spec: Any) -> None:
         """Raise ValueError, with the reason, if `field` could not follow `event`."""
         raise NotImplementedError
 
-    def _objections(self, field: Any) -> dict[Effect, str]:
+    def objections(self, field: Any) -> dict[Effect, str]:
         """The effects that `field` refuses, each with the reason and what to write."""
         return {}
 
-    def _decoded(self, field: Any, reader: Any) -> Any:
+    def after_decoding(self, field: Any, reader: Any) -> Any:
         """The field after `Decode` has opened it."""
         raise NotImplementedError
 
-    def _converted(self, field: Any, format: str) -> Any:
+    def with_format(self, field: Any, format: str) -> Any:
         """The field after `ConvertBoxes`."""
         raise ValueError("it holds no coordinates any more.")
 
-    def _padded(self, field: Any, vertices: int | None) -> Any:
+    def after_padding(self, field: Any, vertices: int | None) -> Any:
         """The field after `PadBoxes` has fixed its rows."""
         return field
 
-    def _painted(self, field: Any) -> Any:
+    def after_rasterizing(self, field: Any) -> Any:
         """The field after `Rasterize`."""
         return field

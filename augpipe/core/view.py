@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from augpipe.kernels.buffers import Array
+from augpipe.core.buffers import Array
 
 
 class View:
@@ -14,7 +14,7 @@ class View:
     """(height, width)."""
     depth: int | None = None
     """The number of frames or slices, or None for a still picture."""
-    _grid: int = 1
+    grid: int = 1
     """A crop starts on a multiple of this: the engine moves any other up and to the left."""
 
     @property
@@ -50,6 +50,6 @@ class View:
         """The first mask, or else the union of the instance masks, likewise."""
         raise NotImplementedError
 
-    def _background(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
+    def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
         """The values of `mask` that are no objects: `ignore`, and its fill if one is declared."""
         return tuple(ignore)

@@ -8,10 +8,10 @@ import numpy as np
 
 from augpipe.core import matrix as mx
 from augpipe.core import params
+from augpipe.core.buffers import Array
 from augpipe.core.spec import Spec
+from augpipe.core.splines import Spline
 from augpipe.core.steps import Frames, Kernel, Step, SwapDepth, Warp
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.splines import Spline
 
 Spacing: TypeAlias = params.Param[Sequence[float], tuple[float, float, float]]
 
@@ -38,7 +38,7 @@ class Warp3D(Step):
             for row in self.matrix[:3].tolist()
         )
 
-    def _extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
+    def extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
         return self.extent
 
 
@@ -50,7 +50,7 @@ class Displace3D(Step):
     interpolation: str = "linear"
     border: str = "constant"
 
-    def _extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
+    def extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
         return extent
 
     def __repr__(self) -> str:
@@ -82,10 +82,10 @@ def as_warp3d(step: Step, extent: Sequence[int]) -> Warp3D | None:
         return Warp3D(matrix, (extent[0], *step.size), interpolation, step.border, step.antialias)
     if isinstance(step, SwapDepth):
         matrix[[0, step.axis]] = matrix[[step.axis, 0]]
-        return Warp3D(matrix, step._extent_after(tuple(extent)))
+        return Warp3D(matrix, step.extent_after(tuple(extent)))
     if isinstance(step, Frames) and (place := step.placement):
         matrix[0, 0], matrix[0, 3] = place.scale, place.shift
-        after = step._extent_after(tuple(extent))
+        after = step.extent_after(tuple(extent))
         return Warp3D(matrix, after, place.interpolation, place.border, place.antialias)
     return None
 

@@ -1,9 +1,13 @@
 """Data sets as labelling tools save them."""
 
-from augpipe.datasets.coco_json import coco
-from augpipe.datasets.picture_folders import folders, pairs
+from augpipe.datasets.formats.coco import coco
+from augpipe.datasets.formats.folders import folders, pairs
+from augpipe.datasets.formats.voc import voc
+from augpipe.datasets.formats.yolo import yolo
 from augpipe.datasets.samples import Samples
-from augpipe.datasets.voc_xml import voc
-from augpipe.datasets.yolo_text import yolo
 
 __all__ = ["Samples", "coco", "folders", "pairs", "voc", "yolo"]
+
+
+def __dir__() -> list[str]:
+    return __all__

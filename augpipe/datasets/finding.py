@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from augpipe.datasets import foreign
+from augpipe.datasets.formats import foreign
 
 Location: TypeAlias = str | os.PathLike[str]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
-from augpipe.targets import Keypoints
+from augpipe.targets.objects.keypoints import Keypoints
 
 Pairs: TypeAlias = Sequence[Sequence[int]]
 

@@ -7,8 +7,8 @@ from typing import Any, Self, SupportsIndex, overload
 import numpy as np
 
 from augpipe.core import params
+from augpipe.core.buffers import Array
 from augpipe.datasets.table import Table
-from augpipe.kernels.buffers import Array
 
 
 class Samples:

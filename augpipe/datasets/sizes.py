@@ -4,8 +4,8 @@ import cmath
 import math
 from collections.abc import Sequence
 
+from augpipe.codecs.decode import read_header
 from augpipe.datasets.finding import some
-from augpipe.kernels.decode import read_header
 
 Size = tuple[int, int]
 

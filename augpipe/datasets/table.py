@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import mask_files
-from augpipe.datasets.segmentation import decode_masks
-from augpipe.kernels.buffers import Array
-from augpipe.targets.objects import PADDING
+from augpipe.core.buffers import Array
+from augpipe.datasets.formats.coco_segmentation import decode_masks
+from augpipe.targets.objects.base import PADDING
 
 
 @dataclass(frozen=True, eq=False)

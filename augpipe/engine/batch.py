@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augpipe.core import columns
+from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
+from augpipe.core.limits import check_growth
 from augpipe.core.spec import Dim, Field, Spec
 from augpipe.core.steps import Step
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.limits import check_growth
-from augpipe.targets.objects import PADDING
-from augpipe.targets.pixels import check_equal, different_size
-from augpipe.targets.scaled import scaled_extent
+from augpipe.targets.objects.base import PADDING
+from augpipe.targets.pixels.base import check_equal, different_size
+from augpipe.targets.pixels.scaled import scaled_extent
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet
 
 
@@ -106,7 +106,7 @@ class Batch:
 
     def _check_limit(self, track: Any, field: Field) -> None:
         """Before the output's memory is taken."""
-        scale, came = field.target._scale, track.extents
+        scale, came = field.target.size_ratio, track.extents
         largest = max(came, key=math.prod) if type(came) is list else came
         source = (*scaled_extent(largest, scale), 1)
         for row in range(1 if self.table is None else self.count):
@@ -137,7 +137,7 @@ def open_batch(spec: Spec, inlets: Sequence[tuple[int, Inlet]], values: Sequence
         if not extents:
             extents = track.extents
             extent = tuple(np.array(extents).T) if type(extents) is list else extents
-        elif field.target._has_pixels and track.extents != extents:
+        elif field.target.has_pixels and track.extents != extents:
             raise _size_refusal(track, tracks[inlets[0][0]], len(values[0]))
     return Batch(spec, tracks, len(values[0]), extents)
 
@@ -158,7 +158,7 @@ def close_together(batches: Sequence[Batch], outlets: Sequence[Outlet], order: A
     outputs = []
     closed = [batch.close(outlets, own) for batch, own in zip(batches, kept, strict=True)]
     for outlet, *parts in zip(outlets, *closed, strict=True):
-        if outlet.field.target._is_uneven:
+        if outlet.field.target.is_uneven:
             parts = _with_equal_vertices(parts)
         if type(parts[0]) is list:
             outputs.append(rows_of([row for part in parts for row in part], order))
@@ -197,7 +197,7 @@ def _check_rows(field: Field, values: Any, owner: Field, owned: Any) -> None:
 
 
 def _count_rows(field: Field, value: Any) -> int:
-    return len(value[0] if len(value) and field.target._per_frame else value)
+    return len(value[0] if len(value) and field.target.has_frame_axis else value)
 
 
 def _size_refusal(track: Any, first: Any, count: int) -> Refusal:

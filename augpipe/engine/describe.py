@@ -32,7 +32,7 @@ def field_name(path: Path) -> str:
 
 def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
     first = _primary(slots)
-    clip = slots[first].target._has_frames
+    clip = slots[first].target.has_frames
     batched = is_batch(slots, layouts)
     spec = Spec((), (None, None), (None,) * clip, (None,) * batched)
     fields = {}
@@ -46,7 +46,7 @@ def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
     for field in ordered:
         if field.owner is not None:
             _match_rows(field, ordered[field.owner])
-    if any(field.ragged and field.target._has_pixels for field in ordered):
+    if any(field.ragged and field.target.has_pixels for field in ordered):
         spec = replace(spec, size=(None, None), frames=(None,) * clip)
     if not batched:
         ordered = [replace(field, rows=None) for field in ordered]
@@ -56,14 +56,14 @@ def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
 def is_batch(slots: Sequence[Slot], layouts: Sequence[Layout]) -> bool:
     first = _primary(slots)
     shape, dtype, _ = layouts[first]
-    single = 0 if dtype.kind == "O" else 3 + slots[first].target._has_frames
+    single = 0 if dtype.kind == "O" else 3 + slots[first].target.has_frames
     return shape is not None and len(shape) > single
 
 
 def _primary(slots: Sequence[Slot]) -> int:
     """The field that says whether this is a batch, and whether it has frames."""
-    first = min(range(len(slots)), key=lambda index: slots[index].target._rank, default=None)
-    if first is not None and slots[first].target._gives_size:
+    first = min(range(len(slots)), key=lambda index: slots[index].target.opening_rank, default=None)
+    if first is not None and slots[first].target.gives_size:
         return first
     raise ValueError(
         "the targets hold no Image, Mask or Heatmap, so the picture's size is unknown. "
@@ -74,7 +74,7 @@ def _primary(slots: Sequence[Slot]) -> int:
 def _field(slots: Sequence[Slot], index: int, layout: Layout, spec: Spec) -> tuple[Field, Spec]:
     path, target = slots[index]
     field = Field(field_name(path), target, layout.dtype, (), ragged=layout.ragged, path=path)
-    full = layout.shape if layout.shape is not None else target._assumed(layout.dtype, spec)
+    full = layout.shape if layout.shape is not None else target.assumed_shape(layout.dtype, spec)
     if spec.batch:
         if not full or not agree(full[:1], spec.batch):
             raise ValueError(
@@ -84,9 +84,9 @@ def _field(slots: Sequence[Slot], index: int, layout: Layout, spec: Spec) -> tup
         spec = replace(spec, batch=merged(full[:1], spec.batch))
     elif layout.ragged:
         raise ValueError("it is ragged, but the image is not a batch. Give a dense array.")
-    has_owners = any(slot.target._gives_boxes for slot in slots)
+    has_owners = any(slot.target.gives_boxes for slot in slots)
     place = Place(index, full, lambda: _owner(slots, path), has_owners)
-    return target._describe(field, full[len(spec.batch) :], spec, place)
+    return target.describe_field(field, full[len(spec.batch) :], spec, place)
 
 
 def _owner(slots: Sequence[Slot], path: Path) -> int:
@@ -95,9 +95,9 @@ def _owner(slots: Sequence[Slot], path: Path) -> int:
         near = [
             index
             for index, slot in enumerate(slots)
-            if slot.target._gives_boxes and slot.path[:depth] == path[:depth]
+            if slot.target.gives_boxes and slot.path[:depth] == path[:depth]
         ]
-        firm = [index for index in near if not slots[index].target._yields_rows]
+        firm = [index for index in near if not slots[index].target.yields_rows]
         near = firm or [index for index in near if slots[index].path == path] or near
         if len(near) > 1:
             names = " and ".join(field_name(slots[index].path) for index in near)

@@ -2,19 +2,59 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from augpipe.core import mask_files
+from augpipe.core.buffers import Array
 from augpipe.core.errors import AugpipeWarning, Refusal
 from augpipe.core.params import Rng
-from augpipe.core.spec import Spec
+from augpipe.core.spec import Spec, agree
 from augpipe.engine.batch import rows_of
 from augpipe.engine.plan import Plan
-from augpipe.engine.program import Program
-from augpipe.kernels.buffers import Array
+from augpipe.engine.planner import Planner
+from augpipe.engine.structure import Leaf, is_text, shape_of
+from augpipe.engine.values import is_tensor
+
+_FILE_KEYS = ("path", "file_name", "filename", "file_path", "image_path", "image/filename")
+
+
+def file_names(leaves: Sequence[Leaf], spec: Spec) -> list[Any]:
+    """What names each sample's file, if anything does.
+
+    If some field has a name of its own, as "mask" has in "mask_path", one for each field follows.
+    """
+    texts = {
+        path: value
+        for path, value, _ in leaves
+        if path and (is_text(value) or not hasattr(value, "dtype"))
+        if len(shape_of(value) or ()) == len(spec.batch)
+    }
+    names = [value for key in _FILE_KEYS for path, value in texts.items() if path[-1] == key][:1]
+    paths = [(*f.path[:-1], f"{f.path[-1]}_path") if f.path else () for f in spec.fields]
+    if not any(path in texts for path in paths):
+        return names
+    names = names or [next(texts[path] for path in paths if path in texts)]
+    return names + [texts.get(path, names[0]) for path in paths]
+
+
+def with_rows(value: Any, rows: Any, batch: Any) -> Any:
+    """The `rows` of a field that passed by `batch`. One without a row for each sample is whole."""
+    if isinstance(value, Mapping):
+        return {key: with_rows(each, rows, batch) for key, each in value.items()}
+    if isinstance(value, tuple):
+        items = [with_rows(each, rows, batch) for each in value]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    shape = shape_of(value)
+    if shape is not None and not (shape and agree(shape[:1], (shape_of(batch) or (None,))[:1])):
+        return value
+    if is_tensor(value) or is_tensor(rows):
+        from augpipe.tfdata.bridge import gather
+
+        return gather(value, rows, batch)
+    return [value[row] for row in rows] if isinstance(value, list) else value[rows]
 
 
 def explained(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> Refusal:
@@ -32,7 +72,7 @@ def explained(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> 
 
 
 def run_skipping(
-    program: Program, values: Sequence[Any], rng: Rng, names: Any, how: dict[str, Any]
+    program: Planner, values: Sequence[Any], rng: Rng, names: Any, how: dict[str, Any]
 ) -> tuple[list[list[Any]], Array]:
     """The output for the rows of a batch that can be read, and those rows."""
     plan, rows, state = program.plan_for(values), np.arange(len(values[0])), rng.bit_generator.state
@@ -68,7 +108,7 @@ def _unreadable(plan: Plan, values: Sequence[Any], errors: str = "") -> Iterator
     """The first fault of each row that has one, in the fields that are read with `errors`."""
     for row in range(len(values[0])):
         faults = (
-            inlet.field.target._fault(inlet, values[index][row], row)
+            inlet.field.target.decoding_error(inlet, values[index][row], row)
             for index, inlet in plan.inlets
             if inlet.final.reader and errors in ("", inlet.final.reader.errors)
         )
@@ -95,7 +135,7 @@ def _file(error: Refusal, spec: Spec, sample: Sequence[Any], files: list[str]) -
     """The file that could not be read, which need not be the image's."""
     image, *own = files
     index = next((i for i, field in enumerate(spec.fields) if field.name == error.field), None)
-    first = next((i for i, field in enumerate(spec.fields) if field.target._is_image), index)
+    first = next((i for i, field in enumerate(spec.fields) if field.target.is_image), index)
     if index is None or error.transform != "Decode":
         return f"the file {image!r}"
     file: str | None = own[index] if own else image

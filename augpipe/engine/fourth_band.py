@@ -6,16 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
+from augpipe.codecs.tiff import has_four_bands
+from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.engine.plan import Plan
-from augpipe.engine.program import Program
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.tiff import has_four_bands
+from augpipe.engine.planner import Planner
 
 
 def as_the_files_say(
-    program: Program, plan: Plan, values: Sequence[Array | bytes]
-) -> tuple[Program, Plan]:
+    program: Planner, plan: Plan, values: Sequence[Array | bytes]
+) -> tuple[Planner, Plan]:
     """The program and plan with `alpha=False` for each image whose files all say so.
 
     If only some of a batch do, or the outputs would have other shapes than TensorFlow was told,
@@ -48,12 +48,12 @@ def _lack_alpha(files: Array | bytes) -> bool:
 
 
 @lru_cache(64)
-def _without_alpha(program: Program, fields: tuple[int, ...]) -> Program:
+def _without_alpha(program: Planner, fields: tuple[int, ...]) -> Planner:
     slots = list(program.slots)
     for index in fields:
         target = dataclasses.replace(slots[index].target, alpha=False)  # type: ignore[call-arg]
         slots[index] = slots[index]._replace(target=target)
-    return Program(program.transform, slots)
+    return Planner(program.transform, slots)
 
 
 def _tails(plan: Plan) -> list[tuple[int | None, ...]]:

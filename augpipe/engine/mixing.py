@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import matrix as mx
+from augpipe.core.buffers import Array
 from augpipe.core.errors import UNEQUAL_SIZES
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import Warp
 from augpipe.engine.batch import Batch
-from augpipe.engine.drawing import Selection
-from augpipe.kernels.buffers import Array
+from augpipe.engine.dispatch import Selection
 from augpipe.targets.track import Mix
 
 
@@ -21,7 +21,7 @@ def mixed_spec(spec: Spec, sources: int) -> Spec:
     """The spec when each output is made of `sources` samples."""
 
     def grown(field: Field) -> Field:
-        if field.padded or not field.target._gives_boxes:
+        if field.padded or not field.target.gives_boxes:
             return field
         return replace(field, rows=field.rows and field.rows * sources)
 
@@ -58,7 +58,7 @@ def paste(
 ) -> None:
     """Lay each piece, which must fit, over its sample. `covers` is False if that hides nothing."""
     placed = [
-        t for t in pieces.tracks if t.field.target._has_place and not t.field.target._has_pixels
+        t for t in pieces.tracks if t.field.target.has_place and not t.field.target.has_pixels
     ]
     for row, (top, left) in enumerate(corners):
         size, (height, width) = batch.extent_of(row)[-2:], pieces.extent_of(row)[-2:]

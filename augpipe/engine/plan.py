@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from augpipe.core.draw import REGISTRY, Drawer, flattened
+from augpipe.core.base_transform import REGISTRY, BaseTransform, flattened
+from augpipe.core.buffers import Array
 from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
+from augpipe.core.limits import limits
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
 from augpipe.engine.batch import Batch, Entry, close_together, open_batch, rows_of
 from augpipe.engine.seeds import FIXED
 from augpipe.engine.stages import replayed, run_across, run_each
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.limits import limits
 from augpipe.render.program import Ready
 from augpipe.targets.track import Inlet, Outlet
 
@@ -35,10 +35,10 @@ class Record:
 
 
 class Plan:
-    def __init__(self, transform: Drawer, before: Spec, fused: bool) -> None:
+    def __init__(self, transform: BaseTransform, before: Spec, fused: bool) -> None:
         self.before = before
         self.transforms = list(flattened(transform))
-        self.forks = any(each._is_fork for each in self.transforms)
+        self.forks = any(each.is_fork for each in self.transforms)
         self.after = self._infer(_with_soft_labels(before, transform))
         """The spec of each view."""
         self.skips = any(f.reader and f.reader.errors == "skip" for f in self.after[0].fields)
@@ -58,7 +58,7 @@ class Plan:
             )
             for field, *finals in pairs
         )
-        self.inlets = sorted(inlets, key=lambda pair: pair[1].field.target._order)
+        self.inlets = sorted(inlets, key=lambda pair: pair[1].field.target.opening_order)
         self._outlets = [
             [
                 [
@@ -71,13 +71,17 @@ class Plan:
         ]
         self._stages = [
             (run_across if across else run_each, list(run))
-            for across, run in groupby(self.transforms, lambda t: t._is_fork or t._mixes)
+            for across, run in groupby(self.transforms, lambda t: t.is_fork or t.has_mixer)
         ]
-        self._sorters = [each for each in transform._walk() if each._reads() and each._mixes]
+        self._sorters = [
+            each for each in transform.walk_tree() if each.switch_keys() and each.has_mixer
+        ]
         self._keeps_programs = (
             self._is_one_picture()
-            and not transform._all_reads
-            and all(each._builtin and each._name in REGISTRY for each in transform._walk())
+            and not transform.all_switch_keys
+            and all(
+                each.is_builtin and each.saved_name in REGISTRY for each in transform.walk_tree()
+            )
         )
         self._ready = lru_cache(_MOST_SIZES)(self._prepare)
 
@@ -85,7 +89,7 @@ class Plan:
         """Whether the sample is a lone picture of bytes, and the output one plain array."""
         spec, (_, inlet) = self.before, self.inlets[0]
         field, lone = inlet.field, len(spec.fields) == 1 and not (spec.batch or spec.frames)
-        plain = field.target._is_image and field.target._scale == 1 and not inlet.reformed
+        plain = field.target.is_image and field.target.size_ratio == 1 and not inlet.reformed
         return lone and plain and not self.forks and bool(field.levels and field.levels.is_bytes)
 
     def _ranged_by(self, field: Field) -> str | None:
@@ -94,20 +98,23 @@ class Plan:
     def _infer(self, before: Spec) -> list[Spec]:
         specs, forked = [before], False
         for transform in self.transforms:
-            if transform._is_fork and transform.p == 1 and not forked:
-                specs, forked = [view._infer(specs[0]) for view in transform._children()], True
+            if transform.is_fork and transform.p == 1 and not forked:
+                specs, forked = (
+                    [view.infer_spec(specs[0]) for view in transform.sub_transforms()],
+                    True,
+                )
             else:
-                specs = [transform._infer(spec) for spec in specs]
+                specs = [transform.infer_spec(spec) for spec in specs]
         known = None not in (*before.frames, *before.size)
         for spec in specs:
             for field in spec.fields:
                 if field.encoded:
                     raise Refusal(f"{field.name}: it is encoded. Put ap.Decode() first.")
-                field.target._check_end(field, spec.size)
+                field.target.check_output_size(field, spec.size)
             if spec.batch and known and None in (*spec.frames, *spec.size):
-                name = next(field.name for field in spec.fields if field.target._has_pixels)
+                name = next(field.name for field in spec.fields if field.target.has_pixels)
                 raise Refusal(f"{name}: its size depends on the draw, but {UNEQUAL_SIZES}")
-        return [replace(s, fields=tuple(f.target._output(f, s) for f in s.fields)) for s in specs]
+        return [replace(s, fields=tuple(f.target.as_output(f, s) for f in s.fields)) for s in specs]
 
     def run(
         self,
@@ -162,7 +169,7 @@ class Plan:
     def _groups(self, switches: Mapping[Any, Array]) -> list[Array]:
         """The rows that get the same mixing."""
         rows = np.arange(len(next(iter(switches.values()))))
-        choices = np.stack([each._choose(switches, rows) for each in self._sorters], axis=1)
+        choices = np.stack([each.choose_cases(switches, rows) for each in self._sorters], axis=1)
         return [rows[(choices == choice).all(axis=1)] for choice in np.unique(choices, axis=0)]
 
     def _run_groups(
@@ -201,8 +208,8 @@ class Plan:
                 )
 
 
-def _with_soft_labels(spec: Spec, transform: Drawer) -> Spec:
-    mixers = [each for each in transform._walk() if each._is_mixer]
+def _with_soft_labels(spec: Spec, transform: BaseTransform) -> Spec:
+    mixers = [each for each in transform.walk_tree() if each.is_mixer]
     if not mixers or not spec.batch or not spec.images:
         return spec
     name = type(mixers[0]).__name__
@@ -215,7 +222,7 @@ def _with_soft_labels(spec: Spec, transform: Drawer) -> Spec:
 
     def soft(field: Field) -> Field:
         try:
-            return field.target._mixed(field, counts)
+            return field.target.after_mixing(field, counts)
         except ValueError as error:
             raise located(error, field.name, name) from None
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from augpipe.core.draw import Drawer
+from augpipe.core.base_transform import BaseTransform
 from augpipe.core.errors import located
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Kernel, Step
 from augpipe.engine.batch import Batch, Entry
-from augpipe.engine.drawing import Selection
+from augpipe.engine.dispatch import Selection
 
 
-def run_each(views: list[Batch], transforms: Sequence[Drawer], rng: Rng) -> list[Batch]:
+def run_each(views: list[Batch], transforms: Sequence[BaseTransform], rng: Rng) -> list[Batch]:
     for view in views if len(views) == 1 else _sharing_a_draw(views, rng):
         samples = Selection(view, view.rows)
         for transform in transforms:
@@ -20,25 +20,25 @@ def run_each(views: list[Batch], transforms: Sequence[Drawer], rng: Rng) -> list
     return views
 
 
-def run_across(views: list[Batch], transforms: Sequence[Drawer], rng: Rng) -> list[Batch]:
+def run_across(views: list[Batch], transforms: Sequence[BaseTransform], rng: Rng) -> list[Batch]:
     """Transforms that fork or mix."""
     for transform in transforms:
-        if transform._is_fork:
-            views = [_mix(views[0].copy(), child, rng) for child in transform._children()]
+        if transform.is_fork:
+            views = [_mix(views[0].copy(), child, rng) for child in transform.sub_transforms()]
         else:
             views = [_mix(view, transform, rng) for view in _sharing_a_draw(views, rng)]
     return views
 
 
-def _mix(batch: Batch, transform: Drawer, rng: Rng) -> Batch:
+def _mix(batch: Batch, transform: BaseTransform, rng: Rng) -> Batch:
     """Whatever holds a mixing transform decides once for the whole batch."""
-    if not transform._mixes:
+    if not transform.has_mixer:
         return run_each([batch], [transform], rng)[0]
     if transform.p < 1 and rng.random() >= transform.p:
         return batch
-    if transform._is_mixer:
+    if transform.is_mixer:
         try:
-            return transform._mix(rng, batch)
+            return transform.mix_batch(rng, batch)
         except ValueError as error:
             refusal = located(error, batch.spec.subject, type(transform).__name__)
             refusal.row = None  # It may be a row among the partners, which are in another order.

@@ -7,16 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import PIL.Image
 
-from augpipe import targets as tg
 from augpipe.core.spec import Shape
 from augpipe.engine.describe import Path, Slot, field_name
-from augpipe.targets.label import ASSUMED_LABEL
+from augpipe.targets.objects.per_box import PerBox
+from augpipe.targets.pixels.image import Image
+from augpipe.targets.pixels.mask import Mask
+from augpipe.targets.scalars.keep import Keep
+from augpipe.targets.scalars.label import ASSUMED_LABEL
 from augpipe.targets.target import Target
 
-_IMAGE, _MASK = tg.Image(), tg.Mask()
+_IMAGE, _MASK = Image(), Mask()
 _IMAGE_KEYS = ("image", "images")
 _MASK_KEYS = ("mask", "masks", "segmentation_mask", "segmentation_masks")
-IMPLIED = tg.PerBox()
+IMPLIED = PerBox()
 """The target of a field that follows boxes only because it stands beside them."""
 
 
@@ -45,7 +48,7 @@ def bind(sample: Any, targets: Any, with_label: bool) -> list[Leaf]:
     else:
         _walk(sample, targets, (), leaves)
         leaves = _with_per_box(leaves)
-    if with_label and not any(leaf.target and leaf.target._is_class for leaf in leaves):
+    if with_label and not any(leaf.target and leaf.target.is_class for leaf in leaves):
         for index, (path, value, target) in enumerate(leaves):
             if target is None and (path == (1,) or path[-1] in ("label", "labels")):
                 leaves[index] = Leaf(path, value, ASSUMED_LABEL)
@@ -55,7 +58,7 @@ def bind(sample: Any, targets: Any, with_label: bool) -> list[Leaf]:
 def _walk(node: Any, guide: Any, path: Path, leaves: list[Leaf]) -> None:
     """`guide` is this node's part of the targets, or `...` where they have nothing."""
     if guide is None or isinstance(guide, Target):
-        leaves.append(Leaf(path, node, guide or tg.Keep()))
+        leaves.append(Leaf(path, node, guide or Keep()))
     elif isinstance(node, Mapping) or (isinstance(guide, Mapping) and hasattr(node, "_fields")):
         items = node if isinstance(node, Mapping) else node._asdict()
         if guide is not ... and not isinstance(guide, Mapping):
@@ -101,7 +104,7 @@ def _by_convention(leaves: list[Leaf], given: Target | None) -> list[Leaf]:
 def _with_per_box(leaves: list[Leaf]) -> list[Leaf]:
     """In a nested dict with rows of boxes and no image, what is left out follows the boxes."""
     for path, value, target in list(leaves):
-        if not (target and target._gives_boxes) or len(path) < 2 or isinstance(path[-1], int):
+        if not (target and target.gives_boxes) or len(path) < 2 or isinstance(path[-1], int):
             continue
         inside = [i for i, leaf in enumerate(leaves) if leaf.path[: len(path) - 1] == path[:-1]]
         if any(is_image(leaves[i]) for i in inside):
@@ -115,22 +118,22 @@ def _with_per_box(leaves: list[Leaf]) -> list[Leaf]:
 
 
 def is_image(leaf: Leaf) -> bool:
-    return leaf.target is not None and leaf.target._is_image
+    return leaf.target is not None and leaf.target.is_image
 
 
 def _is_one_box(boxes: Any, target: Target, leaves: Sequence[Leaf]) -> bool:
     shape, lead = shape_of(boxes), 0
     if image := next(filter(is_image, leaves), None):
-        single = 0 if is_text(image.value) else 3 + bool(image.target and image.target._has_frames)
+        single = 0 if is_text(image.value) else 3 + bool(image.target and image.target.has_frames)
         lead = len(shape_of(image.value) or ()) > single
-    return shape is not None and target._is_lone(shape[lead:])
+    return shape is not None and target.is_single_object(shape[lead:])
 
 
 def slots_of(leaves: Sequence[Leaf]) -> tuple[tuple[Slot, ...], list[Any]]:
     """The fields that enter the pipeline, and their values."""
     slots, values = [], []
     for path, value, target in leaves:
-        if target is not None and target._enters:
+        if target is not None and target.enters_python:
             slots.append(Slot(path, target))
             values.append(value)
     return tuple(slots), values

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import matrix as mx
+from augpipe.core.buffers import Array
 from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import Displace, Frames, Kernel, Placement, Step, SwapDepth, Warp
 from augpipe.core.target import Event
 from augpipe.core.volume_steps import Displace3D, Warp3D
 from augpipe.engine.batch import Entry
-from augpipe.engine.pipeline import Pipeline
+from augpipe.engine.call import Pipeline
 from augpipe.engine.plan import Record
-from augpipe.kernels.buffers import Array
 from augpipe.targets.target import Target
 
 
@@ -21,17 +21,17 @@ class Trace:
     """The steps drawn by `aug.record`. Print it to see them."""
 
     def __init__(self, pipeline: Pipeline, record: Record) -> None:
-        self._pipeline = pipeline
-        self._record = record
+        self.bound_pipeline = pipeline
+        self.recording = record
 
     def __repr__(self) -> str:
         lines = []
-        for row, views in enumerate(self._record.logs):
+        for row, views in enumerate(self.recording.logs):
             for view, log in enumerate(views):
-                place = [f"sample {row}"] * self._record.batched + [f"view {view}"] * (
+                place = [f"sample {row}"] * self.recording.batched + [f"view {view}"] * (
                     len(views) > 1
                 )
-                extent = "x".join(map(str, self._record.extents[row]))
+                extent = "x".join(map(str, self.recording.extents[row]))
                 lines.append(f"Trace of {', '.join(place) or 'a sample'} ({extent}):")
                 lines += [f"  {entry.step.origin}: {entry.step!r}" for entry in log] or [
                     "  nothing"
@@ -44,7 +44,7 @@ class Trace:
         `targets` describes that sample, if its structure is not the recorded one's.
         """
         targets = tuple(targets) if isinstance(targets, list) else targets
-        return self._pipeline.call(sample, fields, 0, targets, script=self._record)
+        return self.bound_pipeline.call(sample, fields, 0, targets, script=self.recording)
 
     def invert(self, prediction: Any, target: Target) -> Any:
         """Map a mask, heatmap, boxes or keypoints from the output back onto the input.
@@ -53,10 +53,10 @@ class Trace:
         clipped but never dropped, so they stay in step with their scores. For a batch give one
         prediction a sample, and for `Views` one a view.
         """
-        logs, extents = self._record.logs, self._record.extents
+        logs, extents = self.recording.logs, self.recording.extents
 
         def of_view(prediction: Any, view: int) -> Any:
-            if not self._record.batched:
+            if not self.recording.batched:
                 return _inverted(prediction, target, logs[0][view], extents[0])
             _check_count(prediction, len(logs), "sample")
             rows = zip(prediction, logs, extents, strict=True)
@@ -95,8 +95,8 @@ def _inverted(
     try:
         if isinstance(target, Target) and any(isinstance(step, Warp3D) for step in steps):
             field = Field("the prediction", target, np.dtype(np.float32), ())
-            target._admit(Event.TURN_DEPTH, field, Spec((field,), (None, None), (None,)))
-        undo = type(target)._undo if isinstance(target, Target) else Target._undo
+            target.check_event(Event.TURN_DEPTH, field, Spec((field,), (None, None), (None,)))
+        undo = type(target).invert_value if isinstance(target, Target) else Target.invert_value
         return undo(target, prediction, steps, log[-1].after if log else source)
     except ValueError as error:
         raise ValueError(f"invert: {error}") from None

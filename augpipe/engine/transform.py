@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
-from augpipe.core.draw import Drawer, Drawn
+from augpipe.core.base_transform import BaseTransform, Drawn
 from augpipe.core.frozen import arguments
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec
 from augpipe.core.target import Event
 from augpipe.core.view import View
-from augpipe.engine import config, serial
-from augpipe.engine.pipeline import Pipeline
+from augpipe.engine.call import Pipeline
 from augpipe.engine.trace import Trace, recorded
+from augpipe.saving import config, json_format
 
 
-class Transform(Drawer):
+class Transform(BaseTransform):
     """Subclass this with annotated fields and a `draw` to make a transform of your own.
 
     ```python
@@ -35,11 +35,11 @@ class Transform(Drawer):
 
         `seed` is an int, a tuple of ints, an integer tensor or a `numpy.random.Generator`.
         """
-        return self._pipeline.call(sample, fields, seed)
+        return self.bound_pipeline.call(sample, fields, seed)
 
     def record(self, *sample: Any, seed: Any = None, **fields: Any) -> tuple[Any, Trace]:
         """Like a call, but also give the `Trace` of what was drawn."""
-        return recorded(self._pipeline, sample, fields, seed)
+        return recorded(self.bound_pipeline, sample, fields, seed)
 
     def seeded(
         self, seed: int | Sequence[int], epoch: int | None = None, num_parallel_calls: Any = -1
@@ -57,7 +57,7 @@ class Transform(Drawer):
 
     def to_json(self) -> str:
         """The pipeline as text that `ap.from_json` loads."""
-        return serial.to_json(self)
+        return json_format.to_json(self)
 
     def to_config(self) -> list[Any]:
         """The pipeline as the plain list that `ap.from_config` takes, without its defaults."""
@@ -70,46 +70,46 @@ class Transform(Drawer):
         return to_tf(self)
 
     @cached_property
-    def _pipeline(self) -> Pipeline:
+    def bound_pipeline(self) -> Pipeline:
         # Threads can get here together, and must share one stream or they would repeat draws.
-        return vars(self).setdefault("_pipeline", Pipeline(self))
+        return vars(self).setdefault("bound_pipeline", Pipeline(self))
 
     def __getstate__(self) -> dict[str, Any]:
         state = arguments(self)
-        if any(getattr(each, "seed", None) is not None for each in self._walk()):
-            state["_stream_words"] = self._pipeline.stream.branch()
+        if any(getattr(each, "seed", None) is not None for each in self.walk_tree()):
+            state["_stream_words"] = self.bound_pipeline.stream.branch()
         return state
 
 
 def from_json(text: str | bytes) -> Transform:
     """Load a pipeline that `to_json` saved. Anything wrong with the text raises ValueError."""
-    return serial.from_json(text)
+    return json_format.from_json(text)
 
 
 class Photometric(Transform):
     """A transform that recolours, and so needs to know black and white."""
 
     geometric = False
-    _needs_range = True
+    needs_range = True
 
 
 class Reframing(Transform):
     """A transform that only crops, pads or resizes."""
 
-    _events = (Event.REFRAME,)
+    geometry_events = (Event.REFRAME,)
 
 
 class Writing(Transform):
     """Changes only how fields are written out, which the spec says."""
 
     geometric = False
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return None
 
-    def _needs_plan(self) -> bool:
+    def needs_plan(self) -> bool:
         return True
 
 
@@ -118,32 +118,32 @@ class Container(Transform):
 
     geometric = False
 
-    def _admit(self, spec: Spec) -> Spec:
+    def check_input(self, spec: Spec) -> Spec:
         return spec
 
 
 class Chained(Container):
     """Runs its children in order, and may say how the pipeline as a whole is run."""
 
-    _random = False
-    _batched = _is_chain = True
+    uses_rng = False
+    draws_columns = is_chain = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return self._children()
+        return self.sub_transforms()
 
-    def _spec(self, spec: Spec) -> Spec:
-        for child in self._children():
-            spec = child._infer(spec)
+    def output_spec(self, spec: Spec) -> Spec:
+        for child in self.sub_transforms():
+            spec = child.infer_spec(spec)
         return spec
 
 
 class Forking(Container):
     """Turns the sample into one view for each of its children."""
 
-    _random = False
-    _is_fork = True
+    uses_rng = False
+    is_fork = True
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         raise ValueError(
             "the output's structure cannot depend on the draw, and views cannot be nested. "
             "Use it once, directly in a Compose, with p=1."
@@ -153,13 +153,13 @@ class Forking(Container):
 class Mixing(Transform):
     """A transform that combines the samples of a batch."""
 
-    _is_mixer = True
-    _events = (Event.PASTE,)
+    is_mixer = True
+    geometry_events = (Event.PASTE,)
 
-    def _admit(self, spec: Spec) -> Spec:
+    def check_input(self, spec: Spec) -> Spec:
         if not spec.batch:
             raise ValueError(
                 "it mixes the samples of a batch, but got a single sample. "
                 "Batch first: dataset.batch(32).map(aug)."
             )
-        return super()._admit(spec)
+        return super().check_input(spec)

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from augpipe.core.buffers import Array
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field
 from augpipe.core.target import Effect
 from augpipe.engine.seeds import seed_words
 from augpipe.engine.transform import Transform
-from augpipe.kernels.buffers import Array
-from augpipe.targets import Disparity, Flow, Heatmap, Mask
+from augpipe.targets.pixels.disparity import Disparity
+from augpipe.targets.pixels.flow import Flow
+from augpipe.targets.pixels.heatmap import Heatmap
+from augpipe.targets.pixels.mask import Mask
 from augpipe.targets.target import Target
 
 _HEATMAP = Heatmap(flip_pairs=())
@@ -38,27 +41,27 @@ def tta(
     scores = ap.tta(model, image, [ap.Compose([]), ap.HorizontalFlip(p=1)])
     ```
     """
-    kind = target._for_tta() if isinstance(target, Target) else Target._for_tta(target)
+    kind = target.for_tta() if isinstance(target, Target) else Target.for_tta(target)
     if not views:
         raise ValueError("tta: give at least one view. ap.Compose([]) is the image as it is.")
-    plain = kind if kind._gives_mask else Heatmap(scale=float(target._scale))
+    plain = kind if kind.gives_mask else Heatmap(scale=float(target.size_ratio))
     words, predictions, weights = seed_words(seed), [], []
     for number, view in enumerate(views):
         shown, trace = view.record(image, seed=(*words, number))
-        batched = trace._record.batched
+        batched = trace.recording.batched
         output = np.asarray(model(_as_batch(shown, batched)))
         output = output if batched else output[0]
-        output = output if kind._gives_mask else output.astype(np.float32)
-        axes = batched + len(trace._record.extents[0])
+        output = output if kind.gives_mask else output.astype(np.float32)
+        axes = batched + len(trace.recording.extents[0])
         seen = trace.invert(np.ones(output.shape[:axes], np.float32), plain)
         predictions.append(trace.invert(output, kind))
         weights.append(seen.reshape(seen.shape + (1,) * (output.ndim - axes)))
-    merged = kind._from_views(np.stack(predictions), np.stack(weights))
+    merged = kind.from_views(np.stack(predictions), np.stack(weights))
     if (covered := np.sum(weights, axis=0) > 1e-3).all():
         return merged
     if reason := Field("the prediction", target, merged.dtype, ()).objections.get(Effect.PAD):
         raise ValueError(f"tta: no view shows some pixels of the image, {reason}")
-    return np.where(covered, merged, np.array(target._padding, merged.dtype))
+    return np.where(covered, merged, np.array(target.padding_value, merged.dtype))
 
 
 def _as_batch(shown: Any, batched: bool) -> Any:

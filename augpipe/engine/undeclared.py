@@ -166,22 +166,25 @@ def _suspect(index: int, leaves: Sequence[Leaf], plan: Plan) -> _Suspect | None:
 def _box_rows(leaves: Sequence[Leaf], path: Path, plan: Plan) -> list[int | None]:
     """The lengths of the leading axes of the boxes in the same dict or tuple as `path`."""
     for other, value, target in leaves:
-        if target and target._gives_boxes and other[:-1] == path[:-1]:
-            shape, axes = (shape_of(value) or ())[len(plan.before.batch) :], 1 + target._per_frame
-            if shape == (0,) or (len(shape) > axes and not target._is_lone(shape)):
+        if target and target.gives_boxes and other[:-1] == path[:-1]:
+            shape, axes = (
+                (shape_of(value) or ())[len(plan.before.batch) :],
+                1 + target.has_frame_axis,
+            )
+            if shape == (0,) or (len(shape) > axes and not target.is_single_object(shape)):
                 return list(shape[:axes])
     return []
 
 
 def _frames(leaves: Sequence[Leaf], plan: Plan) -> Shape:
-    clips = (shape_of(value) for _, value, target in leaves if target and target._has_frames)
+    clips = (shape_of(value) for _, value, target in leaves if target and target.has_frames)
     return (next(clips, None) or ())[len(plan.before.batch) :][:1] or (None,)
 
 
 def _label_mixer(plan: Plan) -> str | None:
     """The first transform that mixes labels. `CopyPaste` leaves them as they are."""
-    walk = (each for transform in plan.transforms for each in transform._walk())
-    mixers = (each for each in walk if each._is_mixer and hasattr(each, "num_classes"))
+    walk = (each for transform in plan.transforms for each in transform.walk_tree())
+    mixers = (each for each in walk if each.is_mixer and hasattr(each, "num_classes"))
     return next((type(each).__name__ for each in mixers), None)
 
 

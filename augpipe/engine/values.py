@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
+from augpipe.codecs.decode import from_pillow
 from augpipe.engine.describe import Slot, field_name
-from augpipe.kernels.decode import from_pillow
 from augpipe.targets.target import Target
 
 
@@ -21,19 +21,19 @@ def as_value(value: Any, slot: Slot, batched: bool) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, PIL.Image.Image):
-        value = from_pillow(value, colours=target._is_image)
-    elif isinstance(value, list | tuple) and value and target._gives_size:
+        value = from_pillow(value, colours=target.is_image)
+    elif isinstance(value, list | tuple) and value and target.gives_size:
         if isinstance(value[0], bytes):
             return np.array(value, object)
         if isinstance(value[0], np.ndarray | PIL.Image.Image):
             return [as_value(each, slot, False) for each in value]
-    elif isinstance(value, list) and batched and not (target._is_class or target._per_sample):
+    elif isinstance(value, list) and batched and not (target.is_class or target.per_sample):
         return _alike([as_value(each, slot, False) for each in value])
     array = _as_array(value, slot)
-    if target._gives_size and array.dtype.kind in "SO":
+    if target.gives_size and array.dtype.kind in "SO":
         return array.astype(object) if array.ndim else array.item()
     if array.shape == (0,):
-        return array.reshape(0, *target._empty_tail)
+        return array.reshape(0, *target.empty_tail)
     return array
 
 
@@ -41,17 +41,17 @@ def holds_a_batch(value: Any, target: Target) -> bool:
     """Whether a converted picture field holds several samples."""
     if isinstance(value, bytes | list):
         return isinstance(value, list)
-    single = 0 if value.dtype.kind == "O" else 3 + target._has_frames
+    single = 0 if value.dtype.kind == "O" else 3 + target.has_frames
     return bool(value.ndim > single)
 
 
 def _as_array(value: Any, slot: Slot) -> np.ndarray:
     name, kind = field_name(slot.path), type(slot.target).__name__
     try:
-        array = np.asarray(value) if hasattr(value, "dtype") else slot.target._from_list(value)
+        array = np.asarray(value) if hasattr(value, "dtype") else slot.target.from_list(value)
     except (TypeError, ValueError, NotImplementedError) as error:
         raise ValueError(f"{name}: {kind} must be a rectangular array ({error}).") from None
-    if not slot.target._takes_text and (
+    if not slot.target.takes_text and (
         array.dtype.kind == "U"
         or (array.dtype.kind == "O" and not isinstance(array.flat[0], bytes))
     ):

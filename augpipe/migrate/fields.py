@@ -5,7 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from augpipe.migrate.saved import Findings, Saved, Unmappable
-from augpipe.targets import Boxes, Image, Keep, Keypoints, Mask, PerBox
+from augpipe.targets.objects.boxes import Boxes
+from augpipe.targets.objects.keypoints import Keypoints
+from augpipe.targets.objects.per_box import PerBox
+from augpipe.targets.pixels.image import Image
+from augpipe.targets.pixels.mask import Mask
+from augpipe.targets.scalars.keep import Keep
 from augpipe.targets.target import Target
 
 _BOX_FORMATS = {

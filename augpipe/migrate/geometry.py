@@ -2,27 +2,47 @@
 
 from collections.abc import Sequence
 
-from augpipe import transforms as ap
 from augpipe.engine.transform import Transform
 from augpipe.migrate.saved import MAPPERS, Saved, any_of, maps
+from augpipe.transforms.containers import Compose
+from augpipe.transforms.geometry.annotated import BoxCrop, MaskCrop
+from augpipe.transforms.geometry.crop import CenterCrop, Crop, CropBorders, Pad, PadTo, RandomCrop
+from augpipe.transforms.geometry.distortion import GridDistortion, GridShuffle, OpticalDistortion
+from augpipe.transforms.geometry.resize import (
+    RandomResizedCrop,
+    Rescale,
+    Resize,
+    ResizeLongSide,
+    ResizeShortSide,
+)
+from augpipe.transforms.geometry.warps import (
+    Affine,
+    Elastic,
+    HorizontalFlip,
+    Perspective,
+    RandomRotate90,
+    Rotate,
+    Transpose,
+    VerticalFlip,
+)
 
 _MOST_CROP_HEIGHTS = 4096
 
 MAPPERS.update(
-    HorizontalFlip=lambda saved: ap.HorizontalFlip(),
-    TimeReverse=lambda saved: ap.HorizontalFlip(),
-    VerticalFlip=lambda saved: ap.VerticalFlip(),
-    Transpose=lambda saved: ap.Transpose(),
-    RandomRotate90=lambda saved: ap.RandomRotate90(),
-    Resize=lambda saved: ap.Resize(_size(saved), **saved.resizing()),
-    RandomScale=lambda saved: ap.Rescale(saved.scaled("scale_limit", offset=1), **saved.resizing()),
-    RandomResizedCrop=lambda saved: ap.RandomResizedCrop(
+    HorizontalFlip=lambda saved: HorizontalFlip(),
+    TimeReverse=lambda saved: HorizontalFlip(),
+    VerticalFlip=lambda saved: VerticalFlip(),
+    Transpose=lambda saved: Transpose(),
+    RandomRotate90=lambda saved: RandomRotate90(),
+    Resize=lambda saved: Resize(_size(saved), **saved.resizing()),
+    RandomScale=lambda saved: Rescale(saved.scaled("scale_limit", offset=1), **saved.resizing()),
+    RandomResizedCrop=lambda saved: RandomResizedCrop(
         saved["size"], saved["scale"], saved["ratio"], **saved.resizing()
     ),
-    RandomCropFromBorders=lambda saved: ap.CropBorders(
+    RandomCropFromBorders=lambda saved: CropBorders(
         *((0, saved[f"crop_{side}"]) for side in ("top", "bottom", "left", "right"))
     ),
-    RandomGridShuffle=lambda saved: ap.GridShuffle(saved["grid"]),
+    RandomGridShuffle=lambda saved: GridShuffle(saved["grid"]),
 )
 
 
@@ -32,7 +52,7 @@ def _size(saved: Saved) -> tuple[int, int]:
 
 @maps("D4", "SquareSymmetry")
 def _square_symmetry(saved: Saved) -> Transform:
-    return ap.Compose([ap.RandomRotate90(), ap.HorizontalFlip()])
+    return Compose([RandomRotate90(), HorizontalFlip()])
 
 
 @maps("Crop")
@@ -40,17 +60,17 @@ def _crop(saved: Saved) -> Transform:
     saved.only("pad_if_needed", False)
     saved.idle("pad_position", "border_mode", "fill", "fill_mask")
     top, left = saved["y_min"], saved["x_min"]
-    return ap.Crop(top, left, saved["y_max"] - top, saved["x_max"] - left)
+    return Crop(top, left, saved["y_max"] - top, saved["x_max"] - left)
 
 
 @maps("RandomCrop", "CenterCrop")
 def _sized_crop(saved: Saved) -> Transform:
     size = _size(saved)
-    crop = ap.RandomCrop(size) if saved.name == "RandomCrop" else ap.CenterCrop(size)
+    crop = RandomCrop(size) if saved.name == "RandomCrop" else CenterCrop(size)
     if not saved.flag("pad_if_needed"):
         saved.idle("pad_position", "border_mode", "fill", "fill_mask")
         return crop
-    return ap.Compose([ap.PadTo(size, position=saved["pad_position"], border=saved.border()), crop])
+    return Compose([PadTo(size, position=saved["pad_position"], border=saved.border()), crop])
 
 
 @maps("RandomSizedCrop")
@@ -59,24 +79,24 @@ def _random_sized_crop(saved: Saved) -> Transform:
     if high - low >= _MOST_CROP_HEIGHTS:
         saved.refuse("min_max_height", f"it spans more than {_MOST_CROP_HEIGHTS} heights")
     ratio = saved["w2h_ratio"]
-    crops = [ap.RandomCrop((height, int(height * ratio))) for height in range(low, high + 1)]
-    return ap.Compose([any_of(crops), ap.Resize(saved["size"], **saved.resizing())])
+    crops = [RandomCrop((height, int(height * ratio))) for height in range(low, high + 1)]
+    return Compose([any_of(crops), Resize(saved["size"], **saved.resizing())])
 
 
 @maps("BBoxSafeRandomCrop", "RandomSizedBBoxSafeCrop")
 def _box_safe_crop(saved: Saved) -> Transform:
     saved.only("erosion_rate", 0)
-    crop = ap.BoxCrop()
+    crop = BoxCrop()
     if saved.name == "BBoxSafeRandomCrop":
         return crop
-    return ap.Compose([crop, ap.Resize(_size(saved), **saved.resizing())])
+    return Compose([crop, Resize(_size(saved), **saved.resizing())])
 
 
 @maps("CropNonEmptyMaskIfExists")
 def _mask_crop(saved: Saved) -> Transform:
     if saved.get("ignore_channels"):
         saved.refuse("ignore_channels")
-    return ap.MaskCrop(_size(saved), ignore=sorted({0, *(saved.get("ignore_values") or ())}))
+    return MaskCrop(_size(saved), ignore=sorted({0, *(saved.get("ignore_values") or ())}))
 
 
 @maps("Pad")
@@ -85,14 +105,14 @@ def _pad(saved: Saved) -> Transform:
     if len(sides) not in (1, 2, 4):
         saved.refuse("padding", "it must be one, two or four numbers")
     left, top, right, bottom = (sides * 4)[:4]
-    return ap.Pad((top, bottom, left, right), border=saved.border())
+    return Pad((top, bottom, left, right), border=saved.border())
 
 
 @maps("PadIfNeeded")
 def _pad_if_needed(saved: Saved) -> Transform:
     saved.idle("padding")
     sides = ("height", "width")
-    return ap.PadTo(
+    return PadTo(
         [saved[f"min_{side}"] or 1 for side in sides],
         multiple=[saved[f"pad_{side}_divisor"] or 1 for side in sides],
         position=saved["position"],
@@ -102,7 +122,7 @@ def _pad_if_needed(saved: Saved) -> Transform:
 
 @maps("LongestMaxSize", "SmallestMaxSize")
 def _max_size(saved: Saved) -> Transform:
-    kind = ap.ResizeLongSide if saved.name == "LongestMaxSize" else ap.ResizeShortSide
+    kind = ResizeLongSide if saved.name == "LongestMaxSize" else ResizeShortSide
     lengths = saved["max_size"]
     if sides := saved["max_size_hw"]:
         if sides[0] != sides[1]:
@@ -123,7 +143,7 @@ def _note_box_rule(saved: Saved, turns: bool) -> None:
 def _rotate(saved: Saved) -> Transform:
     saved.only("crop_border", False)
     _note_box_rule(saved, any(saved["limit"]))
-    return ap.Rotate(saved.scaled("limit"), **saved.warping())
+    return Rotate(saved.scaled("limit"), **saved.warping())
 
 
 @maps("ShiftScaleRotate")
@@ -135,7 +155,7 @@ def _shift_scale_rotate(saved: Saved) -> Transform:
         saved.scaled(name if saved[name] else "shift_limit")
         for name in ("shift_limit_x", "shift_limit_y")
     )
-    return ap.Affine(
+    return Affine(
         rotate=saved.scaled("rotate_limit"),
         scale=scale,
         translate=across,
@@ -167,7 +187,7 @@ def _affine(saved: Saved) -> Transform:
     downs = [None] if saved.flag("keep_ratio") else halves(scale["y"])
     return any_of(
         [
-            ap.Affine(
+            Affine(
                 rotate=saved.scaled("rotate"),
                 scale=across,
                 translate=sorted(shift["x"]),
@@ -189,7 +209,7 @@ def _affine(saved: Saved) -> Transform:
 def _perspective(saved: Saved) -> Transform:
     saved.only("keep_size", True)
     saved.only("fit_output", False)
-    return ap.Perspective(
+    return Perspective(
         saved.scaled("scale", 2), zoom=True, distribution="normal", overscan=True, **saved.warping()
     )
 
@@ -200,13 +220,13 @@ def _elastic(saved: Saved) -> Transform:
     saved.only("same_dxdy", False)
     saved.idle("keypoint_remapping_method")
     noise = saved.choose("noise_distribution", {"gaussian": "normal", "uniform": "uniform"})
-    return ap.Elastic(saved["alpha"], saved["sigma"], noise=noise, **saved.warping())
+    return Elastic(saved["alpha"], saved["sigma"], noise=noise, **saved.warping())
 
 
 @maps("GridDistortion")
 def _grid_distortion(saved: Saved) -> Transform:
     saved.idle("keypoint_remapping_method")
-    return ap.GridDistortion(
+    return GridDistortion(
         distortion=saved["distort_limit"],
         grid=saved["num_steps"],
         keep_frame=saved["normalized"],
@@ -217,4 +237,4 @@ def _grid_distortion(saved: Saved) -> Transform:
 @maps("OpticalDistortion")
 def _optical_distortion(saved: Saved) -> Transform:
     saved.idle("keypoint_remapping_method")
-    return ap.OpticalDistortion(saved["distort_limit"], model=saved["mode"], **saved.warping())
+    return OpticalDistortion(saved["distort_limit"], model=saved["mode"], **saved.warping())

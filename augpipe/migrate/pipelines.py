@@ -7,15 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from augpipe.engine.documents import read_yaml
-from augpipe.engine.serial import without_repeats
+from augpipe.core.limits import limits
 from augpipe.engine.transform import Reframing, Transform
-from augpipe.kernels.limits import limits
 from augpipe.migrate import geometry, pixels  # noqa: F401  They fill MAPPERS.
 from augpipe.migrate.defaults import ALWAYS_RUN, TWO_DEFAULTS
 from augpipe.migrate.fields import targets_of
 from augpipe.migrate.saved import MAPPERS, WHITES, Findings, Saved, Unmappable
-from augpipe.transforms import Compose, OnChannels, OneOf, SomeOf
+from augpipe.saving.json_format import without_repeats
+from augpipe.saving.yaml_format import read_yaml
+from augpipe.transforms.colour.channels import OnChannels
+from augpipe.transforms.containers import Compose, OneOf, SomeOf
 
 _NAME = "__class_fullname__"
 _COMPOSES = ("Compose", "ReplayCompose")
@@ -65,7 +66,7 @@ def from_albumentations(
         chain = _Reader(root, findings, substitutes or {}).transform(root)
         settings = Saved(_name_of(root), root, findings)
         pipeline = Compose(
-            chain._children(),
+            chain.sub_transforms(),
             targets_of(settings, mask, targets or {}),
             p=chain.p,
             seed=settings.get("seed") if seed is None else seed,
@@ -148,10 +149,11 @@ class _Reader:
                 result = self._container(saved)
             elif name in MAPPERS:
                 result = MAPPERS[name](saved)
-                if any(each._needs_range for each in result._walk()):
+                if any(each.needs_range for each in result.walk_tree()):
                     self.findings.recoloured_by = self.findings.recoloured_by or name
                 if any(
-                    each.geometric and not isinstance(each, Reframing) for each in result._walk()
+                    each.geometric and not isinstance(each, Reframing)
+                    for each in result.walk_tree()
                 ):
                     self.findings.turned_by = self.findings.turned_by or name
             else:

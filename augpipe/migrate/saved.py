@@ -8,7 +8,7 @@ from augpipe.core.frozen import freeze
 from augpipe.core.params import Border
 from augpipe.engine.transform import Transform
 from augpipe.migrate.defaults import completed
-from augpipe.transforms import OneOf
+from augpipe.transforms.containers import OneOf
 
 WHITES = {"uint8": 255, "uint16": 65535, "float32": 1}
 

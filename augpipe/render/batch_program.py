@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from augpipe.core.buffers import Array
 from augpipe.core.errors import located
 from augpipe.core.levels import Levels
 from augpipe.core.steps import Kernel, Step
-from augpipe.kernels.buffers import Array
 from augpipe.render import records
-from augpipe.render.filtering import run_kernel
+from augpipe.render.opencv.filtering import run_kernel
 from augpipe.render.program import Program
 from augpipe.render.style import Style
 
@@ -31,7 +31,7 @@ class BatchProgram(Program):
         if type(step) is not Kernel or not self.levels.is_bytes:
             return Program.add(self, step, rows)
         alone = type(rows) is int
-        steps = [step] if alone else step._split(len(rows))
+        steps = [step] if alone else step.split_rows(len(rows))
         for row, own in zip([rows] if alone else rows.tolist(), steps, strict=True):
             self.filters[row].append(own)
         self.write(records.END, rows)

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from augpipe.core.jit import compilable
 from augpipe.core.matrix import (
     EPSILON,
     IDENTITY,
@@ -21,8 +22,7 @@ from augpipe.core.matrix import (
     product,
 )
 from augpipe.core.steps import Warp
-from augpipe.kernels.compiled.jit import compilable
-from augpipe.kernels.resample import AREA, CONSTANT, REFLECT, REPLICATE
+from augpipe.render.opencv.resample import AREA, CONSTANT, REFLECT, REPLICATE
 from augpipe.render.records import END, FIRST, LENGTH, WARP, of_warp
 
 NONE = -1
@@ -31,7 +31,7 @@ LONGEST_CHAIN = 62
 _INCIDENTAL_SHRINK = 1.5
 
 
-class Chain(NamedTuple):
+class WarpChain(NamedTuple):
     """The warps of `records` from `start` to `stop`, which one resample can do together."""
 
     records: Any
@@ -61,7 +61,7 @@ def read_warp(records: Any, at: int) -> tuple[Matrix, tuple[float, float]]:
 
 
 @compilable
-def merge(records: Any, start: int, size: tuple[float, float]) -> Chain:
+def merge(records: Any, start: int, size: tuple[float, float]) -> WarpChain:
     """As many warps from `start` on as can be one resample of a picture of `size`."""
     matrix, window, cuts, at = IDENTITY, frame(size), 0, start
     interpolation, border, antialias, resized, enlarged = NONE, NONE, False, False, False
@@ -100,7 +100,7 @@ def merge(records: Any, start: int, size: tuple[float, float]) -> Chain:
             x0, y0, x1, y1 = bounds(inverse(matrix), frame(size))
             left, top = min(max(window[0], x0), window[2]), min(max(window[1], y0), window[3])
             window = (left, top, max(left, min(window[2], x1)), max(top, min(window[3], y1)))
-    return Chain(
+    return WarpChain(
         records, start, at, matrix, size, window, cuts, interpolation, antialias, border, enlarged
     )
 
@@ -115,7 +115,7 @@ def _takes_border(border: int, new: int, cropped: bool, interpolation: int) -> b
     return interpolation == NONE or new in (REFLECT, REPLICATE)
 
 
-def chains(size: tuple[int, int], warps: Iterable[Warp]) -> list[Chain]:
+def chains(size: tuple[int, int], warps: Iterable[Warp]) -> list[WarpChain]:
     """The resamples that `warps` come to, on a picture of `size`."""
     records = [number for warp in warps for number in (WARP, 0, *of_warp(warp))] + [END]
     found = [merge(records, 0, size)]

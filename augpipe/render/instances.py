@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels
+from augpipe.core.limits import check_growth
 from augpipe.core.steps import Displace, Warp
-from augpipe.kernels import resample
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.limits import check_growth
-from augpipe.render import warping
-from augpipe.render.fusion import Chain, chains
+from augpipe.render.fusion import WarpChain, chains
+from augpipe.render.opencv import resample, warping
 from augpipe.render.program import Program, suits, within_reach
 from augpipe.render.style import Style
 
@@ -24,20 +23,20 @@ from augpipe.render.style import Style
 def move_instances(masks: Array, steps: Sequence[Warp | Displace], style: Style) -> Array:
     """`masks` is `[N,H,W,1]`. Borders are ignored: an object's reflection is not that object."""
     for at, step in enumerate(steps):
-        if isinstance(step, Displace) and step._tiles is not None:
+        if isinstance(step, Displace) and step.tiles is not None:
             # Coordinates that are interpolated across a seam would read from anywhere between.
-            masks = step._tiles.copy(move_instances(masks, steps[:at], style))
+            masks = step.tiles.copy(move_instances(masks, steps[:at], style))
             return move_instances(masks, steps[at + 1 :], style)
     if not steps:
         return masks
     size = masks.shape[1:3]
     moves = _merged(steps, size)
     last = moves[-1]
-    size_out = last.size if isinstance(last, Chain) else last.offsets.shape[:2]
+    size_out = last.size if isinstance(last, WarpChain) else last.offsets.shape[:2]
     check_growth((*size_out, len(masks)), (*size, len(masks)))
     if not len(masks):
         return np.empty((0, *size_out, 1), masks.dtype)
-    if len(moves) == 1 and isinstance(last, Chain) and suits(style, masks.dtype, 1):
+    if len(moves) == 1 and isinstance(last, WarpChain) and suits(style, masks.dtype, 1):
         program = Program(style, Levels(masks.dtype), 1)
         if within_reach(*size) and all(map(program.add, map(_plain, steps))):
             program.run(masks, result := np.empty((len(masks), *size_out, 1), masks.dtype))
@@ -59,8 +58,8 @@ def _plain(step: Any) -> Warp:
     return Warp(step.matrix, step.size, antialias=False)
 
 
-def _merged(steps: Sequence[Warp | Displace], size: tuple[int, int]) -> list[Chain | Displace]:
-    moves: list[Chain | Displace] = []
+def _merged(steps: Sequence[Warp | Displace], size: tuple[int, int]) -> list[WarpChain | Displace]:
+    moves: list[WarpChain | Displace] = []
     warps: list[Warp] = []
     for step in steps:
         if isinstance(step, Warp):
@@ -71,12 +70,12 @@ def _merged(steps: Sequence[Warp | Displace], size: tuple[int, int]) -> list[Cha
     return [*moves, *(chains(size, warps) if warps else ())]
 
 
-def _overall_offsets(moves: Sequence[Chain | Displace], size: tuple[int, int]) -> Array:
+def _overall_offsets(moves: Sequence[WarpChain | Displace], size: tuple[int, int]) -> Array:
     """Send a picture of coordinates through `moves`, to see where each output pixel reads."""
     ramp = np.dstack([_grid(size), np.ones(size, np.float32)])
     nothing = np.zeros(3, np.float32)
     for move in moves:
-        if isinstance(move, Chain):
+        if isinstance(move, WarpChain):
             ramp = warping.render(ramp, move, nothing)
         else:
             ramp = resample.displace(ramp, move.offsets, "linear", "constant", nothing)

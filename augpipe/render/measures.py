@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from augpipe.core.buffers import Array
 from augpipe.core.steps import ColorMatrix, Curve, Gain, Pointwise
-from augpipe.kernels import colour
-from augpipe.kernels.buffers import Array
+from augpipe.render.opencv import colour
 
 
 def contrast(pixels: Array, white: float, factor: float) -> Pointwise:

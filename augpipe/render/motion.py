@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import matrix as mx
+from augpipe.core.buffers import Array
 from augpipe.core.steps import Displace, Step, Warp
-from augpipe.kernels import matches
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.resample import BORDERS, MIRROR, REFLECT, REPLICATE
-from augpipe.render.fusion import NONE, Chain, chains
+from augpipe.geometry import flow_ends
+from augpipe.render.fusion import NONE, WarpChain, chains
+from augpipe.render.opencv.resample import BORDERS, MIRROR, REFLECT, REPLICATE
 from augpipe.render.records import LENGTH
 
 _BORDERS = list(BORDERS)
@@ -21,7 +21,9 @@ _BORDERS = list(BORDERS)
 class Motion:
     """Steps that run as one: a chain of warps, a displacement, or a move across frames."""
 
-    def __init__(self, steps: Sequence[Step], size: tuple[int, int], chain: Chain | None) -> None:
+    def __init__(
+        self, steps: Sequence[Step], size: tuple[int, int], chain: WarpChain | None
+    ) -> None:
         step = steps[0]
         self.steps, self.matrix, self.size = steps, mx.IDENTITY, size
         self.window, self.border = mx.frame(size), NONE
@@ -33,7 +35,7 @@ class Motion:
             self.border, self.copies = chain.border, chain.interpolation == NONE
         elif isinstance(step, Displace):
             self.offsets, self.border = step.offsets, _BORDERS.index(step.border)
-            self.copies = step._shortcut is not None
+            self.copies = step.shortcut is not None
 
     def mirrored(self) -> Any:
         """Whether the output is a mirror image: a bool, or `[H,W]` if the border reflects."""
@@ -70,7 +72,7 @@ class Motion:
             x, y = x + self.smeared(0), y + self.smeared(1)
         if self.offsets is not None:
             planes = np.stack([x, y], axis=-1, dtype=np.float32).reshape(-1, *self.size, 2)
-            moved = [matches.follow_vectors(self.offsets, plane, self.copies) for plane in planes]
+            moved = [flow_ends.follow_vectors(self.offsets, plane, self.copies) for plane in planes]
             return np.reshape(moved, vectors.shape)
         a, b, _, d, e, _, g, h, i = map(float, self.matrix)
         across, down = a * x + b * y, d * x + e * y

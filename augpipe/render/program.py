@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import columns
+from augpipe.core.buffers import Array, aligned
 from augpipe.core.columns import Rows
+from augpipe.core.dtypes import quantize
+from augpipe.core.jit import loading
 from augpipe.core.levels import Levels
 from augpipe.core.steps import ColorMatrix, Convert, Curve, Erase, Gain, Measured, Step, Warp
-from augpipe.kernels.buffers import Array, aligned
-from augpipe.kernels.compiled.jit import loading
-from augpipe.kernels.pointwise import quantize
-from augpipe.kernels.resample import LONGEST_SIDE
-from augpipe.render import colour, measures, records
-from augpipe.render.erasing import erase_fill
+from augpipe.render import measures, records
+from augpipe.render.opencv import recolouring
+from augpipe.render.opencv.erasing import erase_fill
+from augpipe.render.opencv.resample import LONGEST_SIDE
 from augpipe.render.style import Style
 
 _BYTES, _FLOAT32 = np.dtype(np.uint8), np.dtype(np.float32)
@@ -29,7 +30,7 @@ _MOST_HOLES = 64
 @cache
 def _kernel() -> Any:
     with loading:
-        from augpipe.render.fused import run
+        from augpipe.render.compiled.fused import run
 
     # Numba's dispatcher would work out the type of each argument, in every call.
     return next(iter(run.overloads.values())).entry_point
@@ -108,9 +109,9 @@ class Program:
         self.call(source, out, program)
 
     def call(self, source: Array, out: Array, program: Array) -> None:
-        gap, size, brain = 0, out.itemsize, False
+        gap, size, bfloat = 0, out.itemsize, False
         if self.style.reformed:
-            gap, brain = _gap(out), out.dtype.kind == "V"
+            gap, bfloat = _gap(out), out.dtype.kind == "V"
             program = _with_narrow_holes(program, out.dtype, gap > 0) if size == 2 else program
             out = out[..., :1] if gap else out
         if not source.flags.c_contiguous and not _has_plain_rows(source):
@@ -123,7 +124,7 @@ class Program:
             self.colours if self.style.smooth else 0,
             self.fill,
             size,
-            brain,
+            bfloat,
             gap,
         )
 
@@ -132,8 +133,8 @@ class Program:
         return True
 
     def _curve(self, step: Curve, rows: Rows) -> bool:
-        if step._shortcut is not None:
-            tables = step._shortcut(colour.ramp_of(_BYTES))
+        if step.shortcut is not None:
+            tables = step.shortcut(recolouring.ramp_of(_BYTES))
         else:
             params = step.params
             if type(rows) is not int:
@@ -158,7 +159,7 @@ class Program:
     def _matrix(self, step: ColorMatrix, rows: Rows) -> bool:
         if step.matrix.shape != (3, 3) or self.colours != 3:
             return False
-        matrix = colour.with_offsets(step, 3)
+        matrix = recolouring.with_offsets(step, 3)
         matrix[:, 3] *= 255
         self.write(records.MATRIX, rows, *matrix.ravel().tolist())
         return True
@@ -181,7 +182,7 @@ class Program:
     def _convert(self, step: Convert, rows: Rows) -> bool:
         if step.dtype != _FLOAT32:
             return False
-        scales, offsets, _, self.levels = colour.conversion(
+        scales, offsets, _, self.levels = recolouring.conversion(
             self.levels, step.dtype, step.mean, step.std, self.channels, self.style.alpha
         )
         unused = (0,) * (4 - self.channels)

@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
+from augpipe.core.buffers import Array, read_only
+from augpipe.core.dtypes import quantize
 from augpipe.core.errors import located
 from augpipe.core.levels import Levels
 from augpipe.core.steps import Erase, Step
-from augpipe.kernels.buffers import Array, read_only
-from augpipe.kernels.pointwise import quantize
 from augpipe.render.motion import Motion, first_motion
 from augpipe.render.raster import Raster
 
@@ -20,13 +20,13 @@ _PLACES = Levels(np.dtype(np.int32), (-1,))
 class Meaning(Protocol):
     """What a kind of target says about its values."""
 
-    _blends_fill: bool
+    blends_fill: bool
     """Whether values may blend with a fill that is not missing."""
 
-    def _holes(self, values: Array) -> Array | None:
+    def missing_pixels(self, values: Array) -> Array | None:
         """Which of `[..., C]` values are missing, in that shape. None if none can be."""
 
-    def _carried(self, values: Array, motion: Motion) -> Array:
+    def carried(self, values: Array, motion: Motion) -> Array:
         """The values that `motion` has resampled, as they read in its output."""
 
 
@@ -60,20 +60,20 @@ class Quantities(Raster):
                 self.pixels = self._after(motion.steps, self._array(), self.levels)
                 continue
             try:
-                self.pixels = self.meaning._carried(self._resampled(motion), motion)
+                self.pixels = self.meaning.carried(self._resampled(motion), motion)
             except ValueError as error:
                 origin = " or ".join(dict.fromkeys(step.origin for step in motion.steps))
                 raise located(error, self.style.name, origin) from error
         return super().render(out)
 
     def _resampled(self, motion: Motion) -> Array:
-        pixels, holes_of = self._array(), self.meaning._holes
+        pixels, holes_of = self._array(), self.meaning.missing_pixels
         if motion.copies or (holes := holes_of(pixels)) is None:
             return self._after(motion.steps, pixels, self.levels)
         wide = np.dtype(np.float64 if pixels.dtype == np.float64 else np.float32)
         fill = self.fill(pixels.shape[-1])
         # NaN spreads to every pixel that reads a hole, and so marks them.
-        apart = np.logical_or(holes_of(fill), not self.meaning._blends_fill)  # type: ignore[arg-type]
+        apart = np.logical_or(holes_of(fill), not self.meaning.blends_fill)  # type: ignore[arg-type]
         marked_fill = tuple(np.where(apart, np.nan, fill).tolist())
         marked = read_only(np.asarray(pixels, wide))
         if sparse := holes.any():

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from augpipe.codecs.jpeg import Jpeg
+from augpipe.core.buffers import Array, read_only, with_channels
 from augpipe.core.errors import AFTER_NORMALIZE, UNPLANNED, located
 from augpipe.core.levels import Levels, fill_values
+from augpipe.core.limits import check_growth
 from augpipe.core.steps import (
     ColorMatrix,
     Displace,
@@ -20,20 +23,18 @@ from augpipe.core.steps import (
     Warp,
 )
 from augpipe.core.volume_steps import Windowing
-from augpipe.kernels import resample, stacks
-from augpipe.kernels.buffers import Array, read_only, with_channels
-from augpipe.kernels.jpeg import Jpeg
-from augpipe.kernels.limits import check_growth
-from augpipe.render import records, sampling, volume, warping
-from augpipe.render.colour import measure, recolour
-from augpipe.render.erasing import erase
-from augpipe.render.filtering import run_kernel
-from augpipe.render.fusion import NONE, Chain, chains
+from augpipe.render import records, sampling
+from augpipe.render.fusion import NONE, WarpChain, chains
 from augpipe.render.instances import move_instances
+from augpipe.render.opencv import resample, stacks, warping
+from augpipe.render.opencv.erasing import erase
+from augpipe.render.opencv.filtering import run_kernel
+from augpipe.render.opencv.recolouring import measure, recolour
+from augpipe.render.opencv.windowing import windowed
 from augpipe.render.program import Program, Ready, suits, within_reach
 from augpipe.render.style import Style
-from augpipe.render.volume_filtering import filter_stack
-from augpipe.render.windowing import windowed
+from augpipe.render.volume import moves
+from augpipe.render.volume.filtering import filter_stack
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -145,7 +146,7 @@ class Raster:
 
     def _run_stacked(self, steps: list[Step], start: int, out: Array | None) -> int:
         """Run the steps from `start` that act across frames or slices. Gives their end, or 0."""
-        result = volume.render(self._array(), steps, start, self.style, self.levels, out)
+        result = moves.render(self._array(), steps, start, self.style, self.levels, out)
         if result is None:
             return 0
         self.pixels, self.levels, end = result
@@ -303,7 +304,7 @@ class Raster:
         assert not isinstance(pixels, Jpeg)
         return pixels
 
-    def _warp_planes(self, pixels: Array, chain: Chain, out: Array | None) -> Array:
+    def _warp_planes(self, pixels: Array, chain: WarpChain, out: Array | None) -> Array:
         a, b, x, d, e, y, *_ = chain.matrix
         if pixels.ndim == 4 and chain.interpolation == NONE and (a, b, d, e) == (1, 0, 0, 1):
             left, top, right, bottom = sampling.pixels_of(chain.window)
@@ -322,8 +323,8 @@ class Raster:
         return self._restored(result)
 
     def _displace(self, pixels: Array, step: Displace) -> Array:
-        if step._shortcut is not None:
-            return step._shortcut(pixels)
+        if step.shortcut is not None:
+            return step.shortcut(pixels)
         plain, fill, nearest = self._plain(pixels)
         interpolation = "nearest" if nearest else step.interpolation
         offsets, border = step.offsets, step.border

@@ -7,7 +7,7 @@ stand together, and finish with `END`.
 from typing import Any
 
 from augpipe.core.steps import Warp
-from augpipe.kernels.resample import BORDERS, INTERPOLATIONS
+from augpipe.render.opencv.resample import BORDERS, INTERPOLATIONS
 
 LENGTH = 16
 ROW, FIRST = 1, 2

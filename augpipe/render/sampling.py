@@ -7,6 +7,7 @@ from a point of the output to the point of the source that it shows.
 import math
 from typing import Any, TypeAlias
 
+from augpipe.core.jit import compilable
 from augpipe.core.matrix import (
     EPSILON,
     IDENTITY,
@@ -19,9 +20,8 @@ from augpipe.core.matrix import (
     product,
     translation,
 )
-from augpipe.kernels.compiled.jit import compilable
-from augpipe.kernels.resample import AREA, CONSTANT, MIRROR, NEAREST, REFLECT, REPLICATE, WRAP
-from augpipe.render.fusion import LONGEST_CHAIN, NONE, Chain, read_warp
+from augpipe.render.fusion import LONGEST_CHAIN, NONE, WarpChain, read_warp
+from augpipe.render.opencv.resample import AREA, CONSTANT, MIRROR, NEAREST, REFLECT, REPLICATE, WRAP
 from augpipe.render.records import LENGTH
 
 Window: TypeAlias = tuple[int, int, int, int]
@@ -49,7 +49,7 @@ def repeats(border: int) -> bool:
 
 
 @compilable
-def visible(chain: Chain, back: Matrix, lines: Any) -> tuple[Window, int, int]:
+def visible(chain: WarpChain, back: Matrix, lines: Any) -> tuple[Window, int, int]:
     """The upright part of the output that is not fill, the border to read it with, and a count.
 
     That many slanted edges cut it further. They are written to `lines`, as the a, b and c of
@@ -93,7 +93,7 @@ def visible(chain: Chain, back: Matrix, lines: Any) -> tuple[Window, int, int]:
 
 
 @compilable
-def shrinkage(chain: Chain, back: Matrix, size: tuple[float, float]) -> tuple[float, float]:
+def shrinkage(chain: WarpChain, back: Matrix, size: tuple[float, float]) -> tuple[float, float]:
     """Source pixels for each output pixel along the source's x and y, at the output's middle.
 
     It is 1 for a chain that is not to be antialiased.
@@ -133,7 +133,7 @@ def halved(side: int, shrink: float, border: int) -> tuple[int, float]:
     return (side + 1) // 2 if side & 3 == 3 else side // 2, 0.5
 
 
-def jpeg_reduction(chain: Chain) -> int:
+def jpeg_reduction(chain: WarpChain) -> int:
     """By how much the decoder may reduce a JPEG that `chain` reads."""
     left, top, right, bottom = pixels_of(chain.window)
     if repeats(chain.border) or right == left or bottom == top:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.matrix import Rect
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Step, Warp
-from augpipe.kernels.buffers import Array
 from augpipe.render.raster import Raster
 
 Extent: TypeAlias = tuple[Any, ...]
@@ -33,16 +33,18 @@ class Inlet:
 
     @cached_property
     def reader(self) -> Any:
-        recoloured = bool(self.ranged_by) and self.field.target._has_alpha
+        recoloured = bool(self.ranged_by) and self.field.target.has_alpha
         return self.final.reader and self.final.reader._replace(recoloured=recoloured)
 
     @cached_property
     def opener(self) -> Any:
-        return self.field.target._opener()
+        return self.field.target.track_opener()
 
     @cached_property
     def style(self) -> Any:
-        return self.field.target._style(self.field, self.fused)._replace(reformed=self.reformed)
+        return self.field.target.render_style(self.field, self.fused)._replace(
+            reformed=self.reformed
+        )
 
 
 class Outlet(NamedTuple):

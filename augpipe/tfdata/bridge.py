@@ -8,13 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from augpipe.core.spec import Field, Spec
-from augpipe.engine import asides
+from augpipe.engine import failures
+from augpipe.engine.call import Pipeline
 from augpipe.engine.describe import Layout, Slot, field_name, is_batch
-from augpipe.engine.pipeline import Pipeline
 from augpipe.engine.plan import Plan
-from augpipe.engine.program import Program, layout_of
+from augpipe.engine.planner import Planner, layout_of
 from augpipe.engine.seeds import seed_words
 from augpipe.engine.structure import Leaf
+from augpipe.engine.switching import check_switch
 from augpipe.engine.undeclared import check_undeclared, flat_values
 from augpipe.engine.values import as_value, is_tensor
 from augpipe.tfdata import jobs, ragged, seeding
@@ -29,7 +30,7 @@ _LONE_SAMPLE = (
 
 def call_on_tensors(
     pipeline: Pipeline,
-    program: Program,
+    program: Planner,
     leaves: Sequence[Leaf],
     values: Sequence[Any],
     switches: dict[Any, Any],
@@ -38,7 +39,7 @@ def call_on_tensors(
 ) -> tuple[Plan, list[list[Any]], Any]:
     if any(map(_rank, values)):
         pairs = enumerate(zip(values, program.slots, strict=True))
-        if jagged := [i for i, (v, slot) in pairs if slot.target._is_uneven and is_uneven(v)]:
+        if jagged := [i for i, (v, slot) in pairs if slot.target.is_uneven and is_uneven(v)]:
             even = [evened(value) if i in jagged else value for i, value in enumerate(values)]
             plan, views, rows = call_on_tensors(
                 pipeline, program, leaves, even, switches, seed, how
@@ -66,8 +67,8 @@ def call_on_tensors(
     inputs += [part for tensor in tensors for part in _parts(tensor)]
     for key, value in switches.items():
         inputs.append(tf.convert_to_tensor(value))
-        asides.check_switch(key, _layout(inputs[-1]).shape, plan.before)
-    names = asides.file_names(leaves, plan.before)
+        check_switch(key, _layout(inputs[-1]).shape, plan.before)
+    names = failures.file_names(leaves, plan.before)
     if named := bool(names) and all(isinstance(each, tf.Tensor) for each in names):
         inputs.append(tf.stack(names))
     if plan.skips and not plan.before.batch:
@@ -112,7 +113,7 @@ def _length(value: Any) -> Any:
 
 def _eagerly(
     pipeline: Pipeline,
-    program: Program,
+    program: Planner,
     leaves: Sequence[Leaf],
     values: Sequence[Any],
     switches: dict[Any, Any],

@@ -9,9 +9,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from augpipe.core.buffers import Array
 from augpipe.datasets.table import Objects, Table
-from augpipe.kernels.buffers import Array
-from augpipe.targets.objects import PADDING
+from augpipe.targets.objects.base import PADDING
 from augpipe.tfdata import jobs
 from augpipe.tfdata.crossing import cross
 

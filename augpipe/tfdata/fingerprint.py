@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from augpipe.core.draw import Drawer
+from augpipe.core.base_transform import BaseTransform
 
 
-def fingerprint(transform: Drawer) -> tuple[str, str]:
+def fingerprint(transform: BaseTransform) -> tuple[str, str]:
     """One digest of the code of users' transforms, and one of all else that this code reads.
 
     The code is that of their methods, and of the functions of the same module that those name. The
@@ -28,7 +28,7 @@ def fingerprint(transform: Drawer) -> tuple[str, str]:
         value = _unwrapped(value)
         rest.update(_plain(value).encode())
         key = id(value), home, names if isinstance(value, types.ModuleType) else ()
-        if key in seen or isinstance(value, Drawer):
+        if key in seen or isinstance(value, BaseTransform):
             return
         seen[key] = value
         if not isinstance(value, types.FunctionType):
@@ -44,7 +44,7 @@ def fingerprint(transform: Drawer) -> tuple[str, str]:
                         add(value.__globals__[name], home, block.co_names)
             add((value.__defaults__, value.__kwdefaults__, value.__closure__), None)
 
-    for each in transform._walk():
+    for each in transform.walk_tree():
         for kind in type(each).__mro__:
             if kind is not object and not kind.__module__.startswith("augpipe."):
                 for name, member in sorted(vars(kind).items()):
@@ -76,7 +76,7 @@ def _parts(value: Any, names: tuple[str, ...]) -> list[Any]:
         return [item for item in items if not isinstance(item, int | float | str | np.ndarray)]
     if isinstance(value, type):
         kinds = [kind for kind in value.__mro__ if _is_users(kind.__module__)]
-        return [] if issubclass(value, Drawer) else [dict(vars(kind)) for kind in kinds]
+        return [] if issubclass(value, BaseTransform) else [dict(vars(kind)) for kind in kinds]
     return (
         [type(value), getattr(value, "__dict__", None)] if _is_users(type(value).__module__) else []
     )

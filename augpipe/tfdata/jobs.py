@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from augpipe.core.draw import REGISTRY, Drawer
+from augpipe.core.base_transform import REGISTRY, BaseTransform
 from augpipe.core.version import VERSION
-from augpipe.datasets.segmentation import decode_masks
-from augpipe.engine import serial
+from augpipe.datasets.formats.coco_segmentation import decode_masks
+from augpipe.engine.call import execute
 from augpipe.engine.describe import Slot
-from augpipe.engine.pipeline import execute
-from augpipe.engine.program import Program
+from augpipe.engine.planner import Planner
 from augpipe.engine.undeclared import check_values
+from augpipe.saving import json_format
 from augpipe.tfdata import ragged
 from augpipe.tfdata.fingerprint import fingerprint
 
@@ -49,7 +49,7 @@ class PipelineJob:
 
     def __init__(
         self,
-        program: Program,
+        program: Planner,
         partitions: Sequence[tuple[int, Sequence[int]]],
         named: bool,
         checks: Sequence[str],
@@ -107,21 +107,21 @@ def _words(seed: np.ndarray) -> Any:
 
 
 def for_pipeline(
-    program: Program,
+    program: Planner,
     partitions: Sequence[tuple[int, Sequence[int]]],
     named: bool,
     checks: Sequence[str],
 ) -> bytes:
     """The job that runs `program`: one that any process can run, if the pipeline has a JSON."""
     transform = program.transform
-    own = sorted({each._name for each in transform._walk() if not each._builtin})
+    own = sorted({each.saved_name for each in transform.walk_tree() if not each.is_builtin})
     try:
         if not any("<locals>" in name for name in own):
             code, constants = fingerprint(transform)
             document = {
                 "augpipe": VERSION,
-                "pipeline": serial.encode(transform),
-                "slots": serial.encode(program.slots),
+                "pipeline": json_format.encode(transform),
+                "slots": json_format.encode(program.slots),
                 "partitions": partitions,
                 "named": named,
                 "checks": checks,
@@ -144,13 +144,13 @@ def for_pipeline(
     )
 
 
-def _local_part(transform: Drawer) -> str:
+def _local_part(transform: BaseTransform) -> str:
     """Names the innermost transform that keeps a pipeline in this process."""
-    for each in reversed(list(transform._walk())):
-        if "<locals>" in each._name:
+    for each in reversed(list(transform.walk_tree())):
+        if "<locals>" in each.saved_name:
             return f"{type(each).__name__}, a class defined inside a function"
         try:
-            serial.encode(each)
+            json_format.encode(each)
         except ValueError:
             return f"a {type(each).__name__} that has no JSON"
     return "a transform that does not come back equal from its JSON"
@@ -200,16 +200,16 @@ def _parse(text: bytes) -> Any:
     for name in document["own"]:
         if name not in REGISTRY:
             raise ValueError(_unknown(name))
-    transform = serial.decode(document["pipeline"])
+    transform = json_format.decode(document["pipeline"])
     if fingerprint(transform)[0] != document["code"]:
         raise ValueError(
             f"augpipe: the code of {', '.join(document['own'])} differs from the code that this "
             "dataset was built with. Use the same module and Python version everywhere, and "
             "restart the workers after an edit."
         )
-    slots = [Slot(*slot) for slot in serial.decode(document["slots"])]
+    slots = [Slot(*slot) for slot in json_format.decode(document["slots"])]
     return PipelineJob(
-        Program(transform, slots), document["partitions"], document["named"], document["checks"]
+        Planner(transform, slots), document["partitions"], document["named"], document["checks"]
     )
 
 

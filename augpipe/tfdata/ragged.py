@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from augpipe.kernels.buffers import Array
+from augpipe.core.buffers import Array
 
 
 def unpack(inputs: Sequence[Any], ranks: Sequence[int]) -> list[Any]:

@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 from augpipe.core import params
-from augpipe.engine.pipeline import Pipeline
+from augpipe.engine.call import Pipeline
 from augpipe.engine.seeds import generator, launcher_rank, seed_words
 from augpipe.engine.transform import Transform
 from augpipe.engine.values import is_tensor
@@ -112,7 +112,7 @@ def seeded(
             raise type(error)(f"seeded: epoch {error}") from None
 
     def apply(dataset: tf.data.Dataset) -> tf.data.Dataset:
-        task, random = _task(), transform._is_random()
+        task, random = _task(), transform.is_stochastic()
         if random:
             _refuse_repeats(dataset, words)
 

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from augpipe.core.spec import Field
-from augpipe.targets.objects import PADDING
+from augpipe.targets.objects.base import PADDING
 
 
 def is_uneven(value: Any) -> bool:
@@ -22,7 +22,7 @@ def evened(value: Any) -> Any:
 
 def unevened(output: Any, given: Any, field: Field) -> Any:
     """`output` without its padding, unless `PadBoxes` asks for that or it holds no polygons."""
-    if field.padded or not field.target._is_uneven:
+    if field.padded or not field.target.is_uneven:
         return output
     batched = isinstance(output, tf.RaggedTensor)
     rows = output.values if batched else output

@@ -10,17 +10,15 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 
 from augpipe.core import columns, params
-from augpipe.core.draw import Drawn, Where
+from augpipe.core.base_transform import Drawn, Where
 from augpipe.core.frozen import FrozenDict
 from augpipe.core.params import Param, Rng, WholeSpan
 from augpipe.core.spec import Spec
 from augpipe.core.view import View
-from augpipe.engine.pipeline import setting
+from augpipe.engine.call import setting
 from augpipe.engine.seeds import seed_words
 from augpipe.engine.transform import Chained, Container, Forking, Transform
 from augpipe.targets.target import Target
-
-__all__ = ["Branches", "Compose", "OneOf", "RandomOrder", "SomeOf", "Views"]
 
 Transforms: TypeAlias = Param[Sequence[Transform], tuple[Transform, ...]]
 
@@ -89,7 +87,7 @@ class Compose(Chained):
     def _validate(self) -> None:
         setting(self, "targets")
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return self.transforms
 
     def __len__(self) -> int:
@@ -129,7 +127,7 @@ class OneOf(Container):
         default=None, low=0
     )
 
-    _batched = True
+    draws_columns = True
 
     def _validate(self) -> None:
         if self.weights and (len(self.weights) != len(self.transforms) or not sum(self.weights)):
@@ -145,13 +143,13 @@ class OneOf(Container):
         choices = np.searchsorted(ends, place, side="right")
         return [Where(choices == index, each) for index, each in enumerate(self.transforms)]
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return self.transforms
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         weights = self.weights or [1.0] * len(self.transforms)
         possible = itertools.compress(self.transforms, weights)
-        return either(self, [transform._infer(spec) for transform in possible])
+        return either(self, [transform.infer_spec(spec) for transform in possible])
 
 
 class SomeOf(Container):
@@ -176,10 +174,10 @@ class SomeOf(Container):
         chosen = rng.integers(total, size=count) if self.replace else rng.permutation(total)[:count]
         return [self.transforms[index] for index in (chosen if self.shuffle else sorted(chosen))]
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return self.transforms
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return _any_selection(self, spec, self.n, self.shuffle, self.replace)
 
 
@@ -194,10 +192,10 @@ class RandomOrder(Container):
     def draw(self, rng: Rng, view: View) -> Drawn:
         return [self.transforms[index] for index in rng.permutation(len(self.transforms))]
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return self.transforms
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return _any_selection(self, spec, (len(self.transforms),) * 2, True, False)
 
 
@@ -216,7 +214,7 @@ class Views(Forking):
     def _view(self) -> Transform:
         return Compose(self.transforms)
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return (self._view,) * self.n
 
 
@@ -228,13 +226,13 @@ class Branches(Forking):
 
     transforms: Transforms = params.custom(_read_choices)
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return self.transforms
 
 
 def _set_like(whole: Compose, transforms: Sequence[Transform], p: float = 1) -> Compose:
     """A `Compose` of `transforms` with the settings of `whole`, wherever they stand in it."""
-    fuse = all(getattr(each, "fuse", True) for each in whole._walk())
+    fuse = all(getattr(each, "fuse", True) for each in whole.walk_tree())
     targets, seed = setting(whole, "targets"), setting(whole, "seed")
     return Compose(transforms, targets, seed=seed, fuse=fuse, p=p)
 
@@ -257,18 +255,18 @@ def _any_selection(
     container: Transform, spec: Spec, counts: tuple[int, ...], shuffle: bool, replace: bool
 ) -> Spec:
     """What holds after every selection that can be drawn."""
-    children = container._children()
+    children = container.sub_transforms()
     orders = len(children) ** counts[1] if replace else math.perm(len(children), counts[1])
     if orders > _MOST_ORDERS:
         # Too many to try. What no child changes any further holds for them all.
-        while (wider := either(container, [spec, *(t._infer(spec) for t in children)])) != spec:
+        while (wider := either(container, [spec, *(t.infer_spec(spec) for t in children)])) != spec:
             spec = wider
         return spec
     reached: dict[tuple[int, ...], Spec] = {(): spec}
     ends = [spec] * (counts[0] == 0)
     for count in range(1, counts[1] + 1):
         reached = {
-            (*used, index): child._infer(before)
+            (*used, index): child.infer_spec(before)
             for used, before in reached.items()
             for index, child in enumerate(children)
             if (replace or index not in used) and (shuffle or index >= max(used, default=0))

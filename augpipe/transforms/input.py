@@ -7,19 +7,16 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from augpipe.codecs.foreign import why_remote
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.core.params import Dtype, Param, Rng
 from augpipe.core.reader import Background, Reader
 from augpipe.core.spec import Field, Spec
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.foreign import why_remote
-
-__all__ = ["Decode", "read_image"]
-
 
 FileDtype: TypeAlias = Literal["uint8", "uint16", "int16", "float32"]
 GivenBackground: TypeAlias = int | Sequence[int] | Literal["auto"] | None
@@ -59,24 +56,24 @@ class Decode(Transform):
     errors: Literal["raise", "skip"] = params.choice(default="raise", kw_only=True)
 
     geometric = False
-    _random = False
-    _batched = True
-    _once_implied = (("background", None),)
+    uses_rng = False
+    draws_columns = True
+    once_implied = (("background", None),)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        """Files are opened when a sample is loaded, by the readers that `_spec` gives them."""
+        """Files are opened when a sample is loaded, by the readers from `output_spec`."""
 
-    def _admit(self, spec: Spec) -> Spec:
+    def check_input(self, spec: Spec) -> Spec:
         return spec
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return spec.changed(lambda field: self._opened(field) if field.encoded else field)
 
     def _opened(self, field: Field) -> Field:
         dtype = np.dtype(self.dtype)
         reader = Reader(self.channels, dtype, self.orient, self.errors, self.background)
         try:
-            return field.target._decoded(field, reader)
+            return field.target.after_decoding(field, reader)
         except ValueError as error:
             raise Refusal(f"Decode on {field.name}: {error}") from None
 

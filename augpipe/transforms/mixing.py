@@ -24,8 +24,6 @@ from augpipe.engine.batch import Batch
 from augpipe.engine.transform import Mixing
 from augpipe.transforms.geometry.crop import offset, window
 
-__all__ = ["CopyPaste", "CutMix", "MixUp", "Mosaic"]
-
 
 class MixUp(Mixing):
     """Blend each sample with another, by a weight drawn from Beta(`alpha`, `alpha`).
@@ -38,14 +36,14 @@ class MixUp(Mixing):
     num_classes: int | None = params.number(default=None, low=1, high=10**7, whole=True)
     alpha: float = params.number(default=0.2, low=1e-6)
 
-    _events = (Event.BLEND,)
+    geometry_events = (Event.BLEND,)
 
-    def _mix(self, rng: Rng, batch: Batch) -> Batch:
+    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
         others = mixing.partners(batch, rng)
         mixing.blend(batch, others, 1 - rng.beta(self.alpha, self.alpha, batch.count))
         return batch
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return mixing.mixed_spec(spec, 2)
 
 
@@ -60,7 +58,7 @@ class CutMix(Mixing):
     num_classes: int | None = params.number(default=None, low=1, high=10**7, whole=True)
     alpha: float = params.number(default=1.0, low=1e-6)
 
-    def _mix(self, rng: Rng, batch: Batch) -> Batch:
+    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
         others, windows, corners, shares = mixing.partners(batch, rng), [], [], []
         for row in range(batch.count):
             size, share = batch.extent_of(row)[-2:], math.sqrt(1 - rng.beta(self.alpha, self.alpha))
@@ -73,7 +71,7 @@ class CutMix(Mixing):
         mixing.paste(batch, others, corners, np.array(shares), covers=batch.count > 1)
         return batch
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return mixing.mixed_spec(spec, 2)
 
 
@@ -100,7 +98,7 @@ class Mosaic(Mixing):
     )
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
 
-    def _mix(self, rng: Rng, batch: Batch) -> Batch:
+    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
         sizes = [self.size or batch.extent_of(row)[-2:] for row in range(batch.count)]
         layouts = [self._layout(rng, batch, row, size) for row, size in enumerate(sizes)]
         first, *rest = zip(*layouts, strict=True)
@@ -140,7 +138,7 @@ class Mosaic(Mixing):
         mixing.warp_each(pieces, [tile.stretch for tile in tiles], "Mosaic")
         return pieces
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return replace(mixing.mixed_spec(spec, 4), size=self.size or spec.size)
 
 
@@ -165,7 +163,7 @@ class CopyPaste(Mixing):
 
     share: float = params.probability(default=0.5, kw_only=False)
 
-    def _mix(self, rng: Rng, batch: Batch) -> Batch:
+    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
         others, masks = mixing.partners(batch, rng), _instance_masks(batch.spec)
         present = others.tracks[masks].owner.present(final=True)
         mixing.paste_objects(
@@ -173,7 +171,7 @@ class CopyPaste(Mixing):
         )
         return batch
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         _instance_masks(spec)
         return mixing.mixed_spec(spec, 2)
 
@@ -181,6 +179,6 @@ class CopyPaste(Mixing):
 def _instance_masks(spec: Spec) -> int:
     """The position of the first field with a mask for each object."""
     for index, field in enumerate(spec.fields):
-        if field.target._gives_mask and field.owner is not None:
+        if field.target.gives_mask and field.owner is not None:
             return index
     raise lacking("InstanceMasks")

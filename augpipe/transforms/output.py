@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.errors import Refusal, located
 from augpipe.core.levels import ImageDtype, converted
 from augpipe.core.params import Dtype, Numbers, Rng
@@ -17,20 +17,9 @@ from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import Convert
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric, Writing
-from augpipe.targets.box_formats import BoxFormat
-from augpipe.targets.oriented_boxes import Angle, OrientedFormat
-from augpipe.targets.polygons import PolygonFormat
-
-__all__ = [
-    "IMAGENET_MEAN",
-    "IMAGENET_STD",
-    "ChannelsFirst",
-    "ConvertBoxes",
-    "Normalize",
-    "PadBoxes",
-    "ToDtype",
-    "ToFloat",
-]
+from augpipe.targets.objects.box_formats import BoxFormat
+from augpipe.targets.objects.oriented_boxes import Angle, OrientedFormat
+from augpipe.targets.objects.polygons import PolygonFormat
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -42,11 +31,11 @@ FloatDtype = Literal["float32", "float16", "bfloat16"]
 
 
 class _Converting(Photometric):
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     @property
-    def _step(self) -> Convert:
+    def fixed_step(self) -> Convert:
         raise NotImplementedError
 
     @property
@@ -54,10 +43,10 @@ class _Converting(Photometric):
         return None
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return self._step
+        return self.fixed_step
 
-    def _spec(self, spec: Spec) -> Spec:
-        step = self._step
+    def output_spec(self, spec: Spec) -> Spec:
+        step = self.fixed_step
 
         def convert(field: Field) -> Field:
             if (
@@ -84,7 +73,7 @@ class _Floating(_Converting):
     def _narrowed(self) -> np.dtype | None:
         return _NARROW.get(self.dtype)
 
-    def _needs_plan(self) -> bool:
+    def needs_plan(self) -> bool:
         return self._narrowed is not None
 
 
@@ -106,7 +95,7 @@ class Normalize(_Floating):
             )
 
     @cached_property
-    def _step(self) -> Convert:
+    def fixed_step(self) -> Convert:
         count = max(len(self.mean), len(self.std))
         return Convert(_FLOAT32, (self.mean * count)[:count], (self.std * count)[:count])
 
@@ -118,7 +107,7 @@ class ToFloat(_Floating):
     """
 
     @cached_property
-    def _step(self) -> Convert:
+    def fixed_step(self) -> Convert:
         return Convert(_FLOAT32)
 
 
@@ -131,7 +120,7 @@ class ToDtype(_Converting):
     dtype: Dtype[ImageDtype] = params.dtype()
 
     @cached_property
-    def _step(self) -> Convert:
+    def fixed_step(self) -> Convert:
         return Convert(np.dtype(self.dtype))
 
 
@@ -143,7 +132,7 @@ class ChannelsFirst(Writing):
     Example: `ChannelsFirst()`
     """
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return spec.with_images(lambda field: replace(field, planar=True))
 
 
@@ -154,12 +143,12 @@ class _BoxOutput(Writing):
     def _concerned(self, fields: list[Field]) -> list[Field]:
         return fields
 
-    def _admit(self, spec: Spec) -> Spec:
+    def check_input(self, spec: Spec) -> Spec:
         return spec
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         spec.require_boxes()
-        chosen = self._concerned([field for field in spec.fields if field.target._gives_boxes])
+        chosen = self._concerned([field for field in spec.fields if field.target.gives_boxes])
 
         def written(field: Field) -> Field:
             try:
@@ -189,11 +178,11 @@ class ConvertBoxes(_BoxOutput):
 
     def _concerned(self, fields: list[Field]) -> list[Field]:
         own = [field for field in fields if self.format in _formats(field.target)]
-        return own or [field for field in fields if not field.target._yields_rows] or fields
+        return own or [field for field in fields if not field.target.yields_rows] or fields
 
     def _written(self, field: Field) -> Field:
         options = {"angle": self.angle} if self.angle and hasattr(field.target, "angle") else {}
-        return field.target._converted(field, self.format, **options)
+        return field.target.with_format(field, self.format, **options)
 
 
 class PadBoxes(_BoxOutput):
@@ -215,7 +204,7 @@ class PadBoxes(_BoxOutput):
         if field.owner is None:
             return field
         field = replace(field, rows=self.max_boxes, padded=True, truncates=self.truncate)
-        return field.target._padded(field, self.max_vertices)
+        return field.target.after_padding(field, self.max_vertices)
 
 
 def _formats(target: Any) -> tuple[str, ...]:

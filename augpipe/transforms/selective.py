@@ -10,17 +10,15 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Among, Drawn, Where
+from augpipe.core.base_transform import Among, Drawn, Where
 from augpipe.core.frozen import FrozenDict
 from augpipe.core.params import Param, Rng
 from augpipe.core.spec import Path, Spec
 from augpipe.core.view import View
-from augpipe.engine.asides import find_key
-from augpipe.engine.drawing import Selection
+from augpipe.engine.dispatch import Selection
+from augpipe.engine.switching import find_key
 from augpipe.engine.transform import Container, Transform
 from augpipe.transforms.containers import Compose, Transforms, either, read_transforms
-
-__all__ = ["Each", "Only", "Switch"]
 
 Key: TypeAlias = str | int
 
@@ -75,31 +73,31 @@ def _read_cases(value: Any) -> FrozenDict:
 class _PerImage(Container):
     """Holds transforms that move no pixel, and so can treat the images of a sample differently."""
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     @cached_property
     def _chain(self) -> Transform:
         return Compose(cast(Any, self).transforms)
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return (self._chain,)
 
     def _validate(self) -> None:
-        for each in self._chain._walk():
+        for each in self._chain.walk_tree():
             # A user's transform counts as geometric unless it says otherwise, so its steps decide.
-            if (each.geometric and each._builtin) or each._is_fork:
+            if (each.geometric and each.is_builtin) or each.is_fork:
                 raise ValueError(
-                    f"{type(each).__name__} {'makes views' if each._is_fork else 'moves pixels'}, "
+                    f"{type(each).__name__} {'makes views' if each.is_fork else 'moves pixels'}, "
                     f"so it must apply to all fields alike. Put it outside {type(self).__name__}."
                 )
 
     def _among(self, spec: Spec, paths: tuple[Path, ...]) -> Spec:
-        after = self._chain._infer(replace(spec, only=paths))
+        after = self._chain.infer_spec(replace(spec, only=paths))
         if len(paths) < len(spec.image_places) and after.size != spec.size:
             raise ValueError("its transforms change the size, which all images must share.")
         fields = tuple(
-            old if old.target._has_pixels and old.path not in paths else new
+            old if old.target.has_pixels and old.path not in paths else new
             for old, new in zip(spec.fields, after.fields, strict=True)
         )
         return replace(after, fields=fields, only=spec.only)
@@ -121,7 +119,7 @@ class Only(_PerImage):
         samples = cast(Selection, view)
         return (Among(self._paths(samples.spec, samples.only), self._chain),)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         return self._among(spec, self._paths(spec, spec.only))
 
     def _paths(self, spec: Spec, within: tuple[Path, ...] | None) -> tuple[Path, ...]:
@@ -150,7 +148,7 @@ class Each(_PerImage):
     def draw(self, rng: Rng, view: View) -> Drawn:
         return [Among((track.field.path,), self._chain) for track in cast(Selection, view).images]
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
             spec = self._among(spec, (field.path,))
         return spec
@@ -175,17 +173,17 @@ class Switch(Container):
         lambda value: None if value is None else _read_case(value), default=None
     )
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         samples = cast(Selection, view)
-        chosen = self._choose(samples.batch.switches, samples.rows)
+        chosen = self.choose_cases(samples.batch.switches, samples.rows)
         if (chosen == chosen[0]).all():
             return (self._choices[chosen[0]],)
         return [Where(chosen == index, self._choices[index]) for index in np.unique(chosen)]
 
-    def _choose(self, switches: Mapping[Any, np.ndarray], rows: Any) -> np.ndarray:
+    def choose_cases(self, switches: Mapping[Any, np.ndarray], rows: Any) -> np.ndarray:
         values = switches[self.field][np.atleast_1d(rows)]
         places = self._by_text if values.dtype.kind in "OSU" else self._by_number
         if values.dtype.kind == "f":
@@ -223,11 +221,11 @@ class Switch(Container):
                 f"{self.field!r} holds numbers, but the cases are for {list(self.cases)[:5]}."
             ) from None
 
-    def _reads(self) -> Sequence[Key]:
+    def switch_keys(self) -> Sequence[Key]:
         return (self.field,)
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return self._choices
 
-    def _spec(self, spec: Spec) -> Spec:
-        return either(self, [each._infer(spec) for each in self._choices])
+    def output_spec(self, spec: Spec) -> Spec:
+        return either(self, [each.infer_spec(spec) for each in self._choices])

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.levels import ImageDtype
 from augpipe.core.params import Dtype, Param, Rng
 from augpipe.core.spec import Field, Spec
@@ -15,9 +16,6 @@ from augpipe.core.steps import Function
 from augpipe.core.view import View
 from augpipe.engine.seeds import generator
 from augpipe.engine.transform import Transform
-from augpipe.kernels.buffers import Array
-
-__all__ = ["Lambda"]
 
 
 def _read_function(value: Any) -> Any:
@@ -83,7 +81,7 @@ class Lambda(Transform):
 
         return Function(call)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         if self.shape:
             size = (self.shape[0], self.shape[1])
             if spec.annotations and any(

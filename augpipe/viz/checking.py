@@ -183,7 +183,7 @@ def _fate(name: str, aug: Transform) -> str:
         return "dropped for being smaller than their min_size or min_area"
     if name == "PadBoxes":
         return "dropped by PadBoxes, which has no room for them"
-    transform = next(each for each in aug._walk() if type(each).__name__ == name)
+    transform = next(each for each in aug.walk_tree() if type(each).__name__ == name)
     if not transform.geometric:
         return f"covered by {name}"
     return f"cropped away by {name}" if "Crop" in name else f"moved out of the picture by {name}"

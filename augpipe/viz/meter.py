@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from augpipe.core.draw import flattened
+from augpipe.core.base_transform import flattened
+from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Warp
 from augpipe.engine.transform import Forking, Mixing, Transform
-from augpipe.kernels.buffers import Array
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 from augpipe.transforms.clips.intensity import Window
@@ -53,13 +53,13 @@ class Tally:
 
 class Meter:
     def __init__(self, aug: Transform) -> None:
-        self.mixers = {type(each).__name__ for each in aug._walk() if isinstance(each, Mixing)}
+        self.mixers = {type(each).__name__ for each in aug.walk_tree() if isinstance(each, Mixing)}
         self._room = most_boxes(aug)
         # Mixing and forking multiply the objects, so each starts a leg that is counted by itself.
         self.legs = 1
         chain = [self._at(self._start, "Decode")]
         for transform in flattened(aug):
-            if isinstance(transform, Forking) or transform._mixes:
+            if isinstance(transform, Forking) or transform.has_mixer:
                 chain.append(self._at(partial(self._arrive, self.legs - 1)))
                 self.legs += 1
             chain.append(self._wrapped(transform, self.legs - 1))
@@ -67,7 +67,7 @@ class Meter:
         end = probe(
             lambda _: None, lambda spec: self._written.update((f.name, f) for f in spec.fields)
         )
-        self._probed = Compose([*chain, self._at(self._end), end], aug._pipeline.targets)
+        self._probed = Compose([*chain, self._at(self._end), end], aug.bound_pipeline.targets)
         self._tally, self._clock = Tally(), 0.0
 
     def run(self, sample: Any, seed: int) -> Tally:
@@ -81,7 +81,7 @@ class Meter:
             return dataclasses.replace(changed, transforms=[self._wrapped(t, leg) for t in inside])
         if isinstance(transform, Decode):
             return transform
-        name, recolours = type(transform).__name__, transform._needs_range
+        name, recolours = type(transform).__name__, transform.needs_range
         recolours = (recolours and not transform.geometric) or isinstance(transform, Window)
 
         def count(sample: Sample, sign: int) -> None:

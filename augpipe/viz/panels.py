@@ -14,9 +14,9 @@ import PIL.ImageDraw
 import PIL.ImageFont
 from PIL.Image import Resampling
 
+from augpipe.core.buffers import Array
 from augpipe.core.spec import Field
-from augpipe.kernels import painting
-from augpipe.kernels.buffers import Array
+from augpipe.geometry import rasterizing
 from augpipe.render.raster import Raster
 from augpipe.targets.track import Sketch
 from augpipe.viz.probe import Sample, nearest, stretched, unit_colours
@@ -207,7 +207,7 @@ def _rgb(values: Array) -> Array:
 def _tint_shapes(pixels: Array, outlines: Sequence[_Outline]) -> None:
     ids = np.zeros(pixels.shape[:2], np.int64)
     for number, outline in enumerate(outlines, 1):
-        ids[painting.union(outline.polygon[None], pixels.shape[:2])] = number
+        ids[rasterizing.union(outline.polygon[None], pixels.shape[:2])] = number
     _tint(pixels, ids, np.array([_IGNORED, *(outline.colour for outline in outlines)])[ids])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 
 from augpipe.core import params
-from augpipe.core.draw import flattened
+from augpipe.core.base_transform import flattened
 from augpipe.core.params import Rng
 from augpipe.engine.batch import Entry
 from augpipe.engine.transform import Transform
@@ -82,7 +82,7 @@ def show_steps(
     tiles = [studio.original(0)]
     for transform, before, shots in zip(transforms, [start, *stages], stages, strict=False):
         name, notes = type(transform).__name__, []
-        for view, shot in enumerate(() if transform._mixes else shots):
+        for view, shot in enumerate(() if transform.has_mixer else shots):
             lines = described(shot.log[len(before[view % len(before)].log) :], name)
             lines = lines or ["skipped" if transform.p < 1 else "no change to the picture"]
             notes += [f"view {view}: {'; '.join(lines)}"] if len(shots) > 1 else lines
@@ -112,7 +112,7 @@ def first_items(feeder: Feeder, source: Any, count: int) -> list[Item]:
 
 def most_boxes(aug: Transform) -> int | None:
     """How many boxes the output has room for."""
-    return min((t.max_boxes for t in aug._walk() if isinstance(t, PadBoxes)), default=None)
+    return min((t.max_boxes for t in aug.walk_tree() if isinstance(t, PadBoxes)), default=None)
 
 
 class _Studio:
@@ -121,7 +121,7 @@ class _Studio:
         self.items = first_items(self.feeder, source, count)
         self.samples = [self.feeder.opened(item) for item in self.items]
         self.painter = painter
-        self.fuse = all(getattr(each, "fuse", True) for each in aug._walk())
+        self.fuse = all(getattr(each, "fuse", True) for each in aug.walk_tree())
 
     def original(self, row: int) -> Tile:
         name, sample = self.items[row].name, self.samples[row]

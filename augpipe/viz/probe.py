@@ -6,15 +6,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Convert
 from augpipe.core.view import View
 from augpipe.engine.batch import Entry
-from augpipe.engine.drawing import Selection
+from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Container, Transform
-from augpipe.kernels.buffers import Array
 from augpipe.render.raster import Raster
 from augpipe.targets.track import Sketch
 
@@ -33,8 +33,8 @@ class Sample:
 
     def rasters(self) -> list[Raster]:
         """The fields of pixels, images first."""
-        tracks = [track for track in self.view.batch.tracks if track.field.target._has_pixels]
-        tracks.sort(key=lambda track: not track.field.target._is_image)
+        tracks = [track for track in self.view.batch.tracks if track.field.target.has_pixels]
+        tracks.sort(key=lambda track: not track.field.target.is_image)
         return [track.pictures.raster(self.row) for track in tracks]
 
     def objects(self, final: bool) -> dict[int, Array]:
@@ -42,7 +42,7 @@ class Sample:
         return {
             index: track.present(track.objects(row)[0], final=final)
             for index, (track, row) in enumerate(self._settled)
-            if track.field.target._gives_boxes and track.field.owner in (None, index)
+            if track.field.target.gives_boxes and track.field.owner in (None, index)
         }
 
     @cached_property
@@ -55,12 +55,12 @@ class Sample:
         owners = {
             track.field.owner
             for index, track in enumerate(tracks)
-            if track.field.target._gives_shape and track.field.owner != index
+            if track.field.target.gives_shape and track.field.owner != index
         }
         twins = {
             index: track.take([self.row], self.view.batch.extent)
             for index, track in enumerate(tracks)
-            if index in owners or (track.field.target._gives_shape and track.field.owner in owners)
+            if index in owners or (track.field.target.gives_shape and track.field.owner in owners)
         }
         for twin in twins.values():
             twin.link([twins.get(index, track) for index, track in enumerate(tracks)])
@@ -73,7 +73,7 @@ class _Probe(Container):
     look: Callable[[Sample], Any]
     plan: Callable[[Spec], Any] | None = None
 
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         batch = cast(Selection, view).batch
@@ -81,7 +81,7 @@ class _Probe(Container):
         self.look(Sample(cast(Selection, view)))
         return None
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         if self.plan:
             self.plan(spec)
         return spec

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels
 from augpipe.core.spec import Field
-from augpipe.kernels.buffers import Array
 from augpipe.render.raster import Raster
 from augpipe.targets.track import Sketch
 from augpipe.viz.probe import Sample, unit_colours

@@ -43,12 +43,12 @@ class Feeder:
                 f"the first argument is a transform, such as ap.Compose([...]), and the data "
                 f"comes second. Got {type(aug).__name__}."
             )
-        self.targets, self.mixes = aug._pipeline.targets, aug._pipeline.mixes
-        decode = next((each for each in aug._walk() if isinstance(each, Decode)), None)
+        self.targets, self.mixes = aug.bound_pipeline.targets, aug.bound_pipeline.mixes
+        decode = next((each for each in aug.walk_tree() if isinstance(each, Decode)), None)
         self.aug = aug if decode else Compose([Decode(), aug])
         self.reader = Compose([decode or Decode()], self.targets)
         """The pipeline that only opens a sample."""
-        mixers = (each for each in aug._walk() if isinstance(each, Mixing))
+        mixers = (each for each in aug.walk_tree() if isinstance(each, Mixing))
         self._classes = max((getattr(m, "num_classes", None) or 0 for m in mixers), default=0)
 
     def items(self, source: Any) -> Iterator[Item]:
@@ -70,14 +70,14 @@ class Feeder:
         """The sample with the bytes of its files in place of their paths."""
         sample = item.sample.read() if isinstance(item.sample, Unread) else item.sample
         for path, value, target in self._leaves(sample):
-            if target and target._gives_size and _is_path(value):
+            if target and target.gives_size and _is_path(value):
                 sample = structure.replaced(sample, path, Path(value).read_bytes())
         return sample
 
     def label(self, sample: Any) -> Any:
         """The sample's class, if it has one that is a single value."""
         for _, value, target in structure.bind(sample, self.targets, True):
-            if target and target._is_class and isinstance(value, int | str | bytes | np.integer):
+            if target and target.is_class and isinstance(value, int | str | bytes | np.integer):
                 return value
         return None
 
@@ -132,14 +132,14 @@ def _is_path(value: Any) -> bool:
 
 
 def _image(leaves: Sequence[Leaf]) -> Leaf:
-    pictures = [leaf for leaf in leaves if leaf.target and leaf.target._gives_size]
+    pictures = [leaf for leaf in leaves if leaf.target and leaf.target.gives_size]
     if pictures:
         return next(filter(structure.is_image, pictures), pictures[0])
     raise ValueError("the targets hold no Image, Mask or Heatmap, so there is nothing to look at.")
 
 
 def _is_clip(leaf: Leaf) -> bool:
-    return leaf.target is not None and leaf.target._has_frames
+    return leaf.target is not None and leaf.target.has_frames
 
 
 def _batch_size(image: Leaf) -> int | None:

@@ -197,7 +197,7 @@ def test_no_data_stays_no_data_and_spares_the_rest(transform, dtype):
     before = np.isnan(sample["image"])
     for result in images(aug(sample, seed=1)):
         assert np.isfinite(result).mean() > 0.8
-        if transform._needs_range and not transform.geometric and not hasattr(transform, "occlude"):
+        if transform.needs_range and not transform.geometric and not hasattr(transform, "occlude"):
             assert np.isnan(result).sum() == before.sum()
             assert result.shape != before.shape or (np.isnan(result) == before).all()
     all_missing = attempt(*lean(transform, np.full_like(image, np.nan)))

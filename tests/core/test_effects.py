@@ -117,7 +117,7 @@ def test_a_mask_needs_a_fill_where_it_can_show(code):
 @pytest.mark.parametrize("name", [name for name, each in EXAMPLES.items() if each.geometric])
 def test_no_transform_pads_or_mirrors_without_saying_so(name):
     transform = EXAMPLES[name]
-    if transform._mixes or "Box" in name or "IoU" in name or name == "Rasterize":
+    if transform.has_mixer or "Box" in name or "IoU" in name or name == "Rasterize":
         return
     clip = needs_a_clip(transform)
     shape = (8, 40, 52) if clip else (40, 52)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from augpipe.engine import pipeline
+from augpipe.engine import call
 from tests.catalogue import EXAMPLES
 from tests.pictures import as_dtype, encode, noise, read_photo
 
@@ -82,8 +82,8 @@ def test_shared_batches_give_the_single_threaded_bits():
 
 def test_threads_take_each_draw_of_a_seeded_pipeline_once(photo, monkeypatch):
     # The delay lets every thread find the pipeline not yet set up.
-    stream = pipeline.Stream
-    monkeypatch.setattr(pipeline, "Stream", lambda words: time.sleep(0.02) or stream(words))
+    stream = call.Stream
+    monkeypatch.setattr(call, "Stream", lambda words: time.sleep(0.02) or stream(words))
     shared, alone = long_pipeline(seed=5), long_pipeline(seed=5)
     together = in_threads(lambda _: bits(shared(photo)), 200)
     assert set(together) == {bits(alone(photo)) for _ in range(200)}

@@ -19,7 +19,7 @@ CALLS = {
     if row.page in PAGES and set("(=") & set(theirs := code_in(row.theirs)[0])
 }
 FIXED = [
-    call for call, (_, ours) in CALLS.items() if "Lambda" in ours or not built(ours)._is_random()
+    call for call, (_, ours) in CALLS.items() if "Lambda" in ours or not built(ours).is_stochastic()
 ]
 
 

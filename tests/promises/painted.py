@@ -18,11 +18,11 @@ OBJECT_KEYS = ("boxes", "colours", "masks", "points")
 STILLS = [
     transform
     for name, transform in EXAMPLES.items()
-    if not (needs_a_clip(transform) or transform._is_fork or isinstance(transform, Mixing))
+    if not (needs_a_clip(transform) or transform.is_fork or isinstance(transform, Mixing))
     and name not in (*ADJUSTMENTS, "ChannelsFirst", "ConvertBoxes", "PadBoxes")
 ]
 ERASERS = [each for each in STILLS if hasattr(each, "erase_masks")]
-MOVERS = [each for each in STILLS if each.geometric and not each._children()]
+MOVERS = [each for each in STILLS if each.geometric and not each.sub_transforms()]
 PLAIN_MOVERS = [each for each in MOVERS if not {"operations", "policy"} & vars(each).keys()]
 MIXERS = [ap.MixUp(alpha=8), ap.CutMix(), ap.Mosaic(), ap.CopyPaste(0.7)]
 

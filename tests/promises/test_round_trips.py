@@ -5,7 +5,7 @@ import pytest
 
 import augpipe as ap
 from augpipe.core.errors import Refusal
-from augpipe.targets.box_formats import BOX_FORMATS
+from augpipe.targets.objects.box_formats import BOX_FORMATS
 from tests.cases import assert_same
 from tests.pictures import noise
 from tests.promises import painted

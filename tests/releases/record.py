@@ -96,7 +96,7 @@ def drawn(transform, seed):
     logs = ap.Compose([aug, Next()]).record(sample, seed=seed)
     return [
         [[entry.step.origin, type(entry.step).__name__, *numbers(entry.step)] for entry in log]
-        for log in logs[1]._record.logs[0]
+        for log in logs[1].recording.logs[0]
     ]
 
 
@@ -123,7 +123,7 @@ def resumable():
 
 def main(folder):
     every = transforms()
-    single = {code: each for code, each in every.items() if not (each._mixes or code in LAST)}
+    single = {code: each for code, each in every.items() if not (each.has_mixer or code in LAST)}
     draws = {code: [drawn(each, seed) for seed in SEEDS] for code, each in single.items()}
     lines = (f"{json.dumps(code)}: {json.dumps(steps)}" for code, steps in draws.items())
     (folder / "draws.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

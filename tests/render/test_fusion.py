@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from augpipe.kernels import pointwise, resample
+from augpipe.render.opencv import pointwise, resample
 from augpipe.render.program import Program
 from tests import chains
 from tests.pictures import COARSE_WARPS, as_dtype, difference, encode, noise, read_photo

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from augpipe.targets.boxes import BOX_FORMATS
+from augpipe.targets.objects.boxes import BOX_FORMATS
 from tests import chains
 from tests.pictures import noise
 

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from augpipe.core.draw import REGISTRY
+from augpipe.core.base_transform import REGISTRY
 from augpipe.tfdata import jobs
 from tests.tfdata.draws import BLANK
 

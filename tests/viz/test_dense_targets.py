@@ -26,6 +26,6 @@ def test_the_colour_of_flow_is_its_direction_and_a_hole_is_black():
 @pytest.mark.parametrize("target", TARGETS, ids=repr)
 def test_each_kind_can_be_checked_and_saved(target):
     aug = ap.Compose([ap.RandomResizedCrop(16), ap.Pad(2)], (ap.Image(), target))
-    report = ap.check(aug, (noise(24, 32, 3), target._stand_in((24, 32))), progress=False)
+    report = ap.check(aug, (noise(24, 32, 3), target.stand_in((24, 32))), progress=False)
     assert not report.failures and report.keypoints_lost is None
     assert ap.from_json(aug.to_json()) == aug

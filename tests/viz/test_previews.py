@@ -9,8 +9,8 @@ import tensorflow as tf
 import augpipe as ap
 from augpipe.viz import previews
 from tests.catalogue import EXAMPLES
+from tests.contract.test_contract import case
 from tests.pictures import SAMPLES, as_dtype, difference, encode, noise, read_photo
-from tests.test_contract import case
 
 SIDE = 48
 PHOTO = read_photo("coffee.png", (SIDE, SIDE))

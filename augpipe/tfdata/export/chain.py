@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from augpipe.core.matrix import EPSILON
-from augpipe.kernels.resample import CONSTANT, MIRROR, REFLECT, REPLICATE, WRAP
 from augpipe.render.fusion import NONE
+from augpipe.render.opencv.resample import CONSTANT, MIRROR, REFLECT, REPLICATE, WRAP
 from augpipe.tfdata.export.amounts import (
     Amount,
     amount,
@@ -22,7 +22,7 @@ from augpipe.tfdata.export.amounts import (
 )
 
 
-class Chain(NamedTuple):
+class ExportedChain(NamedTuple):
     """Warps that one resample does together. Output point `p` shows `origin + step * p`."""
 
     size: Amount
@@ -43,7 +43,7 @@ class Chain(NamedTuple):
     """NONE while no window has reached outside."""
 
     @classmethod
-    def start(cls, size: Amount) -> "Chain":
+    def start(cls, size: Amount) -> "ExportedChain":
         size, zero, one = amount(size), amount((0, 0)), amount((1, 1))
         return cls(size, zero, one, zero, size, zero, size, one, amount(0), np.False_, amount(NONE))
 
@@ -51,7 +51,7 @@ class Chain(NamedTuple):
     def repeats(self) -> Amount:
         return is_in(self.border, REFLECT, MIRROR, WRAP)
 
-    def window(self, corner: Amount, size: Amount, border: int) -> "Chain":
+    def window(self, corner: Amount, size: Amount, border: int) -> "ExportedChain":
         held = where(self._leaves(corner, size), amount(border), self.border)
         fills = held <= CONSTANT
         cuts = fills & (self.sampling == 0)
@@ -79,7 +79,7 @@ class Chain(NamedTuple):
         shifts = (self.sampling != 0) & (border not in (REFLECT, REPLICATE))
         return self._leaves(corner, size) & (cropped | shifts | (self.border != NONE))
 
-    def resize(self, size: Amount, sampling: int) -> "Chain":
+    def resize(self, size: Amount, sampling: int) -> "ExportedChain":
         step = self.step * (self.size / size)
         return self._replace(
             size=size,
@@ -97,7 +97,7 @@ class Chain(NamedTuple):
         resamples = some(size != self.size) & (self.sampling != 0)
         return resamples & (regains | (self.sampling != sampling))
 
-    def flip(self, axes: Amount) -> "Chain":
+    def flip(self, axes: Amount) -> "ExportedChain":
         return self._replace(
             origin=where(axes, self.origin + self.step * self.size, self.origin),
             step=where(axes, -self.step, self.step),
@@ -105,10 +105,10 @@ class Chain(NamedTuple):
             last=where(axes, self.size - self.first, self.last),
         )
 
-    def transpose(self, when: Amount = np.True_) -> "Chain":
+    def transpose(self, when: Amount = np.True_) -> "ExportedChain":
         *pairs, sampling, transposed, border = self
         swapped = [where(when, each[::-1], each) for each in pairs]
-        return Chain._make([*swapped, sampling, transposed ^ when, border])
+        return ExportedChain._make([*swapped, sampling, transposed ^ when, border])
 
     def _leaves(self, corner: Amount, size: Amount) -> Amount:
         return some((corner < 0) | (corner + size > self.size))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from augpipe.codecs.stored import ORIENTATION_TAG
+from augpipe.core.dtypes import LUMA
 from augpipe.core.levels import full_white
+from augpipe.core.limits import limits
 from augpipe.core.reader import Reader
-from augpipe.kernels.limits import limits
-from augpipe.kernels.pointwise import LUMA
-from augpipe.kernels.stored import ORIENTATION_TAG
 from augpipe.tfdata.export.amounts import require, where
 
 _JPEG, _PNG, _BMP, _GIF, _EXIF = b"\xff\xd8", b"\x89PNG", b"BM", b"GIF8", b"Exif\0\0"

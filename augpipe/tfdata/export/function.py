@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from augpipe import transforms as ap
-from augpipe.core.draw import flattened
+from augpipe.core.base_transform import flattened
 from augpipe.core.errors import Refusal
 from augpipe.core.spec import Field
 from augpipe.engine import structure
+from augpipe.engine.call import one_sample
 from augpipe.engine.describe import Layout, Slot, field_name
-from augpipe.engine.pipeline import one_sample
 from augpipe.engine.plan import Plan
 from augpipe.engine.transform import Transform
 from augpipe.engine.undeclared import check_undeclared
@@ -32,8 +31,24 @@ from augpipe.tfdata.export.amounts import (
     require,
     rounded,
 )
-from augpipe.tfdata.export.picture import Picture
+from augpipe.tfdata.export.image import ExportedImage
 from augpipe.tfdata.export.warps import Source
+from augpipe.transforms.geometry.crop import CenterCrop, Crop, Pad, PadTo
+from augpipe.transforms.geometry.resize import (
+    LetterBox,
+    Rescale,
+    Resize,
+    ResizeLongSide,
+    ResizeShortSide,
+)
+from augpipe.transforms.geometry.warps import (
+    HorizontalFlip,
+    RandomRotate90,
+    Transpose,
+    VerticalFlip,
+)
+from augpipe.transforms.input import Decode
+from augpipe.transforms.output import ChannelsFirst, Normalize, ToDtype, ToFloat
 
 _STEP_OPTIONS = {
     *("p", "channels", "dtype", "orient", "background", "mean", "std", "turns"),
@@ -47,16 +62,16 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
     steps = [step for step in flattened(transform) if step.p > 0]
     for step in steps:
         _check_step(step)
-    pipeline = transform._pipeline
+    pipeline = transform.bound_pipeline
     for target in tf.nest.flatten(pipeline.targets):
         _check_target(target)
-    fused = all(getattr(each, "fuse", True) for each in transform._walk())
+    fused = all(getattr(each, "fuse", True) for each in transform.walk_tree())
 
     @tf.autograph.experimental.do_not_convert
     def preprocess(*args: Any, **fields: Any) -> Any:
         sample = one_sample(args, fields)
         leaves = structure.bind(sample, pipeline.targets, False)
-        moved = [leaf for leaf in leaves if not (leaf.target and leaf.target._per_sample)]
+        moved = [leaf for leaf in leaves if not (leaf.target and leaf.target.per_sample)]
         slots, values = structure.slots_of(moved)
         tensors = list(map(_tensor, values, slots))
         plan = pipeline.program(slots).plan(tuple(map(_layout, tensors)))
@@ -70,14 +85,14 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
 
 def _check_step(step: Transform) -> None:
     name = type(step).__name__
-    if step.p < 1 or (type(step) in _EXPORTS and step._is_random()):
+    if step.p < 1 or (type(step) in _EXPORTS and step.is_stochastic()):
         raise ValueError(
             f"to_tf cannot export {step!r}: it is random. Give it p=1 and fixed values, or leave "
             "it out of the pipeline that you serve."
         )
     if getattr(step, "interpolation", None) == "area":
         raise ValueError(f'to_tf cannot export {step!r}. Use "linear", which also antialiases.')
-    if type(step) is ap.Decode and (step.channels not in (1, 3, 4) or step.dtype == "int16"):
+    if type(step) is Decode and (step.channels not in (1, 3, 4) or step.dtype == "int16"):
         raise ValueError(
             f"to_tf cannot export {step!r}: TensorFlow reads no TIFF files, so it has only 1, 3 or "
             "4 channels of unsigned numbers. Send the server arrays."
@@ -92,7 +107,7 @@ def _check_step(step: Transform) -> None:
 
 
 def _check_target(target: Target | None) -> None:
-    if target is not None and not target._exports:
+    if target is not None and not target.is_exportable:
         raise ValueError(
             f"to_tf cannot export the target {type(target).__name__}: it moves Image and Mask "
             "fields only. Leave the field out of the pipeline that you serve."
@@ -174,7 +189,7 @@ def _written(pixels: tf.Tensor, field: Field) -> tf.Tensor:
 
 
 def _check_field(field: Field) -> None:
-    if field.encoded and not field.target._is_image:
+    if field.encoded and not field.target.is_image:
         raise Refusal(
             f"to_tf on {field.name}: it cannot decode a Mask, because TensorFlow reads a palette's "
             "colours and not its ids. Pass the mask as numbers."
@@ -186,12 +201,14 @@ def _check_field(field: Field) -> None:
         )
 
 
-def _load(value: tf.Tensor, field: Field, final: Field, batched: bool, fused: bool) -> Picture:
+def _load(
+    value: tf.Tensor, field: Field, final: Field, batched: bool, fused: bool
+) -> ExportedImage:
     if final.reader:
-        return Picture.open(field, final.reader, value, fused)
+        return ExportedImage.open(field, final.reader, value, fused)
     assert field.levels is not None
     pixels = value if field.tail else value[..., None]
-    return Picture(field, field.levels, Source(pixels if batched else pixels[None]), fused)
+    return ExportedImage(field, field.levels, Source(pixels if batched else pixels[None]), fused)
 
 
 def _sides(pair: Amount) -> tuple[Amount, Amount]:
@@ -204,7 +221,7 @@ def _placed(position: str, spare: Amount) -> Amount:
     return floor(spare * amount((0.5, 0.5) if position == "center" else tuple(map(int, corner))))
 
 
-def _cut(step: Transform, picture: Picture, corner: Amount, size: Amount) -> None:
+def _cut(step: Transform, picture: ExportedImage, corner: Amount, size: Amount) -> None:
     message = (
         f"{step!r} on {picture.field.name}: the crop does not fit. Put PadTo or a resize before "
         "it. The image's height and width are:"
@@ -213,76 +230,76 @@ def _cut(step: Transform, picture: Picture, corner: Amount, size: Amount) -> Non
     picture.window(checked(corner, fits, message, picture.size), size)
 
 
-def _crop(step: ap.Crop, picture: Picture) -> None:
+def _crop(step: Crop, picture: ExportedImage) -> None:
     _cut(step, picture, amount((step.top, step.left)), amount((step.height, step.width)))
 
 
-def _center_crop(step: ap.CenterCrop, picture: Picture) -> None:
+def _center_crop(step: CenterCrop, picture: ExportedImage) -> None:
     size = amount(step.size)
     spare, to_even = picture.size - size, (step.position, step.rounding) == ("center", "even")
     _cut(step, picture, rounded(spare / 2) if to_even else _placed(step.position, spare), size)
 
 
-def _pad(step: ap.Pad, picture: Picture) -> None:
+def _pad(step: Pad, picture: ExportedImage) -> None:
     top, bottom, left, right = step.padding
     size = picture.size + amount((top + bottom, left + right))
     picture.window(-amount((top, left)), size, step.border)
 
 
-def _pad_to(step: ap.PadTo, picture: Picture) -> None:
+def _pad_to(step: PadTo, picture: ExportedImage) -> None:
     multiple = amount(step.multiple)
     size = ceil(greater(picture.size, amount(step.size)) / multiple) * multiple
     picture.window(-_placed(step.position, size - picture.size), size, step.border)
 
 
-def _scale(step: Any, picture: Picture, factor: Any) -> None:
+def _scale(step: Any, picture: ExportedImage, factor: Any) -> None:
     size = greater(floor(picture.size * factor + getattr(step, "_lift", 0.5)), 1)
     picture.resize(size, step.interpolation, step.antialias)
 
 
-def _short_side(step: ap.ResizeShortSide, picture: Picture) -> None:
+def _short_side(step: ResizeShortSide, picture: ExportedImage) -> None:
     short, long = lesser(*_sides(picture.size)), greater(*_sides(picture.size))
     _scale(step, picture, lesser(step.length[0] / short, (step.max_length or math.inf) / long))
 
 
-def _long_side(step: ap.ResizeLongSide, picture: Picture) -> None:
+def _long_side(step: ResizeLongSide, picture: ExportedImage) -> None:
     _scale(step, picture, step.length[0] / greater(*_sides(picture.size)))
 
 
-def _letter_box(step: ap.LetterBox, picture: Picture) -> None:
+def _letter_box(step: LetterBox, picture: ExportedImage) -> None:
     size = amount(step.size)
     _scale(step, picture, lesser(*_sides(size / picture.size)))
     picture.window(-_placed(step.position, size - picture.size), size, step.border)
 
 
-def _quarter_turns(step: ap.RandomRotate90, picture: Picture) -> None:
+def _quarter_turns(step: RandomRotate90, picture: ExportedImage) -> None:
     turns = step.turns[0] % 4
     if turns % 2:
         picture.transpose()
     picture.flip(turns in (1, 2), turns in (2, 3))
 
 
-def _convert(step: Any, picture: Picture) -> None:
-    picture.convert(step._step)
+def _convert(step: Any, picture: ExportedImage) -> None:
+    picture.convert(step.fixed_step)
 
 
-_EXPORTS: dict[type[Transform], Callable[[Any, Picture], None]] = {
-    ap.Decode: lambda step, picture: None,  # Files are opened when they are loaded.
-    ap.Resize: lambda s, picture: picture.resize(amount(s.size), s.interpolation, s.antialias),
-    ap.ResizeShortSide: _short_side,
-    ap.ResizeLongSide: _long_side,
-    ap.Rescale: lambda step, picture: _scale(step, picture, step.scale[0]),
-    ap.LetterBox: _letter_box,
-    ap.Crop: _crop,
-    ap.CenterCrop: _center_crop,
-    ap.Pad: _pad,
-    ap.PadTo: _pad_to,
-    ap.HorizontalFlip: lambda step, picture: picture.flip(False, True),
-    ap.VerticalFlip: lambda step, picture: picture.flip(True, False),
-    ap.Transpose: lambda step, picture: picture.transpose(),
-    ap.RandomRotate90: _quarter_turns,
-    ap.Normalize: _convert,
-    ap.ToFloat: _convert,
-    ap.ToDtype: _convert,
-    ap.ChannelsFirst: lambda step, picture: None,  # The plan says how fields are written.
+_EXPORTS: dict[type[Transform], Callable[[Any, ExportedImage], None]] = {
+    Decode: lambda step, picture: None,  # Files are opened when they are loaded.
+    Resize: lambda s, picture: picture.resize(amount(s.size), s.interpolation, s.antialias),
+    ResizeShortSide: _short_side,
+    ResizeLongSide: _long_side,
+    Rescale: lambda step, picture: _scale(step, picture, step.scale[0]),
+    LetterBox: _letter_box,
+    Crop: _crop,
+    CenterCrop: _center_crop,
+    Pad: _pad,
+    PadTo: _pad_to,
+    HorizontalFlip: lambda step, picture: picture.flip(False, True),
+    VerticalFlip: lambda step, picture: picture.flip(True, False),
+    Transpose: lambda step, picture: picture.transpose(),
+    RandomRotate90: _quarter_turns,
+    Normalize: _convert,
+    ToFloat: _convert,
+    ToDtype: _convert,
+    ChannelsFirst: lambda step, picture: None,  # The plan says how fields are written.
 }

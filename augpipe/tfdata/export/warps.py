@@ -1,4 +1,4 @@
-"""One resample as TensorFlow ops, which read the same places as `render/warping.py` does."""
+"""One resample as TensorFlow ops, which read the same places as `render/opencv/warping.py` does."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from augpipe.core.matrix import EPSILON
-from augpipe.kernels.resample import MIRROR, REFLECT, REPLICATE, TIE_NUDGE, WRAP
+from augpipe.render.opencv.resample import MIRROR, REFLECT, REPLICATE, TIE_NUDGE, WRAP
 from augpipe.tfdata.export import files
 from augpipe.tfdata.export.amounts import (
     Amount,
@@ -33,7 +33,7 @@ from augpipe.tfdata.export.amounts import (
     where,
     whole,
 )
-from augpipe.tfdata.export.chain import Chain, ends
+from augpipe.tfdata.export.chain import ExportedChain, ends
 
 _REDUCTIONS = (1, 2, 4, 8)
 _REACH = 5
@@ -47,7 +47,7 @@ class Source(NamedTuple):
 
 
 def render(
-    source: Source, chain: Chain, interpolation: str, antialias: bool, fill: np.ndarray
+    source: Source, chain: ExportedChain, interpolation: str, antialias: bool, fill: np.ndarray
 ) -> tf.Tensor:
     """The pixels after `chain`."""
     transposed, chain = chain.transposed, chain.transpose(chain.transposed)
@@ -106,8 +106,8 @@ def _halvings(shrink: Amount) -> Amount:
 
 
 def _decode(
-    jpeg: tf.Tensor, channels: int, chain: Chain, antialias: bool
-) -> tuple[tf.Tensor, Chain]:
+    jpeg: tf.Tensor, channels: int, chain: ExportedChain, antialias: bool
+) -> tuple[tf.Tensor, ExportedChain]:
     """Decode no finer than the output needs; also gives the chain on the decoded pixels."""
     if not antialias:
         return files.read_jpeg(jpeg, channels)[None], chain
@@ -125,7 +125,9 @@ def _decode(
     )
 
 
-def _needed(chain: Chain, origin: Amount, size: Amount, antialias: bool) -> tuple[Amount, Amount]:
+def _needed(
+    chain: ExportedChain, origin: Amount, size: Amount, antialias: bool
+) -> tuple[Amount, Amount]:
     """The part of the source that is read, starting a whole number of halved cells in."""
     shrink = abs(chain.step)
     cell = 2 ** _halvings(greater(shrink[0], shrink[1])) if antialias else 1
@@ -136,7 +138,9 @@ def _needed(chain: Chain, origin: Amount, size: Amount, antialias: bool) -> tupl
     return where(chain.repeats, chain.low, low), where(chain.repeats, chain.high, high)
 
 
-def _antialiased(pixels: tf.Tensor, shrink: Amount, chain: Chain) -> tuple[tf.Tensor, Amount]:
+def _antialiased(
+    pixels: tf.Tensor, shrink: Amount, chain: ExportedChain
+) -> tuple[tf.Tensor, Amount]:
     """Floats that can be shrunk without aliasing, and their scale."""
     reduced, scale = _reduce(pixels, shrink, chain.repeats)
 

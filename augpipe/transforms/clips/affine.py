@@ -1,14 +1,16 @@
 """Turning, scaling and bending a volume."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Border, Param, Rng, Span
 from augpipe.core.spec import Shape, Spec
+from augpipe.core.splines import random_spline
 from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.core.volume_steps import (
@@ -19,10 +21,8 @@ from augpipe.core.volume_steps import (
     read_spacing,
     rotation,
 )
-from augpipe.kernels.splines import random_spline
+from augpipe.render.opencv.noise import normal
 from augpipe.transforms.clips.volumetric import Interpolation3D, _Volumetric, extent_of
-
-__all__ = ["Affine3D", "Elastic3D"]
 
 Spans: TypeAlias = Param[float | Sequence[float | Sequence[float]], tuple[Any, ...]]
 """One range, held as a pair, or three of them."""
@@ -50,7 +50,7 @@ class _Resampling(_Volumetric):
     interpolation: Interpolation3D = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _events = (Event.TURN_DEPTH, *_Volumetric._events)
+    geometry_events = (Event.TURN_DEPTH, *_Volumetric.geometry_events)
 
 
 class Affine3D(_Resampling):
@@ -75,7 +75,7 @@ class Affine3D(_Resampling):
     def _output_extent(self, extent: Shape) -> Any:
         return self.size or extent
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         """A zoom, or a smaller `size`, hides the border if it leaves room for the other moves."""
         extent = spec.extent
         turns, shifts = (np.abs(_three(each)).max(axis=1) for each in (self.rotate, self.translate))
@@ -100,9 +100,9 @@ class Affine3D(_Resampling):
         matrix = about_centre(rotation(degrees) * scales, shift, extent, size, self.spacing)
         return Warp3D(matrix, size, self.interpolation, self.border)
 
-    def _is_random(self) -> bool:
+    def is_stochastic(self) -> bool:
         spans = (*_three(self.rotate), *_three(self.scale), *_three(self.translate))
-        return (self.p > 0 and any(low != high for low, high in spans)) or super()._is_random()
+        return (self.p > 0 and any(low != high for low, high in spans)) or super().is_stochastic()
 
 
 class Elastic3D(_Resampling):
@@ -118,12 +118,14 @@ class Elastic3D(_Resampling):
     sigma: Span = params.span(low=0.1)
     spacing: Spacing = params.custom(read_spacing, default=(1, 1, 1), kw_only=True)
 
-    _random = True
+    uses_rng = True
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return self.alpha[1] > 0
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         alpha, sigma = params.uniform(rng, self.alpha), params.uniform(rng, self.sigma)
-        spline = random_spline(params.new_seed(rng), extent_of(view), sigma, alpha, self.spacing)
+        spline = random_spline(
+            partial(normal, params.new_seed(rng)), extent_of(view), sigma, alpha, self.spacing
+        )
         return Displace3D(spline, self.interpolation, self.border)

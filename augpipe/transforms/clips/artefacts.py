@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.params import Rng, Span, WholeSpan
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Kernel
@@ -19,19 +20,8 @@ from augpipe.core.volume_steps import (
     rotation,
 )
 from augpipe.engine.transform import Photometric, Transform
-from augpipe.kernels import scanner
-from augpipe.kernels.buffers import Array
+from augpipe.transforms.clips.kernels import scanner
 from augpipe.transforms.clips.volumetric import Axes, extent_of, read_axes
-
-__all__ = [
-    "Anisotropy",
-    "BiasField",
-    "Ghosting",
-    "GibbsRinging",
-    "KSpaceSpike",
-    "MotionArtifact",
-    "RicianNoise",
-]
 
 
 def _one_of(rng: Rng, axes: tuple[int, ...]) -> int:
@@ -39,7 +29,7 @@ def _one_of(rng: Rng, axes: tuple[int, ...]) -> int:
 
 
 class _OfVolume(Photometric):
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         require_depth(spec)
         return spec
 
@@ -92,7 +82,7 @@ class GibbsRinging(_OfVolume):
     truncate: Span = params.span(default=(0.2, 0.7), low=0, high=1)
     axes: Axes = params.custom(read_axes, default=(0, 1, 2))
 
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         share = params.uniform(rng, self.truncate)
@@ -192,7 +182,7 @@ class Anisotropy(Transform):
 
     geometric = False
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         require_depth(spec)
         return spec
 

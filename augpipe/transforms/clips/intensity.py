@@ -5,16 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.errors import located
 from augpipe.core.params import Numbers, Rng
 from augpipe.core.spec import Field, Spec
 from augpipe.core.view import View
 from augpipe.core.volume_steps import Windowing
 from augpipe.engine.transform import Transform
-from augpipe.render.windowing import levels_after
-
-__all__ = ["Window"]
+from augpipe.render.opencv.windowing import levels_after
 
 
 class Window(Transform):
@@ -30,8 +28,8 @@ class Window(Transform):
     high: Numbers = params.per_channel()
 
     geometric = False
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def _validate(self) -> None:
         if len(self.low) != len(self.high) and 1 not in (len(self.low), len(self.high)):
@@ -42,15 +40,15 @@ class Window(Transform):
                 "width, write Window(level - width / 2, level + width / 2)."
             )
 
-    def _step(self) -> Windowing:
+    def fixed_step(self) -> Windowing:
         count = max(len(self.low), len(self.high))
         return Windowing((self.low * count)[:count], (self.high * count)[:count])
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return self._step()
+        return self.fixed_step()
 
-    def _spec(self, spec: Spec) -> Spec:
-        step = self._step()
+    def output_spec(self, spec: Spec) -> Spec:
+        step = self.fixed_step()
 
         def convert(field: Field) -> Field:
             assert field.levels is not None

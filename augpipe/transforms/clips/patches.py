@@ -4,11 +4,10 @@ import math
 from typing import Any
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Border, Numbers, Rng, Span
 from augpipe.core.spec import Shape, Spec
 from augpipe.core.view import View
-from augpipe.kernels.labelled import random_voxel
 from augpipe.transforms.clips.volumetric import (
     Interpolation3D,
     Size3D,
@@ -19,8 +18,7 @@ from augpipe.transforms.clips.volumetric import (
     stretched,
 )
 from augpipe.transforms.geometry.crop import may_lack
-
-__all__ = ["MaskCrop3D", "RandomResizedCrop3D"]
+from augpipe.transforms.kernels.labelled import random_voxel
 
 
 class MaskCrop3D(_Volumetric):
@@ -43,19 +41,19 @@ class MaskCrop3D(_Volumetric):
     pad_if_needed: bool = params.flag(default=False, kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _random = True
+    uses_rng = True
 
     def _output_extent(self, extent: Shape) -> tuple[Any, ...]:
         if not self.pad_if_needed:
             check_fits(self.size, extent, "Pass pad_if_needed=True, or resize first.")
         return tuple(side + 2 * more for side, more in zip(self.size, self.margin, strict=True))
 
-    def _spec(self, spec: Spec) -> Spec:
-        after = super()._spec(spec)
+    def output_spec(self, spec: Spec) -> Spec:
+        after = super().output_spec(spec)
         spec.require_mask()
         return after
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         short = self.pad_if_needed and may_lack(self.size, spec.extent)
         return short or any(self.margin)
 
@@ -63,7 +61,9 @@ class MaskCrop3D(_Volumetric):
         size = self._output_extent(extent := extent_of(view))
         centred, seed = rng.random() < self.foreground, params.new_seed(rng)
         mask = view.mask if centred else None
-        centre = None if mask is None else random_voxel(mask, view._background(self.ignore), seed)
+        centre = (
+            None if mask is None else random_voxel(mask, view.background_values(self.ignore), seed)
+        )
         starts = []
         for axis, side in enumerate(self.size):
             spare = extent[axis] - side
@@ -88,7 +88,7 @@ class RandomResizedCrop3D(_Volumetric):
     interpolation: Interpolation3D = params.choice(default="linear", kw_only=True)
     antialias: bool = params.flag(default=True, kw_only=True)
 
-    _random = True
+    uses_rng = True
 
     def _output_extent(self, extent: Shape) -> Shape:
         return self.size

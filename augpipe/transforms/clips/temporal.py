@@ -7,7 +7,7 @@ from typing import Literal, cast
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Border, Rng, WholeSpan
 from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Frames
@@ -15,19 +15,17 @@ from augpipe.core.target import Effect, Event
 from augpipe.core.view import View
 from augpipe.core.volume_steps import require_depth
 from augpipe.engine.transform import Transform
-from augpipe.kernels.stacks import folded
-
-__all__ = ["TemporalCrop", "TemporalReverse", "TemporalSubsample"]
+from augpipe.render.opencv.stacks import folded
 
 
 class _Temporal(Transform):
-    _random = False
-    _events = (Event.RESLICE,)
+    uses_rng = False
+    geometry_events = (Event.RESLICE,)
 
     def _length(self, depth: Dim) -> Dim:
         return depth
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         require_depth(spec)
         return replace(
             spec, frames=(self._length(spec.frames[0]),), resliced_by=type(self).__name__
@@ -58,7 +56,7 @@ class TemporalCrop(_Temporal):
             )
         return self.length
 
-    def _effects(self, spec: Spec) -> Iterator[Effect]:
+    def side_effects(self, spec: Spec) -> Iterator[Effect]:
         """The other borders repeat frames with their labels."""
         short = (spec.frames[0] or 1) <= (self.length - 1) * self.stride[1]
         if self.pad_if_needed and short and self.border == "constant":
@@ -74,8 +72,8 @@ class TemporalCrop(_Temporal):
             start = spare // 2 if self.position == "center" else 0
         return Frames(folded(start, start + span, depth, self.border)[::stride])
 
-    def _is_random(self) -> bool:
-        return self.position == "random" or super()._is_random()
+    def is_stochastic(self) -> bool:
+        return self.position == "random" or super().is_stochastic()
 
 
 class TemporalSubsample(_Temporal):

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Border, Param, Rng, Span, WholeSpan
 from augpipe.core.spec import Shape, Spec
 from augpipe.core.steps import Erase, Frames, Placement, Step, SwapDepth, Warp
@@ -32,18 +32,6 @@ from augpipe.transforms.clips.volumetric import (
 )
 from augpipe.transforms.effects.erasing import _read_fill
 from augpipe.transforms.geometry.crop import may_grow, may_lack
-
-__all__ = [
-    "CenterCrop3D",
-    "CoarseDropout3D",
-    "CubeSymmetry",
-    "Flip3D",
-    "Pad3D",
-    "PadTo3D",
-    "QuarterTurn3D",
-    "RandomCrop3D",
-    "Resize3D",
-]
 
 
 class CenterCrop3D(_Volumetric):
@@ -76,14 +64,14 @@ class RandomCrop3D(_Volumetric):
     pad_if_needed: bool = params.flag(default=False, kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _random = True
+    uses_rng = True
 
     def _output_extent(self, extent: Shape) -> Shape:
         if not self.pad_if_needed:
             check_fits(self.size, extent, "Pass pad_if_needed=True, or resize first.")
         return self.size
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return self.pad_if_needed and may_lack(self.size, spec.extent)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -118,7 +106,7 @@ class Pad3D(_Volumetric):
         sides = zip(extent, self.padding[::2], self.padding[1::2], strict=True)
         return tuple(side and side + before + after for side, before, after in sides)
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return any(self.padding)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -143,7 +131,7 @@ class PadTo3D(_Volumetric):
         sides = zip(extent, self.size, self.multiple, strict=True)
         return tuple(side and -(-max(side, least) // step) * step for side, least, step in sides)
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return may_grow(self.size, self.multiple, spec.extent)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -155,8 +143,8 @@ class PadTo3D(_Volumetric):
             starts = [-(spare // 2) if self.position == "center" else 0 for spare in spares]
         return block(extent_of(view), starts, size, self.border)
 
-    def _is_random(self) -> bool:
-        return self.position == "random" or super()._is_random()
+    def is_stochastic(self) -> bool:
+        return self.position == "random" or super().is_stochastic()
 
 
 class Resize3D(_Volumetric):
@@ -185,8 +173,8 @@ class _Reorienting(_Volumetric):
         sides = [{extent[order[axis]] for order in self._orders()} for axis in range(3)]
         return tuple(side.pop() if len(side) == 1 else None for side in sides)
 
-    def _spec(self, spec: Spec) -> Spec:
-        after = super()._spec(spec)
+    def output_spec(self, spec: Spec) -> Spec:
+        after = super().output_spec(spec)
         if any(order[0] for order in self._orders()):
             spec.admit(Event.TURN_DEPTH, type(self).__name__)
         return after
@@ -216,15 +204,15 @@ class Flip3D(_Reorienting):
     p_axis: float = params.probability(default=0.5, kw_only=True)
 
     @property
-    def _mirrors(self) -> bool:  # type: ignore[override]
+    def may_mirror(self) -> bool:  # type: ignore[override]
         return len(self.axes) % 2 == 1 if self.p_axis == 1 else self.p_axis > 0
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         flips = [axis in self.axes and rng.random() < self.p_axis for axis in range(3)]
         return self._reorient(view, (0, 1, 2), flips)
 
-    def _is_random(self) -> bool:
-        return 0 < self.p_axis < 1 or super()._is_random()
+    def is_stochastic(self) -> bool:
+        return 0 < self.p_axis < 1 or super().is_stochastic()
 
 
 class QuarterTurn3D(_Reorienting):
@@ -260,10 +248,10 @@ class CubeSymmetry(_Reorienting):
 
     mirror: bool = params.flag(default=True, kw_only=True)
 
-    _random = True
+    uses_rng = True
 
     @property
-    def _mirrors(self) -> bool:  # type: ignore[override]
+    def may_mirror(self) -> bool:  # type: ignore[override]
         return self.mirror
 
     def _orders(self) -> Sequence[Sequence[int]]:
@@ -298,7 +286,7 @@ class CoarseDropout3D(Transform):
     geometric = False
 
     @property
-    def _needs_white(self) -> bool:
+    def needs_white(self) -> bool:
         return self.fill not in (None, "mean")
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -316,6 +304,6 @@ class CoarseDropout3D(Transform):
         seed = params.new_seed(rng) if self.fill == "noise" else None
         return Erase(holes, self.fill, False, self.erase_masks, seed, depths)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         require_depth(spec)
         return spec

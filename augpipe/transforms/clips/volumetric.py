@@ -8,6 +8,7 @@ import numpy as np
 
 from augpipe.core import matrix as mx
 from augpipe.core import params
+from augpipe.core.limits import check_growth
 from augpipe.core.params import Border, Param
 from augpipe.core.spec import Shape, Spec
 from augpipe.core.steps import Frames, Placement, Step, Warp
@@ -15,8 +16,7 @@ from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.core.volume_steps import require_depth
 from augpipe.engine.transform import Transform
-from augpipe.kernels.limits import check_growth
-from augpipe.kernels.stacks import folded
+from augpipe.render.opencv.stacks import folded
 
 Size3D: TypeAlias = Param[int | Sequence[int], tuple[int, int, int]]
 Axes: TypeAlias = Param[int | Sequence[int], tuple[int, ...]]
@@ -24,13 +24,13 @@ Interpolation3D: TypeAlias = Literal["linear", "nearest"]
 
 
 class _Volumetric(Transform):
-    _random = False
-    _events: ClassVar[Sequence[Event]] = (Event.MOVE, Event.RESLICE, Event.SHIFT_DEPTH)
+    uses_rng = False
+    geometry_events: ClassVar[Sequence[Event]] = (Event.MOVE, Event.RESLICE, Event.SHIFT_DEPTH)
 
     def _output_extent(self, extent: Shape) -> Shape:
         return extent
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         require_depth(spec)
         depth, height, width = self._output_extent((*spec.frames, *spec.size))
         return replace(spec, frames=(depth,), size=(height, width), resliced_by=type(self).__name__)

@@ -6,19 +6,17 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.frozen import freeze
 from augpipe.core.params import Param, Rng, Span
 from augpipe.core.steps import ColorMatrix, Curve, Kernel, Measured
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import adaptation
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.colour import histograms
+from augpipe.render.opencv.colour import histograms
+from augpipe.transforms.colour.kernels import adaptation
 from augpipe.transforms.effects.lighting import TAKES
 from augpipe.transforms.effects.overlay import Pictures, as_picture, listed, read_pictures
-
-__all__ = ["ColorMatching", "FourierMatching", "HistogramMatching"]
 
 Summary: TypeAlias = tuple[tuple[float, ...], ...]
 Summaries: TypeAlias = Param[Any, tuple[Summary, ...]]

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.core.params import Param, Rng, Span
 from augpipe.core.spec import Spec
 from augpipe.core.steps import ColorMatrix, Curve
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.channels import check_drawn_for
-
-__all__ = ["ChannelShift", "ColorTemperature", "Sepia", "ToneCurve"]
+from augpipe.transforms.kernels.channels import check_drawn_for
 
 _SEPIA = np.array([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])
 _XYZ_TO_RGB = np.array(
@@ -81,7 +79,7 @@ class ChannelShift(Photometric):
         ranges = self.shift * view.channels if len(self.shift) == 1 else self.shift
         return ColorMatrix(np.eye(len(ranges)), [params.uniform(rng, ends) for ends in ranges])
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
             if field.colours and len(self.shift) not in (1, field.colours):
                 raise Refusal(
@@ -101,8 +99,8 @@ class ColorTemperature(Photometric):
 
     kelvin: Span = params.span(default=(3500, 10000), low=2000, high=15000)
 
-    _random = False
-    _needs_rgb = True
+    uses_rng = False
+    needs_rgb = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         gains = _black_body(params.uniform(rng, self.kelvin)) / _black_body(_NEUTRAL_KELVIN)
@@ -129,8 +127,8 @@ class Sepia(Photometric):
 
     strength: Span = params.span(default=1, low=0, high=1)
 
-    _random = False
-    _needs_rgb = True
+    uses_rng = False
+    needs_rgb = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         strength = params.uniform(rng, self.strength)

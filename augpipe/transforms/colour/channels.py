@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal, located
 from augpipe.core.levels import Levels
 from augpipe.core.params import Param, Rng, WholeSpan
@@ -16,12 +17,9 @@ from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import ColorMatrix, Function, Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric, Transform
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.channels import blank, gray_to_rgb
-from augpipe.targets import Image
+from augpipe.targets.pixels.image import Image
 from augpipe.transforms.containers import Compose, Transforms, read_transforms
-
-__all__ = ["ChannelDropout", "ChannelShuffle", "OnChannels", "ToRGB"]
+from augpipe.transforms.kernels.channels import blank, gray_to_rgb
 
 
 class ToRGB(Transform):
@@ -31,12 +29,12 @@ class ToRGB(Transform):
     """
 
     geometric = False
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Function(gray_to_rgb)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         def widen(field: Field) -> Field:
             if field.colours not in (1, 3, None):
                 raise Refusal(
@@ -54,7 +52,7 @@ class ChannelShuffle(Photometric):
     Example: `ChannelShuffle()`
     """
 
-    _needs_white = False
+    needs_white = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return ColorMatrix(rng.permutation(np.eye(view.channels)))
@@ -74,7 +72,7 @@ class ChannelDropout(Photometric):
         takes = (np.uint8, np.uint16, np.float32)
         return Kernel(blank, takes, dropped=dropped.tolist(), fill=self.fill)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
             if field.colours and field.colours <= self.count[1]:
                 raise Refusal(
@@ -127,10 +125,10 @@ class OnChannels(Photometric):
     def _inner(self) -> Compose:
         return Compose(self.transforms, Image(channels=len(self.channels), alpha=False))
 
-    def _children(self) -> Sequence[Transform]:
+    def sub_transforms(self) -> Sequence[Transform]:
         return self.transforms
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
             try:
                 self._check_count(field.colours)
@@ -138,7 +136,7 @@ class OnChannels(Photometric):
                 raise located(error, field.name, "OnChannels") from None
             tail, levels = (len(self.channels),), Levels.full(field.dtype)
             part = Field(field.name, self._inner.targets, field.dtype, tail, levels)
-            after = self._inner._infer(Spec((part,), spec.size))
+            after = self._inner.infer_spec(Spec((part,), spec.size))
             if after.moved_by or after.fields != (part,):
                 raise Refusal(
                     f"OnChannels on {field.name}: {after.moved_by or 'a transform in it'} changes "

@@ -6,17 +6,16 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.levels import converted
 from augpipe.core.params import Rng, Size, Span
 from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import ColorMatrix, Convert, Kernel, Measured, Pointwise
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import colour, statistics
-from augpipe.kernels.buffers import Array
-
-__all__ = ["CLAHE", "FancyPCA", "Standardize"]
+from augpipe.render.opencv import colour
+from augpipe.transforms.colour.kernels import statistics
 
 _FLOAT32 = np.dtype(np.float32)
 # Below this share of the range, a spread is rounding error and the picture is flat.
@@ -36,7 +35,7 @@ class CLAHE(Photometric):
     grid: Size = params.size(default=8)
     per_channel: bool = params.flag(default=False, kw_only=True)
 
-    _random = False
+    uses_rng = False
 
     def _validate(self) -> None:
         if max(self.grid) > 256:
@@ -85,16 +84,16 @@ class Standardize(Photometric):
     method: Literal["mean_std", "mean", "std", "min_max"] = params.choice(default="mean_std")
     per_channel: bool = params.flag(default=False, kw_only=True)
 
-    _random = False
+    uses_rng = False
 
     @property
-    def _needs_white(self) -> bool:
+    def needs_white(self) -> bool:
         return self.method in ("mean", "std")
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Measured(_standardize, method=self.method, per_channel=self.per_channel)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         def convert(field: Field) -> Field:
             levels = converted(field.levels, _FLOAT32, (0.0,), (1.0,))
             return replace(field, dtype=_FLOAT32, levels=levels)

@@ -5,33 +5,31 @@ from dataclasses import replace
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.dtypes import LUMA
 from augpipe.core.errors import Refusal
 from augpipe.core.params import Rng, Span
 from augpipe.core.spec import Spec
 from augpipe.core.steps import ColorMatrix, Kernel, Measured
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import colour
-from augpipe.kernels.pointwise import LUMA
 from augpipe.render.measures import jitter
-
-__all__ = ["ColorJitter", "Grayscale", "Hue", "HueSaturationValue", "Saturation"]
+from augpipe.render.opencv import colour
 
 
 class _Chromatic(Photometric):
     """Works on RGB, and leaves a gray picture gray."""
 
-    _random = False
+    uses_rng = False
 
-    def _admit(self, spec: Spec) -> Spec:
+    def check_input(self, spec: Spec) -> Spec:
         for field in spec.images:
             if field.colours not in (1, 3, None):
                 raise Refusal(
                     f"{type(self).__name__} on {field.name}: it needs RGB, RGBA or gray, got "
                     f"{field.channels} channels. Brightness, Contrast and Gamma take any number."
                 )
-        return super()._admit(spec)
+        return super().check_input(spec)
 
 
 class Saturation(_Chromatic):
@@ -69,7 +67,7 @@ class ColorJitter(_Chromatic):
     saturation: Span = params.span(default=0, around=1, low=0)
     hue: Span = params.span(default=0, around=0, low=-1, high=1)
 
-    _batched = True
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Measured(
@@ -116,13 +114,13 @@ class Grayscale(_Chromatic):
 
     keep_channels: bool = params.flag(default=True, kw_only=True)
 
-    _needs_white = False
-    _batched = True
+    needs_white = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return ColorMatrix([LUMA] * (3 if self.keep_channels else 1))
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         if self.keep_channels:
             return spec
         return spec.with_images(lambda field: replace(field, tail=field.tail and (1,)))

@@ -6,14 +6,12 @@ from typing import Any, Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Param, Rng, Span
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels.stain import HEMATOXYLIN_EOSIN, restain
-
-__all__ = ["StainJitter"]
+from augpipe.transforms.colour.kernels.stain import HEMATOXYLIN_EOSIN, restain
 
 
 def _read_stains(value: Any) -> Any:
@@ -44,7 +42,7 @@ class StainJitter(Photometric):
     )
     background: bool = params.flag(default=False, kw_only=True)
 
-    _needs_rgb = True
+    needs_rgb = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(

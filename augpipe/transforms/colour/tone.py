@@ -6,26 +6,15 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.params import Rng, Span, WholeSpan
 from augpipe.core.steps import Curve, Gain, Measured, Pointwise
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import colour
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.pointwise import invert_from
 from augpipe.render.measures import auto_contrast, contrast, equalize, through_table
-
-__all__ = [
-    "AutoContrast",
-    "Brightness",
-    "Contrast",
-    "Equalize",
-    "Gamma",
-    "Invert",
-    "Posterize",
-    "Solarize",
-]
+from augpipe.render.opencv import colour
+from augpipe.render.opencv.pointwise import invert_from
 
 
 class Brightness(Photometric):
@@ -37,8 +26,8 @@ class Brightness(Photometric):
     factor: Span = params.span(default=0, around=1, low=0)
     shift: Span = params.span(default=0, around=0, kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Gain(params.uniform(rng, self.factor), params.uniform(rng, self.shift))
@@ -52,8 +41,8 @@ class Contrast(Photometric):
 
     factor: Span = params.span(around=1, low=0)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Measured(contrast, factor=params.uniform(rng, self.factor))
@@ -67,8 +56,8 @@ class Gamma(Photometric):
 
     factor: Span = params.span(around=1, low=1e-3)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Curve(_power, factor=params.uniform(rng, self.factor))
@@ -91,8 +80,8 @@ class Invert(Photometric):
     Example: `Invert()`
     """
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Gain(-1, 1)
@@ -106,7 +95,7 @@ class Solarize(Photometric):
 
     threshold: Span = params.span(default=0.5, low=0, high=1)
 
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return solarizing(params.uniform(rng, self.threshold))
@@ -114,7 +103,7 @@ class Solarize(Photometric):
 
 def solarizing(threshold: float) -> Curve:
     curve = Curve(_solarize, threshold=threshold)
-    curve._shortcut = lambda pixels: invert_from(pixels, math.ceil(threshold * 255 - 1e-5))
+    curve.shortcut = lambda pixels: invert_from(pixels, math.ceil(threshold * 255 - 1e-5))
     return curve
 
 
@@ -130,7 +119,7 @@ class Posterize(Photometric):
 
     bits: WholeSpan = params.span(default=4, low=0, high=8, whole=True)
 
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return posterizing(params.between(rng, *self.bits))
@@ -138,7 +127,7 @@ class Posterize(Photometric):
 
 def posterizing(bits: int) -> Curve:
     curve = Curve(_posterize, bits=bits)
-    curve._shortcut = lambda pixels: pixels & (256 - 2 ** (8 - bits))
+    curve.shortcut = lambda pixels: pixels & (256 - 2 ** (8 - bits))
     return curve
 
 
@@ -155,8 +144,8 @@ class Equalize(Photometric):
 
     method: Literal["pillow", "opencv"] = params.choice(default="pillow", kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Measured(equalize if self.method == "pillow" else _equalize_as_opencv)
@@ -178,8 +167,8 @@ class AutoContrast(Photometric):
 
     cutoff: float = params.number(default=0, low=0, high=0.49)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Measured(auto_contrast, cutoff=self.cutoff)

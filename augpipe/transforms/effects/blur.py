@@ -4,22 +4,12 @@ import math
 from typing import Any
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Rng, Span, WholeSpan
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
-from augpipe.kernels import blurs
-
-__all__ = [
-    "AnisotropicBlur",
-    "BoxBlur",
-    "Defocus",
-    "GlassBlur",
-    "MedianBlur",
-    "MotionBlur",
-    "ZoomBlur",
-]
+from augpipe.render.opencv import blurs
 
 
 def check_odd(*sizes: int) -> None:
@@ -34,7 +24,7 @@ def draw_odd(rng: Rng, sizes: tuple[int, int]) -> int:
 
 class _Blur(Transform):
     geometric = False
-    _random = False
+    uses_rng = False
 
 
 class _Windowed(_Blur):
@@ -88,8 +78,8 @@ class MotionBlur(_Windowed):
         shift = params.uniform(rng, (-reach, reach)), params.uniform(rng, (-reach, reach))
         return Kernel(blurs.motion, takes=None, size=size, degrees=degrees, lean=lean, shift=shift)
 
-    def _is_random(self) -> bool:
-        return (self.off_center and self.p > 0) or super()._is_random()
+    def is_stochastic(self) -> bool:
+        return (self.off_center and self.p > 0) or super().is_stochastic()
 
 
 class Defocus(_Blur):
@@ -163,7 +153,7 @@ class GlassBlur(_Blur):
     reach: WholeSpan = params.span(default=4, low=0, high=255, whole=True)
     rounds: int = params.number(default=1, low=1, high=16, whole=True, kw_only=True)
 
-    _random = True
+    uses_rng = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(

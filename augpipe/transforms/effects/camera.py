@@ -5,14 +5,12 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Interpolation, Rng, Span, WholeSpan
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric, Transform
-from augpipe.kernels.camera import compress, down_and_up, magnify_channels
-
-__all__ = ["ChromaticAberration", "Compression", "Downscale"]
+from augpipe.transforms.effects.kernels.camera import compress, down_and_up, magnify_channels
 
 
 class Compression(Photometric):
@@ -24,7 +22,7 @@ class Compression(Photometric):
     quality: WholeSpan = params.span(default=(50, 95), low=1, high=100, whole=True)
     format: Literal["jpeg", "webp"] = params.choice(default="jpeg")
 
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         quality = params.between(rng, *self.quality)
@@ -44,7 +42,7 @@ class Downscale(Transform):
     up: Interpolation = params.choice(default="nearest", kw_only=True)
 
     geometric = False
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         scale = params.uniform(rng, self.scale)
@@ -65,8 +63,8 @@ class ChromaticAberration(Transform):
     blue: Span = params.span(default=0.01, around=0, low=-0.5, high=0.5)
 
     geometric = False
-    _needs_rgb = True
-    _random = False
+    needs_rgb = True
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         factors = 1 + params.uniform(rng, self.red), 1, 1 + params.uniform(rng, self.blue)

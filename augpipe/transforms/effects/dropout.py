@@ -7,17 +7,15 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.params import Numbers, Rng, Size, Span, WholeSpan
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.grain import drop_values, scattered
-from augpipe.kernels.regions import regions
 from augpipe.transforms.effects.erasing import _Erasing
-
-__all__ = ["CoarseDropout", "GridDropout", "ObjectDropout", "PixelDropout", "StripeDropout"]
+from augpipe.transforms.effects.kernels.grain import drop_values, scattered
+from augpipe.transforms.effects.kernels.regions import regions
 
 
 class _Rectangles(_Erasing):
@@ -81,12 +79,12 @@ class CoarseDropout(_Rectangles):
         assert mask is not None
         return [(top, left, *inside.shape) for top, left, inside in regions(mask, self.ignore)]
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         if self.within == "boxes":
             spec.require_boxes()
         elif self.within == "mask":
             spec.require_mask()
-        return super()._spec(spec)
+        return super().output_spec(spec)
 
 
 class StripeDropout(_Rectangles):
@@ -182,15 +180,18 @@ class ObjectDropout(_Erasing):
     def draw(self, rng: Rng, view: View) -> Drawn:
         mask = view.mask
         assert mask is not None
-        objects, holes = regions(mask, view._background(self.ignore)), np.zeros(view.size, bool)
+        objects, holes = (
+            regions(mask, view.background_values(self.ignore)),
+            np.zeros(view.size, bool),
+        )
         for index in rng.permutation(len(objects))[: params.between(rng, *self.count)]:
             top, left, inside = objects[index]
             holes[top : top + inside.shape[0], left : left + inside.shape[1]] |= inside
         return self._erase(rng, holes)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         spec.require_mask()
-        return super()._spec(spec)
+        return super().output_spec(spec)
 
 
 class PixelDropout(_Erasing):
@@ -207,7 +208,7 @@ class PixelDropout(_Erasing):
     occlude: bool = params.flag(default=False, kw_only=True)
 
     @property
-    def _needs_range(self) -> bool:  # type: ignore[override]
+    def needs_range(self) -> bool:  # type: ignore[override]
         return self.per_channel
 
     def _validate(self) -> None:

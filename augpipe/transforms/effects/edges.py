@@ -5,16 +5,15 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Rng, Size, Span, WholeSpan
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric, Transform
-from augpipe.kernels import blurs, edges
-from augpipe.kernels.superpixels import superpixels
+from augpipe.render.opencv import blurs
 from augpipe.transforms.effects.blur import check_odd, draw_odd
-
-__all__ = ["Emboss", "Morphology", "Ringing", "Sharpen", "Superpixels", "UnsharpMask"]
+from augpipe.transforms.effects.kernels import edges
+from augpipe.transforms.effects.kernels.superpixels import superpixels
 
 _TAKES = (np.uint8, np.float32)
 
@@ -30,7 +29,7 @@ class Sharpen(Photometric):
     amount: Span = params.span(default=(0.2, 0.5), low=0, high=100)
     lightness: Span = params.span(default=0, around=1, low=0, high=100, kw_only=True)
 
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         amount, lightness = params.uniform(rng, self.amount), params.uniform(rng, self.lightness)
@@ -51,7 +50,7 @@ class UnsharpMask(Photometric):
     threshold: float = params.number(default=0, low=0, high=1, kw_only=True)
     size: int | None = params.number(default=None, low=1, high=9999, whole=True, kw_only=True)
 
-    _random = False
+    uses_rng = False
 
     def _validate(self) -> None:
         check_odd(self.size or 1)
@@ -78,7 +77,7 @@ class Emboss(Photometric):
     amount: Span = params.span(default=(0.2, 0.5), low=0, high=100)
     strength: Span = params.span(default=(0.2, 0.7), low=0, high=100)
 
-    _random = False
+    uses_rng = False
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         amount, strength = params.uniform(rng, self.amount), params.uniform(rng, self.strength)
@@ -96,7 +95,7 @@ class Ringing(Photometric):
     cutoff: Span = params.span(default=(0.25, 0.5), low=0.01, high=1)
     size: WholeSpan = params.span(default=(7, 15), low=1, high=101, whole=True)
 
-    _random = False
+    uses_rng = False
 
     def _validate(self) -> None:
         check_odd(*self.size)
@@ -119,7 +118,7 @@ class Morphology(Transform):
     size: Size = params.size(default=3, high=255)
 
     geometric = False
-    _random = False
+    uses_rng = False
 
     def _validate(self) -> None:
         if self.operation in ("open", "close"):

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from augpipe.core import columns, params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Param, Rng, Size, Span
 from augpipe.core.steps import Erase
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
-
-__all__ = ["Cutout", "Erasing"]
 
 _ATTEMPTS = 10
 
@@ -45,7 +43,7 @@ class _Erasing(Transform):
     geometric = False
 
     @property
-    def _needs_white(self) -> bool:
+    def needs_white(self) -> bool:
         return self.fill not in (None, "mean")
 
     def _erase(self, rng: Rng, holes: Any, depths: Any = None) -> Erase:
@@ -70,7 +68,7 @@ class Erasing(_Erasing):
     ratio: Span = params.span(default=(0.3, 3.3), low=1e-6)
     fit: Literal["redraw", "cap"] = params.choice(default="redraw", kw_only=True)
 
-    _batched = True
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self._capped(rng, view) if self.fit == "cap" else self._redrawn(rng, view)
@@ -116,7 +114,7 @@ class Cutout(_Erasing):
     size: Size = params.size()
     count: int = params.number(default=1, low=0, high=10_000, whole=True, kw_only=True)
 
-    _batched = True
+    draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.size

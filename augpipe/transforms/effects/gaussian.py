@@ -3,18 +3,16 @@
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Rng, Span
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.core.volume_steps import Spacing, VolumeKernel, read_spacing, require_depth
 from augpipe.engine.transform import Photometric, Transform
-from augpipe.kernels.filters import gaussian_blur
-from augpipe.kernels.noise import add_gaussian
-from augpipe.kernels.scanner import blur
-
-__all__ = ["GaussianBlur", "GaussianNoise"]
+from augpipe.render.opencv.filters import gaussian_blur
+from augpipe.render.opencv.noise import add_gaussian
+from augpipe.transforms.clips.kernels.scanner import blur
 
 
 class GaussianBlur(Transform):
@@ -32,8 +30,8 @@ class GaussianBlur(Transform):
     spacing: Spacing = params.custom(read_spacing, default=(1, 1, 1), kw_only=True)
 
     geometric = False
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def _validate(self) -> None:
         if self.size and not self.size % 2:
@@ -43,7 +41,7 @@ class GaussianBlur(Transform):
         if self.sigma[1] > 1000 * min(self.spacing):
             raise ValueError(f"sigma is more than 1000 voxels of the spacing {self.spacing}.")
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         if self.depth:
             require_depth(spec)
         return spec

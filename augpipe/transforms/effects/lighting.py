@@ -6,15 +6,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Numbers, Param, Rng, Span, WholeSpan
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import lighting
-from augpipe.kernels.layers import plasma
-
-__all__ = ["Illumination", "Shadow", "SunFlare"]
+from augpipe.transforms.effects.kernels import lighting
+from augpipe.transforms.kernels.layers import plasma
 
 TAKES = (np.uint8, np.float32)
 Region: TypeAlias = Param[Sequence[float], tuple[float, ...]]
@@ -128,7 +126,7 @@ class SunFlare(Photometric):
     color: Numbers = params.custom(read_colour, default=(1, 0.93, 0.8), kw_only=True)
     ghosts: WholeSpan = params.span(default=(4, 8), low=0, high=1000, whole=True, kw_only=True)
 
-    _needs_rgb = True
+    needs_rgb = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         shape = (params.between(rng, *self.ghosts), 5)

@@ -6,16 +6,14 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.params import Param, Rng, Span
 from augpipe.core.steps import Curve, Gain, Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import grain as kernels
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.channels import check_drawn_for
-
-__all__ = ["AdditiveNoise", "ISONoise", "MultiplicativeNoise", "SaltAndPepper", "ShotNoise"]
+from augpipe.transforms.effects.kernels import grain as kernels
+from augpipe.transforms.kernels.channels import check_drawn_for
 
 Named: TypeAlias = Literal["uniform", "laplace", "normal"]
 
@@ -108,7 +106,7 @@ class ISONoise(Photometric):
     intensity: Span = params.span(default=(0.1, 0.5), low=0, high=10, kw_only=True)
     hue: Span = params.span(default=(0.005, 0.02), low=0, high=1, kw_only=True)
 
-    _needs_rgb = True
+    needs_rgb = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(

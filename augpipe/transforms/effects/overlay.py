@@ -6,20 +6,18 @@ from typing import Any, TypeAlias
 import numpy as np
 import PIL.Image
 
+from augpipe.codecs.decode import from_pillow
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array, with_channels
 from augpipe.core.levels import IMAGE_DTYPES, Levels
 from augpipe.core.params import Numbers, Param, Rng, Span
 from augpipe.core.steps import Erase, Kernel, Step
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import assets
-from augpipe.kernels.buffers import Array, with_channels
-from augpipe.kernels.decode import from_pillow
-from augpipe.kernels.layers import paste, stamp
 from augpipe.transforms.effects.lighting import TAKES, Region, read_colour, read_region
-
-__all__ = ["Overlay", "Text"]
+from augpipe.transforms.kernels import assets
+from augpipe.transforms.kernels.layers import paste, stamp
 
 Pictures: TypeAlias = Param[Any, tuple[bytes, ...]]
 
@@ -96,8 +94,8 @@ class Overlay(Photometric):
     occlude: bool = params.flag(default=True, kw_only=True)
     erase_masks: bool = params.flag(default=False, kw_only=True)
 
-    _needs_rgb = True
-    _places_pixels = True
+    needs_rgb = True
+    places_pixels = True
 
     def draw(self, rng: Rng, view: View) -> Iterator[Step]:
         picture = assets.unpacked(self.pictures[params.between(rng, 0, len(self.pictures) - 1)])
@@ -148,7 +146,7 @@ class Text(Photometric):
     region: Region = params.custom(read_region, default=(0, 0, 1, 1), kw_only=True)
     font: bytes | None = params.custom(_read_font, default=None, kw_only=True)
 
-    _places_pixels = True
+    places_pixels = True
 
     def _validate(self) -> None:
         if self.font is None and not all(text.isascii() for text in self.texts):

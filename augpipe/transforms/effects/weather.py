@@ -1,15 +1,13 @@
 """Rain, snow, fog and dirt. They change images only, and a clip's frames get the same drops."""
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Numbers, Rng, Span, WholeSpan
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.kernels import weather
+from augpipe.transforms.effects.kernels import weather
 from augpipe.transforms.effects.lighting import TAKES, Region, read_colour, read_region
-
-__all__ = ["Fog", "Gravel", "Rain", "Snow", "Spatter"]
 
 
 class Rain(Photometric):
@@ -115,7 +113,7 @@ class Gravel(Photometric):
     size: Span = params.span(default=0.03, low=0, high=1, kw_only=True)
     region: Region = params.custom(read_region, default=(0, 0.5, 1, 1), kw_only=True)
 
-    _needs_rgb = True
+    needs_rgb = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(

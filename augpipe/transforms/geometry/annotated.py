@@ -7,16 +7,14 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Numbers, Rng, Size, Span
 from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import KeepCentres, Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
-from augpipe.kernels.labelled import foreground
 from augpipe.transforms.geometry.crop import check_fits, window
-
-__all__ = ["BoxCrop", "IoUCrop", "MaskCrop"]
+from augpipe.transforms.kernels.labelled import foreground
 
 
 class IoUCrop(Reframing):
@@ -49,7 +47,7 @@ class IoUCrop(Reframing):
                 break
             sides = np.maximum(rng.uniform(*self.scale, (self.trials, 1, 2)) * full, 1).astype(int)
             starts = (rng.random(sides.shape) * (full - sides + 1)).astype(int)
-            starts -= starts % view._grid
+            starts -= starts % view.grid
             ends, ratios = starts + sides, sides[:, 0, 0] / sides[:, 0, 1]
             common = np.minimum(ends, boxes[:, 2:]) - np.maximum(starts, boxes[:, :2])
             overlap = common.clip(min=0).prod(axis=2)
@@ -63,9 +61,9 @@ class IoUCrop(Reframing):
                 return KeepCentres((left, top, right, bottom)), crop
         return None
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         spec.require_boxes()
-        return super()._spec(spec)
+        return super().output_spec(spec)
 
 
 class BoxCrop(Reframing):
@@ -112,7 +110,7 @@ class BoxCrop(Reframing):
             return _around(rng, view, (left, top, right, bottom), self.size)
         top, bottom = self._widened(rng, top, bottom, view.height)
         left, right = self._widened(rng, left, right, view.width)
-        top, left = top - top % view._grid, left - left % view._grid
+        top, left = top - top % view.grid, left - left % view.grid
         return window(top, left, (bottom - top, right - left))
 
     def _widened(self, rng: Rng, start: int, end: int, side: int) -> tuple[int, int]:
@@ -120,9 +118,9 @@ class BoxCrop(Reframing):
         first = params.between(rng, max(0, start - reach), start)
         return first, params.between(rng, end, min(side, end + reach))
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         spec.require_boxes()
-        return super()._spec(spec)
+        return super().output_spec(spec)
 
 
 class MaskCrop(Reframing):
@@ -144,16 +142,16 @@ class MaskCrop(Reframing):
         self.output_size(*view.size)
         mask = view.mask
         assert mask is not None
-        places = np.flatnonzero(foreground(mask, view._background(self.ignore)))
+        places = np.flatnonzero(foreground(mask, view.background_values(self.ignore)))
         if not len(places):
             return _around(rng, view, (0, 0, view.width, view.height), self.size)
         place = places[params.between(rng, 0, len(places) - 1)]
         y, x = map(int, np.unravel_index(place, mask.shape)[-3:-1])
         return _around(rng, view, (x, y, x + 1, y + 1), self.size)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         spec.require_mask()
-        return super()._spec(spec)
+        return super().output_spec(spec)
 
 
 def _around(rng: Rng, view: View, rect: Sequence[int], size: tuple[int, int]) -> Warp:
@@ -161,7 +159,7 @@ def _around(rng: Rng, view: View, rect: Sequence[int], size: tuple[int, int]) ->
 
     def start(low: int, high: int, length: int, side: int) -> int:
         first, last = sorted((high - length, low))
-        first, last, grid = max(first, 0), min(last, side - length), view._grid
+        first, last, grid = max(first, 0), min(last, side - length), view.grid
         return grid * params.between(rng, min(-(-first // grid), last // grid), last // grid)
 
     left, top, right, bottom = rect

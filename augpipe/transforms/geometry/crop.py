@@ -6,15 +6,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from augpipe.core import columns, params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.matrix import translation
 from augpipe.core.params import Border, Param, Rng, Size, Span
 from augpipe.core.spec import Dim, Shape, Spec
 from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
-
-__all__ = ["CenterCrop", "Crop", "CropBorders", "Pad", "PadTo", "RandomCrop", "ZoomOut"]
 
 Padding: TypeAlias = Param[int | Sequence[Any], tuple[int, int, int, int]]
 Anchor: TypeAlias = Literal["center", "top_left", "top_right", "bottom_left", "bottom_right"]
@@ -95,8 +93,8 @@ class Crop(Reframing):
     height: int = params.number(low=1, whole=True)
     width: int = params.number(low=1, whole=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         check_fits((self.top + self.height, self.left + self.width), height, width)
@@ -119,8 +117,8 @@ class CenterCrop(Reframing):
     position: Anchor = params.choice(default="center", kw_only=True)
     rounding: Literal["down", "even"] = params.choice(default="down", kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         check_fits(self.size, height, width)
@@ -147,7 +145,7 @@ class RandomCrop(Reframing):
     pad_if_needed: bool = params.flag(default=False)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _batched = True
+    draws_columns = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         if not self.pad_if_needed:
@@ -155,7 +153,7 @@ class RandomCrop(Reframing):
             check_fits(self.size, *_grown(self.padding, height, width), remedy)
         return self.size
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return any(self.padding) or (self.pad_if_needed and may_lack(self.size, spec.size))
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -180,8 +178,8 @@ class CropBorders(Reframing):
     left: Span = params.span(default=0, low=0, high=1)
     right: Span = params.span(default=0, low=0, high=1)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def _validate(self) -> None:
         if max(self.top[1] + self.bottom[1], self.left[1] + self.right[1]) >= 1:
@@ -214,13 +212,13 @@ class Pad(Reframing):
     padding: Padding = params.custom(_read_padding)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         return _grown(self.padding, height, width)
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return any(self.padding)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -241,8 +239,8 @@ class PadTo(Reframing):
     position: Position = params.choice(default="center", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Any, Any]:
         sides = zip((height, width), self.size, self.multiple, strict=True)
@@ -252,7 +250,7 @@ class PadTo(Reframing):
         )
         return height, width
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return may_grow(self.size, self.multiple, spec.size)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -260,8 +258,8 @@ class PadTo(Reframing):
         top, left = offset(self.position, height - view.height, width - view.width, rng)
         return window(-top, -left, (height, width), self.border)
 
-    def _is_random(self) -> bool:
-        return self.position == "random" or super()._is_random()
+    def is_stochastic(self) -> bool:
+        return self.position == "random" or super().is_stochastic()
 
 
 class ZoomOut(Reframing):
@@ -273,7 +271,7 @@ class ZoomOut(Reframing):
     scale: Span = params.span(default=(1, 4), low=1, high=params.LONGEST)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _batched = True
+    draws_columns = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         low, high = self.scale
@@ -281,7 +279,7 @@ class ZoomOut(Reframing):
             return None, None
         return height and round(height * low), width and round(width * low)
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return self.scale[1] > 1
 
     def draw(self, rng: Rng, view: View) -> Drawn:

@@ -6,18 +6,16 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.params import Border, Interpolation, Rng, Size, Span
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Displace
 from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
-from augpipe.kernels import fields
-from augpipe.kernels.buffers import Array
-from augpipe.kernels.tiles import Tiles
-
-__all__ = ["GridDistortion", "GridShuffle", "MeshDistortion", "OpticalDistortion"]
+from augpipe.geometry.tiles import Tiles
+from augpipe.transforms.geometry.kernels import fields
 
 _MOST_SPLINE_POINTS = 16
 
@@ -26,7 +24,7 @@ class _Bending(Transform):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _events = (Event.BEND,)
+    geometry_events = (Event.BEND,)
 
     def _displace(self, offsets: Array) -> Displace:
         return Displace(offsets, interpolation=self.interpolation, border=self.border)
@@ -45,7 +43,7 @@ class GridDistortion(_Bending):
     grid: Size = params.size(default=5, high=100_000, kw_only=True)
     keep_frame: bool = params.flag(default=True, kw_only=True)
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return not self.keep_frame and self.distortion[1] > 0
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -86,7 +84,7 @@ class MeshDistortion(_Bending):
                 "Elastic makes finer bends."
             )
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         # A point is not expected to move by eight standard deviations in any training run.
         stays_inside = 8 * self.std[1] <= 1 / (max(self.points) - 1)
         return self.std[1] > 0 and not (self.keep_frame and stays_inside and not self.smooth)
@@ -112,9 +110,9 @@ class OpticalDistortion(_Bending):
     strength: Span = params.span(around=0, low=-1000, high=1000)
     model: Literal["camera", "fisheye"] = params.choice(default="camera", kw_only=True)
 
-    _random = False
+    uses_rng = False
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         # Below -2 a pixel reads across the middle, and out on the other side.
         return self.strength[1] > 0 or self.strength[0] < -2
 
@@ -137,14 +135,14 @@ class GridShuffle(Transform):
 
     grid: Size = params.size(default=3)
 
-    _events = (Event.BEND,)
+    geometry_events = (Event.BEND,)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        unit = view._grid
+        unit = view.grid
         tile = view.height // self.grid[0] // unit * unit, view.width // self.grid[1] // unit * unit
         if not all(tile):
             raise ValueError(
                 f"a grid of {self.grid} does not fit a picture of {view.size}. Use fewer tiles."
             )
         order = rng.permutation(math.prod(self.grid))
-        return Displace._of_tiles(Tiles(view.size, self.grid, tile, order))
+        return Displace.of_tiles(Tiles(view.size, self.grid, tile, order))

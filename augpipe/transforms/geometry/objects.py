@@ -2,15 +2,13 @@
 
 from augpipe.core import matrix as mx
 from augpipe.core import params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Border, Interpolation, Rng, Size, Span
 from augpipe.core.spec import Dim, Spec, lacking
 from augpipe.core.steps import Warp
 from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform, Writing
-
-__all__ = ["CropToBox", "Rasterize"]
 
 
 class CropToBox(Transform):
@@ -31,16 +29,16 @@ class CropToBox(Transform):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _random = False
+    uses_rng = False
 
     @property
-    def _events(self) -> tuple[Event]:  # type: ignore[override]
+    def geometry_events(self) -> tuple[Event]:  # type: ignore[override]
         return (Event.MOVE if any(self.rotate) else Event.REFRAME,)
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -55,9 +53,9 @@ class CropToBox(Transform):
         matrix = mx.product(mx.translation(width / 2, height / 2), mx.product(turn, centred))
         return Warp(matrix, self.size, interpolation=self.interpolation, border=self.border)
 
-    def _spec(self, spec: Spec) -> Spec:
+    def output_spec(self, spec: Spec) -> Spec:
         spec.require_boxes()
-        return super()._spec(spec)
+        return super().output_spec(spec)
 
 
 class Rasterize(Writing):
@@ -70,8 +68,8 @@ class Rasterize(Writing):
     Example: `Rasterize()`
     """
 
-    def _spec(self, spec: Spec) -> Spec:
-        painted = spec.changed(lambda field: field.target._painted(field))
+    def output_spec(self, spec: Spec) -> Spec:
+        painted = spec.changed(lambda field: field.target.after_rasterizing(field))
         if painted.fields == spec.fields:
             raise lacking("Polygons")
         if spec.frames:

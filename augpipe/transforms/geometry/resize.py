@@ -4,7 +4,7 @@ import math
 from typing import Literal
 
 from augpipe.core import columns, params
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.matrix import EPSILON, scaling
 from augpipe.core.params import Border, Interpolation, Rng, Size, Span, WholeSpan
 from augpipe.core.spec import Dim, Spec
@@ -13,17 +13,6 @@ from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
 from augpipe.transforms.geometry.crop import Position, may_lack, offset, window
 
-__all__ = [
-    "LetterBox",
-    "RandomResizedCrop",
-    "Rescale",
-    "Resize",
-    "ResizeLongSide",
-    "ResizeShortSide",
-    "ScaleJitter",
-    "Stretch",
-]
-
 _ATTEMPTS = 10
 
 
@@ -31,8 +20,8 @@ class _Resizing(Reframing):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     antialias: bool = params.flag(default=True, kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def _resize(self, before: tuple[int, int], after: tuple[int, int]) -> Warp:
         matrix = scaling(after[1] / before[1], after[0] / before[0])
@@ -203,7 +192,7 @@ class LetterBox(_Resizing):
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return _leaves_room(spec, self.size, 1)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -212,8 +201,8 @@ class LetterBox(_Resizing):
         top, left = offset(self.position, height - inner[0], width - inner[1], rng)
         return self._resize(view.size, inner), window(-top, -left, self.size, self.border)
 
-    def _is_random(self) -> bool:
-        return self.position == "random" or super()._is_random()
+    def is_stochastic(self) -> bool:
+        return self.position == "random" or super().is_stochastic()
 
 
 class ScaleJitter(_Resizing):
@@ -228,12 +217,12 @@ class ScaleJitter(_Resizing):
     scale: Span = params.span(default=(0.1, 2), low=1e-6, high=params.LONGEST, kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _random = True
+    uses_rng = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return _leaves_room(spec, self.size, self.scale[0])
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -257,7 +246,7 @@ class RandomResizedCrop(_Resizing):
     scale: Span = params.span(default=(0.08, 1), low=0, high=1)
     ratio: Span = params.span(default=(3 / 4, 4 / 3), low=1e-6)
 
-    _random = True
+    uses_rng = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         return self.size

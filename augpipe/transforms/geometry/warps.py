@@ -5,25 +5,14 @@ from typing import Any, Literal
 
 from augpipe.core import columns, params
 from augpipe.core import matrix as mx
-from augpipe.core.draw import Drawn
+from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Border, Interpolation, Rng, Span, WholeSpan
 from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Displace, Warp
 from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
-from augpipe.kernels.noise import blurred_field, smooth_field
-
-__all__ = [
-    "Affine",
-    "Elastic",
-    "HorizontalFlip",
-    "Perspective",
-    "RandomRotate90",
-    "Rotate",
-    "Transpose",
-    "VerticalFlip",
-]
+from augpipe.render.opencv.noise import blurred_field, smooth_field
 
 
 class HorizontalFlip(Transform):
@@ -34,8 +23,8 @@ class HorizontalFlip(Transform):
 
     p: float = params.probability(default=0.5, kw_only=True)
 
-    _random = False
-    _batched = _mirrors = True
+    uses_rng = False
+    draws_columns = may_mirror = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Warp((-1, 0, view.width, 0, 1, 0, 0, 0, 1), view.size)
@@ -49,9 +38,9 @@ class VerticalFlip(Transform):
 
     p: float = params.probability(default=0.5, kw_only=True)
 
-    _random = False
-    _batched = _mirrors = True
-    _events = (Event.KEEP_ROWS,)
+    uses_rng = False
+    draws_columns = may_mirror = True
+    geometry_events = (Event.KEEP_ROWS,)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Warp((1, 0, 0, 0, -1, view.height, 0, 0, 1), view.size)
@@ -63,8 +52,8 @@ class Transpose(Transform):
     Example: `Transpose()`
     """
 
-    _random = False
-    _batched = _mirrors = True
+    uses_rng = False
+    draws_columns = may_mirror = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         return width, height
@@ -81,8 +70,8 @@ class RandomRotate90(Transform):
 
     turns: WholeSpan = params.span(default=(0, 3), whole=True, kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         if self.turns[0] != self.turns[1]:
@@ -100,8 +89,8 @@ class _Warping(Transform):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    _random = False
-    _batched = True
+    uses_rng = False
+    draws_columns = True
 
     def _warp(self, matrix: mx.Matrix, size: tuple[int, int]) -> Warp:
         return Warp(matrix, size, interpolation=self.interpolation, border=self.border)
@@ -123,7 +112,7 @@ class Rotate(_Warping):
             return None, None
         return _enclosing(mx.rotation(self.degrees[0]), (height, width))
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return not _keeps_frame(self.degrees, spec, self.expand)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -167,10 +156,10 @@ class Affine(_Warping):
     shear_last: bool = params.flag(default=False, kw_only=True)
 
     @property
-    def _events(self) -> tuple[Event]:  # type: ignore[override]
+    def geometry_events(self) -> tuple[Event]:  # type: ignore[override]
         return (Event.MOVE if any((*self.rotate, *self.shear_y)) else Event.KEEP_ROWS,)
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         """A zoom hides the border if it leaves room for the rotation, the shear and the shift."""
         height, width = spec.size
         turn = 0 if _keeps_frame(self.rotate, spec) else _largest(self.rotate)
@@ -237,13 +226,13 @@ class Perspective(_Warping):
     distribution: Literal["uniform", "normal"] = params.choice(default="uniform", kw_only=True)
     overscan: bool = params.flag(default=False, kw_only=True)
 
-    _random = True
+    uses_rng = True
 
     def _validate(self) -> None:
         if self.overscan and not self.zoom:
             raise ValueError("overscan adds to the zoom. Pass zoom=True as well.")
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return self.distortion[1] > 0 and (self.overscan or not self.zoom)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -296,15 +285,15 @@ class Elastic(_Warping):
     sigma: Span = params.span(low=0.1)
     noise: Literal[None, "normal", "uniform"] = params.choice(default=None, kw_only=True)
 
-    _random = True
-    _batched = False
-    _events = (Event.BEND,)
+    uses_rng = True
+    draws_columns = False
+    geometry_events = (Event.BEND,)
 
     def _validate(self) -> None:
         if self.noise and self.sigma[1] > 1000:
             raise ValueError(f"with noise, sigma must be at most 1000, got {self.sigma}.")
 
-    def _overhangs(self, spec: Spec) -> bool:
+    def may_overhang(self, spec: Spec) -> bool:
         return self.alpha[1] > 0
 
     def draw(self, rng: Rng, view: View) -> Drawn:

@@ -1,0 +1,132 @@
+"""JPEG files, decoded as finely as they will be read by a library that reports damage."""
+
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import PIL.Image
+import simplejpeg
+
+from augpipe.codecs.stored import DAMAGED, Unreadable, check_size, exif_orientation
+from augpipe.core.buffers import Array, with_channels
+
+_START, _END = b"\xff\xd8", b"\xff\xd9"
+_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]..", re.DOTALL)
+_BASELINE, _PROGRESSIVE, _SCAN, _APP1, _APP2 = 0xC0, 0xC2, 0xDA, 0xE1, 0xE2
+_JFIF = b"JFIF\0"
+_WHOLE_BLOCKS = bytes([0, 63, 0])
+"""How the header of every scan that is not progressive should end."""
+_OPENCV_REDUCTIONS = {
+    1: 0,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
+
+
+@dataclass(slots=True)
+class Jpeg:
+    """An 8-bit JPEG that has not been decoded yet."""
+
+    data: bytes
+    shape: tuple[int, int, int]
+    orientation: int
+    cmyk: bool
+
+    def decode(self, reduction: int = 1) -> Array:
+        """The pixels at `1 / reduction` of the size, rounded up."""
+        try:
+            pixels = self._strictly(self.data, reduction)
+        except ValueError as error:
+            pixels = self._in_spite_of(str(error), reduction)
+        if pixels.shape[2] == 4:
+            inks = PIL.Image.frombytes("CMYK", pixels.shape[1::-1], pixels, "raw", "CMYK;I")
+            return np.array(inks.convert("RGB"))
+        return pixels
+
+    def _strictly(self, data: bytes, reduction: int) -> Array:
+        height, width, channels = self.shape
+        return simplejpeg.decode_jpeg(
+            data,
+            "CMYK" if self.cmyk else "RGB" if channels == 3 else "GRAY",
+            min_height=-(-height // reduction),
+            min_width=-(-width // reduction),
+            strict=True,
+        )
+
+    def _in_spite_of(self, complaint: str, reduction: int) -> Array:
+        """The pixels, if the decoder complained of something that does not touch them."""
+        for data in _tidied(self.data):
+            with suppress(ValueError):
+                return self._strictly(data, reduction)
+        if "subsampling" in complaint:
+            # simplejpeg knows only the six usual ratios of chroma to luma.
+            colour = cv2.IMREAD_COLOR_RGB if self.shape[2] == 3 else cv2.IMREAD_GRAYSCALE
+            flags = colour | cv2.IMREAD_IGNORE_ORIENTATION | _OPENCV_REDUCTIONS[reduction]
+            if (pixels := cv2.imdecode(np.frombuffer(self.data, np.uint8), flags)) is not None:
+                return with_channels(pixels)
+        raise Unreadable(f"{DAMAGED} The decoder says: {complaint}.") from None
+
+
+def open_jpeg(data: bytes, channels: int) -> Jpeg | None:
+    """Read the header. None for other formats, and for lossless and arithmetic coding."""
+    if not data.startswith(_START):
+        return None
+    orientation, frame = None, None
+    for marker, at, end in _segments(data):
+        if _BASELINE <= marker <= _PROGRESSIVE and end - at >= 10:
+            frame = struct.unpack_from(">BHHB", data, at + 4)
+        elif marker == _APP1 and orientation is None and data.startswith(b"Exif\0\0", at + 4):
+            orientation = exif_orientation(data[at + 4 : end])
+        elif marker == _SCAN and frame:
+            bits, height, width, components = frame
+            if bits == 12:
+                raise Unreadable(
+                    "the file is a 12-bit JPEG, which Decode does not read. Read it with "
+                    "imagecodecs.jpeg8_decode and pass the array, or save it as a 16-bit PNG."
+                )
+            if components in (1, 3, 4) and height * width:
+                check_size(height, width)
+                cmyk = components == 4
+                return Jpeg(data, (height, width, 3 if cmyk else channels), orientation or 1, cmyk)
+    return None
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The marker, start and end of each segment, up to the header of the first scan."""
+    end, marker = len(_START), None
+    while marker != _SCAN and (found := _MARKER.search(data, end)):
+        at, marker = found.start(), found[0][1]
+        end = at + 2 + int.from_bytes(found[0][2:])
+        if end <= len(data):
+            yield marker, at, end
+
+
+def _tidied(data: bytes) -> Iterator[bytes]:
+    """The file without the flaws that cameras and editors leave, and that change no pixel.
+
+    Padding is one byte repeated before the end marker. It is removed and not just excused: if it
+    has replaced real data, that data is then found missing.
+    """
+    header, progressive, end = _START, False, 0
+    for marker, at, end in _segments(data):
+        segment = data[at:end]
+        progressive |= marker == _PROGRESSIVE
+        if segment.startswith(_JFIF, 4):
+            segment = segment[:9] + b"\1" + segment[10:]  # The only version that exists.
+        elif marker == _SCAN and not progressive:
+            segment = segment[:-3] + _WHOLE_BLOCKS
+        header += segment * (marker != _APP2)  # That is a colour profile, which is not used.
+    scans, ended, _ = data[end:].partition(_END)
+    if progressive and not ended:
+        return  # Whole scans may be missing, which no decoder would notice.
+    scans = scans.rstrip(b"\xff")
+    unpadded = len(scans.rstrip(scans[-1:]))
+    # The real data may end with one or two bytes that are like the padding.
+    for length in dict.fromkeys([len(scans), unpadded, unpadded + 1, unpadded + 2]):
+        if (tidy := header + scans[:length] + _END) != data:
+            yield tidy

@@ -1,0 +1,225 @@
+"""What the engine needs of a transform: a draw, and a rule for the output's spec."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+from augpipe.core import params
+from augpipe.core.buffers import Array
+from augpipe.core.errors import (
+    AFTER_CHANNELS_FIRST,
+    AFTER_NORMALIZE,
+    MIRROR_AT_SCALE,
+    Refusal,
+    located,
+)
+from augpipe.core.frozen import Frozen
+from augpipe.core.params import Rng
+from augpipe.core.spec import Dim, Path, Spec
+from augpipe.core.steps import Step
+from augpipe.core.target import BORDER_EFFECTS, Effect, Event
+from augpipe.core.view import View
+
+Drawn: TypeAlias = "Step | BaseTransform | Iterable[Step | BaseTransform | Where | Among] | None"
+
+REGISTRY: dict[str, Any] = {}
+"""Every transform that JSON can name: ours by their class name, users' with their module too."""
+
+
+class Where(NamedTuple):
+    """In a draw for a batch: run `transform` on the samples that the bool column `chosen` marks."""
+
+    chosen: Array
+    transform: "BaseTransform"
+
+
+class Among(NamedTuple):
+    """In a draw: run `transform` on the images at `paths` alone."""
+
+    paths: tuple[Path, ...]
+    transform: "BaseTransform"
+
+
+class BaseTransform(Frozen):
+    """A transform as the engine sees it. `Transform` adds the ways to call and to save one."""
+
+    p: float = params.probability(default=1.0, kw_only=True)
+
+    geometric: ClassVar[bool] = True
+    """Set to False if the transform never moves pixels. A step that does is then an error."""
+
+    geometry_events: ClassVar[Sequence[Event]] = (Event.MOVE,)
+    """What it may do to the sample, if it is geometric."""
+    may_mirror: ClassVar[bool] = False
+    """Whether it may give a mirror image."""
+    needs_range: ClassVar[bool] = False
+    needs_rgb: ClassVar[bool] = False
+    places_pixels: ClassVar[bool] = False
+    """Whether its kernels are told places in pixels, which hold only at scale 1."""
+    uses_rng: ClassVar[bool] = True
+    """False if it draws nothing but values from its ranges. Any other draw is then an error."""
+    draws_columns: ClassVar[bool] = False
+    """Whether `draw` also works on columns, and so runs once for a batch (see `columns`)."""
+    is_chain: ClassVar[bool] = False
+    """Whether it only runs its children in order."""
+    is_fork: ClassVar[bool] = False
+    """Whether it turns the sample into one view for each of its children."""
+    is_mixer: ClassVar[bool] = False
+    """Whether it combines the samples of a batch, by `mix_batch` in place of `draw`."""
+    saved_name: ClassVar[str] = "Transform"
+    is_builtin: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.is_builtin = cls.__module__.startswith("augpipe.")
+        cls.saved_name = cls.__name__ if cls.is_builtin else f"{cls.__module__}.{cls.__qualname__}"
+        if not cls.is_builtin:
+            cls.draws_columns = False
+            cls.uses_rng |= "draw" in vars(cls)
+        if not cls.is_builtin or (
+            ".transforms." in cls.__module__ and not cls.saved_name.startswith("_")
+        ):
+            REGISTRY[cls.saved_name] = cls
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        """Decide what to do: a step, a transform, several of them, or None.
+
+        All randomness must come from `rng`. A generator sees `view` change after each yield.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a draw(self, rng, view) method.")
+
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+        """The size after this transform. None, in or out, is a side that is not known yet."""
+        return height, width
+
+    def may_overhang(self, spec: Spec) -> bool:
+        """Whether its output may reach outside its input, where its `border` shows."""
+        return False
+
+    def side_effects(self, spec: Spec) -> Iterator[Effect]:
+        """The side effects that it may have. A user's own steps are judged as they are drawn."""
+        if self.may_overhang(spec):
+            yield from BORDER_EFFECTS[vars(self)["border"]]
+        if self.may_mirror:
+            yield Effect.MIRROR
+        # What is erased from only some of the images stays in the masks.
+        if self.is_builtin and vars(self).get("erase_masks") and not spec.hides_images:
+            yield Effect.ERASE
+
+    def mix_batch(self, rng: Rng, batch: Any) -> Any:
+        """The batch after mixing."""
+        raise NotImplementedError
+
+    @property
+    def needs_white(self) -> bool:
+        """Whether its result depends on where black and white are."""
+        return self.needs_range
+
+    @cached_property
+    def has_mixer(self) -> bool:
+        return any(each.is_mixer for each in self.walk_tree())
+
+    @cached_property
+    def all_switch_keys(self) -> tuple[str | int, ...]:
+        return tuple(dict.fromkeys(key for each in self.walk_tree() for key in each.switch_keys()))
+
+    def needs_plan(self) -> bool:
+        """Whether it has an effect only where the planner sees it, which a draw is too late for."""
+        return self.is_fork or self.is_mixer or bool(self.switch_keys())
+
+    def sub_transforms(self) -> Sequence[Any]:
+        return ()
+
+    def switch_keys(self) -> Sequence[str | int]:
+        """The keys of the scalar fields that its draw looks at."""
+        return ()
+
+    def choose_cases(self, switches: Mapping[Any, Array], rows: Any) -> Array:
+        """The child that each of `rows` gets, by the values of the fields that it `switch_keys`."""
+        raise NotImplementedError
+
+    def walk_tree(self) -> Iterator[Any]:
+        yield self
+        for child in self.sub_transforms():
+            yield from child.walk_tree()
+
+    def is_stochastic(self) -> bool:
+        if self.p == 0:
+            return False
+        spans = (
+            getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if "rule" in field.metadata and field.metadata["rule"].kind.endswith("span")
+        )
+        return (
+            self.uses_rng
+            or self.p < 1
+            or any(span and span[0] != span[1] for span in spans)
+            or any(child.is_stochastic() for child in self.sub_transforms())
+        )
+
+    def infer_spec(self, spec: Spec) -> Spec:
+        """The spec after this transform, whether or not it is applied."""
+        if self.p == 0:
+            return spec
+        name = type(self).__name__
+        try:
+            after = self.output_spec(self.check_input(spec))
+            spec.allow(self.side_effects(spec), name)
+        except ValueError as error:
+            raise located(error, spec.subject, name) from None
+        return after if self.p == 1 else after.join(spec, name)
+
+    def check_input(self, spec: Spec) -> Spec:
+        """Refuse a sample that this kind of transform cannot take, and note what it needs."""
+        name = type(self).__name__
+        for field in spec.fields if spec.only is None else spec.images:
+            if field.encoded:
+                raise Refusal(f"{name} on {field.name}: it is encoded. Put ap.Decode() first.")
+        for field in spec.images:
+            if self.needs_range and field.levels and field.levels.normalized:
+                raise Refusal(f"{name} on {field.name}: {AFTER_NORMALIZE}")
+            if self.needs_white and field.levels:
+                try:
+                    field.levels.require_known()
+                except ValueError as error:
+                    raise located(error, field.name, name) from None
+            if field.planar:
+                raise Refusal(f"{name} on {field.name}: {AFTER_CHANNELS_FIRST}")
+            if self.places_pixels and field.target.size_ratio != 1:
+                raise Refusal(
+                    f"{name} on {field.name}: it draws at scale 1 only. Name the other images: "
+                    f"ap.Only(..., [{name}(...)])."
+                )
+            if self.needs_rgb and field.colours not in (3, None):
+                raise Refusal(
+                    f"{name} on {field.name}: it needs RGB or RGBA, got {field.channels} "
+                    "channel(s). Convert the image, or leave this transform out."
+                )
+        if self.geometric and getattr(self, "border", None) == "mirror":
+            for field in spec.fields:
+                if field.target.size_ratio != 1:
+                    raise Refusal(f"{name} on {field.name}: {MIRROR_AT_SCALE}")
+        for event in self.geometry_events if self.geometric else ():
+            spec.admit(event, name)
+        if self.needs_range and not spec.rewritten:
+            ranged = spec.ranged.union(field.name for field in spec.images)
+            spec = dataclasses.replace(spec, ranged_by=spec.ranged_by or name, ranged=ranged)
+        return dataclasses.replace(
+            spec, moved_by=spec.moved_by or (name if self.geometric else None)
+        )
+
+    def output_spec(self, spec: Spec) -> Spec:
+        """The spec after this transform is applied."""
+        height, width = self.output_size(*spec.size)
+        return dataclasses.replace(spec, size=(height, width))
+
+
+def flattened(transform: BaseTransform) -> Iterator[Any]:
+    """The transforms that run in order, with plain nested `Compose`s opened."""
+    if transform.is_chain and transform.p == 1:
+        for child in transform.sub_transforms():
+            yield from flattened(child)
+    elif transform.p:
+        yield transform

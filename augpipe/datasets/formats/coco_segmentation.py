@@ -1,0 +1,161 @@
+"""COCO's `segmentation`: packed when a data set is opened, and decoded a sample at a time."""
+
+import os
+import re
+from array import array
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import cv2
+import numpy as np
+
+from augpipe.core.buffers import Array
+from augpipe.core.limits import limits
+from augpipe.datasets.finding import reading
+from augpipe.geometry import rasterizing
+
+Shape: TypeAlias = dict[str, Any] | list["array[float]"]
+"""RLE, or the x and y of each polygon."""
+
+_OUTLINES, _RUNS = b"o", b"r"
+# A run's last character is one of the first 32, and pycocotools reads on until it finds one.
+_RUN_TEXT = re.compile(rb"[0-o]*[0-O]")
+_FARTHEST = 100
+"""How far out a polygon may reach, in sides of its picture."""
+
+
+def mask_codec() -> Any:
+    try:
+        from pycocotools import mask
+    except ImportError:
+        raise ImportError(
+            'COCO masks are decoded by pycocotools. Install it: pip install "augpipe[coco]".'
+        ) from None
+    return mask
+
+
+def shape_of(segmentation: Any) -> Shape:
+    """A segmentation as tools write it, in one form. It is empty if it covers no area."""
+    if not segmentation:
+        return []
+    if isinstance(segmentation, dict):
+        return segmentation | {"size": [int(float(side)) for side in segmentation["size"]]}
+    problem = "its segmentation must be RLE, or a list of [x, y, x, y, ...] lists."
+    if type(segmentation) is not list:
+        raise ValueError(problem)
+    is_one = type(segmentation[0]) is not list or _are_pairs(segmentation)
+    parts = []
+    for part in [segmentation] if is_one else segmentation:
+        if type(part) is list and part and _are_pairs(part):
+            part = [value for pair in part for value in pair]
+        if type(part) is not list or len(part) % 2:
+            raise ValueError(problem)
+        # One or two points cover no pixel, and pycocotools would take two for a box.
+        if len(part) >= 6:
+            try:
+                parts.append(array("d", map(float, part) if type(part[0]) is str else part))
+            except (TypeError, ValueError):
+                raise ValueError(problem) from None
+    return parts
+
+
+def _are_pairs(values: list[object]) -> bool:
+    return all(type(each) is list and len(each) == 2 for each in values)
+
+
+def packed(shape: Shape, size: tuple[int, int]) -> bytes:
+    """One object's polygons or RLE, for `decode_masks`."""
+    if isinstance(shape, dict):
+        return _RUNS + _compressed(shape, size)
+    head = array("d", [len(shape), *map(len, shape)])
+    return b"".join([_OUTLINES, head, *shape])
+
+
+def decode_masks(objects: Iterable[bytes], size: Array, path: bytes) -> list[Array]:
+    """The uint8 masks `[N,H,W]` of the packed objects of the picture at `path`."""
+    with reading(os.fsdecode(path)):
+        return [_decoded(list(objects), *size.tolist())]
+
+
+def _decoded(objects: Sequence[bytes], height: int, width: int) -> Array:
+    codec, what = mask_codec(), f"the size of {len(objects)} masks of {height}x{width} pixels"
+    limits.check("decoded_pixels", len(objects) * height * width, what)
+    masks = np.zeros((len(objects), height, width), np.uint8)
+    for mask, data in zip(masks, objects, strict=True):
+        if data.startswith(_RUNS):
+            # pycocotools leaves the pixels after the last run as it found them in memory.
+            if _pixels_in(data[1:]) != height * width:
+                raise ValueError(f"the counts of an RLE do not add up to {height}x{width} pixels.")
+            runs = {"size": [height, width], "counts": data[1:]}
+        else:
+            numbers = np.frombuffer(data[1:])
+            if not (count := int(numbers[0])):
+                continue
+            # It also walks along every edge, and keeps each step in memory.
+            _check_reach(corners := numbers[1 + count :], (height, width))
+            parts = np.split(corners, numbers[1:count].cumsum().astype(int))
+            runs = codec.merge(codec.frPyObjects([part.tolist() for part in parts], height, width))
+        cv2.transpose(codec.decode(runs).T, mask)
+    return masks
+
+
+def _pixels_in(text: bytes) -> int:
+    """The sum of a compressed RLE's runs, or -1 if one is negative.
+
+    A character holds five bits, lowest first, and a sixth that says if more follow. From the fourth
+    on, a number is the signed difference from the run two before it.
+    """
+    digits = np.frombuffer(text, np.uint8).astype(np.int64) - ord("0")
+    ends = np.flatnonzero(digits < 32)
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    digits[ends] -= (digits[ends] & 16) * 2
+    digits[digits >= 32] -= 32
+    places = np.arange(len(digits)) - starts.repeat(ends + 1 - starts)
+    numbers = np.add.reduceat(digits << 5 * places, starts)
+    runs = np.concatenate([numbers[:1], numbers[1::2].cumsum(), numbers[2::2].cumsum()])
+    return int(runs.sum()) if runs.min() >= 0 else -1
+
+
+def box_around(shape: Shape) -> Sequence[float]:
+    """x, y, width and height, for an object that has no `bbox`."""
+    if isinstance(shape, dict):
+        size = tuple(shape["size"])
+        return cv2.boundingRect(_decoded([packed(shape, size)], *size)[0])
+    corners = np.concatenate(shape).reshape(-1, 2)
+    return [*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist()]
+
+
+def outline(shape: Shape, size: tuple[int, int]) -> bytes:
+    """One object as one polygon of float32 (x, y). RLE is traced along the edges of its pixels."""
+    if isinstance(shape, dict):
+        mask = _decoded([packed(shape, size)], *size)[0]
+        return (
+            rasterizing.traced(mask.view(bool)).astype(np.float32).tobytes() if mask.any() else b""
+        )
+    if len(shape) == 1:
+        return array("f", shape[0]).tobytes()
+    parts = [np.asarray(part).reshape(-1, 2) for part in shape]
+    _check_reach(np.concatenate(parts), size)
+    limits.check("decoded_pixels", size[0] * size[1], "the size of its image")
+    return rasterizing.united(parts, size).astype(np.float32).tobytes()
+
+
+def _check_reach(corners: Array, size: tuple[int, int]) -> None:
+    if not np.abs(corners).max() < _FARTHEST * max(size):
+        raise ValueError("a polygon has a corner that lies far outside the image.")
+
+
+def _compressed(runs: dict[str, Any], size: tuple[int, int]) -> bytes:
+    if tuple(runs["size"]) != size:
+        raise ValueError(
+            f"its RLE has the height and width {runs['size']}, but its image has {list(size)}."
+        )
+    counts = runs["counts"]
+    if isinstance(counts, str):
+        if not _RUN_TEXT.fullmatch(text := counts.encode()):
+            raise ValueError("the counts of its RLE are damaged.")
+        return text
+    counts = [int(float(count)) for count in counts]
+    if sum(counts) != size[0] * size[1] or min(counts) < 0:
+        raise ValueError(f"the counts of its RLE do not add up to {size[0]}x{size[1]} pixels.")
+    return mask_codec().frPyObjects(runs | {"counts": counts}, *size)["counts"]

@@ -1,0 +1,184 @@
+"""Data sets that are nothing but folders of pictures: one for each class, or one of masks."""
+
+import os
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from augpipe.datasets import finding, splits
+from augpipe.datasets.finding import Location, some
+from augpipe.datasets.formats import foreign
+from augpipe.datasets.samples import Samples
+from augpipe.datasets.table import Table
+from augpipe.targets.pixels.image import Image
+from augpipe.targets.pixels.mask import Mask
+from augpipe.targets.scalars.label import Label
+
+_PARTS = {
+    *("images", "image", "imgs", "img", "jpegimages", "labels", "label", "labeltxt"),
+    *("annotations", "gt", "gtfine", "leftimg8bit", "segmentationclass", "masks"),
+}
+"""What exports call their folders of images and of labels."""
+_MASK_WORDS = "(mask|seg|segmentation|label|labelid|gt|annotation|ground_?truth)s?"
+_MASK_ENDING = re.compile(rf"[-_. ]{_MASK_WORDS}$", re.IGNORECASE)
+_MASK_START = re.compile(rf"(?<![^/]){_MASK_WORDS}([-_. ]|(?=\d)|$)(?!.*/)", re.IGNORECASE)
+_ROLE = re.compile(
+    rf"(?<![a-z])({_MASK_WORDS}|images?|img|im|rgb|sat|leftimg8bit|gtfine|gtcoarse)(?![a-z])",
+    re.IGNORECASE,
+)
+_CITYSCAPES_EXTRA = re.compile(r"(_gt(?:Fine|Coarse))_(color|instanceIds|\w+TrainIds)$")
+
+
+def folders(root: Location, *, classes: Iterable[str] | None = None) -> Samples:
+    """Pictures in a folder for each class, as in `root/cat/1.jpg`, with their `"label"`.
+
+    The classes are the sorted names of the folders, here and in the export's other splits, unless
+    `classes` lists them.
+    """
+    root = finding.folder(root)
+    entries = finding.visible(root)
+    found = [entry for entry in entries if entry.is_dir()]
+    names = finding.class_names(entry.name for entry in found)
+    if classes is None:
+        _check_root(root, names)
+        known = splits.all_classes(names, {p: _classes_in(p) for p in splits.others(root)})
+    else:
+        known = finding.class_names(classes)
+    numbers, paths, labels = {name: label for label, name in enumerate(known)}, [], []
+    for name, entry in zip(names, found, strict=True):
+        pictures = [os.path.join(entry.path, each) for each in finding.images(entry.path)]
+        if pictures and name not in numbers:
+            raise ValueError(f"{entry.path}: the class {name!r} is not in classes, {some(known)}.")
+        paths += pictures
+        labels += [numbers.get(name)] * len(pictures)
+    if not paths:
+        foreign.refuse(root)
+        raise ValueError(f"{root} must hold a folder of images for each class, and has none.")
+    loose = [e.name for e in entries if e.name.lower().endswith(finding.PICTURES) and e.is_file()]
+    if loose:
+        raise ValueError(
+            f"{root}: {some(loose)} lie in no class's folder. Move them into one, or out of the "
+            "dataset."
+        )
+    table = Table({"image": paths}, {"label": np.array(labels, np.int32)})
+    return Samples(table, {"image": Image(), "label": Label()}, known)
+
+
+def _classes_in(root: str) -> list[str]:
+    entries = finding.visible(root) if os.access(root, os.R_OK) else []
+    return [finding.class_name(entry.name) for entry in entries if entry.is_dir()]
+
+
+def _check_root(root: str, names: list[str]) -> None:
+    otherwise = f"If they are the classes, pass classes={names}."
+    if names and splits.are_splits(names):
+        raise ValueError(
+            f"{root}: the folders {some(names)} look like splits. Give one of them as the root. "
+            + otherwise
+        )
+    parts = {name.lower() for name in names} & _PARTS
+    if len(parts) > 1 or (parts and len(names) == 1):
+        foreign.refuse(root)
+        raise ValueError(
+            f"{root}: the folders {some(names)} look like images and their labels. Use coco, voc, "
+            f"yolo or pairs. {otherwise}"
+        )
+
+
+def pairs(
+    images: Location,
+    masks: Location,
+    *,
+    suffix: str | None = None,
+    split: Location | Iterable[str] | None = None,
+    classes: Iterable[str] | None = None,
+    fill: int | None = None,
+) -> Samples:
+    """Each picture with the `"mask"` file of the same name, whatever the extensions.
+
+    The names may differ by words such as `image` and `mask` or `gt`, or else by the `suffix` given.
+    `split` chooses images by name: a list, or a text file with one on each line. `classes` names
+    the masks' ids. `fill` is the id that padding gets, such as the one that your loss ignores.
+    """
+    images, masks = finding.folder(images), finding.folder(masks)
+    pictures, candidates = finding.by_stem(images), finding.by_stem(masks)
+    if shared := os.path.samefile(images, masks):
+        pictures = {name: each for name, each in pictures.items() if _base(name, suffix) is None}
+        candidates = {name: each for name, each in candidates.items() if name not in pictures}
+    elif masks.startswith(images + os.sep):
+        pictures = _outside(pictures, masks)
+    elif images.startswith(masks + os.sep):
+        candidates = _outside(candidates, images)
+
+    by_core: dict[str, list[str]] = {}
+    for name in pictures:
+        by_core.setdefault(_core(name), []).append(name)
+
+    def owner(name: str, base: str | None) -> str:
+        """The image that the mask `name` is for."""
+        plain = name if base is None or (name in pictures and not suffix) else base
+        alike = [] if plain in pictures else by_core.get(_core(plain), [])
+        return alike[0] if len(alike) == 1 else plain
+
+    partners: dict[str, list[str]] = {}
+    for name, files in candidates.items():
+        # Other files may be other kinds of mask, as in "1_color" beside "1_labelIds".
+        ids = _CITYSCAPES_EXTRA.sub(r"\1_labelIds", name)
+        base = _base(name, suffix)
+        if base is not None if suffix else ids == name or ids not in candidates:
+            partners.setdefault(owner(name, base), []).extend(files)
+
+    if split is not None:
+        names = []
+        for place, name in finding.split_names(split):
+            names.append(name if name in pictures else owner(name, _base(name, suffix)))
+            if names[-1] not in pictures:
+                raise ValueError(f"{place}: {images} has no picture {name!r}.")
+    elif alone := [files[0] for name, files in partners.items() if name not in pictures]:
+        raise ValueError(
+            f"{images} has no picture for {len(alone):,} mask(s): {some(alone)}. If a mask's name "
+            "is its picture's with an ending, pass that as suffix=."
+        )
+    elif not (names := list(pictures)):
+        foreign.refuse(images)
+        raise ValueError(f"{images} holds no pictures.")
+    if bare := [pictures[name][0] for name in names if name not in partners]:
+        if not partners:
+            foreign.refuse(masks)
+        raise ValueError(
+            f"{masks} has no mask for {len(bare):,} picture(s): {some(bare)}. To read only some "
+            "pictures, pass their names as split=."
+            + " If masks' names have an ending, pass it as suffix=."
+            * shared
+        )
+    for name in names:
+        if len(files := pictures[name] + partners[name]) > 2:
+            raise ValueError(
+                f"{some(files)} all go by the name {name!r}, so it is unclear which two are a "
+                "pair. Remove the others, or say with suffix= how the masks' names end."
+            )
+    table = Table(
+        {"image": [pictures[n][0] for n in names], "mask": [partners[n][0] for n in names]}
+    )
+    known = [] if classes is None else finding.class_names(classes)
+    return Samples(table, {"image": Image(), "mask": Mask(fill)}, known)
+
+
+def _base(name: str, suffix: str | None) -> str | None:
+    """A mask's name without what marks it as a mask, if it has such a mark."""
+    if suffix:
+        base = name.removesuffix(finding.stem(suffix))
+    elif (base := _MASK_ENDING.sub("", name)) == name:
+        base = _MASK_START.sub("", name)
+    return None if base == name else base
+
+
+def _core(name: str) -> str:
+    """What is left of "image_0001" and of "gt_0001" without the words for their roles."""
+    folder, _, own = name.rpartition("/")
+    return f"{folder}/{re.sub('[-_. ]+', '_', _ROLE.sub('_', own)).strip('_')}"
+
+
+def _outside(found: dict[str, list[str]], inner: str) -> dict[str, list[str]]:
+    return {name: each for name, each in found.items() if not each[0].startswith(inner + os.sep)}

@@ -1,0 +1,320 @@
+"""Letting transforms draw, and handing each step to the fields that it concerns."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from augpipe.core import columns
+from augpipe.core.base_transform import Among, BaseTransform, Where
+from augpipe.core.buffers import Array
+from augpipe.core.columns import Columns, Rows
+from augpipe.core.effects import effects_of
+from augpipe.core.errors import located
+from augpipe.core.limits import check_growth
+from augpipe.core.params import Rng
+from augpipe.core.spec import Path, Spec
+from augpipe.core.steps import (
+    ColorMatrix,
+    Displace,
+    Erase,
+    Function,
+    KeepCentres,
+    Kernel,
+    Measured,
+    Pointwise,
+    Step,
+    Warp,
+)
+from augpipe.core.view import View
+from augpipe.engine import validation
+from augpipe.engine.batch import Batch, Entry
+from augpipe.targets.pixels.scaled import scaled_extent
+
+_STILL = (Pointwise, Kernel, Function, Erase)
+"""The steps that move no pixel."""
+
+
+class Selection(View):
+    """Some samples of a batch, as a transform sees them while it draws.
+
+    A transform that can draw columns does so once for them all. Any other gets a selection of one
+    sample at a time. Which it is depends on the transform alone, and so does every draw.
+    """
+
+    _still: BaseTransform | None = None
+    """A user's transform that says it moves nothing, while the transforms that it drew run."""
+    _unplanned = False
+    """Whether the transforms that run now were drawn by a user's, so that no plan has seen them."""
+
+    def __init__(self, batch: Batch, rows: Rows, only: tuple[Path, ...] | None = None) -> None:
+        self.batch, self.rows = batch, rows
+        self.only = only
+        """The paths of the images that steps are for, if they are not for the whole sample."""
+        self.extent = extent = batch.extent_of(rows)
+        self.size = extent[-2:]
+
+    @property
+    def depth(self) -> int | None:  # type: ignore[override]
+        return self.extent[0] if len(self.extent) == 3 else None
+
+    @property
+    def grid(self) -> int:  # type: ignore[override]
+        return self.batch.spec.grid
+
+    @property
+    def spec(self) -> Spec:
+        return self.batch.spec
+
+    @property
+    def images(self) -> list[Any]:
+        return _named(self.batch.images, self.only)
+
+    @property
+    def channels(self) -> int:
+        return self.images[0].pictures.raster(self.rows).colours if self.images else 1
+
+    @property
+    def boxes(self) -> Array:
+        found = (track.boxes(self.rows) for track in self.batch.tracks)
+        return np.concatenate([np.empty((0, 4)), *(each for each in found if each is not None)])
+
+    @property
+    def keypoints(self) -> Array:
+        tracks = (track for track in self.batch.tracks if not track.field.target.has_pixels)
+        dots = filter(None, (track.sketch(self.rows, self.size).dots for track in tracks))
+        return np.concatenate([np.empty((0, 2)), *(xy[seen][..., :2] for xy, seen in dots)])
+
+    @property
+    def image(self) -> Array | None:
+        if not self.images:
+            return None
+        track = self.images[0]
+        return track.at_picture_size(track.pictures.raster(self.rows).lend(), self.size)
+
+    @property
+    def mask(self) -> Array | None:
+        track = self._mask_track()
+        return track and track.at_picture_size(track.mask(self.rows), self.size)
+
+    def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
+        fill = getattr(self._mask_track().field.target, "fill", None)
+        return tuple(ignore) if fill is None or fill in ignore else (*ignore, fill)
+
+    def _mask_track(self) -> Any:
+        tracks = (track for track in self.batch.tracks if track.field.target.gives_mask)
+        return min(tracks, key=lambda track: track.field.owner is not None, default=None)
+
+    def run(self, transform: BaseTransform, rng: Rng) -> None:
+        """Apply `transform` to each sample with its probability."""
+        if transform.p == 1:
+            self._draw(transform, rng)
+        elif not transform.p:
+            return
+        elif type(self.rows) is not int:
+            self._on(rng.random(len(self.rows)) < transform.p, Selection._draw, transform, rng)  # type: ignore[arg-type]
+        elif rng.random() < transform.p:
+            self._draw(transform, rng)
+
+    def _on(self, chosen: Array, action: Any, transform: BaseTransform, rng: Rng) -> None:
+        rows = self.rows[chosen]  # type: ignore[index]
+        if len(rows):
+            rows = rows if len(rows) > 1 else rows.item()
+            action(Selection(self.batch, rows, self.only), transform, rng)
+            self._look()
+
+    def _look(self) -> None:
+        self.extent = self.batch.extent_of(self.rows)
+        self.size = self.extent[-2:]
+
+    def _draw(self, transform: BaseTransform, rng: Rng) -> None:
+        rows: Any = self.rows
+        alone = type(rows) is int
+        if not (alone or transform.draws_columns):
+            for row in rows.tolist():
+                Selection(self.batch, row, self.only)._draw(transform, rng)
+            self._look()
+            return
+        before = self.size
+        try:
+            drawn = transform.draw(rng if alone else Columns(rng, len(rows)), self)  # type: ignore[arg-type]
+            if isinstance(drawn, Step):
+                self._take(drawn, transform)
+            elif drawn is not None:
+                self._take_all(
+                    (drawn,) if isinstance(drawn, BaseTransform) else drawn, transform, rng
+                )
+            if not transform.is_builtin and not transform.sub_transforms():
+                validation.check_size(transform, before, self.size)
+        except ValueError as error:
+            subject = self.images[0].field.name if self.only else self.spec.subject
+            row = rows if alone else self._misfit(transform)
+            where = subject, type(transform).__name__, row
+            raise located(error, *where) from error.__cause__ or error
+
+    def _misfit(self, transform: BaseTransform) -> int | None:
+        """The first of several samples whose size `transform` refuses."""
+        for row in self.rows.tolist():  # type: ignore[union-attr]
+            try:
+                transform.output_size(*self.batch.extent_of(row)[-2:])
+            except ValueError:
+                return row
+        return None
+
+    def _take_all(self, drawn: Iterable[Any], transform: BaseTransform, rng: Rng) -> None:
+        for item in drawn:
+            if isinstance(item, Step):
+                self._take(item, transform)
+            elif isinstance(item, BaseTransform):
+                if transform.is_builtin or transform.sub_transforms():
+                    self.run(item, rng)
+                else:
+                    self._run_unplanned(item, transform, rng)
+            elif isinstance(item, Where):
+                self._on(item.chosen, Selection.run, item.transform, rng)
+            elif isinstance(item, Among):
+                only = item.paths if len(item.paths) < len(self.batch.images) else None
+                among = Selection(self.batch, self.rows, only)
+                among._unplanned = self._unplanned
+                among.run(item.transform, rng)
+                self._look()
+            else:
+                raise TypeError(
+                    f"{type(transform).__name__}.draw must give steps, such as ap.Warp or "
+                    f"ap.Curve, or transforms. It gave {type(item).__name__}."
+                )
+
+    def _run_unplanned(self, drawn: BaseTransform, transform: BaseTransform, rng: Rng) -> None:
+        validation.check_drawn(transform, drawn)
+        outer = self._still, self._unplanned
+        self._still, self._unplanned = self._still if transform.geometric else transform, True
+        self.run(drawn, rng)
+        self._still, self._unplanned = outer
+
+    def _take(self, step: Step, transform: BaseTransform) -> None:
+        still = self._still if transform.geometric else transform
+        if still is not None and not isinstance(step, _STILL):
+            error = validation.unpromised_move(step if still is transform else transform)
+            raise located(error, self.spec.subject, type(still).__name__)
+        if not transform.is_builtin:
+            if isinstance(step, ColorMatrix):
+                validation.check_channels(step, transform, self.channels)
+            elif isinstance(step, Erase) and type(self.rows) is int:
+                step = step.checked(self.extent)
+        if self.only is not None:
+            if not isinstance(step, _STILL):
+                raise ValueError("it moves pixels, so it must apply to all fields alike.")
+            step = copy.copy(step)
+            step.only = self.only
+        name, before = type(transform).__name__, self.extent
+        self.push(step, name, self.batch.spec.grid)
+        if self._unplanned or not transform.is_builtin:
+            self.allow(step, before)
+
+    def allow(self, step: Step, extent: tuple[int, ...]) -> None:
+        """Refuse a step that no plan has seen, if on a sample of `extent` a field objects to it."""
+        for track in self.batch.tracks:
+            if (field := track.as_given()).objections:
+                try:
+                    field.allow(effects_of(step, extent, field.objections))
+                except ValueError as error:
+                    raise located(error, field.name, step.origin) from None
+
+    def push(self, step: Step, origin: str, grid: int = 1) -> None:
+        """Apply `step`, with a shift moved to a multiple of `grid`."""
+        batch, before = self.batch, self.extent
+        rows: Any = self.rows
+        step.origin = origin
+        if isinstance(step, Warp):
+            step = validation.checked_warp(step, self.size)
+            if grid > 1:
+                step = validation.on_grid(step, grid)
+            for track in batch.tracks:
+                track.move(step, rows)
+            if step.size is not self.size:
+                self._resize(before[:-2] + step.size)
+        elif isinstance(step, (Pointwise, Kernel, Function)):
+            images = batch.images if step.only is None else _named(batch.images, step.only)
+            if len(images) > 1 and isinstance(step, Measured):
+                self._measure_first(step, images)
+            elif isinstance(step, Function):
+                self._run_user_code(step, images)
+            else:
+                for track in images:
+                    track.pictures.push(step, rows)
+        elif isinstance(step, Erase):
+            self._erase(step)
+        elif isinstance(step, Displace):
+            if step.tiles is None and step.offsets.shape != (*self.size, 2):
+                raise ValueError(f"offsets must be {(*self.size, 2)}, got {step.offsets.shape}.")
+            validation.check_sampling(step)
+            for track in batch.tracks:
+                track.bend(step, rows)
+        elif isinstance(step, KeepCentres):
+            for track in batch.tracks:
+                track.keep_centres(step.rect, rows)
+        else:
+            extent = step.extent_after(before)
+            check_growth((*extent, 1), (*before, 1))
+            for track in batch.tracks:
+                track.reslice(step, rows)
+            self._resize(extent)
+        if batch.logs is not None:
+            for index, (row, own) in enumerate(self._each(step)):
+                extents = columns.at(before, index), columns.at(self.extent, index)
+                batch.logs[row].append(Entry(own, *extents))
+
+    def _each(self, step: Step) -> Iterable[tuple[int, Any]]:
+        """Each sample's row, and its own step."""
+        rows: Any = self.rows
+        if type(rows) is int:
+            return [(rows, step)]
+        return zip(rows.tolist(), step.split_rows(len(rows)), strict=True)
+
+    def _resize(self, extent: tuple[Any, ...]) -> None:
+        self.batch.resize(self.rows, extent)
+        self.extent, self.size = extent, extent[-2:]
+
+    def _erase(self, step: Erase) -> None:
+        tracks = self.batch.tracks if step.only is None else _named(self.batch.images, step.only)
+        if step.occlude and step.depths is None and any(track.hides for track in tracks):
+            for row, own in self._each(step):
+                region = own.covered(self.batch.extent_of(row)[-2:])
+                for track in tracks:
+                    track.cover(region, row, step.masks)
+        for track in tracks:
+            track.erase(step, self.rows)
+
+    def _measure_first(self, step: Measured, images: list[Any]) -> None:
+        """One draw is one mapping, so the first image is measured for all that are like it."""
+        for row, own in self._each(step):
+            found: dict[int, Step] = {}
+            for track in images:
+                raster = track.pictures.raster(row)
+                if (colours := raster.colours) not in found:
+                    found[colours] = raster.measured(own)
+                track.pictures.push(found[colours], row)
+
+    def _run_user_code(self, step: Function, chosen: list[Any]) -> None:
+        """Only its result tells the size."""
+        if labels := self.spec.annotations:
+            step = copy.copy(step)
+            step.fn = partial(validation.unmoved, step.fn, labels[0].name)
+        for track in chosen:
+            track.pictures.push(step, self.rows)
+        images = self.batch.images
+        sizes = [image.pictures.raster(self.rows).render().shape[-3:-1] for image in images]
+        scales = [image.field.target.size_ratio for image in images]
+        if sizes != [scaled_extent(self.size, scale) for scale in scales]:
+            if len(set(sizes)) > 1 or set(scales) != {1} or self.spec.annotations:
+                raise ValueError(
+                    "the function changes the image's size, and the other targets cannot follow. "
+                    "Subclass ap.Transform and return an ap.Warp."
+                )
+            self._resize(self.extent[:-2] + sizes[0])
+
+
+def _named(images: list[Any], paths: tuple[Path, ...] | None) -> list[Any]:
+    return images if paths is None else [track for track in images if track.field.path in paths]

@@ -1,0 +1,140 @@
+"""Holding a step, and what a transform says of itself, to what the engine relies on."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from augpipe.core import columns
+from augpipe.core import matrix as mx
+from augpipe.core.base_transform import BaseTransform
+from augpipe.core.buffers import Array
+from augpipe.core.limits import check_growth, limits
+from augpipe.core.steps import ColorMatrix, Displace, Step, Warp
+from augpipe.render.opencv.resample import BORDERS, INTERPOLATIONS
+
+
+def checked_warp(step: Warp, size: tuple[Any, ...]) -> Warp:
+    """`step`, for an image of `size`, with its own size in whole numbers.
+
+    Only one frame is held to the limit here. Whether all of a clip is ever made at this size is
+    not known until it is rendered.
+    """
+    if step.size is None:
+        # A transform may hand out one step for pictures of many sizes.
+        step = copy.copy(step)
+        step.size = size
+    elif step.size is not size:
+        height, width = step.size
+        if type(height) is not int or type(width) is not int or type(step.size) is not tuple:
+            height, width = step.size = columns.whole(height), columns.whole(width)
+        # As floats, the products of columns cannot wrap around.
+        fine = (height > 0) & (width > 0) & (1.0 * height * width <= limits.output_pixels)
+        if fine is not True and not columns.every(fine):
+            for row in np.flatnonzero(np.logical_not(fine)).tolist():
+                after, before = columns.at((height, width), row), columns.at(size, row)
+                if min(after) < 1:
+                    raise ValueError(f"the output would be empty ({after[0]}x{after[1]}).")
+                check_growth((*after, 1), (*before, 1))
+    area = abs(mx.determinant(step.matrix))
+    fine = (area > 1e-18) & (area < math.inf)
+    if fine is not True and not columns.every(fine):
+        flat = step.split_rows(len(fine))[int(np.argmin(fine))] if columns.is_column(fine) else step
+        raise ValueError(f"{flat} flattens the picture. Keep scales away from zero.")
+    check_sampling(step)
+    return step
+
+
+def on_grid(step: Warp, grid: int) -> Warp:
+    """A shift by whole pixels, cut down to a multiple of `grid`. A crop then still fits."""
+    a, b, x, d, e, y, g, h, i = step.matrix
+    shifts = (a == 1) & (b == 0) & (d == 0) & (e == 1) & (g == 0) & (h == 0) & (i == 1)
+    shifts = shifts & (x % 1 == 0) & (y % 1 == 0)
+    x, y = (columns.where(shifts, 1.0 * columns.whole(v / grid) * grid, v) for v in (x, y))
+    step = copy.copy(step)
+    step.matrix = (a, b, x, d, e, y, g, h, i)
+    return step
+
+
+def check_sampling(step: Warp | Displace) -> None:
+    if step.interpolation not in INTERPOLATIONS or step.border not in BORDERS:
+        raise ValueError(
+            f"interpolation is one of {list(INTERPOLATIONS)} and border one of {list(BORDERS)}, "
+            f"got {step.interpolation!r} and {step.border!r}."
+        )
+
+
+def check_size(transform: BaseTransform, before: tuple[int, int], after: tuple[int, int]) -> None:
+    promised = transform.output_size(*before)
+    if any(side not in (None, real) for side, real in zip(promised, after, strict=True)):
+        raise ValueError(
+            f"it made a picture of {after}, but its output_size says {tuple(promised)}. "
+            "Define output_size(self, height, width) to match."
+        )
+
+
+def check_drawn(transform: BaseTransform, drawn: BaseTransform) -> None:
+    """For what the draw of a user's `transform` gave, and no plan has seen."""
+    for each in drawn.walk_tree():
+        # A user's transform counts as geometric unless it says otherwise, so its steps decide.
+        if each.geometric and each.is_builtin and not transform.geometric:
+            raise unpromised_move(drawn)
+        if each.needs_plan():
+            raise ValueError(
+                f"its draw gave {each!r}, which must be known before any sample is seen. "
+                "Put that in the Compose itself."
+            )
+
+
+def unpromised_move(drawn: Step | BaseTransform) -> ValueError:
+    return ValueError(
+        f"it says geometric = False, but it drew a {type(drawn).__name__}, which moves pixels. "
+        "Remove that line, so that no label is left behind."
+    )
+
+
+def unmoved(fn: Callable[[Array], Array], field: str, image: Array) -> Array:
+    """What a user's `fn` makes of `image`, unless that is a flipped or rotated copy of it."""
+    result = fn(image)
+    if _is_reoriented(result, image):
+        # An inverted ramp is its own mirror image, so noise has to confirm it.
+        noise = np.random.default_rng(0).permutation(image.ravel()).reshape(image.shape)
+        if _is_reoriented(fn(noise), noise):
+            raise ValueError(
+                f"the function flips or rotates the image, and {field} cannot follow. Use "
+                "ap.HorizontalFlip or ap.RandomRotate90, or subclass ap.Transform and return an "
+                "ap.Warp."
+            )
+    return result
+
+
+def _is_reoriented(result: Array, image: Array) -> bool:
+    if result.ndim < 2:
+        return False
+    views = (
+        plane[::down, ::across]
+        for plane in (image, image.swapaxes(0, 1))
+        for down in (1, -1)
+        for across in (1, -1)
+    )
+    middle = len(result) // 2
+    same = [
+        np.array_equal(view[middle : middle + 1], result[middle : middle + 1], equal_nan=True)
+        and np.array_equal(view, result, equal_nan=True)
+        for view in views
+    ]
+    return any(same) and not same[0]
+
+
+def check_channels(step: ColorMatrix, transform: BaseTransform, channels: int) -> None:
+    # One that is built on a transform of ours may have its rule for the channels too.
+    declares = type(transform).output_spec is not BaseTransform.output_spec
+    if step.matrix.ndim != 2 or (
+        len(step.matrix) not in (channels, len(step.matrix.T)) and not declares
+    ):
+        raise ValueError(
+            f"its ColorMatrix has the shape {step.matrix.shape}, which would change the number of "
+            "channels. Make it square, or use ap.Lambda(fn, shape=...)."
+        )

@@ -1,0 +1,1 @@
+"""Polygons, clipping, rasterizing, and inverting a displacement field."""

@@ -1,1 +1,0 @@
-"""Kernels that Numba compiles. Only `jit` may be imported before they are needed."""

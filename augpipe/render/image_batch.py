@@ -1,0 +1,149 @@
+"""One field of pixels for a whole batch, and the steps that its rows await."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from augpipe.core.buffers import Array, read_only
+from augpipe.core.columns import Rows
+from augpipe.core.errors import located
+from augpipe.core.levels import Levels
+from augpipe.core.steps import Convert, Step
+from augpipe.render.batch_program import BatchProgram
+from augpipe.render.program import suits, within_reach
+from augpipe.render.raster import Raster
+from augpipe.render.style import Style
+
+
+class ImageBatch:
+    """Rows that have a `Raster` each, as files, ragged batches and single samples do."""
+
+    __slots__ = ("count", "rasters")
+
+    def __init__(self, rasters: list[Raster]) -> None:
+        self.rasters: Any = rasters
+        self.count = len(rasters)
+
+    def push(self, step: Step, rows: Rows) -> None:
+        if type(rows) is int:
+            self.rasters[rows].pending.append(step)
+        else:
+            for row, own in _by_row(step, rows).items():
+                self.rasters[row].pending.append(own)
+
+    def raster(self, row: int) -> Raster:
+        return self.rasters[row]
+
+    def render(self, out: Array) -> None:
+        """Finish every row, into its place in `out`."""
+        for row in range(self.count):
+            self.rasters[row].render(out[row])
+            self.rasters[row] = None  # A decoded photo can be far larger than its output.
+
+    def settled(self, extent: tuple[int, ...]) -> "ImageBatch":
+        """The same pictures, which all have `extent`, with what can run at once already run."""
+        return self
+
+    def take(self, rows: Sequence[int]) -> "ImageBatch":
+        """Independent copies of `rows`. Pending steps run first, so that they run only once."""
+        return ImageBatch([self.raster(row).copy() for row in rows])
+
+
+class DenseBatch(ImageBatch):
+    """A dense batch, whose rows share one program and so one call of the fused kernel.
+
+    A row that draws a step which the program cannot hold, or whose pixels are asked for, gets a
+    `Raster` and goes on by itself. That runs the same records, so its bits are the same either way.
+    """
+
+    __slots__ = ("levels", "own", "pixels", "program", "pushed", "shared", "style")
+
+    def __init__(self, style: Style, pixels: Array, levels: Levels) -> None:
+        self.style, self.pixels, self.levels = style, pixels, levels
+        self.count = len(pixels)
+        self.rasters = {}
+        self.program = BatchProgram(style, levels, pixels.shape[-1])
+        self.pushed = 0
+        self.shared: list[list[Any]] = []
+        """The steps that were drawn for several rows: their turn, the step, and those rows."""
+        self.own: dict[int, list[tuple[int, Step]]] = defaultdict(list)
+        """The steps that were drawn for one row, with their turn."""
+
+    def push(self, step: Step, rows: Any) -> None:
+        self.pushed += 1
+        alone = type(rows) is int
+        if not (alone and rows in self.rasters) and not self._written(step, rows):
+            for row in [rows] if alone else rows.tolist():
+                self.raster(row)
+        if alone and rows in self.rasters:
+            self.rasters[rows].pending.append(step)
+        elif alone:
+            self.own[rows].append((self.pushed, step))
+        else:
+            self.shared.append([self.pushed, step, rows])
+            steps = self._split(self.shared[-1]) if self.rasters else {}
+            for row in steps.keys() & self.rasters.keys():
+                self.rasters[row].pending.append(steps[row])
+
+    def raster(self, row: int) -> Raster:
+        if row not in self.rasters:
+            steps = [(each[0], own) for each in self.shared if (own := self._split(each).get(row))]
+            steps += self.own.pop(row, ())
+            self.rasters[row] = Raster(self.style, self.pixels[row], self.levels)
+            self.rasters[row].pending = [
+                step for _, step in sorted(steps, key=lambda pair: pair[0])
+            ]
+        return self.rasters[row]
+
+    def render(self, out: Array) -> None:
+        rows = np.arange(self.count)
+        if self.rasters:
+            rows = np.delete(rows, list(self.rasters))
+        if len(rows):
+            self.program.run_rows(self.pixels, out, rows)
+        while self.rasters:
+            row, raster = self.rasters.popitem()
+            raster.render(out[row])
+
+    def settled(self, extent: tuple[int, ...]) -> ImageBatch:
+        if self.rasters or not self.pushed:
+            return self
+        out = np.empty((self.count, *extent, self.pixels.shape[3]), self.program.levels.dtype)
+        self.render(out)
+        return of_batch(self.style, read_only(out), self.program.levels)
+
+    def take(self, rows: Sequence[int]) -> ImageBatch:
+        if self.rasters or self.pushed or rows != range(self.count):
+            return super().take(rows)
+        return DenseBatch(self.style, self.pixels, self.levels)
+
+    def _written(self, step: Step, rows: Any) -> bool:
+        if len(self.rasters) == self.count:
+            return False
+        if type(step) is Convert and (type(rows) is int or len(rows) < self.count):
+            return False  # The rows of one program have one dtype.
+        try:
+            return self.program.add(step, rows)
+        except ValueError as error:
+            raise located(error, self.style.name, step.origin) from error
+
+    def _split(self, entry: list[Any]) -> dict[int, Step]:
+        if len(entry) == 3:
+            entry.append(_by_row(entry[1], entry[2]))
+        return entry[3]
+
+
+def of_batch(style: Style, pixels: Array, levels: Levels) -> ImageBatch:
+    """The rows of the read-only array `pixels`."""
+    if len(pixels) == 1:
+        return ImageBatch([Raster(style, pixels[0], levels)])
+    still = pixels.ndim == 4 and within_reach(*pixels.shape[1:3])
+    if still and suits(style, pixels.dtype, pixels.shape[3]):
+        return DenseBatch(style, pixels, levels)
+    return ImageBatch([Raster(style, row, levels) for row in pixels])
+
+
+def _by_row(step: Step, rows: Any) -> dict[int, Step]:
+    return dict(zip(rows.tolist(), step.split_rows(len(rows)), strict=True))

@@ -1,0 +1,1 @@
+"""Running steps with OpenCV and NumPy: the only place that knows OpenCV's quirks."""

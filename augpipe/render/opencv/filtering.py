@@ -1,0 +1,91 @@
+"""Running a `Kernel` step, on the dtype and the channels that its function takes."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from augpipe.core.buffers import Array, read_only, with_channels
+from augpipe.core.dtypes import quantize
+from augpipe.core.jit import loading
+from augpipe.core.levels import Levels
+from augpipe.core.steps import Kernel
+from augpipe.render.opencv import blurs, missing
+from augpipe.render.opencv.colour import adjust_hsv
+from augpipe.render.opencv.filters import gaussian_blur, window_of
+
+# The dtypes that all of OpenCV's filters take: uint8, uint16 and float32.
+_FILTERED = "BHf"
+
+
+def run_kernel(
+    pixels: Array, step: Kernel, levels: Levels, alpha: bool, fused: bool = False
+) -> Array:
+    """The picture after `step`. A NaN stays where it is, and its neighbours keep their data.
+
+    With `fused`, compiled code runs the steps that it knows.
+    """
+    if alpha:
+        colour = run_kernel(pixels[..., :3].copy(), step, levels, False, fused)
+        return np.dstack([colour, pixels[..., 3]])
+    if fused and levels.is_bytes and (result := _compiled(pixels, step)) is not None:
+        return result
+    if step.takes is None and not str(getattr(step.fn, "__module__", "")).startswith("augpipe."):
+        return _call(pixels, step)  # Users' code has asked for the picture as it is.
+    gaps = missing.gaps_of(pixels)
+    if gaps is None:
+        return _converted(pixels, step, levels)
+    result = _converted(missing.bridged(pixels, gaps, levels.black), step, levels)
+    return np.where(gaps, pixels, result)
+
+
+def _compiled(pixels: Array, step: Kernel) -> Array | None:
+    """What `step` makes of bytes, up to rounding, if compiled code is faster at it."""
+    given = step.params
+    if step.fn is gaussian_blur:
+        reach = (given.get("size") or window_of(given["sigma"])) // 2
+        return _filters().gaussian(pixels, given["sigma"], reach)
+    if step.fn is blurs.box:
+        return _filters().box(pixels, given["size"])
+    if step.fn is adjust_hsv:
+        return adjust_hsv(pixels, **given, look_up=_filters().look_up)
+    return None
+
+
+@cache
+def _filters() -> Any:
+    with loading:
+        from augpipe.render.compiled import filters  # It imports Numba, which takes a while.
+
+    return filters
+
+
+def _converted(pixels: Array, step: Kernel, levels: Levels) -> Array:
+    if step.takes is None:
+        if pixels.dtype.char in _FILTERED:
+            return levels.contain(_call(pixels, step), pixels)
+        given = pixels.astype(np.float32)
+        made = _call(given, step)
+        result = levels.contain(quantize(made, pixels.dtype), pixels)
+    elif levels.is_full and levels.dtype in step.takes:
+        return levels.clip(_call(pixels, step))
+    else:
+        widest = Levels.full(max((np.dtype(each) for each in step.takes), key=lambda d: d.itemsize))
+        given = widest.from_unit(levels.to_unit(pixels))
+        made = _call(given, step)
+        result = levels.from_unit(widest.to_unit(made))
+    if pixels.dtype == np.float64 and given.dtype == np.float32:
+        # What the function left alone keeps its double precision.
+        result = np.where(made == given, pixels, result)
+        return result if step.takes is None else levels.clip(result)
+    return result
+
+
+def _call(pixels: Array, step: Kernel) -> Array:
+    result = with_channels(np.asarray(step.fn(read_only(pixels), **step.params)))
+    if result.shape != pixels.shape or result.dtype.kind != pixels.dtype.kind:
+        raise ValueError(
+            f"a Kernel must keep {pixels.dtype} {pixels.shape}, but gave "
+            f"{result.dtype} {result.shape}."
+        )
+    return result.astype(pixels.dtype, copy=False)

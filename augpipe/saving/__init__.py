@@ -1,0 +1,1 @@
+"""Pipelines as JSON, as configuration and as YAML."""

@@ -1,0 +1,1 @@
+"""Targets that have a row for each object or point."""

@@ -1,0 +1,281 @@
+"""What the kinds that have a row for each object have in common."""
+
+import copy
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from augpipe.core import columns
+from augpipe.core.buffers import Array
+from augpipe.core.columns import Rows
+from augpipe.core.errors import Refusal, located
+from augpipe.core.limits import limits
+from augpipe.core.spec import Field, Shape, Spec
+from augpipe.core.steps import Step, SwapDepth, Warp
+from augpipe.core.target import Effect, Event
+from augpipe.targets.pixels.base import check_equal
+from augpipe.targets.target import Place, Target
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Track, starts_of
+
+PADDING = -1
+# No real coordinate in a relative format reaches this far, and hardly one in pixels stays below it.
+LARGEST_RELATIVE = 2.0
+UNLABELLED_REPEATS = {
+    Effect.REPEAT: 'and the repeated objects would have no labels. Use border="constant", which is '
+    'the default, or border="replicate".'
+}
+
+
+class ObjectTrack(Track):
+    """The objects of all samples, one after the other, so that NumPy moves a batch's at once.
+
+    A field without an owner, such as one box `[4]`, is a single object for each sample. No row is
+    removed before the end, so the fields that follow one owner always line up.
+    """
+
+    _arrays: tuple[str, ...] = ("given",)
+    """The attributes that have a row for each object."""
+    padding: Any = None
+    """What a row of padding holds, if not the usual for its dtype."""
+
+    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+        self.field = inlet.field
+        lone = self.field.owner is None
+        self.tails: Array | None = None
+        """Each sample's own inner shape, if they differ and `given` is padded to the largest."""
+        if type(values) is np.ndarray:
+            counts = [1 if lone else values.shape[1]] * len(values)
+            self.given: Array = values if lone else values.reshape(sum(counts), *values.shape[2:])
+        else:
+            parts = [value[None] for value in values] if lone else values
+            counts, self.given = list(map(len, parts)), self._joined(parts)
+        self.starts = [0, *itertools.accumulate(counts)]
+        self.samples = np.arange(len(counts)).repeat(counts)
+        """The sample of each object."""
+
+    def _joined(self, parts: Sequence[Array]) -> Array:
+        filled = [part for part in parts if len(part)] or parts[:1]
+        if len({part.shape[1:] for part in filled}) > 1:
+            self.tails = np.array([(part if len(part) else filled[0]).shape[1:] for part in parts])
+        return filled[0] if len(filled) == 1 else _concatenated(filled)
+
+    def as_given(self) -> Field:
+        return replace(self.field, tail=self.given.shape[1:])
+
+    def objects(self, rows: Rows) -> tuple[Any, Callable[[Sequence[Any]], tuple[Any, ...]]]:
+        """An index for the objects of `rows`, and a function that gives columns a row for each."""
+        if type(rows) is int:
+            return slice(self.starts[rows], self.starts[rows + 1]), tuple
+        chosen: Any = slice(None)
+        places = self.samples
+        if len(rows) < len(self.starts) - 1:  # type: ignore[arg-type]
+            lookup = np.full(len(self.starts) - 1, -1)
+            lookup[rows] = np.arange(len(rows))  # type: ignore[arg-type]
+            chosen = np.flatnonzero(lookup[self.samples] >= 0)
+            places = lookup[self.samples[chosen]]
+        return chosen, lambda values: tuple(
+            v[places] if columns.is_column(v) else v for v in values
+        )
+
+    def sizes(self, extent: Extent) -> tuple[Any, Any]:
+        """The height and the width of each object's picture."""
+        height, width = (s[self.samples] if columns.is_column(s) else s for s in extent[-2:])
+        return height, width
+
+    def refuse(self, bad: Any, problem: str) -> None:
+        """Raise for the first of the objects, or of their points, that `bad` marks."""
+        if np.count_nonzero(bad):
+            first, *inner = np.argwhere(bad)[0].tolist()
+            sample = int(self.samples[first])
+            place = (
+                inner
+                if inner and self.field.owner is None
+                else [first - self.starts[sample], *inner]
+            )
+            shown = place[0] if len(place) == 1 else tuple(place)
+            error = ValueError(f"row {shown}, {self.given[(first, *inner)].tolist()}, {problem}")
+            raise located(error, self.field.name, row=sample)
+
+    def refuse_frames(self, counts: Any, extent: Extent, shape: str = "") -> None:
+        """Raise if a clip has as many rows as frames, and the target does not say which they are.
+
+        `shape` is that of the kind's `per_frame=True`, if it has one.
+        """
+        if self.field.target.per_frame is None and np.any((counts == extent[0]) & (counts > 1)):
+            cure = (
+                f"give it as {shape} with per_frame=True"
+                if shape
+                else "give its corners as ap.Keypoints(per_frame=True), [T,V,2]"
+            )
+            raise Refusal(
+                f"{self.field.name}: it has as many rows as the clip has frames. If it is one for "
+                f"each frame, {cure}. If each row holds for every frame, say per_frame=False."
+            )
+
+    def note_cover(self, region: Array, row: int, which: Array) -> None:
+        """For an owner of rows: some of a sample's have lost `region`, which is already counted."""
+
+    def finished(self, field: Field, extent: Extent) -> Array:
+        """A row for every object, as the output `field` has them."""
+        return self.given
+
+    def take(self, rows: Sequence[int], extent: Extent) -> Self:
+        spans = [np.arange(self.starts[row], self.starts[row + 1]) for row in rows]
+        samples = np.arange(len(rows)).repeat(list(map(len, spans)))
+        twin = copy.copy(self)
+        twin.tails = None if self.tails is None else self.tails[list(rows)]
+        twin._arrange(np.concatenate(spans), samples, len(rows))
+        return twin
+
+    def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
+        if self.tails is not None and other.tails is not None:
+            self.tails = np.maximum(self.tails, other.tails)
+        for name in self._arrays:
+            setattr(self, name, _concatenated([getattr(self, name), getattr(other, name)]))
+        samples = np.concatenate([self.samples, other.samples])
+        order = samples.argsort(kind="stable")
+        self._arrange(order, samples[order], len(self.starts) - 1)
+
+    def _arrange(self, objects: Array, samples: Array, count: int) -> None:
+        for name in self._arrays:
+            setattr(self, name, getattr(self, name)[objects])
+        self.samples, self.starts = samples, starts_of(samples, count)
+
+    def survivors(self, stays: Any, outlet: Outlet) -> Kept:
+        """For an owner of rows: the objects that `stays` marks, as far as the output has room."""
+        field, objects = outlet.field, np.flatnonzero(stays)
+        samples = self.samples[objects]
+        if not field.padded:
+            dense = outlet.batched and not outlet.ragged
+            return Kept(objects, samples, int(np.diff(self.starts).max()) if dense else None)
+        assert field.rows is not None
+        if len(objects) > field.rows and (extra := _places(samples) >= field.rows).any():
+            if not field.truncates:
+                count = np.count_nonzero(samples == samples[extra][0])
+                raise Refusal(
+                    f"PadBoxes on {field.name}: {count} boxes do not fit max_boxes={field.rows}. "
+                    "Raise it, or pass truncate=True to drop the last ones."
+                )
+            objects, samples = objects[~extra], samples[~extra]
+        return Kept(objects, samples, field.rows)
+
+    def written(self, values: Array, outlet: Outlet, kept: Kept | None, padding: Any = None) -> Any:
+        """The output that has `values`, a row for each object, without the rows that are gone."""
+        count = len(self.starts) - 1
+        values = values.copy() if kept is None else values[kept.objects]
+        if outlet.ragged:
+            starts = range(count + 1) if kept is None else starts_of(kept.samples, count)
+            rows = [values[start:end] for start, end in itertools.pairwise(starts)]
+            if self.tails is not None:
+                rows = [r[:, *map(slice, tail)] for r, tail in zip(rows, self.tails, strict=True)]
+            return [row[0] for row in rows] if kept is None else rows
+        if self.tails is not None:
+            check_equal(self.field, list(map(tuple, self.tails.tolist())))
+        if kept is not None:
+            if kept.length is None:
+                return values
+            result = padded(
+                (count, kept.length, *values.shape[1:]), values.dtype, self.field, padding
+            )
+            result[kept.samples, _places(kept.samples)] = values
+            values = result
+        return values if outlet.batched else values[0]
+
+
+class Coordinates(Target):
+    """Places in the picture's plane, which hold for every frame of a clip."""
+
+    _list_dtype = np.float32
+
+    def check_dtype(self, format: str, dtype: np.dtype) -> None:
+        if dtype.kind not in ("f" if format.startswith("rel_") else "fi"):
+            raise ValueError(f"{format!r} coordinates cannot be {dtype}. Cast them to float32.")
+
+    def check_event(self, event: Event, field: Field, spec: Spec) -> None:
+        if event is Event.TURN_DEPTH:
+            raise ValueError(
+                "it mixes the depth with the picture's plane, and boxes and keypoints have no "
+                "depth. Declare (x, y, z) points as ap.Keypoints(format='xyz'), give objects as an "
+                "ap.Mask(), or stay within the slices, as Rotate and QuarterTurn3D((1, 2)) do."
+            )
+        if event in (Event.BLEND, Event.PASTE) and field.owner is None:
+            raise ValueError(
+                "a mixed picture holds the objects of several samples, and this field has room "
+                "for one's. Use [N,4] boxes, with [N,K,3] keypoints."
+            )
+        super().check_event(event, field, spec)
+
+    def objections(self, field: Field) -> dict[Effect, str]:
+        return UNLABELLED_REPEATS
+
+    def _followed(self, value: Array, steps: Sequence[Step], extent: Extent) -> tuple[Any, Extent]:
+        """The track of one prediction after `steps`, and the picture's extent by then."""
+        field = Field("the prediction", self, value.dtype, value.shape[1:], owner=0)
+        track = self.track_class(Inlet(field, field), [value], extent)
+        for step in steps:
+            if isinstance(step, SwapDepth):
+                raise ValueError(f"{step.origin} moves the depth axis, which points do not have.")
+            if isinstance(step, Warp):
+                track.move(step, 0)
+                extent = step.size
+        return track, extent
+
+
+def following(field: Field, shape: Shape, place: Place) -> Field:
+    """`field` with a row for each object of the nearest owner."""
+    if not shape:
+        raise ValueError(
+            "it is a scalar, so it cannot have a row for each box. Declare it ap.Keep()."
+        )
+    return replace(field, owner=place.owner(), rows=shape[0], tail=shape[1:])
+
+
+def as_dtype(values: Array, dtype: np.dtype) -> Array:
+    """Coordinates as `dtype`: rounded if it is whole, and refused if they do not fit."""
+    if dtype.char in "fd":
+        return values.astype(dtype)
+    values = values if dtype.kind == "f" else np.rint(values)
+    largest = float((np.finfo if dtype.kind == "f" else np.iinfo)(dtype).max)
+    if dtype.itemsize < 4 and (reach := np.abs(values).max(initial=0)) > largest:
+        raise ValueError(f"a coordinate of {reach:g} does not fit {dtype}. Cast them to float32.")
+    # Only a point beyond the horizon gets further than this.
+    return values.clip(-(2**30), 2**30).astype(dtype)
+
+
+def check_stack(shape: Sequence[int], what: str) -> None:
+    """A few hundred masks of a megapixel are usual, so eight values count as one pixel."""
+    limits.check("output_pixels", math.prod(shape) // 8, f"{what}, at eight values a pixel,")
+
+
+def padded(shape: tuple[int, ...], dtype: np.dtype, field: Field, padding: Any = None) -> Array:
+    """Rows of padding: by default -1 if `dtype` is signed, and otherwise zero or empty."""
+    check_stack(shape[1:], f"{field.name}: the shape {shape[1:]}")
+    if padding is None:
+        padding = PADDING if dtype.kind in "if" else b"" if dtype.kind == "O" else 0
+    return (
+        np.zeros(shape, dtype)
+        if type(padding) is int and not padding
+        else np.full(shape, padding, dtype)
+    )
+
+
+def _places(samples: Array) -> Array:
+    """Each object's row within its own sample."""
+    return np.arange(len(samples)) - np.searchsorted(samples, samples)
+
+
+def _concatenated(parts: Sequence[Array]) -> Array:
+    """Inner axes that are shorter than the longest are padded."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    tail = tuple(map(max, zip(*(part.shape[1:] for part in parts), strict=True)))
+    if all(part.shape[1:] == tail for part in parts):
+        return np.concatenate(parts)
+    dtype = np.result_type(*parts)
+    joined = np.full((sum(map(len, parts)), *tail), PADDING if dtype.kind in "if" else 0, dtype)
+    for part, end in zip(parts, itertools.accumulate(map(len, parts)), strict=True):
+        joined[end - len(part) : end, *map(slice, part.shape[1:])] = part
+    return joined

@@ -1,0 +1,117 @@
+"""Upright boxes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.buffers import Array
+from augpipe.core.spec import Field, Shape, Spec
+from augpipe.core.steps import Step
+from augpipe.core.target import Event
+from augpipe.targets.objects import per_frame
+from augpipe.targets.objects.base import PADDING, Coordinates
+from augpipe.targets.objects.box_formats import BOX_FORMATS as BOX_FORMATS
+from augpipe.targets.objects.box_formats import (
+    NO_3D_BOXES,
+    BoxFormat,
+    advice_for,
+    from_corners,
+    sides,
+)
+from augpipe.targets.objects.box_track import BoxTrack
+from augpipe.targets.pixels.volume import Volume
+from augpipe.targets.target import Place
+
+
+class Boxes(Coordinates):
+    """Boxes `[N,4]`, or one box `[4]`: moved, clipped, and dropped when gone.
+
+    A box is gone when less than `min_visibility` of its area is left, or a side is shorter than
+    `min_size` output pixels, or it covers fewer than `min_area`, or nothing is left of its instance
+    mask. With `rule="ellipse"` a box that is turned or bent encloses the ellipse inside it instead
+    of its corners, which is tighter for rounded objects. With `rule="mask"` it is the tight box of
+    what is left of its instance mask or polygon.
+
+    In a clip, boxes hold for every frame. With `per_frame=True` they are `[T,N,4]` or `[T,4]`, and
+    -1 where an object is not in a frame; `per_frame=False` confirms that rows are objects, though
+    there are as many as frames. With `extra_columns`, numbers after the fourth stay with their row.
+    """
+
+    format: BoxFormat = params.choice()
+    min_visibility: float = params.number(default=0, low=0, high=1)
+    min_size: float = params.number(default=0, low=0)
+    min_area: float = params.number(default=0, low=0, kw_only=True)
+    rule: Literal["corners", "ellipse", "mask"] = params.choice(default="corners", kw_only=True)
+    per_frame: Literal[False, True] | None = params.choice(default=None, kw_only=True)
+    extra_columns: bool = params.flag(default=False, kw_only=True)
+
+    plain_track = BoxTrack
+    gives_boxes = True
+    empty_tail = (4,)
+
+    @property
+    def track_class(self) -> Any:  # type: ignore[override]
+        return per_frame.FrameBoxTrack if self.per_frame else BoxTrack
+
+    def _validate(self) -> None:
+        if self.per_frame and self.rule == "mask":
+            raise ValueError("rule='mask' is for still pictures, so it cannot be per_frame.")
+
+    def describe_field(
+        self, field: Field, shape: Shape, spec: Spec, place: Place
+    ) -> tuple[Field, Spec]:
+        own = per_frame.of_one_frame(shape, spec) if self.per_frame else shape
+        width = own[-1] if own and self.extra_columns else 4
+        if len(own) not in (1, 2) or own[-1] not in (width, None) or (width or 4) < 4:
+            raise ValueError(self._misshapen(shape, spec))
+        self.check_dtype(self.format, field.dtype)
+        if len(own) == 1:
+            return replace(field, tail=(width,)), spec
+        rows = None if field.ragged else own[0]
+        return replace(field, tail=(width,), owner=place.index, rows=rows), spec
+
+    def _misshapen(self, shape: Shape, spec: Spec) -> str:
+        if self.per_frame:
+            problem = f"Boxes with per_frame=True must be [T,N,4] or [T,4] a clip, got {shape}."
+        else:
+            problem = f"Boxes must be [N,4] or [4] for each image, got {shape}."
+            if spec.frames and len(shape) == 3 and shape[-1] in (4, None):
+                return f"{problem} If the first axis is the frames, pass per_frame=True."
+        return problem + advice_for(shape)
+
+    def check_event(self, event: Event, field: Field, spec: Spec) -> None:
+        in_volume = any(isinstance(other.target, Volume) for other in spec.fields)
+        if in_volume and not self.per_frame and field.tail[0] in (6, 7):
+            raise ValueError(f"in a volume, rows of {field.tail[0]} numbers may be {NO_3D_BOXES}")
+        super().check_event(event, field, spec)
+
+    def is_single_object(self, shape: Shape) -> bool:
+        own = shape[1:] if self.per_frame else shape
+        return len(own) == 1 and (own[0] or 0) >= 4
+
+    def with_format(self, field: Field, format: Any) -> Field:
+        widens = field.dtype.kind != "f" and format.startswith(("rel_", "center_"))
+        dtype = np.dtype(np.float32) if widens else field.dtype
+        return replace(field, target=replace(self, format=format), dtype=dtype)
+
+    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+        if self.per_frame:
+            return per_frame.undone(self, value, steps, extent)
+        value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+        if not value.size:
+            return value.reshape(0, 4) if value.ndim == 1 else value.copy()
+        width = value.shape[-1] if value.ndim else 0
+        if width < 4 or (width > 4 and not self.extra_columns):
+            raise ValueError(f"Boxes cannot have shape {value.shape}.{advice_for(value.shape)}")
+        boxes = value.reshape(-1, width).copy()
+        track, extent = self._followed(boxes, steps, extent)
+        real = (boxes[:, :4] != PADDING).any(axis=1)
+        boxes[real, :4] = from_corners(track.corners()[real], self.format, extent[-2:], value.dtype)
+        return boxes.reshape(value.shape)
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        corners = np.array([[0.25, 0.25, 0.75, 0.75]]) * sides(size)
+        return from_corners(corners, self.format, size, np.dtype(np.float32))

@@ -1,0 +1,180 @@
+"""How keypoints follow the picture."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from augpipe.core import columns
+from augpipe.core import matrix as mx
+from augpipe.core.buffers import Array
+from augpipe.core.columns import Rows
+from augpipe.core.errors import located
+from augpipe.core.matrix import EPSILON
+from augpipe.core.spec import Field
+from augpipe.core.steps import Displace, Step, Warp
+from augpipe.geometry import inversion
+from augpipe.targets.objects import units
+from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, ObjectTrack, as_dtype
+from augpipe.targets.track import Extent, Inlet, Outlet, Sketch
+
+
+class PointTrack(ObjectTrack):
+    """Each object is a set of points: those of a box, or without boxes all those of a sample."""
+
+    _arrays = ("given", "xy", "hidden", "mirrored")
+    hides = True
+
+    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+        super().__init__(inlet, values, extent)
+        self.target: Any = self.field.target
+        if self.given.shape[-1] not in (2, 3):
+            if self.given.size:
+                raise ValueError(
+                    f"Keypoints must end in an axis of 2 or 3, got shape {values[0].shape}."
+                )
+            self.given = self.given.reshape(*self.given.shape[:-1], 2)
+        self.padding = (PADDING, PADDING, 0)[: self.given.shape[-1]]
+        if len(extent) == 3 and self.field.owner is None and self.given.ndim == 3:
+            counts = self.given.shape[1] if self.tails is None else self.tails[:, 0]
+            self.refuse_frames(counts, extent, "[T,1,2]")
+        size, format = self.sizes(extent), self.target.format
+        whole = self._check(size)
+        xy = self.given[..., 1::-1] if format.endswith("yx") else self.given[..., :2]
+        self.xy = np.array(xy, np.float64, order="C")
+        if not whole:
+            self.xy[np.isnan(self.xy).any(axis=-1)] = PADDING
+        if format.startswith("rel_"):
+            self.xy *= self._sides(size)
+        self.hidden = self._outside(self.xy, size)
+        self.mirrored = np.zeros(len(self.xy), bool)
+
+    def move(self, step: Warp, rows: Rows) -> None:
+        chosen, spread = self.objects(rows)
+        matrix = tuple(map(self._for_points, spread(step.matrix)))
+        self.xy[chosen] = xy = mx.move_points(matrix, self.xy[chosen])
+        self.mirrored[chosen] ^= spread([mx.determinant(step.matrix) < 0])[0]
+        self.hidden[chosen] |= self._outside(xy, spread(step.size))
+
+    def bend(self, step: Displace, row: int) -> None:
+        xy = self.xy[chosen := self.objects(row)[0]]
+        if step.tiles is not None:
+            xy[...] = step.tiles.follow(xy)
+            return
+        places, found = inversion.follow_points(step.offsets, xy.reshape(-1, 2))
+        # A point that the output does not show must not seem to lie in it.
+        places[~found] = PADDING - 1
+        xy[...] = places.reshape(xy.shape)
+        self.hidden[chosen] |= self._outside(xy, step.offsets.shape[:2])
+
+    def reslice(self, step: Step, row: int) -> None:
+        """A point holds for every frame."""
+
+    def cover(self, region: Array, row: int, through_masks: bool) -> None:
+        chosen = self.objects(row)[0]
+        pixels = np.clip(self.xy[chosen], 0, np.subtract(region.shape[::-1], 1)).astype(np.intp)
+        self.hidden[chosen] |= region[pixels[..., 1], pixels[..., 0]]
+
+    def result(self, extent: Extent, is_prediction: bool = True) -> Array:
+        """A prediction that is mapped back keeps its coordinates, wherever it has been."""
+        points, xy = self.given.copy(), self.xy
+        if self.target.format.startswith("rel_"):
+            xy = xy / self._sides(self.sizes(extent))
+        if self.target.format.endswith("yx"):
+            xy = xy[..., ::-1]
+        real = _real(points)
+        if points.dtype.char == "d":
+            xy = np.where(np.abs(xy - points[..., :2]) < 1e-12, points[..., :2], xy)
+        points[real, :2] = as_dtype(xy[real], points.dtype)
+        points[self.hidden & real, 2:] = 0
+        if not is_prediction:
+            self._mark(points, self.hidden & real, self.sizes(extent))
+        if self.target.flip_pairs and points.size:
+            order = np.arange(points.shape[-2])
+            for left, right in self.target.flip_pairs:
+                order[left], order[right] = right, left
+            points[self.mirrored] = points[self.mirrored][..., order, :]
+        return points
+
+    def _mark(self, points: Array, hidden: Array, size: Sequence[Any]) -> None:
+        """Without a visibility, a hidden point must lie outside the image, or else be missing."""
+        format = self.target.format
+        relative = format.startswith("rel_")
+        if points.shape[-1] == 2 and hidden.any():
+            xy = points[..., ::-1] if format.endswith("yx") else points
+            points[hidden & ~self._outside(xy, (1, 1) if relative else size)] = PADDING
+            if relative:
+                # The next pipeline would take these for pixels.
+                points[self._look_like_pixels(points)] = PADDING
+        if not relative:
+            units.center_relative_points(points, 2, self.samples, size)
+
+    def finished(self, field: Field, extent: Extent) -> Array:
+        try:
+            return self.result(extent, is_prediction=False)
+        except ValueError as error:
+            raise located(error, field.name) from None
+
+    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+        return self.written(self.finished(outlet.field, extent), outlet, kept, self.padding)
+
+    def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
+        values = self.result(size, is_prediction=False)[self.objects(row)[0]]
+        xy = (values[..., 1::-1] if self.target.format.endswith("yx") else values[..., :2]).astype(
+            float
+        )
+        shown = _real(values) & (values[..., 2:] > 0).all(axis=-1)
+        if self.target.format.startswith("rel_"):
+            xy *= size[::-1]
+        shown &= ((xy > -1e-3) & (xy < np.add(size[::-1], 1e-3))).all(axis=-1)
+        return Sketch(dots=(xy, shown))
+
+    def _for_points(self, value: Any) -> Any:
+        """A number for each object, shaped to meet each of its points."""
+        return (
+            value.reshape(-1, *[1] * (self.given.ndim - 2)) if columns.is_column(value) else value
+        )
+
+    def _sides(self, size: Sequence[Any]) -> Array:
+        return np.stack(np.broadcast_arrays(*map(self._for_points, size[::-1])), axis=-1)
+
+    def _outside(self, xy: Array, size: Sequence[Any]) -> Array:
+        x, y, (height, width) = xy[..., 0], xy[..., 1], map(self._for_points, size)
+        return (np.minimum(x, y) < -EPSILON) | (x > width + EPSILON) | (y > height + EPSILON)
+
+    def _check(self, size: Sequence[Any]) -> bool:
+        """Refuse bad points. Says whether none is NaN."""
+        points, format = self.given, self.target.format
+        for count in [points.shape[-2]] if self.tails is None else self.tails[:, -2].tolist():
+            self.target.check_pairs(count)
+        if not (whole := bool(np.isfinite(points).all())):
+            self.refuse(
+                ~np.isfinite(points).all(axis=-1) & ~np.isnan(points[..., :2]).any(axis=-1),
+                "is infinite, or has NaN for its visibility. Write a missing point as (NaN, NaN).",
+            )
+        if format.startswith("rel_"):
+            self.refuse(
+                self._look_like_pixels(points),
+                f"looks like pixels, but {format!r} is 0..1. Drop the 'rel_'.",
+            )
+        else:
+            self.refuse(
+                units.relative_points(points, 2, self.samples, size), units.looks_relative(format)
+            )
+        return whole
+
+    def _look_like_pixels(self, points: Array) -> Array:
+        """Relative points that are far outside, and that no crop can have left there."""
+        far: Any = (points[..., :2] > LARGEST_RELATIVE).any(axis=-1)
+        if points.shape[-1] == 3:
+            return far & (points[..., 2] > 0)
+        if far.any():
+            small = (points < LARGEST_RELATIVE) & (points % 1 != 0)
+            far[np.isin(self.samples, self.samples[np.nonzero(small)[0]])] = False
+        return far
+
+
+def _real(points: Array) -> Array:
+    """Which points are neither padding nor missing."""
+    x, y = points[..., 0], points[..., 1]
+    return ((x != PADDING) | (y != PADDING)) & (x == x) & (y == y)

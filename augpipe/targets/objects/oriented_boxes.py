@@ -1,0 +1,251 @@
+"""Rotated boxes, as in aerial pictures and lines of text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+
+from augpipe.core import matrix as mx
+from augpipe.core import params
+from augpipe.core.buffers import Array
+from augpipe.core.matrix import EPSILON
+from augpipe.core.spec import Field, Shape, Spec, agree
+from augpipe.core.steps import Step
+from augpipe.geometry import clipping, inversion, outlines
+from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, as_dtype
+from augpipe.targets.objects.outlines import Outlines, OutlineTrack, for_all_frames, sides_of
+from augpipe.targets.target import Place
+from augpipe.targets.track import Extent, Mix, Sketch
+
+OrientedFormat: TypeAlias = Literal["corners", "center_xywha", "rel_corners", "rel_center_xywha"]
+Angle: TypeAlias = Literal["cw_radians", "cw_degrees", "ccw_radians", "ccw_degrees"]
+
+# With y pointing down, an angle from the x axis towards the y axis is clockwise.
+_RADIANS = {
+    "cw_radians": 1.0,
+    "cw_degrees": np.pi / 180,
+    "ccw_radians": -1.0,
+    "ccw_degrees": -np.pi / 180,
+}
+
+
+class OrientedTrack(OutlineTrack):
+    """`quads` are the corners, which no edge cuts. `angles` are those given, clockwise."""
+
+    _arrays = (*OutlineTrack._arrays, "quads", "angles")
+
+    def _read(self, size: Sequence[Any]) -> Array:
+        target, shape = self.target, self.given.shape[1:]
+        if len(self.given) and shape not in target._tails:
+            raise ValueError(target._wrong_shape(shape))
+        self.given = given = self.given.reshape(-1, 8 if target.angle is None else 5)
+        self.refuse(
+            ~np.isfinite(given).all(axis=1), "has a NaN or infinite number. Remove the row."
+        )
+        values = np.array(given, np.float64, order="C")
+        values[(given == PADDING).all(axis=1)] = 0
+        relative = target.format.startswith("rel_")
+        scale = sides_of(size) if relative else 1
+        if target.angle is None:
+            self.quads = values.reshape(-1, 4, 2) * scale
+            self.angles = np.full(len(given), np.nan)
+            self._check_order()
+        else:
+            self._check_numbers(values)
+            self.angles = values[:, 4] * _RADIANS[target.angle]
+            centres, sides = (values[:, :4].reshape(-1, 2, 2) * scale).view(np.complex128).T[0]
+            self.quads = outlines.rectangle_corners(centres, sides, np.exp(1j * self.angles))
+        if relative and values.max(initial=0) > LARGEST_RELATIVE:
+            # A box may reach far past the edge, as ours do after a small crop, but not start there.
+            self.refuse(
+                (outlines.bounds(self.quads / scale)[:, :2] > LARGEST_RELATIVE).any(axis=1),
+                f"looks like pixels, but {target.format!r} is 0..1. Drop the 'rel_'.",
+            )
+        return self.quads.copy()
+
+    def _check_order(self) -> None:
+        corners = self.quads.view(np.complex128)[..., 0]
+        sides = corners[:, [1, 2, 3, 0]] - corners
+        turns = (sides.conj() * sides[:, [1, 2, 3, 0]]).imag
+        self.refuse(
+            ((turns > 1e-3).sum(axis=1) == 2) & ((turns < -1e-3).sum(axis=1) == 2),
+            "has sides that cross. Give the four (x, y) corners in their order around the box.",
+        )
+
+    def _check_numbers(self, values: Array) -> None:
+        self.refuse(
+            np.minimum(values[:, 2], values[:, 3]) < 0,
+            f"has a negative side when read as {self.target.format!r}. Check the format.",
+        )
+        if (angle := self.target.angle).endswith("radians"):
+            self.refuse(
+                np.abs(values[:, 4]) > 2 * np.pi + 0.01,
+                f"has an angle of more than a full turn in radians. If it is in degrees, declare "
+                f"angle={angle.replace('radians', 'degrees')!r}.",
+            )
+
+    def _move(self, chosen: Any, matrix: mx.Matrix) -> None:
+        self.quads[chosen] = mx.move_points(matrix, self.quads[chosen])
+
+    def _bend(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
+        before = self.quads[chosen]
+        places, found = inversion.follow_points(offsets, before.reshape(-1, 2))
+        quads = np.where(torn[:, None, None], before + shifts[:, None], places.reshape(-1, 4, 2))
+        lost = np.where(torn, np.isnan(shifts[:, 0]), ~found.reshape(-1, 4).all(axis=1))
+        # Corners that have parted company say nothing, so the box holds all that shows it.
+        around = outlines.rectangles_along(self.points[chosen[lost]], _first_side(before[lost]))
+        quads[lost] = outlines.rectangle_corners(*around)
+        self.quads[chosen] = quads
+
+    def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
+        """A box that the edge of its tile cuts must not reach into another sample's pixels."""
+        for track in (self, other) if mix.corners is not None else ():
+            within = clipping.clip(track.quads, track.sizes(extent), track.fused)[0]
+            areas = [np.abs(outlines.fan(each).sum(axis=1)) for each in (within, track.points)]
+            intruding = np.flatnonzero(areas[0] > areas[1] + 1)
+            track.quads[intruding] = track._clipped(intruding)
+        super().merge(other, mix, extent)
+
+    def _is_large(self, chosen: Any) -> Any:
+        large: Any = True
+        if self.target.min_size:
+            ways = outlines.smallest_rectangles(self.quads[chosen])[2]
+            sides = outlines.rectangles_along(self.points[chosen], ways)[1]
+            large = np.minimum(sides.real, sides.imag) >= self.target.min_size - EPSILON
+        if self.field.dtype.kind == "i":
+            large = large & outlines.fan(np.rint(self._shown(chosen))).any(axis=1)
+        return large
+
+    def result(self, field: Field, extent: Extent, objects: Any) -> Array:
+        target, quads = field.target, self._shown(slice(None))
+        scale = sides_of(self.sizes(extent)) if target.format.startswith("rel_") else 1
+        if target.angle is None:
+            tail = (8,) if len(field.tail) == 1 else (4, 2)
+            return as_dtype(quads / scale, field.dtype).reshape(-1, *tail)
+        centres, sides, ways = outlines.smallest_rectangles(quads)
+        unit = _RADIANS[target.angle]
+        # The margin keeps rounding from sending a right angle to either end of the range.
+        angles = np.angle(ways) * np.sign(unit)
+        angles -= np.pi * np.floor(angles / np.pi + (0.5 + 1e-7))
+        unturned = np.abs(ways - np.exp(1j * self.angles)) < 1e-9
+        result = np.empty((len(quads), 5), field.dtype)
+        numbers = np.stack([centres, sides], axis=1)[..., None].view(np.float64)
+        result[:, :4] = (numbers / scale).reshape(-1, 4)
+        result[:, 4] = np.where(unturned, self.angles / unit, angles / abs(unit))
+        return result
+
+    def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
+        quads = self._shown(self.objects(row)[0])
+        if self.target.angle is not None:
+            quads = outlines.rectangle_corners(*outlines.smallest_rectangles(quads))
+        return Sketch(outlines=quads)
+
+    def _shown(self, chosen: Any) -> Array:
+        """The corners as they are returned."""
+        return self._clipped(chosen) if self.target.clip else self.quads[chosen]
+
+    def _clipped(self, chosen: Any) -> Array:
+        """The corners of boxes that have shrunk, along their own axes, to what is left."""
+        points, quads = self.points[chosen], self.quads[chosen].copy()
+        _, sides, ways = outlines.smallest_rectangles(quads)
+        middles, left, _ = outlines.rectangles_along(points, ways)
+        loss = sides - left
+        cut = (np.maximum(loss.real, loss.imag) > 1e-3) & (self.visible[chosen] > 0)
+        quads[cut] = outlines.rectangle_corners(middles[cut], left[cut], ways[cut])
+        return quads
+
+
+class OrientedBoxes(Outlines):
+    """Rotated boxes: `"corners"` `[N,8]` or `[N,4,2]`, or `"center_xywha"` `[N,5]`.
+
+    The five numbers are the centre, the width, the height and the angle by which the box is turned
+    on the screen, in the direction and the unit that `angle` names. With `rel_` in front of either
+    format, x and the width are shares of the picture's width, and y and the height of its height.
+
+    Corners move exactly and keep their order, and five numbers give the smallest rectangle around
+    them. An angle that has changed lies within a quarter turn of zero. A box that an edge cuts
+    stays whole and reaches past it, or with `clip` shrinks along its own axes to what is left, as
+    it always does at the edge of a tile of `Mosaic` or a patch of `CutMix`. It is gone when less
+    than `min_visibility` of its area is left, or a side of what is left is shorter than `min_size`
+    output pixels.
+
+    In a clip they hold for every frame. `per_frame=False` confirms that rows are objects, though
+    there are as many as frames.
+    """
+
+    format: OrientedFormat = params.choice()
+    angle: Angle | None = params.choice(default=None)
+    min_visibility: float = params.number(default=0, low=0, high=1)
+    min_size: float = params.number(default=0, low=0)
+    clip: bool = params.flag(default=False, kw_only=True)
+    per_frame: Literal[False] | None = params.custom(for_all_frames, default=None, kw_only=True)
+
+    track_class = OrientedTrack
+
+    def _validate(self) -> None:
+        if self.format.endswith("corners") and self.angle is not None:
+            raise ValueError(f"{self.format!r} has no angle. Leave angle out.")
+        if self.format.endswith("xywha") and self.angle is None:
+            raise ValueError(
+                f"{self.format!r} needs angle=, which says how the fifth number turns a box on the "
+                f"screen: one of {', '.join(map(repr, _RADIANS))}. OpenCV's is 'cw_degrees'."
+            )
+
+    @property
+    def _tails(self) -> tuple[tuple[int, ...], ...]:
+        return ((8,), (4, 2)) if self.angle is None else ((5,),)
+
+    @property
+    def empty_tail(self) -> tuple[int, ...]:  # type: ignore[override]
+        return self._tails[0]
+
+    def _wrong_shape(self, tail: Shape) -> str:
+        shapes = "[N,8] or [N,4,2]" if self.angle is None else "[N,5]"
+        return (
+            f"OrientedBoxes({self.format!r}) must be {shapes} for each image, got rows of shape "
+            f"{tail}. Give one box as one row, and labels in a field declared ap.PerBox()."
+        )
+
+    def describe_field(
+        self, field: Field, shape: Shape, spec: Spec, place: Place
+    ) -> tuple[Field, Spec]:
+        own = shape[1:]
+        tail = next((t for t in self._tails if len(t) == len(own) and agree(t, own)), None)
+        if tail is None:
+            raise ValueError(self._wrong_shape(own))
+        if self.angle is not None and field.dtype.kind != "f":
+            raise ValueError(f"{self.format!r} cannot be {field.dtype}. Cast it to float32.")
+        self.check_dtype(self.format, field.dtype)
+        return replace(field, tail=tail, owner=place.index, rows=shape[0]), spec
+
+    def with_format(self, field: Field, format: str, **options: Any) -> Field:
+        if not format.endswith(("corners", "xywha")):
+            return super().with_format(field, format)
+        angle = options.get("angle", self.angle) if format.endswith("xywha") else None
+        field = super().with_format(field, format, angle=angle)
+        tails = field.target._tails
+        return replace(field, tail=field.tail if field.tail in tails else tails[0])
+
+    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+        value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+        if not value.size:
+            return value.reshape(0, *self.empty_tail) if value.ndim == 1 else value.copy()
+        tail = next((t for t in self._tails if value.shape[-len(t) :] == t), None)
+        if tail is None:
+            raise ValueError(self._wrong_shape(value.shape[1:]))
+        track, extent = self._followed(rows := value.reshape(-1, *tail), steps, extent)
+        boxes = track.result(track.field, extent, slice(None))
+        boxes[(rows == PADDING).reshape(len(rows), -1).all(axis=1)] = PADDING
+        return boxes.reshape(value.shape)
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        sides = (1, 1) if self.format.startswith("rel_") else size[::-1]
+        if self.angle is not None:
+            return np.array([[*np.divide(sides, 2), *np.divide(sides, 2), 0]], np.float32)
+        return (np.array([[[1, 1], [3, 1], [3, 3], [1, 3]]]) * sides / 4).astype(np.float32)
+
+
+def _first_side(quads: Array) -> Array:
+    corners = quads.view(np.complex128)[..., 0]
+    return outlines.unit(corners[:, 1] - corners[:, 0])

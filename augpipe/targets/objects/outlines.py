@@ -1,0 +1,249 @@
+"""What rotated boxes and polygons have in common: an outline that every edge cuts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from augpipe.core import columns
+from augpipe.core import matrix as mx
+from augpipe.core.buffers import Array
+from augpipe.core.columns import Rows
+from augpipe.core.levels import Levels
+from augpipe.core.matrix import EPSILON, Rect
+from augpipe.core.spec import Field
+from augpipe.core.steps import Displace, Step, Warp
+from augpipe.geometry import clipping, convex, displacement, outlines, rasterizing
+from augpipe.render.raster import Raster
+from augpipe.render.style import Style
+from augpipe.targets.objects import units
+from augpipe.targets.objects.base import Coordinates, ObjectTrack
+from augpipe.targets.objects.box_formats import BOX_FORMATS, from_corners, to_corners
+from augpipe.targets.objects.boxes import Boxes
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet
+
+
+class OutlineTrack(ObjectTrack):
+    """`points` is what the picture shows of each object. One that is gone has `visible` 0."""
+
+    _arrays: tuple[str, ...] = ("points", "visible")
+    hides = True
+    measured_by: str | None = None
+    """The field that knows the objects' shapes, and so says what covering leaves of them."""
+    tolerance = 0.9
+    """How far an outline that is traced from pixels may stray from their edges."""
+
+    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+        super().__init__(inlet, values, extent)
+        self.target: Any = self.field.target
+        self.fused, self.tails, size = inlet.fused, None, self.sizes(extent)
+        points = self._read(size)
+        if not (format := self.target.format).startswith("rel_"):
+            self.refuse(
+                units.relative_outlines(points, self.samples, size), units.looks_relative(format)
+            )
+        if len(extent) == 3:
+            self.refuse_frames(np.diff(self.starts), extent)
+        solid = np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
+        self.points, shares = clipping.clip(points, size, self.fused, tidy=True)
+        self.visible = (solid & (shares > 0)).astype(np.float64)
+        self.hidden: dict[int, Raster] = {}
+        """For some samples, a mask of what is covered. It moves with the picture, so that nothing
+        counts twice for being covered twice, or covered and then cut off."""
+
+    def _read(self, size: Sequence[Any]) -> Array:
+        """Check `given`, and make new float64 polygons in pixels of it. Padding has no area."""
+        raise NotImplementedError
+
+    def _is_large(self, chosen: Any) -> Any:
+        """Which objects pass the limits on size, as they are returned."""
+        raise NotImplementedError
+
+    def result(self, field: Field, extent: Extent, objects: Any) -> Array:
+        """A row for each object, in the format of `field`. Only those of `objects` matter."""
+        raise NotImplementedError
+
+    def move(self, step: Warp, rows: Rows) -> None:
+        chosen, spread = self.objects(rows)
+        matrix = tuple(v[:, None] if columns.is_column(v) else v for v in spread(step.matrix))
+        self._move(chosen, matrix)
+        self._cut(chosen, mx.move_points(matrix, self.points[chosen]), spread(step.size))
+        if self.hidden:
+            many = np.atleast_1d(rows).tolist()
+            for row, own in zip(many, step.split_rows(len(many)), strict=True):
+                self._move_hidden(own, row)
+
+    def _move_hidden(self, step: Step, row: int) -> None:
+        if row in self.hidden:
+            self.hidden[row].pending.append(step)
+
+    def _move(self, chosen: Any, matrix: mx.Matrix) -> None:
+        """For what a kind keeps besides the outline."""
+
+    def bend(self, step: Displace, row: int) -> None:
+        self._move_hidden(step, row)
+        if not len(chosen := self._left(row)):
+            return
+        before = self.points[chosen]
+        after, torn = displacement.bent(step.offsets, before)
+        self._cut(chosen[~torn], after[~torn], step.offsets.shape[:2])
+        shifts = np.full((len(chosen), 2), np.nan)
+        if torn.any():
+            pieces = displacement.Pieces(step.offsets)
+            found, shifts[torn] = zip(
+                *(pieces.follow(each, self.tolerance) for each in before[torn]), strict=True
+            )
+            self._set(chosen[torn], convex.stacked(found))
+            self.visible[chosen[torn]] *= [len(each) > 1 for each in found]
+        self._bend(chosen, step.offsets, torn, shifts)
+
+    def _bend(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
+        """Likewise. Of the `torn`, those that moved in one piece have `shifts` that are not NaN."""
+
+    def reslice(self, step: Step, row: int) -> None:
+        """An outline holds for every frame."""
+
+    def cover(self, region: Array, row: int, through_masks: bool) -> None:
+        if not (through_masks and self.measured_by):
+            self.hidden[row] = _mask(region | self._hidden(row) if row in self.hidden else region)
+
+    def _hidden(self, row: int) -> Array:
+        return self.hidden[row].render()[..., 0] > 0
+
+    def _shares(self, chosen: Any) -> Array:
+        """How much of each object is neither cut off nor covered."""
+        shares = self.visible[chosen]
+        if self.hidden:
+            shares, points, samples = shares.copy(), self.points[chosen], self.samples[chosen]
+            for row in self.hidden.keys() & set(samples.tolist()):
+                own = samples == row
+                shares[own] *= 1 - rasterizing.covered(points[own], self._hidden(row))
+        return shares
+
+    def obscure(self, region: Array, row: int, which: Any) -> None:
+        """Lower the visible share of some objects of a sample by the part under `region`."""
+        chosen = np.arange(self.starts[row], self.starts[row + 1])[which]
+        self.visible[chosen] *= 1 - rasterizing.covered(self.points[chosen], region)
+
+    def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
+        """Upright `corners` say nothing about an outline, so only the visible share changes."""
+        self.visible[which + self.starts[row]] *= shares
+
+    def fits_to(self, name: str) -> bool:
+        return False
+
+    def keep_centres(self, rect: Rect, row: int) -> None:
+        corners = self.corners(chosen := self.objects(row)[0])
+        centres = (corners[:, :2] + corners[:, 2:]) / 2
+        self.visible[chosen] *= ((centres > rect[:2]) & (centres < rect[2:])).all(axis=1)
+
+    def keep_only(self, stays: Any) -> None:
+        self.visible *= stays
+
+    def take(self, rows: Sequence[int], extent: Extent) -> Self:
+        twin = super().take(rows, extent)
+        twin.hidden = {i: _mask(self._hidden(r)) for i, r in enumerate(rows) if r in self.hidden}
+        return twin
+
+    def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
+        # What covers one sample's objects does not cover the other's.
+        for track in (self, other):
+            track.visible, track.hidden = track._shares(slice(None)), {}
+        most = max(self.points.shape[1], other.points.shape[1])
+        self.points, other.points = (convex.widened(t.points, most) for t in (self, other))
+        super().merge(other, mix, extent)
+
+    def corners(self, chosen: Any = slice(None)) -> Array:
+        """The upright boxes around the outlines, `[N,4]` `xyxy`."""
+        return outlines.bounds(self.points[chosen])
+
+    def present(self, chosen: Any = slice(None), final: bool = False) -> Array:
+        """Which objects are still there. The limits on size are for the `final` picture only."""
+        stays = self._shares(chosen) >= max(self.target.min_visibility - EPSILON, 1e-12)
+        return stays & self._is_large(chosen) if final else stays
+
+    def boxes(self, row: int) -> Array | None:
+        return self.corners(chosen := self.objects(row)[0])[self.present(chosen)]
+
+    def kept(self, outlet: Outlet, extent: Extent) -> Kept:
+        stays, field = self.present(final=True), outlet.field
+        if field.dtype.kind == "i" and field.target.format in BOX_FORMATS:
+            boxes = to_corners(self._upright(field, extent), field.target.format, extent)
+            stays &= (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+        return self.survivors(stays, outlet)
+
+    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+        field = outlet.field
+        if not field.target.format.startswith("rel_"):
+            self._move_specks(kept.objects, extent)
+        if field.target.format in BOX_FORMATS:
+            return self.written(self._upright(field, extent), outlet, kept)
+        return self.written(self.result(field, extent, kept.objects), outlet, kept)
+
+    def _upright(self, field: Field, extent: Extent) -> Array:
+        return from_corners(self.corners(), field.target.format, self.sizes(extent), field.dtype)
+
+    def _left(self, row: int) -> Array:
+        """The positions of a sample's objects of which something is left."""
+        return self.starts[row] + np.flatnonzero(self.visible[self.objects(row)[0]])
+
+    def _cut(self, chosen: Any, points: Array, size: Sequence[Any]) -> None:
+        points, shares = clipping.clip(points, size, self.fused, tidy=True)
+        self._set(chosen, points)
+        self.visible[chosen] *= shares
+
+    def _set(self, chosen: Any, points: Array) -> None:
+        if type(chosen) is slice and len(points) == len(self.points):
+            self.points = points
+        else:
+            self.points = convex.widened(self.points, points.shape[1])
+            self.points[chosen] = convex.widened(points, self.points.shape[1])
+
+    def _shown(self, chosen: Any) -> Array:
+        """The outlines as they are returned."""
+        return self.points[chosen]
+
+    def _move_specks(self, kept: Array, extent: Extent) -> None:
+        """Let the outlines that would be refused as relative start at (0, 0)."""
+        kept = kept[self.visible[kept] > 0]
+        if not (self.points[kept, 0] <= units.LARGEST_FRACTION).all(axis=1).any():
+            return
+        shown = self._shown(kept)
+        size = [side[kept] if columns.is_column(side) else side for side in self.sizes(extent)]
+        for place in np.flatnonzero(units.relative_outlines(shown, self.samples[kept], size)):
+            shift = -shown[place].min(axis=0).clip(0)
+            self._move(kept[place], mx.translation(*shift.tolist()))
+            self.points[kept[place]] += shift
+
+
+class Outlines(Coordinates):
+    """Objects that have rows as boxes do."""
+
+    gives_boxes = True
+
+    def with_format(self, field: Field, format: Any, **options: Any) -> Field:
+        widens = field.dtype.kind != "f" and format.startswith(("rel_", "center_"))
+        field = replace(field, dtype=np.dtype(np.float32) if widens else field.dtype)
+        if format in BOX_FORMATS:
+            return replace(field, target=Boxes(format), tail=(4,))
+        return replace(field, target=replace(self, **options | {"format": format}))
+
+
+def for_all_frames(value: Any) -> Any:
+    if value not in (None, False):
+        raise ValueError(
+            f"cannot be {value!r}, since an outline holds for every frame. Give corners that "
+            "differ from frame to frame as ap.Keypoints(per_frame=True)."
+        )
+    return value
+
+
+def _mask(region: Array) -> Raster:
+    pixels = region.astype(np.uint8)[..., None]
+    return Raster(Style("what is covered", smooth=False), pixels, Levels(pixels.dtype))
+
+
+def sides_of(size: Sequence[Any]) -> Array:
+    """The width and the height, shaped to meet `[N,P,2]` points."""
+    return np.stack(np.broadcast_arrays(*size[::-1]), axis=-1)[..., None, :]

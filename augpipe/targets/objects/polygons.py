@@ -1,0 +1,338 @@
+"""The outlines of objects, as labelling tools draw them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.buffers import Array
+from augpipe.core.columns import Rows
+from augpipe.core.errors import Refusal, located
+from augpipe.core.limits import limits
+from augpipe.core.matrix import EPSILON, Rect
+from augpipe.core.spec import Dim, Field, Shape, Spec
+from augpipe.core.steps import Step, Warp
+from augpipe.geometry import convex, outlines, rasterizing
+from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, as_dtype, check_stack, following
+from augpipe.targets.objects.instance_masks import InstanceMasks
+from augpipe.targets.objects.outlines import Outlines, OutlineTrack, for_all_frames, sides_of
+from augpipe.targets.pixels.base import check_equal
+from augpipe.targets.target import Place
+from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, starts_of
+
+PolygonFormat: TypeAlias = Literal["xy", "yx", "rel_xy", "rel_yx"]
+
+_SPARE_VERTICES = 8
+"""What `PadBoxes` allows for cuts, unless it is told."""
+_MOST_STRAY = 1.0
+"""How many pixels an outline may be moved by, to fit its vertices into the room for them."""
+
+
+@dataclass(frozen=True)
+class _PolygonField(Field):
+    vertices: Dim = None
+    """How many it came with. Cuts add some, so they say nothing about the tail."""
+
+
+class PolygonTrack(OutlineTrack):
+    """It owns its rows, or tells their owner which objects have nothing left."""
+
+    _arrays = (*OutlineTrack._arrays, "blank")
+    owner: Any = None
+
+    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+        super().__init__(inlet, values, extent)
+        self.measured_by = self.field.name
+        self.rounds = inlet.final.dtype.kind == "i"
+        self.paints = inlet.final.target.has_pixels
+        if self.paints:
+            self.tolerance = 0
+        self.frames = np.empty((len(values), 2), np.int64)
+        """The height and the width of each sample."""
+        self.frames[:, 0], self.frames[:, 1] = extent[-2:]
+
+    def _read(self, size: Sequence[Any]) -> Array:
+        given, format = self.given, self.target.format
+        self.vertices = given.shape[1]
+        if not given.size:
+            self.blank = np.ones(len(given), bool)
+            return np.zeros((len(given), 1, 2))
+        if given.shape[2] != 2:
+            raise ValueError(_wrong_shape(given.shape))
+        points = np.array(given[..., ::-1] if format.endswith("yx") else given, float, order="C")
+        low, high = points.min(), points.max()
+        if not np.isfinite(low + high):
+            self.refuse(~np.isfinite(points).all(axis=2), "is NaN or infinite. Pad with -1.")
+        if low <= PADDING:
+            real = (points[..., 0] != PADDING) | (points[..., 1] != PADDING)
+            self.refuse(
+                real[:, 1:] > real[:, :-1],
+                "is padding, but vertices follow it. Put the padding last, and give each part of "
+                "an object a row of its own.",
+            )
+            last = np.maximum(np.count_nonzero(real, axis=1), 1) - 1
+            points = np.where(real[..., None], points, points[np.arange(len(points)), last, None])
+        if low <= 0:
+            self.refuse(
+                _padded_with_zeros(given),
+                "ends in (0, 0), which looks like padding. Pad with -1, as in padded_batch(..., "
+                "padding_values=-1.0). If that is a real vertex, start the polygon with it.",
+            )
+        if format.startswith("rel_"):
+            if high > LARGEST_RELATIVE:
+                self.refuse(
+                    (points > LARGEST_RELATIVE).any(axis=2),
+                    f"looks like pixels, but {format!r} is 0..1. Drop the 'rel_'.",
+                )
+            points *= sides_of(size)
+        self.blank = ~_has_area(points)
+        """The objects that came without an outline."""
+        return points
+
+    def link(self, tracks: Sequence[Any]) -> None:
+        assert self.field.owner is not None
+        fresh, self.owner = self.owner is None, tracks[self.field.owner]
+        self.owner.measured_by = self.owner.measured_by or self.field.name
+        if fresh:
+            self._fit_boxes()
+
+    def move(self, step: Warp, rows: Rows) -> None:
+        super().move(step, rows)
+        self.frames[rows, 0], self.frames[rows, 1] = step.size
+
+    def cover(self, region: Array, row: int, through_masks: bool) -> None:
+        """With `through_masks` the polygons lose the region, and their boxes shrink with them."""
+        if not through_masks:
+            return super().cover(region, row, False)
+        left = self._left(row)
+        shares = 1 - rasterizing.covered(self.points[left], region)
+        chosen, shares = left[shares < 1], shares[shares < 1]
+        if len(cut := chosen[shares > 0]):
+            self._set(cut, convex.stacked([self._without(p, region) for p in self.points[cut]]))
+        self.visible[chosen] *= shares
+        if self.owner is not self and self.owner.measured_by == self.field.name:
+            self.owner.shrink(row, chosen - self.starts[row], self.corners(chosen), shares)
+            self.owner.obscure(region, row, np.flatnonzero(self.blank[self.objects(row)[0]]))
+
+    def _without(self, polygon: Array, region: Array) -> Array:
+        mask, left, top = rasterizing.patch(polygon)
+        mask &= ~region[top : top + mask.shape[0], left : left + mask.shape[1]]
+        return np.add(rasterizing.traced(mask, self.tolerance), (left, top))
+
+    def keep_centres(self, rect: Rect, row: int) -> None:
+        if self.owner is self:
+            super().keep_centres(rect, row)
+
+    def take(self, rows: Sequence[int], extent: Extent) -> Self:
+        twin = super().take(rows, extent)
+        twin.frames = self.frames[list(rows)]
+        return twin
+
+    def settle(self) -> None:
+        if self.paints:
+            left = np.flatnonzero(self.visible)
+            self.visible[left] *= rasterizing.has_pixels(self.points[left])
+        if self.owner is not self:
+            self.owner.keep_only(self.present(final=True) | self.blank)
+            self._fit_boxes()
+
+    def _fit_boxes(self) -> None:
+        if self.owner.fits_to(self.field.name):
+            left = np.flatnonzero(self.visible)
+            self.owner.fit(left, self.corners(left))
+
+    def _is_large(self, chosen: Any) -> Any:
+        if not (self.rounds or self.target.min_area):
+            return True
+        points = np.rint(self.points[chosen]) if self.rounds else self.points[chosen]
+        areas = np.abs(outlines.fan(points).sum(axis=1))
+        return _has_area(points) & (areas >= self.target.min_area - EPSILON)
+
+    def boxes(self, row: int) -> Array | None:
+        return super().boxes(row) if self.owner is self else None
+
+    def filled(self, row: int) -> Array:
+        return self.visible[self.objects(row)[0]] > 0
+
+    def union(self, row: int, which: Any) -> Array:
+        """A bool mask of some objects of a sample."""
+        chosen = self.objects(row)[0]
+        shown = self.points[chosen][which][self.visible[chosen][which] > 0]
+        return rasterizing.union(shown, tuple(self.frames[row].tolist()))
+
+    def mask(self, row: int) -> Array:
+        return self.union(row, slice(None))[..., None]
+
+    def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
+        chosen = self.objects(row)[0]
+        shown = self.visible[chosen, None, None] > 0
+        return Sketch(outlines=np.where(shown, self.points[chosen], np.nan), solid=True)
+
+    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+        if not outlet.field.target.has_pixels:
+            return super().close(outlet, extent, kept)
+        try:
+            return self.after_rasterizing(outlet, kept)
+        except ValueError as error:
+            raise located(error, self.field.name, "Rasterize") from None
+
+    def after_rasterizing(self, outlet: Outlet, kept: Kept) -> Any:
+        sizes = list(map(tuple, self.frames.tolist()))
+        starts = starts_of(kept.samples, len(sizes))
+        counts = np.diff(starts).tolist() if kept.length is None else [kept.length] * len(sizes)
+        for count, (height, width) in zip(counts, sizes, strict=True):
+            what = f"a stack of {count} masks of {height}x{width}"
+            check_stack((count, height, width), what)
+        if outlet.ragged:
+            shapes = zip(counts, sizes, strict=True)
+            masks: Any = [np.zeros((count, *size), np.uint8) for count, size in shapes]
+        else:
+            check_equal(self.field, sizes)
+            masks = np.zeros((len(sizes), counts[0], *sizes[0]), np.uint8)
+        points = self.points[kept.objects] * (self.visible[kept.objects, None, None] > 0)
+        for row, planes in enumerate(masks):
+            rasterizing.paint(points[starts[row] : starts[row + 1]], planes)
+        return masks if outlet.batched else masks[0]
+
+    def result(self, field: Field, extent: Extent, objects: Any) -> Array:
+        shown = np.zeros(len(self.points), bool)
+        shown[objects] = self.visible[objects] > 0
+        points, counts = self.points, outlines.corner_counts(self.points) * shown
+        most = int(counts.max(initial=0))
+        room = field.tail[0] or (
+            self.vertices + _SPARE_VERTICES if field.padded else max(self.vertices, most)
+        )
+        limits.check("output_pixels", room * (field.rows or 1), f"{field.name}: {room} vertices")
+        points = convex.widened(points, room)[:, :room]
+        if most > room:
+            points, long = points.copy(), counts > room
+            points[long] = self._shortened(self.points[long], room, field)
+            counts[long] = outlines.corner_counts(points[long])
+        if field.target.format.startswith("rel_"):
+            points = points / sides_of(self.sizes(extent))
+        result = as_dtype(
+            points[..., ::-1] if field.target.format.endswith("yx") else points, field.dtype
+        )
+        result[np.arange(room) >= counts[:, None]] = PADDING
+        # The next pipeline would take a last vertex in the image's corner for padding.
+        doubtful = _ends_in_zeros(result)
+        result[doubtful] = np.roll(result[doubtful], 1, axis=1)
+        return result
+
+    def _shortened(self, long: Array, room: int, field: Field) -> Array:
+        points, rows = outlines.listed(long)
+        short, errors = outlines.thinned(points, rows, np.zeros(len(rows), bool), 0.0, room)
+        if errors.max() > _MOST_STRAY and not field.truncates:
+            count = np.count_nonzero(rows == errors.argmax())
+            raise Refusal(
+                f"PadBoxes on {field.name}: a polygon of {count} vertices does not fit "
+                f"max_vertices={room}, and fewer would move its outline by {errors.max():.1f} "
+                "pixels. Raise it, or pass truncate=True to take the closest outline that fits."
+            )
+        return convex.widened(short, room)
+
+
+class Polygons(Outlines):
+    """One outline for each object, `[N,V,2]`. Shorter ones are padded with -1, or it is ragged.
+
+    Every edge of the picture cuts them, so the number of vertices can grow. Pieces of one object
+    stay one row, joined by lines without width. The rows are those of the boxes beside them, if
+    there are any. A row is gone when nothing is left of its polygon, or less than `min_visibility`
+    of its area, or fewer than `min_area` output pixels.
+
+    In a clip they hold for every frame. `per_frame=False` confirms that rows are objects, though
+    there are as many as frames.
+    """
+
+    format: PolygonFormat = params.choice(default="xy")
+    min_visibility: float = params.number(default=0, low=0, high=1, kw_only=True)
+    min_area: float = params.number(default=0, low=0, kw_only=True)
+    per_frame: Literal[False] | None = params.custom(for_all_frames, default=None, kw_only=True)
+
+    track_class = PolygonTrack
+    gives_mask = gives_shape = yields_rows = is_uneven = True
+    empty_tail = (0, 2)
+
+    def describe_field(
+        self, field: Field, shape: Shape, spec: Spec, place: Place
+    ) -> tuple[Field, Spec]:
+        if len(shape) != 3 or shape[2] not in (2, None):
+            raise ValueError(_wrong_shape(shape))
+        self.check_dtype(self.format, field.dtype)
+        field = _PolygonField(**vars(following(field, shape, place)), vertices=shape[1])
+        return replace(field, tail=(None, 2)), spec
+
+    def after_padding(self, field: Any, vertices: int | None) -> Field:
+        room = vertices or (None if field.vertices is None else field.vertices + _SPARE_VERTICES)
+        return replace(field, tail=(room, 2))
+
+    def after_rasterizing(self, field: Field) -> Field:
+        dtype, target = np.dtype(np.uint8), _Painted()
+        return replace(field, target=target, dtype=dtype, tail=(), levels=target.levels_for(dtype))
+
+    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+        value = self.from_list(value) if isinstance(value, list | tuple) else np.asarray(value)
+        if not value.size:
+            return value.copy()
+        if value.ndim not in (2, 3) or value.shape[-1] != 2:
+            raise ValueError(_wrong_shape(value.shape))
+        track, extent = self._followed(value.reshape(-1, *value.shape[-2:]), steps, extent)
+        result = track.result(replace(track.field, tail=(None, 2)), extent, slice(None))
+        return result if value.ndim == 3 else result[0]
+
+    def from_list(self, value: Any) -> Array:
+        """A list of outlines as one array. OpenCV's contours, which are `[V,1,2]`, will do."""
+        rings = [np.asarray(ring, None if hasattr(ring, "dtype") else np.float32) for ring in value]
+        for ring in rings:
+            if ring.size and ring.shape[1:] not in ((2,), (1, 2)):
+                raise ValueError(f"each polygon must be [V,2], got one of shape {ring.shape}")
+        dtype = np.result_type(np.int8, *{ring.dtype for ring in rings if ring.size} or ["f"])
+        result = np.full((len(rings), max(map(len, rings), default=0), 2), PADDING, dtype)
+        for into, ring in zip(result, rings, strict=True):
+            into[: len(ring)] = ring.reshape(-1, 2)
+        return result
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        points = 0.5 + np.stack([np.sin(turns), -np.cos(turns)], axis=1) / 4
+        points *= 1 if self.format.startswith("rel_") else size[::-1]
+        return (points[:, ::-1] if self.format.endswith("yx") else points)[None].astype(np.float32)
+
+
+class _Painted(InstanceMasks):
+    """Polygons after `Rasterize`. They go on as polygons, and are painted once, at the end."""
+
+    gives_boxes = yields_rows = True
+
+
+def _has_area(points: Array) -> Array:
+    return np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
+
+
+def _ends_in_zeros(given: Array) -> Array:
+    """Which polygons end in (0, 0), without starting there or coming to it along both edges."""
+    doubtful = (given[:, -1:] == 0).all(axis=(1, 2)) & given[:, :1].any(axis=(1, 2))
+    for row in np.flatnonzero(doubtful).tolist():
+        first, last = given[row][given[row].any(axis=1)][[0, -1]]
+        doubtful[row] = not (first[0] == last[1] == 0 or first[1] == last[0] == 0)
+    return doubtful
+
+
+def _padded_with_zeros(given: Array) -> Array:
+    """A single (0, 0) counts only beside a polygon that fills its row, where none has -1."""
+    doubtful = _ends_in_zeros(given)
+    if not doubtful.any():
+        return doubtful
+    ends = given[:, -1]
+    if given.shape[1] > 3 and ends.any() and not (ends == PADDING).all(axis=1).any():
+        return doubtful
+    return doubtful & ~given[:, -2].any(axis=1)
+
+
+def _wrong_shape(shape: Shape) -> str:
+    return (
+        f"Polygons must be [N,V,2] for each image, got {shape}. Reshape flat lists of x and y "
+        "into pairs, and give one polygon as [1,V,2]."
+    )

@@ -1,0 +1,109 @@
+"""What is left of a box that is partly covered, or cut into pieces."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from augpipe.core import matrix as mx
+from augpipe.core.buffers import Array
+from augpipe.core.matrix import Matrix
+from augpipe.geometry import convex, inversion
+from augpipe.geometry.tiles import Tiles
+
+_MOST_POINTS = 4096
+
+
+class Remains(NamedTuple):
+    """The centres of the pixels that still show an object, thinned out if they are many.
+
+    A box's outline cannot tell whether a later crop or patch takes these, or what is already gone.
+    They are found only if one comes.
+    """
+
+    source: Callable[[], Array]
+    matrix: Matrix = mx.IDENTITY
+
+    def points(self) -> Array:
+        return mx.move_points(self.matrix, self.source())
+
+    def moved(self, matrix: Matrix) -> "Remains":
+        return Remains(self.source, mx.product(matrix, self.matrix))
+
+    def shuffled(self, tiles: Tiles) -> "Remains":
+        return Remains(lambda: tiles.follow(self.points()))
+
+    def bent(self, offsets: Array) -> "Remains":
+        def shown() -> Array:
+            places, found = inversion.follow_points(offsets, self.points())
+            return places[found & ((places >= 0) & (places <= offsets.shape[1::-1])).all(axis=1)]
+
+        return Remains(shown)
+
+    def within(self, size: tuple[int, int]) -> tuple["Remains", float]:
+        """What a picture of `size` shows, and the share of the whole that it is."""
+        points = self.points()
+        return _only(points, ((points >= 0) & (points <= size[::-1])).all(axis=1))
+
+    def beside(self, region: Array) -> tuple["Remains", float]:
+        """Likewise, what the bool mask `region` leaves."""
+        points = self.points()
+        x, y = np.clip(points, 0, np.subtract(region.shape[::-1], 1)).astype(np.intp).T
+        return _only(points, ~region[y, x])
+
+
+def of_polygon(polygon: Array) -> Remains:
+    def points() -> Array:
+        rows, across = _window([*polygon.min(axis=0), *polygon.max(axis=0)])
+        shape = (rows.stop - rows.start, across.stop - across.start)
+        return _centres(_filled(polygon, shape, across.start, rows.start), across.start, rows.start)
+
+    return Remains(points)
+
+
+def uncovered(outline: Array, corners: list[float], region: Array) -> tuple[Remains | None, float]:
+    """What `region` leaves of a box, or None if that is all of it, and the share that it is."""
+    rows, across = _window(corners)
+    covered = region[rows, across]
+    if not np.count_nonzero(covered):
+        return None, 1.0
+    left, whole = ~covered, covered.size
+    if len(outline) > 2:
+        inside = _filled(outline, covered.shape, across.start, rows.start)
+        left, whole = left & inside, int(np.count_nonzero(inside)) or 1
+    remains = Remains(partial(_centres, left, across.start, rows.start))
+    return remains, np.count_nonzero(left) / whole
+
+
+def _only(points: Array, stays: Any) -> tuple[Remains, float]:
+    return Remains(points[stays].view), np.count_nonzero(stays) / max(len(stays), 1)
+
+
+def _centres(mask: Array, left: int, top: int) -> Array:
+    places = np.flatnonzero(mask)
+    stride = len(places) // _MOST_POINTS + 1
+    # A stride that divides the rows would pick the same few columns in each.
+    while stride > 1 and math.gcd(stride, mask.shape[1]) > 1:
+        stride += 1
+    y, x = np.divmod(places[::stride], mask.shape[1])
+    return np.stack([x + (left + 0.5), y + (top + 0.5)], axis=1)
+
+
+def _filled(polygon: Array, shape: tuple[int, ...], left: int, top: int) -> Array:
+    mask = np.zeros(shape, np.uint8)
+    corners = np.rint((convex.hull(polygon) - (left + 0.5, top + 0.5)) * 16).astype(np.int32)
+    return cv2.fillConvexPoly(mask, corners, (1,), shift=4).view(bool)
+
+
+def _window(corners: list[float]) -> tuple[slice, slice]:
+    left, top, right, bottom = corners
+    return _pixels(top, bottom), _pixels(left, right)
+
+
+def _pixels(start: float, end: float) -> slice:
+    """The pixels whose centres lie between `start` and `end`; at least one."""
+    first = max(0, min(math.ceil(start - 0.5), math.ceil(end) - 1))
+    return slice(first, max(first + 1, math.ceil(end - 0.5)))

@@ -1,0 +1,328 @@
+"""What the kinds that are made of pixels have in common."""
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from types import MappingProxyType
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from augpipe.codecs.jpeg import Jpeg
+from augpipe.codecs.stored import ORIENTATIONS
+from augpipe.core import columns, params
+from augpipe.core.buffers import Array, aligned, read_only, recycled
+from augpipe.core.columns import Rows
+from augpipe.core.effects import effects_of_all
+from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
+from augpipe.core.levels import Levels, fill_values
+from augpipe.core.params import Param
+from augpipe.core.reader import Reader
+from augpipe.core.spec import Dim, Field, Shape, Spec, agree, merged
+from augpipe.core.steps import Displace, Erase, Step, Warp
+from augpipe.render.image_batch import ImageBatch, of_batch
+from augpipe.render.opencv import pointwise, resample
+from augpipe.render.raster import Raster
+from augpipe.render.style import Style
+from augpipe.targets.pixels import files
+from augpipe.targets.target import Place, Target
+from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Track
+
+Fill: TypeAlias = Param[float | Sequence[float], Any]
+
+
+def read_fill(value: Any) -> Any:
+    """Whole numbers stay exact, as ids must; NaN is allowed, for missing depth."""
+    if params.is_sequence(value):
+        if not len(value) or any(map(params.is_sequence, value)):
+            raise ValueError(f"must be a number, or one number a channel, got {value!r}.")
+        return tuple(map(read_fill, value))
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, float) and math.isnan(value):
+        return math.nan
+    if isinstance(value, int):
+        return int(value)
+    return params.read_number(value)
+
+
+class PixelTrack(Track):
+    """It only collects steps. They run, merged, when the pixels are needed."""
+
+    pictures: ImageBatch
+    extents: Any
+    """The extent of the samples as they came: one tuple, or a list of them if they differ."""
+    turned: Mapping[int, int] = MappingProxyType({})
+    """The rows whose sides `Decode` has exchanged, with their EXIF orientation."""
+
+    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+        self.field = field = inlet.field
+        if type(values) is np.ndarray and not inlet.final.reader:
+            pixels = self._viewed(values)
+            self.pictures = of_batch(inlet.style, pixels, field.levels)
+            self.extents = pixels.shape[1 if field.owner is None else 2 : -1]
+        else:
+            rasters, extents = zip(
+                *(self._open(inlet, *pair) for pair in enumerate(values)), strict=True
+            )
+            self.pictures = ImageBatch(list(rasters))
+            self.extents = extents[0] if len(set(extents)) == 1 else list(extents)
+
+    def _viewed(self, value: Array) -> Array:
+        if not value.size and (self.field.owner is None or 0 in value.shape[-2:]):
+            raise ValueError(f"it is empty, with shape {value.shape}. Filter such samples out.")
+        return read_only(value if self.field.tail else value[..., None])
+
+    def _open(self, inlet: Inlet, row: int, value: Any) -> tuple[Raster, tuple[int, ...]]:
+        target: Any = self.field.target
+        reader, levels = inlet.final.reader, self.field.levels
+        if reader is None:
+            assert levels is not None
+            pixels = self._viewed(value)
+            return Raster(inlet.style, pixels, levels), pixels.shape[
+                self.field.owner is not None : -1
+            ]
+        try:
+            if not isinstance(value, bytes):
+                raise ValueError(f"an encoded file is bytes, got {type(value).__name__}.")
+            stored, orientation = target._read(value, inlet.reader)
+        except ValueError as error:
+            raise located(error, self.field.name, "Decode", row) from error
+        raster = Raster(inlet.style, stored, target.levels_for(reader.dtype))
+        height, width = stored.shape[:2]
+        if orientation != 1 and reader.orient:
+            transposed, vertical, horizontal = ORIENTATIONS[orientation]
+            x, y = -1 if horizontal else 1, -1 if vertical else 1
+            a, b, d, e = (0, x, y, 0) if transposed else (x, 0, 0, y)
+            height, width = (height, width) if a else (width, height)
+            self.turned = self.turned if a else {**self.turned, row: orientation}
+            turn = (a, b, width * horizontal, d, e, height * vertical, 0, 0, 1)
+            raster.pending.append(Warp(turn, (height, width)))
+            raster.pending[0].origin = "Decode"
+        return raster, (height, width)
+
+    def move(self, step: Warp, rows: Rows) -> None:
+        self.pictures.push(step, rows)
+
+    def bend(self, step: Displace, row: int) -> None:
+        self.pictures.push(step, row)
+
+    def reslice(self, step: Step, row: int) -> None:
+        self.pictures.push(step, row)
+
+    def erase(self, step: Erase, rows: Rows) -> None:
+        if step.masks or self.field.target.is_image:
+            self.pictures.push(step, rows)
+
+    def take(self, rows: Sequence[int], extent: Extent) -> Self:
+        if not columns.is_column(extent[-1]):
+            self.pictures = self.pictures.settled(extent)
+        twin = copy.copy(self)
+        twin.pictures = self.pictures.take(rows)
+        return twin
+
+    def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
+        for row in range(self.pictures.count):
+            mine, theirs = self.pictures.raster(row), other.pictures.raster(row).render()
+            if mix.regions is not None:
+                resample.copy_where(mine.writable(), theirs, mix.regions[row])
+            elif mix.corners is not None:
+                (top, left), (height, width) = mix.corners[row], theirs.shape[-3:-1]
+                mine.writable()[..., top : top + height, left : left + width, :] = theirs
+            else:
+                assert mix.shares is not None
+                pixels = mine.render()
+                wide = np.float32 if pixels.dtype == np.float16 else pixels.dtype
+                both = np.asarray(pixels, wide), np.asarray(theirs, wide)
+                mixed = pointwise.blend(*both, 1 - mix.shares.item(row))
+                mine.pixels = mixed.astype(pixels.dtype, copy=False)
+
+    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+        field, pictures = outlet.field, self.pictures
+        channels = field.channels
+        if field.reformed:
+            return self._close_reformed(outlet, extent)
+        if not outlet.batched:
+            if outlet.for_tensorflow and channels:
+                pixels = pictures.raster(0).render(aligned((*extent, channels), field.dtype))
+            else:
+                pixels = owned(pictures.raster(0).render())
+        elif channels and not outlet.ragged:
+            allocate = recycled if outlet.for_tensorflow else aligned
+            pixels = allocate((pictures.count, *_one_extent(extent, field), channels), field.dtype)
+            pictures.render(pixels)
+        else:
+            rows = [owned(pictures.raster(row).render()) for row in range(pictures.count)]
+            if outlet.ragged:
+                return rows if field.tail else [row[..., 0] for row in rows]
+            check_equal(field, [row.shape for row in rows])
+            pixels = np.stack(rows)
+        return pixels if field.tail else pixels[..., 0]
+
+    def _close_reformed(self, outlet: Outlet, extent: Extent) -> Any:
+        """For an output in another dtype or order of axes than the pixels have until then."""
+        field, pictures = outlet.field, self.pictures
+        if field.channels and not outlet.ragged:
+            lead = (pictures.count, *_one_extent(extent, field))
+            rows: Any = _output(lead, field.channels, field, outlet.for_tensorflow)
+            pictures.render(np.moveaxis(rows, 1, -1) if field.planar else rows)
+        else:
+            rows = [pictures.raster(row).render() for row in range(pictures.count)]
+            rows = [np.moveaxis(row, -1, 0) if field.planar else row for row in rows]
+            rows = [row.astype(field.written_dtype, "C") for row in rows]
+            if not outlet.ragged:
+                check_equal(field, [row.shape for row in rows])
+                rows = np.stack(rows)
+        if not (field.tail or field.planar):
+            rows = [row[..., 0] for row in rows] if outlet.ragged else rows[..., 0]
+        return rows if outlet.batched else rows[0]
+
+
+class Pixels(Target):
+    """A field with a value, or a few, at each pixel."""
+
+    has_pixels = gives_size = True
+    opening_rank = 1
+    _file_dtype: ClassVar[Any] = np.float32
+    """What `Decode` makes of a file."""
+
+    def describe_field(
+        self, field: Field, shape: Shape, spec: Spec, place: Place
+    ) -> tuple[Field, Spec]:
+        lead, kind, full = len(spec.frames), type(self).__name__, place.shape
+        if field.dtype.kind == "O":
+            if shape or lead:
+                raise ValueError(
+                    f"an encoded {kind} is one string for a still picture, got {full}."
+                )
+            return replace(field, encoded=True), spec
+        if len(shape) - lead not in (2, 3) or 0 in shape:
+            axes = "B," * len(spec.batch) + "T," * lead + "H,W"
+            raise ValueError(
+                f"{kind} must be [{axes}] or [{axes},C], and not empty. Got shape {full}."
+            )
+        field = replace(field, tail=shape[lead + 2 :])
+        self._check(field, full)
+        levels = self.levels_for(field.dtype)
+        if field.channels:
+            fill_values(levels.fill, field.dtype, field.channels)
+        own, known = shape[: lead + 2], (*spec.frames, *spec.size)
+        if not agree(own, known):
+            raise ValueError(different_size(own, known, field))
+        *frames, height, width = merged(own, known)
+        return replace(field, levels=levels), replace(
+            spec, size=(height, width), frames=tuple(frames)
+        )
+
+    def _check(self, field: Field, shape: Shape) -> None:
+        """Refuse a dtype or a number of channels."""
+        if field.dtype.kind not in "biuf":
+            raise ValueError(
+                f"{type(self).__name__} cannot be {field.dtype}. Cast it to float32, or use a "
+                "Mask for ids."
+            )
+
+    @property
+    def padding_value(self) -> Any:
+        """The value of padding: a number, or one for each channel."""
+        fill = getattr(self, "fill", None)
+        return 0 if fill is None else fill
+
+    def levels_for(self, dtype: np.dtype) -> Levels:
+        fill = self.padding_value
+        return Levels(dtype, fill if isinstance(fill, tuple) else (fill,))
+
+    def render_style(self, field: Field, fused: bool) -> Style:
+        return Style(field.name, fused, flat=not field.tail)
+
+    def after_decoding(self, field: Field, reader: Reader) -> Field:
+        return self._as_read(field, reader._replace(dtype=np.dtype(self._file_dtype)), ())
+
+    def _as_read(self, field: Field, reader: Reader, tail: tuple[int, ...]) -> Field:
+        levels = self.levels_for(reader.dtype)
+        fill_values(levels.fill, levels.dtype, max(tail, default=1))
+        return replace(
+            field, dtype=reader.dtype, tail=tail, levels=levels, encoded=False, reader=reader
+        )
+
+    def _read(self, data: bytes, reader: Reader) -> tuple[Array | Jpeg, int]:
+        """The pixels of a file as they are stored, and its EXIF orientation."""
+        return files.read_numbers(data, reader)
+
+    def decoding_error(self, inlet: Inlet, value: Any, row: int) -> Refusal | None:
+        """What keeps the whole of one file from being read, if anything does."""
+        try:
+            raster = self.track_class(inlet, [value], ()).pictures.raster(0)  # type: ignore[attr-defined]
+            raster.render()
+        except ValueError as error:
+            fault = located(error, inlet.field.name, "Decode")
+            fault.row = row
+            return fault
+        return None
+
+    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+        value = np.asarray(value)
+        style = self.render_style(Field("the prediction", self, value.dtype, ()), True)
+        lead = style.instances
+        if value.shape[lead : lead + len(extent)] != extent or value.ndim > len(extent) + 1:
+            raise ValueError(
+                f"the prediction has shape {value.shape}, but the pipeline's output is {extent}. "
+                "Resize it to that first, and drop a batch axis that the input did not have."
+            )
+        if style.smooth and value.dtype.char not in "BHhefd":
+            raise ValueError(
+                f"{value.dtype} cannot be interpolated. Use a Mask, or cast to float32."
+            )
+        field = Field("the prediction", self, value.dtype, value.shape[lead + len(extent) :])
+        field.allow(effects_of_all(steps, extent))
+        flat = not field.tail
+        pixels = read_only(value[..., None] if flat else value)
+        raster = Raster(style, pixels, Pixels.levels_for(self, value.dtype))
+        raster.pending = list(steps)
+        result = np.array(raster.render())
+        return result[..., 0] if flat else result
+
+
+def different_size(own: Sequence[Dim], image: Sequence[Dim], field: Field) -> str:
+    """`own` is the size that `field` gives the picture, which is its own only at scale 1."""
+    if len(own) == 3 and agree(tuple(own[1:]), tuple(image[1:])):
+        return (
+            f"it has {own[0]} frames or slices, but the image has {image[0]}. Give one for each, "
+            "such as a last frame of zeros for flow."
+        )
+    scale, remedy = field.target.size_ratio, "Resize it to the image first."
+    sides = (*own[:-2], *(side and int(side * scale) for side in own[-2:]))
+    (height, width), (rows, across) = sides[-2:], image[-2:]
+    if height and width and rows and across and height * across == width * rows:
+        remedy = f"Declare scale={Fraction(height, rows)} for it, or resize it to the image first."
+    return (
+        f"its size is {'x'.join(map(str, sides))}{f' at scale={scale}' * (scale != 1)}, but the "
+        f"image's is {'x'.join(map(str, image))}. "
+        f"{remedy if hasattr(field.target, 'scale') else 'Resize it to the image first.'} "
+        "(A stack [N,H,W] is declared as ap.InstanceMasks().)"
+    )
+
+
+def _output(lead: Extent, channels: int, field: Field, for_tensorflow: bool) -> Array:
+    shape = (lead[0], channels, *lead[1:]) if field.planar else (*lead, channels)
+    return (recycled if for_tensorflow else aligned)(shape, field.written_dtype)
+
+
+def owned(pixels: Array) -> Array:
+    flags = pixels.flags
+    return pixels if flags.writeable and flags.c_contiguous else pixels.copy()
+
+
+def check_equal(field: Field, shapes: Sequence[Sequence[int]]) -> None:
+    for shape in shapes:
+        if shape != shapes[0]:
+            raise Refusal(f"{field.name}: got {shapes[0]} and {shape}, but {UNEQUAL_SIZES}")
+
+
+def _one_extent(extent: Extent, field: Field) -> Extent:
+    if not columns.is_column(extent[-1]):
+        return extent
+    extents = list(zip(*(side.tolist() for side in extent), strict=True))
+    check_equal(field, extents)
+    return extents[0]

@@ -1,0 +1,138 @@
+"""Opening the files of fields of pixels. Each reader also gives the EXIF orientation."""
+
+import numpy as np
+
+from augpipe.codecs import bands, decode, palettes
+from augpipe.codecs.jpeg import Jpeg
+from augpipe.codecs.stored import Stored
+from augpipe.core.buffers import Array
+from augpipe.core.levels import Levels, full_range
+from augpipe.core.reader import Reader
+
+_BYTE = np.dtype(np.uint8)
+
+
+def read_image(data: bytes, reader: Reader, levels: Levels) -> tuple[Array | Jpeg, int]:
+    channels, dtype = reader.channels, reader.dtype
+    if dtype == _BYTE and (jpeg := decode.lazy_jpeg(data, channels)):
+        return jpeg, jpeg.orientation
+    stored = decode.read_stored(data, channels, True)
+    kept = _keeps_numbers(stored.bands.dtype, levels)
+    if reader.background == "auto":
+        declared = kept and not levels.is_full
+        bands.show_on_white(stored, channels, levels.black + levels.span if declared else None)
+    elif reader.background:
+        bands.flatten(stored, reader.background, channels)
+    bands.arrange(stored, channels)
+    if reader.recoloured and channels == 4 and stored.alpha is None:
+        raise ValueError(
+            "the fourth band of the file is not alpha, but this pipeline or batch has alpha there. "
+            "Declare the field ap.Image(alpha=False)."
+        )
+    pixels = bands.levels_kept(stored.bands, dtype) if kept else _scaled(stored, levels)
+    return pixels, stored.orientation
+
+
+def read_numbers(data: bytes, reader: Reader) -> tuple[Array, int]:
+    """The one number that a file stores for each pixel: an id, a palette index, a depth."""
+    stored = decode.read_stored(data, 0, False)
+    numbers, ids = stored.bands, reader.dtype.kind != "f"
+    if ids and stored.lossy:
+        raise ValueError(
+            f"the mask was saved as {stored.lossy}, which changes its ids near every edge. Save it "
+            "as PNG, or list its true colours, as in Mask(palette=[(0, 0, 0), (255, 255, 255)]), "
+            "to take the nearest."
+        )
+    if numbers.shape[2] > 1:
+        count = 3 if stored.colours == 3 else numbers.shape[2]
+        others = [numbers[..., band] for band in range(1, count) if band != stored.alpha]
+        if not all(np.array_equal(other, numbers[..., 0], equal_nan=True) for other in others):
+            raise ValueError(_not_one_number(stored, len(others) + 1, ids))
+        _check_alpha(stored, numbers[..., 0])
+    return _cast(numbers[..., :1], reader.dtype), stored.orientation
+
+
+def read_colour_codes(data: bytes, palette: palettes.Palette) -> tuple[Array, int]:
+    """Each pixel's position in `palette`, whose colours are RGB or RGBA."""
+    stored = decode.read_stored(data, 0, True)
+    count = stored.bands.shape[2] - (stored.alpha is not None)
+    if count not in (1, 3) or stored.bands.dtype.kind == "f":
+        raise ValueError(
+            f"the file holds {count} bands of {stored.bands.dtype}, which are no colours. "
+            "Leave out palette= if they are ids."
+        )
+    has_alpha, listed = stored.alpha is not None, len(palette[0])
+    bands.unsigned(stored)
+    bands.arrange(stored, 4 if has_alpha else listed)
+    colours = bands.scaled(stored, _BYTE, 255)
+    if listed == 4:
+        # Programs leave any colour under what is wholly transparent.
+        colours = colours * (colours[..., 3:] > 0)
+        palette = tuple(each if each[3] else (0, 0, 0, 0) for each in palette)
+    find = palettes.nearest if stored.lossy else palettes.positions
+    ids = find(colours[..., :listed], palette)
+    if listed == 3:
+        _check_alpha(stored, ids)
+    return ids[..., None], stored.orientation
+
+
+def _keeps_numbers(stored: np.dtype, levels: Levels) -> bool:
+    """Unsigned numbers are scaled by their bit depth. The others have no white to scale by."""
+    wanted = levels.dtype
+    # A declared range, such as 0..4095, describes the numbers in the file.
+    declared = not levels.is_full and wanted.kind != "f" and stored.itemsize == wanted.itemsize
+    return stored.kind != "u" or declared
+
+
+def _scaled(stored: Stored, levels: Levels) -> Array:
+    dtype = levels.dtype
+    if dtype.kind == "f":
+        unit = bands.scaled(stored, dtype, 1)
+        return unit if levels.is_full else levels.from_unit(unit)
+    black, white = full_range(dtype)
+    pixels = bands.scaled(stored, np.dtype(f"u{dtype.itemsize}"), white - black)
+    return (pixels.astype(np.int32) + black).astype(dtype) if black else pixels
+
+
+def _cast(values: Array, dtype: np.dtype) -> Array:
+    """Whole numbers must come through unchanged."""
+    if dtype.kind == "f" or values.dtype <= dtype:
+        return values.astype(dtype, copy=False)
+    with np.errstate(invalid="ignore"):
+        result = values.astype(dtype)
+    if (changed := result != values).any():
+        value = values[changed][0]
+        if values.dtype.kind == "f" and not float(value).is_integer():
+            raise ValueError(
+                f"the file holds fractions such as {value:g}, not ids. Declare the field a Heatmap."
+            )
+        raise ValueError(
+            f"the file holds the number {value}, which does not fit {dtype}. Read it yourself, as "
+            "with tifffile.imread, and pass the array."
+        )
+    return result
+
+
+def _not_one_number(stored: Stored, count: int, ids: bool) -> str:
+    if stored.colours == 3:
+        advice = "List them with Mask(palette=[(r, g, b), ...]), or save" if ids else "Save"
+        return f"the file holds colours, not one number a pixel. {advice} it as a gray PNG."
+    return (
+        f"the file holds {count} bands that differ, not one number a pixel. Read it with "
+        "tifffile.imread and pass the array, which may be [H,W,C]."
+    )
+
+
+def _check_alpha(stored: Stored, values: Array) -> None:
+    """Transparency is dropped, so it must not be what tells the regions apart."""
+    if stored.alpha is None:
+        return
+    alpha = stored.bands[..., stored.alpha]
+    clear, solid = alpha == alpha.min(), alpha == alpha.max()
+    if clear.all():
+        return
+    advice = "List colours with their alpha, as in Mask(palette=[(0, 0, 0, 0), (0, 0, 0, 255)])."
+    if values.min() == values.max():
+        raise ValueError(f"the file marks its region by alpha alone. {advice}")
+    if np.isin(values[solid], np.unique(values[clear])).any():
+        raise ValueError(f"only alpha tells some of the file's regions apart. {advice}")

@@ -1,0 +1,88 @@
+"""Optical flow: for each pixel of one frame, the way to its place in the next."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from augpipe.core.buffers import Array
+from augpipe.core.levels import Levels
+from augpipe.core.reader import Reader
+from augpipe.core.spec import Field, Spec
+from augpipe.core.target import Event
+from augpipe.render.motion import Motion
+from augpipe.render.raster import Raster
+from augpipe.targets.pixels.quantity import QuantityTrack, Shifts
+from augpipe.targets.target import central_ellipse
+from augpipe.targets.track import Sketch
+
+_BOTH = np.uint16(0x0101)
+_LARGEST = np.float32(1e9)
+"""A `.flo` file marks an unknown vector with a value above this."""
+
+
+class FlowTrack(QuantityTrack):
+    def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
+        """Hue is the direction and saturation the length. Holes are black."""
+        raster = self.pictures.raster(row).peek()
+        holes = self.field.target.missing_pixels(raster.render())
+        x, y = np.moveaxis(np.where(holes, 0, raster.render()).astype(np.float32), -1, 0)
+        length, degrees = np.hypot(x, y), np.degrees(np.arctan2(y, x)) % 360
+        hsv = np.stack([degrees, length / (length.max() or 1), ~holes[..., 0]], axis=-1)
+        colours = cv2.cvtColor(hsv.reshape(-1, size[1], 3), cv2.COLOR_HSV2RGB).reshape(hsv.shape)
+        style = raster.style._replace(colours=True)
+        return Sketch(picture=Raster(style, colours, Levels.full(colours.dtype)))
+
+
+class Flow(Shifts):
+    """Optical flow `[H,W,2]`: the (dx, dy) in pixels from the first picture to the second.
+
+    It is resampled, and each vector is mapped so that it still joins the same two things: a flip
+    negates dx, and a resize to twice the size doubles both. Zero is motion. A vector is missing if
+    a part is NaN, infinite or above 1e9, or if both parts equal `missing`. Missing vectors never
+    blend into their neighbours.
+
+    Padding is `fill`, which is NaN or 0, or else `missing`. A pipeline that may pad is refused
+    until one of the two is given.
+    """
+
+    track_class = FlowTrack
+
+    def _check_channels(self, channels: int) -> None:
+        if channels != 2:
+            raise ValueError(
+                f"Flow must end in an axis of 2, for dx and dy, got {channels}. Move that axis "
+                "last, and give a channel of validity as an ap.Mask() of its own. Beside a Video, "
+                "flow is [T,H,W,2]; for one pair of frames, declare two Image fields."
+            )
+
+    def after_decoding(self, field: Field, reader: Reader) -> Field:
+        raise ValueError(
+            "each data set stores flow in a way of its own, so Decode cannot read it. Give a "
+            "float32 array [H,W,2]."
+        )
+
+    def check_event(self, event: Event, field: Field, spec: Spec) -> None:
+        if event is Event.BLEND:
+            raise ValueError(
+                "a blend of two scenes has two motions at each pixel, and Flow holds one. Use "
+                "CutMix or Mosaic."
+            )
+        if event in (Event.RESLICE, Event.SHIFT_DEPTH, Event.TURN_DEPTH):
+            raise ValueError(
+                "Flow leads from each frame to the next, so it does not hold for other frames or "
+                "another order. Choose the frames before the pipeline."
+            )
+
+    def missing_pixels(self, values: Array) -> Array:
+        # Both flags of a vector are read as one number, many times faster than along an axis.
+        holes = np.less_equal(np.abs(values), _LARGEST, order="C").view(np.uint16) != _BOTH
+        if self.missing is not None:
+            holes |= np.equal(values, self.missing, order="C").view(np.uint16) == _BOTH
+        return (holes * _BOTH).view(bool)
+
+    def _mapped(self, values: Array, motion: Motion) -> Array:
+        return motion.vectors(values)
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        return central_ellipse(size)[..., None] * np.array([4, 0], np.float32)

@@ -1,0 +1,114 @@
+"""Values that are interpolated like a picture's, and never recoloured."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.buffers import Array
+from augpipe.core.levels import Levels, fill_values
+from augpipe.core.spec import Field, Shape
+from augpipe.core.target import Effect
+from augpipe.render.motion import Motion
+from augpipe.targets.objects.keypoints import Pairs, read_pairs
+from augpipe.targets.pixels.base import Fill, read_fill
+from augpipe.targets.pixels.quantity import Quantity, QuantityTrack, read_missing
+from augpipe.targets.pixels.scaled import Scalable
+from augpipe.targets.target import central_ellipse
+
+_DTYPES = ("uint8", "uint16", "int16", "float16", "float32", "float64")
+
+
+class _Unset(int):
+    """A default that can be told from the same number when it is given."""
+
+
+def _read_fill(value: Any) -> Any:
+    if isinstance(value, _Unset):
+        return value
+    return read_fill(value) if params.is_sequence(value) or value is None else read_missing(value)
+
+
+class Heatmap(Scalable, Quantity):
+    """Depth, density or soft labels: moved like the picture, but never recoloured.
+
+    A `missing` value, such as 0 or NaN, marks a hole. It never blends into its neighbours, and it
+    is the `fill` unless another is given. With `scale=0.25` it has a quarter of the image's sides.
+
+    The channels of each of `flip_pairs` change places where the image ends up mirrored, and `()`
+    says that there are none. A pipeline that may mirror two or more channels is refused until they
+    are given.
+    """
+
+    fill: Fill = params.custom(_read_fill, default=_Unset(0))
+    missing: float | None = params.custom(read_missing, default=None, kw_only=True)
+    flip_pairs: Pairs = params.custom(read_pairs, default=None, kw_only=True)
+
+    track_class = QuantityTrack
+    once_implied = (("flip_pairs", ()),)
+
+    def _validate(self) -> None:
+        if isinstance(self.fill, _Unset):
+            vars(self)["fill"] = 0 if self.missing is None else self.missing
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.missing is None and not self.flip_pairs
+
+    def _check(self, field: Field, shape: Shape) -> None:
+        if field.dtype.name not in _DTYPES:
+            raise ValueError(
+                f"Heatmap cannot be {field.dtype}. Cast it to float32, or use a Mask for ids."
+            )
+        if field.channels:
+            self._check_channels(field.channels)
+
+    def levels_for(self, dtype: np.dtype) -> Levels:
+        try:
+            fill_values((self.missing or 0,), dtype, 1)
+        except ValueError:
+            raise ValueError(
+                f"missing={self.missing} does not fit {dtype}. Give the value that marks a hole "
+                "in this field, or cast the field to float32."
+            ) from None
+        return super().levels_for(dtype)
+
+    def _check_channels(self, channels: int) -> None:
+        for pair in self.flip_pairs or ():
+            if max(pair) >= channels:
+                raise ValueError(
+                    f"flip_pairs {pair} names channel {max(pair)}, but there are {channels} "
+                    f"(0 to {channels - 1}). Channels are the last axis."
+                )
+
+    def objections(self, field: Field) -> dict[Effect, str]:
+        if self.flip_pairs is not None or field.channels == 1:
+            return {}
+        return {
+            Effect.MIRROR: "where left and right channels, such as those of joints, must change "
+            "places. Give them, as in ap.Heatmap(flip_pairs=[(1, 2), (3, 4)]). If no channel has a "
+            "side, write flip_pairs=()."
+        }
+
+    def carried(self, values: Array, motion: Motion) -> Array:
+        if not self.flip_pairs or not np.any(mirrored := motion.mirrored()):
+            return values
+        order = np.arange(values.shape[-1])
+        for left, right in self.flip_pairs:
+            order[left], order[right] = right, left
+        swapped = values.take(order, axis=-1)
+        return np.where(mirrored[..., None], swapped, values) if np.ndim(mirrored) else swapped
+
+    def for_tta(self) -> Quantity:
+        return replace(self, fill=self.missing or 0)
+
+    def from_views(self, predictions: Array, seen: Array) -> Array:
+        if self.missing is not None:
+            return super().from_views(predictions, seen)
+        return predictions.sum(axis=0) / np.maximum(seen.sum(axis=0), np.float32(1e-6))
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        plane = central_ellipse(size).astype(np.float32)
+        channels = max((max(pair) + 1 for pair in self.flip_pairs or ()), default=0)
+        return np.dstack([plane] * channels) if channels else plane

@@ -1,0 +1,113 @@
+"""Masks of class or instance ids."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from augpipe.codecs.palettes import Palette
+from augpipe.core import params
+from augpipe.core.buffers import Array
+from augpipe.core.params import Param
+from augpipe.core.reader import Reader
+from augpipe.core.spec import Field, Shape, Spec
+from augpipe.core.target import Effect, Event
+from augpipe.render.style import Style
+from augpipe.targets.pixels import files
+from augpipe.targets.pixels.base import PixelTrack, read_fill
+from augpipe.targets.pixels.scaled import Scalable
+from augpipe.targets.target import Target, central_ellipse
+from augpipe.targets.track import Sketch
+
+
+class MaskTrack(PixelTrack):
+    def mask(self, row: int) -> Array:
+        return self.pictures.raster(row).lend()
+
+    def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
+        return Sketch(regions=self.pictures.raster(row).peek())
+
+
+def _read_palette(value: Any) -> Palette | None:
+    if value is None:
+        return None
+    colours = list(value) if params.is_sequence(value) else []
+    lengths = {len(colour) if params.is_sequence(colour) else 0 for colour in colours}
+    if lengths not in ({3}, {4}):
+        raise ValueError(
+            f"must be a list of colours, all (r, g, b) or all (r, g, b, a), got {value!r}."
+        )
+    palette = tuple(tuple(params.read_number(v, 0, 255, True) for v in each) for each in colours)
+    colour, count = Counter(palette).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"lists {colour} {count} times. Each colour stands for one id.")
+    return palette
+
+
+class Mask(Scalable):
+    """Class or instance ids, `[H,W]` or `[H,W,C]`: never interpolated, and padded with `fill`.
+
+    A pipeline that may pad is refused until `fill` is given: the id that the loss ignores, or the
+    background's. Crops, flips and resizes need none, and a bool mask is padded with False.
+
+    Of a file, `Decode` gives the stored numbers. For a colour-coded file, `palette` lists the
+    colours as (r, g, b) or (r, g, b, a) in 0..255, and an id is a colour's position in the list.
+    `scale` is its size as a multiple of the first image's.
+    """
+
+    fill: Param[float | Sequence[float] | None, Any] = params.custom(
+        lambda value: None if value is None else read_fill(value), default=None
+    )
+    palette: Param[Sequence[Sequence[int]] | None, Palette | None] = params.custom(
+        _read_palette, default=None, kw_only=True
+    )
+
+    track_class = MaskTrack
+    gives_mask = is_exportable = True
+    _file_dtype = np.int32
+
+    def _check(self, field: Field, shape: Shape) -> None:
+        super()._check(field, shape)
+        if self.palette and field.channels in (3, 4):
+            raise ValueError(
+                f"palette= is applied by Decode, and this is an array of shape {shape}. Pass the "
+                "file's bytes, or an array of ids."
+            )
+
+    def _read(self, data: bytes, reader: Reader) -> tuple[Array, int]:
+        if self.palette:
+            return files.read_colour_codes(data, self.palette)
+        return files.read_numbers(data, reader)
+
+    def render_style(self, field: Field, fused: bool) -> Style:
+        return Style(field.name, fused, smooth=False, flat=not field.tail)
+
+    def check_event(self, event: Event, field: Field, spec: Spec) -> None:
+        if event is Event.BLEND:
+            raise ValueError(
+                "ids cannot be blended. Use CutMix, or give one-hot masks declared as "
+                "ap.Heatmap(flip_pairs=())."
+            )
+
+    def objections(self, field: Field) -> dict[Effect, str]:
+        if self.fill is not None or field.dtype.kind == "b":
+            return {}
+        return dict.fromkeys(
+            (Effect.PAD, Effect.ERASE),
+            "and the mask's class for those pixels is not given. Declare it as ap.Mask(fill=255), "
+            "with the id that your loss ignores, or as ap.Mask(fill=0) if they are background.",
+        )
+
+    def for_tta(self) -> Target:
+        return Mask(0, scale=self.scale)
+
+    def from_views(self, predictions: Array, seen: Array) -> Array:
+        """A vote, which the earliest view wins in a tie."""
+        support = (
+            np.stack([((predictions == one) * seen).sum(axis=0) for one in predictions]) * seen
+        )
+        return np.take_along_axis(predictions, support.argmax(axis=0)[None], axis=0)[0]
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        return central_ellipse(size).astype(np.int32)

@@ -1,0 +1,54 @@
+"""Scans: pictures with a leading axis of slices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from augpipe.core import params
+from augpipe.core.errors import located
+from augpipe.core.spec import Field
+from augpipe.render.style import Style
+from augpipe.targets.pixels.base import PixelTrack
+from augpipe.targets.pixels.image import Image, ImageTrack
+from augpipe.targets.track import Extent, Inlet
+
+_CHECKED_WHOLE = 2**21
+_CHECKED_SIDE = 32
+
+
+class VolumeTrack(ImageTrack):
+    """A scan may be far larger than its patch, so it is neither copied nor read whole."""
+
+    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+        PixelTrack.__init__(self, inlet, values, extent)
+        for row in range(len(values) if inlet.ranged_by else 0):
+            raster = self.pictures.raster(row)
+            scan: Any = raster.pixels
+            try:
+                if scan.size <= _CHECKED_WHOLE:
+                    raster.check_range()
+                else:
+                    # This finds a wrong range at once. What is recoloured is checked in full.
+                    steps = (slice(None, None, 1 + n // _CHECKED_SIDE) for n in scan.shape[:3])
+                    raster.levels.check(scan[*steps])
+            except ValueError as error:
+                raise located(error, self.field.name, inlet.ranged_by, row) from error
+
+
+class Volume(Image):
+    """A scan `[D,H,W]` or `[D,H,W,C]`. Masks and heatmaps carry the same leading axis.
+
+    Its slices share one draw, except that every voxel gets noise of its own. Channels are
+    modalities: the fourth of four is alpha only with `alpha=True`.
+    """
+
+    alpha: bool = params.flag(default=False, kw_only=True)
+
+    track_class = VolumeTrack
+    has_frames = True
+    is_exportable = False
+
+    def render_style(self, field: Field, fused: bool) -> Style:
+        return super().render_style(field, fused)._replace(voxels=True)
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        raise ValueError("the pipeline is for clips or volumes. Preview it with ap.show.")

@@ -1,0 +1,137 @@
+"""A pinhole camera's matrix, which takes a point in space to its place in the picture."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from augpipe.core.buffers import Array
+from augpipe.core.columns import Rows
+from augpipe.core.errors import located
+from augpipe.core.spec import Field, Shape, Spec
+from augpipe.core.steps import Frames, Step, Warp
+from augpipe.core.target import Event
+from augpipe.targets.target import Place, Target
+from augpipe.targets.track import Extent, Inlet, Outlet, Sketch, Track
+
+_REFUSALS = {
+    Event.BEND: "no pinhole camera takes a bent picture. Leave this transform out.",
+    Event.TURN_DEPTH: "the frames of a camera are no depth to turn. Leave this transform out.",
+    Event.BLEND: "a blend of samples has several cameras. Leave the mixing out.",
+    Event.PASTE: "a picture pasted from several samples has several cameras. Leave the mixing out.",
+}
+_CROSS = np.array([(-1, 0), (1, 0), (0, 0), (0, -1), (0, 1), (0, 0)])
+
+
+class IntrinsicsTrack(Track):
+    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+        self.field = inlet.field
+        self.given = list(values)
+        for row, value in enumerate(self.given):
+            try:
+                _check(value)
+            except ValueError as error:
+                raise located(error, self.field.name, row=row) from None
+        self.moves = np.tile(np.eye(3), (len(values), 1, 1))
+        """The matrix of each sample's picture so far."""
+
+    def move(self, step: Warp, rows: Rows) -> None:
+        self.moves[rows] = _as_arrays(step) @ self.moves[rows]
+
+    def reslice(self, step: Step, row: int) -> None:
+        """One camera holds for every frame."""
+        if not isinstance(step, Frames) or self.given[row].ndim > 2:
+            raise self._refusal(step)
+
+    def take(self, rows: Sequence[int], extent: Extent) -> Self:
+        twin = copy.copy(self)
+        twin.given, twin.moves = [self.given[row] for row in rows], self.moves[list(rows)]
+        return twin
+
+    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+        results = [self._result(row).astype(self.field.dtype) for row in range(len(self.given))]
+        if not outlet.batched:
+            return results[0]
+        return results if outlet.ragged else np.stack(results)
+
+    def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
+        """A cross where the optical axis meets the picture."""
+        x, y, depth = self._result(row)[..., 2].reshape(-1, 3).T
+        centres = np.stack([x, y], axis=-1)[depth > 0] / depth[depth > 0, None]
+        return Sketch(outlines=centres[:, None] + _CROSS * max(size) / 30)
+
+    def _result(self, row: int) -> Array:
+        return self.moves[row] @ self.given[row]
+
+
+class Intrinsics(Target):
+    """A camera matrix `[3,3]` in pixels, which is multiplied from the left by the picture's.
+
+    So it still projects each point in space onto the pixel that shows it. A flip makes a focal
+    length negative, and a rotation fills the matrix. It may also be a projection `[3,4]`, or one
+    for each of several pictures, `[N,3,3]`. Bending and mixing are refused.
+    """
+
+    track_class = IntrinsicsTrack
+    _list_dtype = np.float32
+    per_sample = True
+
+    def describe_field(
+        self, field: Field, shape: Shape, spec: Spec, place: Place
+    ) -> tuple[Field, Spec]:
+        _check_layout(shape, field.dtype)
+        return replace(field, tail=shape), spec
+
+    def check_event(self, event: Event, field: Field, spec: Spec) -> None:
+        if event in _REFUSALS:
+            raise ValueError(f"Intrinsics cannot follow, since {_REFUSALS[event]}")
+        if event is Event.RESLICE and len(field.tail) > 2:
+            raise ValueError(
+                "a camera for each frame cannot follow a change of frames. Give one [3,3] matrix "
+                "for the clip, or choose the frames before the pipeline."
+            )
+
+    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+        result = value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+        _check(value)
+        for step in steps:
+            if isinstance(step, Warp):
+                result = _as_arrays(step) @ result
+            elif not isinstance(step, Frames) or value.ndim > 2:
+                raise ValueError(f"Intrinsics cannot follow a {type(step).__name__}.")
+        return result.astype(value.dtype)
+
+    def stand_in(self, size: tuple[int, int]) -> Any:
+        focal = max(size)
+        return np.array([[focal, 0, size[1] / 2], [0, focal, size[0] / 2], [0, 0, 1]], np.float32)
+
+
+def _as_arrays(step: Warp) -> Array:
+    """`[3,3]`, or `[rows,3,3]` for a step that holds columns."""
+    entries = np.stack(np.broadcast_arrays(*step.matrix), axis=-1)
+    return entries.reshape(*entries.shape[:-1], 3, 3)
+
+
+def _check_layout(shape: Shape, dtype: np.dtype) -> None:
+    if len(shape) not in (2, 3) or shape[-2] not in (3, None) or shape[-1] not in (3, 4, None):
+        raise ValueError(
+            f"Intrinsics must be [3,3], got shape {shape}. "
+            "Write it as [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]."
+        )
+    if dtype.kind != "f":
+        raise ValueError(
+            f"Intrinsics cannot be {dtype}, since a resize makes fractions. Cast it to float32."
+        )
+
+
+def _check(cameras: Array) -> None:
+    _check_layout(cameras.shape, cameras.dtype)
+    for (_, _, cx, *_), (_, _, cy, *_), (x, y, *_) in cameras.reshape(
+        -1, *cameras.shape[-2:]
+    ).tolist():
+        if cx == cy == 0 and min(x, y) > 1:
+            raise ValueError(
+                "the principal point is in the last row, as MATLAB writes it. Transpose the matrix."
+            )

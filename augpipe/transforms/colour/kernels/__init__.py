@@ -1,0 +1,1 @@
+"""The array functions of the colour transforms."""

@@ -1,0 +1,1 @@
+"""Published policies, and the operations that they choose from."""

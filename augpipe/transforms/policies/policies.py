@@ -1,0 +1,276 @@
+"""Published policies that choose among a fixed set of operations."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
+
+import numpy as np
+
+from augpipe.core import params
+from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
+from augpipe.core.dtypes import quantize
+from augpipe.core.levels import Levels
+from augpipe.core.params import Border, Interpolation, Param, Rng, Span, WholeSpan
+from augpipe.core.spec import Spec
+from augpipe.core.steps import Kernel, Step, Warp
+from augpipe.core.view import View
+from augpipe.engine.dispatch import Selection
+from augpipe.engine.transform import Photometric, Transform
+from augpipe.render.opencv.pointwise import blend
+from augpipe.render.raster import Raster
+from augpipe.render.style import Style
+from augpipe.transforms.policies.operations import (
+    ENHANCING,
+    MOVING,
+    OPERATIONS,
+    TONAL,
+    Operation,
+    Reach,
+    cut_out,
+    move,
+    recolour,
+    sharpen,
+)
+from augpipe.transforms.policies.tables import POLICIES
+
+Operations: TypeAlias = Param[Sequence[Operation], tuple[str, ...]]
+
+_USUAL = ("identity", *MOVING, *ENHANCING, *TONAL)
+_TIMM = (*_USUAL[1:], "invert", "solarize_add")
+
+
+class _Style(NamedTuple):
+    """How a library reads RandAugment."""
+
+    full: int
+    """The magnitude at which the operations have their `reach`."""
+    operations: tuple[str, ...]
+    reach: Reach
+    chance: float = 1
+    """That an operation runs, once it is chosen."""
+
+
+_STYLES = {
+    "torchvision": _Style(30, _USUAL, Reach()),
+    "timm": _Style(10, _TIMM, Reach(shift_share=0.45, from_harshest=True), 0.5),
+    # It keeps 4 - floor(4 * strength) bits.
+    "timm_increasing": _Style(10, _TIMM, Reach(shift_share=0.45, bits=(4.4999, 0.4999)), 0.5),
+    "tf_models": _Style(10, OPERATIONS, Reach(shift_share=0, shift_pixels=100, from_harshest=True)),
+}
+
+
+def _read_operations(value: Any) -> tuple[str, ...]:
+    if not params.is_sequence(value) or not len(value) or any(v not in OPERATIONS for v in value):
+        raise ValueError(f"must be a list of names from {', '.join(OPERATIONS)}. Got {value!r}.")
+    return tuple(map(str, value))
+
+
+def _pick(rng: Rng, options: Sequence[Any]) -> Any:
+    return options[int(rng.random() * len(options))]
+
+
+class Sharpness(Photometric):
+    """Multiply the distance from a slightly smoothed picture by `factor`, as Pillow does.
+
+    0 is the smoothed picture, 1 the original and 2 a sharper one. The outermost pixels stay.
+
+    Example: `Sharpness(0.9)`
+    """
+
+    factor: Span = params.span(around=1, low=0)
+
+    uses_rng = False
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        return sharpen(params.uniform(rng, self.factor))
+
+
+class _Policy(Transform):
+    interpolation: Interpolation = params.choice(default="linear", kw_only=True)
+    border: Border = params.choice(default="constant", kw_only=True)
+
+    needs_range = True
+    _reach = Reach()
+
+    def _steps(self, rng: Rng, view: View, chosen: Iterable[tuple[str, float]]) -> list[Step]:
+        """The step of each (operation, strength from 0 to 1), in a random direction."""
+        steps: list[Step] = []
+        for name, strength in chosen:
+            signed = strength if rng.random() < 0.5 else -strength
+            if name in MOVING:
+                steps += [
+                    move(name, signed, self._reach, view.size, self.interpolation, self.border)
+                ]
+            elif name == "cutout":
+                y, x = (params.between(rng, 0, side - 1) for side in view.size)
+                steps += [cut_out(strength, y, x)]
+            elif name != "identity":
+                steps += [recolour(name, signed, self._reach)]
+        return steps
+
+    def _names(self) -> Iterable[str]:
+        """The operations that can be drawn."""
+        return vars(self)["operations"]
+
+    @cached_property
+    def geometric(self) -> bool:  # type: ignore[override]
+        return any(name in MOVING for name in self._names())
+
+    def may_overhang(self, spec: Spec) -> bool:
+        return self.geometric
+
+    def output_spec(self, spec: Spec) -> Spec:
+        for field in spec.images:
+            if field.colours not in (1, 3, None) and "color" in self._names():
+                raise ValueError(
+                    f'its "color" operation needs RGB, RGBA or gray, but {field.name} has '
+                    f"{field.channels} channels. Use a policy whose operations leave it out."
+                )
+        return spec
+
+
+class RandAugment(_Policy):
+    """Apply `n` of 14 `operations` at one `magnitude` (Cubuk et al. 2020, arXiv:1909.13719).
+
+    Libraries differ in their operations and in what a magnitude means, so `style` says whose
+    numbers these are: "torchvision" (out of 30), or "timm", "timm_increasing" (its `inc1`) or
+    "tf_models" (out of 10). It also chooses the default `operations`. A pair of magnitudes is
+    drawn from for each operation, and `magnitude_std` adds normal noise, up to the scale's end.
+
+    Example: `RandAugment(n=2, magnitude=9)`
+    """
+
+    n: int = params.number(default=2, low=0, high=1000, whole=True)
+    magnitude: Span = params.span(default=9, low=0, high=30)
+    operations: Operations = params.custom(_read_operations, default=_USUAL, kw_only=True)
+    style: Literal["torchvision", "timm", "timm_increasing", "tf_models"] = params.choice(
+        default="torchvision", kw_only=True
+    )
+    magnitude_std: float = params.number(default=0, low=0, high=30, kw_only=True)
+
+    def _validate(self) -> None:
+        if self.style.startswith("timm") and self.magnitude[1] > 10:
+            raise ValueError(f"timm's magnitudes end at 10, got {self.magnitude[1]:g}.")
+
+    @property
+    def _reach(self) -> Reach:  # type: ignore[override]
+        return _STYLES[self.style].reach
+
+    def _names(self) -> Sequence[str]:
+        return _STYLES[self.style].operations if self.operations == _USUAL else self.operations
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        style, names, chosen = _STYLES[self.style], self._names(), []
+        for _ in range(self.n):
+            name, magnitude = _pick(rng, names), params.uniform(rng, self.magnitude)
+            if self.magnitude_std:
+                magnitude = min(max(rng.normal(magnitude, self.magnitude_std), 0), style.full)
+            if style.chance == 1 or rng.random() < style.chance:
+                chosen.append((name, magnitude / style.full))
+        return self._steps(rng, view, chosen)
+
+
+class TrivialAugment(_Policy):
+    """Apply one of 14 `operations` at any of 31 strengths (Müller and Hutter, arXiv:2103.10158).
+
+    The ranges are the paper's wide ones, such as 135 degrees and shifts of 32 pixels.
+
+    Example: `TrivialAugment()`
+    """
+
+    operations: Operations = params.custom(_read_operations, default=_USUAL, kw_only=True)
+
+    _reach = Reach(0.99, 0, shift_pixels=32, degrees=135, enhancement=0.99, bits=(8, 2))
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        chosen = _pick(rng, self.operations), params.between(rng, 0, 30) / 30
+        return self._steps(rng, view, [chosen])
+
+
+class AutoAugment(_Policy):
+    """Apply one of 25 learned pairs of operations (Cubuk et al. 2019, arXiv:1805.09501).
+
+    `policy` is "imagenet", "cifar10" or "svhn". Their magnitudes 0 to 9 span `RandAugment`'s range.
+
+    Example: `AutoAugment("imagenet")`
+    """
+
+    policy: Literal["imagenet", "cifar10", "svhn"] = params.choice(default="imagenet")
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        pair = _pick(rng, POLICIES[self.policy])
+        chosen = [(name, magnitude / 9) for name, p, magnitude in pair if rng.random() < p]
+        return self._steps(rng, view, chosen)
+
+    def _names(self) -> Iterable[str]:
+        return (name for pair in POLICIES[self.policy] for name, _, _ in pair)
+
+
+class AugMix(_Policy):
+    """Blend the picture with `width` chains of `depth` operations (Hendrycks et al. 2020).
+
+    Each operation's magnitude is drawn up to `severity`, out of 10. `alpha` shapes the Dirichlet
+    and Beta weights. A constant border is black. No mask, heatmap, box or keypoint can follow a
+    blend of differently moved pictures, so a sample that has any gets no operation that moves. Nor
+    does one that has an image with a `scale`.
+
+    Example: `AugMix(severity=3)`
+    """
+
+    severity: float = params.number(default=3, low=0.1, high=10)
+    width: int = params.number(default=3, low=1, high=100, whole=True)
+    depth: WholeSpan = params.span(default=(1, 3), low=1, high=100, whole=True)
+    alpha: float = params.number(default=1, low=1e-3, kw_only=True)
+    operations: Operations = params.custom(_read_operations, default=MOVING + TONAL, kw_only=True)
+
+    # The paper keeps 4 - floor(4 * strength) bits, which the half makes of the rounding.
+    _reach = Reach(shift_share=1 / 3, bits=(4.5, 0.5))
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        names = self._allowed(cast(Selection, view).spec)
+        share = rng.beta(self.alpha, self.alpha)
+        weights = (share * rng.dirichlet([self.alpha] * self.width)).tolist()
+        chains = []
+        for _ in weights:
+            chosen = [
+                (_pick(rng, names), params.uniform(rng, (0.1, self.severity)) / 10)
+                for _ in range(params.between(rng, *self.depth))
+            ]
+            chains.append(self._steps(rng, view, chosen))
+        takes = (np.uint8, np.uint16, np.float32)
+        step = Kernel(_blend_chains, takes=takes, weights=weights, chains=chains)
+        step.misplaces = any(isinstance(each, Warp) for chain in chains for each in chain)
+        return step
+
+    @property
+    def places_pixels(self) -> bool:  # type: ignore[override]
+        return "cutout" in self.operations
+
+    def may_overhang(self, spec: Spec) -> bool:
+        """It moves only a sample that has no field to object."""
+        return False
+
+    def _allowed(self, spec: Spec) -> Sequence[str]:
+        if not spec.aligned:
+            return self.operations
+        return [name for name in self.operations if name not in MOVING]
+
+    def output_spec(self, spec: Spec) -> Spec:
+        if not self._allowed(spec):
+            raise ValueError(
+                f"all its operations move the picture, and {spec.aligned[0].name} cannot "
+                "follow a blend of them. Add operations that recolour, or use RandAugment."
+            )
+        return super().output_spec(spec)
+
+
+def _blend_chains(pixels: Array, weights: Sequence[float], chains: Sequence[list[Step]]) -> Array:
+    style = Style("a chain", colours=True)
+    mixed, total = pixels.astype(np.float32), max(1 - sum(weights), 1e-9)
+    for weight, chain in zip(weights, chains, strict=True):
+        raster = Raster(style, pixels, Levels.full(pixels.dtype))
+        raster.pending = list(chain)
+        total += weight
+        mixed = blend(raster.render().astype(np.float32), mixed, weight / total)
+    return quantize(mixed, pixels.dtype)

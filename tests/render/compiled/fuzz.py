@@ -1,0 +1,117 @@
+"""Random and degenerate programs for the fused kernel. `test_compiled` runs it, bounds checked."""
+
+import sys
+
+import ml_dtypes
+import numba
+import numpy as np
+
+import augpipe as ap
+from augpipe.core.levels import Levels
+from augpipe.core.steps import ColorMatrix, Convert, Curve, Erase, Gain, Measured, Warp
+from augpipe.render import measures
+from augpipe.render.opencv.resample import BORDERS
+from augpipe.render.program import Program
+from augpipe.render.style import Style
+
+ODD = [0, -0.0, 1e-300, 1e-9, 1e9, -1e9, 1e300, np.inf, -np.inf, np.nan, 2.0**31, 2.0**15, 0.5]
+BYTES, FLOATS = np.dtype(np.uint8), np.dtype(np.float32)
+
+
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+def number(rng, usual):
+    return float(pick(rng, ODD) if rng.random() < 0.06 else usual)
+
+
+def size(rng):
+    return tuple(int(pick(rng, [1, 2, 15, 16, 17, rng.integers(1, 70), 300])) for _ in "hw")
+
+
+def warp(rng):
+    scale, angle = np.exp(rng.normal(0, 1.2)), pick(rng, [0, np.pi / 2, np.pi, rng.normal()])
+    cos, sin = np.round([np.cos(angle), np.sin(angle)], 12) * pick(rng, [1, scale])
+    shift = pick(rng, [np.round, np.array])(rng.normal(0, 20, 2))
+    tilt = rng.normal(0, 0.02, 2) * (rng.random() < 0.3)
+    entries = (cos, sin, shift[0], -sin, cos * pick(rng, [1, 1, -1, 0]), shift[1], *tilt, 1)
+    return Warp(
+        tuple(number(rng, entry) for entry in entries),
+        size(rng),
+        interpolation=pick(rng, ["linear", "nearest"]),
+        border=pick(rng, list(BORDERS)),
+        antialias=rng.random() < 0.8,
+    )
+
+
+def hole(rng):
+    return Erase([tuple(number(rng, side) for side in rng.integers(-20, 80, 4))])
+
+
+def colour(rng):
+    a, b, c, d = (number(rng, value) for value in rng.normal(1, 1, 4))
+    options = [
+        Gain(a, b),
+        Curve(lambda values: np.nan_to_num(values * np.float32(a) + [0, 0.1, 0.2])),
+        ColorMatrix(rng.normal(size=(3, 3)) * a, b),
+        Measured(measures.jitter, brightness=a, contrast=b, saturation=c, hue=d),
+        Measured(measures.contrast, factor=a),
+        Measured(measures.auto_contrast, cutoff=0),
+        Measured(measures.equalize),
+    ]
+    return pick(rng, options)
+
+
+def source(rng, channels):
+    height, width = size(rng)
+    whole = rng.integers(0, 256, (1, height + 2, width + 3, channels), np.uint8)
+    pixels = pick(rng, [np.array, np.asfortranarray, np.asarray])(whole[:, 1:-1, 2:-1])
+    pixels = pick(rng, [pixels, pixels[:, ::-1], pixels[:, :, ::-1]])
+    pixels.flags.writeable = False
+    return pixels
+
+
+def run(seed):
+    rng = np.random.default_rng(seed)
+    ids = rng.random() < 0.2
+    channels = int(pick(rng, [1, 2, 3, 4] if ids else [1, 3, 4]))
+    style = Style("x", smooth=not ids, colours=not ids, alpha=rng.random() < 0.5, reformed=not ids)
+    pixels, program = source(rng, channels), Program(style, Levels.full(BYTES), channels)
+    shape, dtype = pixels.shape[1:3], BYTES
+    for _ in range(rng.integers(1, 6)):
+        step = pick(rng, [warp, warp, hole] + [colour] * (not ids))(rng)
+        if program.add(step) and isinstance(step, Warp):
+            shape = step.size
+    if not ids and rng.random() < 0.5:
+        assert program.add(Convert(FLOATS)) and program.add(hole(rng))
+        dtype = pick(rng, [FLOATS, np.float16, ml_dtypes.bfloat16])
+    parts, results = list(program.parts), []
+    planar = not ids and rng.random() < 0.3
+    for given, stale in ((pixels, 0), (np.array(pixels, order="C"), 99)):
+        out = np.full((1, channels, *shape) if planar else (1, *shape, channels), stale, dtype)
+        program.parts = list(parts)
+        program.run(given, np.moveaxis(out, 1, -1) if planar else out)
+        results.append(out.tobytes())
+    assert results[0] == results[1], "the layout of the input, or stale memory, shows in the output"
+
+
+def main(count):
+    assert numba.config.BOUNDSCHECK
+    for seed in range(count):
+        try:
+            with np.errstate(all="ignore"):
+                run(seed)
+        except Exception as error:
+            error.add_note(f"seed {seed}")
+            raise
+    # This processor's own instructions may differ, so its pixels are compared too.
+    picture = np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
+    for chain in ([ap.Resize(70), ap.Gamma(0.3)], [ap.Rotate(20), ap.ColorJitter(0.2, 0.2)]):
+        fused, plain = (ap.Compose(chain, fuse=fuse)(picture, seed=1) for fuse in (True, False))
+        assert np.abs(fused.astype(int) - plain).mean() < 1
+    print(count, "programs")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
