@@ -5,7 +5,6 @@ Print one to see its transforms, and copy that as the start of your own.
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.keypoints import Keypoints
@@ -77,19 +76,19 @@ _COCO_JOINTS = Keypoints([(left, left + 1) for left in range(1, 17, 2)])
 _COCO_PEOPLE = {"image": Image(), "objects": {"bbox": Boxes("xyxy"), "keypoints": _COCO_JOINTS}}
 
 
-def imagenet_train(size: int = 224, *, targets: Any = None) -> Compose:
+def imagenet_train(size: int = 224, *, targets: object = None) -> Compose:
     """The Inception crop and a flip (Szegedy et al. 2015, arXiv:1409.4842)."""
     return Compose([Decode(), RandomResizedCrop(size), HorizontalFlip(), Normalize()], targets)
 
 
-def imagenet_eval(size: int = 224, *, targets: Any = None) -> Compose:
+def imagenet_eval(size: int = 224, *, targets: object = None) -> Compose:
     """The central 224 of a short side of 256, as torchvision evaluates, scaled to `size`."""
     crop = CenterCrop(size, rounding="even")
     resize = ResizeShortSide(round(max(crop.size) * 256 / 224), rounding="down")
     return Compose([Decode(), resize, crop, Normalize()], targets)
 
 
-def cifar(size: int = 32, *, targets: Any = None) -> Compose:
+def cifar(size: int = 32, *, targets: object = None) -> Compose:
     """A shift by up to 4 pixels and a flip (He et al. 2016, arXiv:1512.03385).
 
     It normalizes by CIFAR-10's mean and deviation, and does not resize.
@@ -105,7 +104,7 @@ def cifar(size: int = 32, *, targets: Any = None) -> Compose:
     )
 
 
-def simclr(size: int = 224, *, strength: float = 1.0, targets: Any = None) -> Compose:
+def simclr(size: int = 224, *, strength: float = 1.0, targets: object = None) -> Compose:
     """SimCLR's two views, as 0..1 floats (Chen et al. 2020, arXiv:2002.05709).
 
     `strength` scales the colour jitter.
@@ -121,7 +120,7 @@ def simclr(size: int = 224, *, strength: float = 1.0, targets: Any = None) -> Co
     return Compose([Decode(), Views(view, n=2), ToFloat()], targets)
 
 
-def ssd(size: int = 300, *, targets: Any = _TFDS_DETECTION) -> Compose:
+def ssd(size: int = 300, *, targets: object = _TFDS_DETECTION) -> Compose:
     """SSD's recolouring, zoom-out, IoU crop and flip (Liu et al. 2016, arXiv:1512.02325).
 
     The numbers are those of torchvision's "ssd" preset. The default `targets` fit the detection
@@ -145,7 +144,7 @@ def ssd(size: int = 300, *, targets: Any = _TFDS_DETECTION) -> Compose:
     )
 
 
-def large_scale_jitter(size: int = 1024, *, targets: Any = _TFDS_DETECTION) -> Compose:
+def large_scale_jitter(size: int = 1024, *, targets: object = _TFDS_DETECTION) -> Compose:
     """A scale of 0.1 to 2, a crop or padding, and a flip (Ghiasi et al. 2021, arXiv:2012.07177).
 
     The default `targets` are those of `ssd`.
@@ -156,7 +155,7 @@ def large_scale_jitter(size: int = 1024, *, targets: Any = _TFDS_DETECTION) -> C
     )
 
 
-def segmentation(size: int = 480, *, targets: Any = _IMAGE_AND_MASK) -> Compose:
+def segmentation(size: int = 480, *, targets: object = _IMAGE_AND_MASK) -> Compose:
     """A scale of 0.5 to 2, a flip and a crop, as in torchvision's segmentation reference.
 
     A scale of 1 is a short side of 520 for a crop of 480. The default `targets` are
@@ -177,7 +176,7 @@ def segmentation(size: int = 480, *, targets: Any = _IMAGE_AND_MASK) -> Compose:
     )
 
 
-def aerial_detection(size: int = 1024, *, targets: Any = _ROTATED_BOXES) -> Compose:
+def aerial_detection(size: int = 1024, *, targets: object = _ROTATED_BOXES) -> Compose:
     """Both flips, and half of the time any turn, as MMRotate trains on DOTA (arXiv:2204.13317).
 
     The default `targets` fit `datasets.yolo` with rotated boxes, and drop a box that is more than
@@ -199,8 +198,8 @@ def aerial_detection(size: int = 1024, *, targets: Any = _ROTATED_BOXES) -> Comp
 def optical_flow(
     size: int | tuple[int, int] = (368, 496),
     *,
-    second: Any = 1,
-    targets: Any = _FRAMES_AND_FLOW,
+    second: int | str = 1,
+    targets: object = _FRAMES_AND_FLOW,
 ) -> Compose:
     """RAFT's training on FlyingChairs, giving -1..1 (Teed and Deng 2020, arXiv:2003.12039).
 
@@ -231,7 +230,7 @@ def optical_flow(
     )
 
 
-def super_resolution(size: int = 48, *, scale: int = 4, targets: Any = None) -> Compose:
+def super_resolution(size: int = 48, *, scale: int = 4, targets: object = None) -> Compose:
     """EDSR's patches in eight orientations, as 0..1 floats (Lim et al. 2017, arXiv:1707.02921).
 
     `size` is the low-resolution patch's. The default `targets` are (low, high), where the second is
@@ -251,7 +250,7 @@ def super_resolution(size: int = 48, *, scale: int = 4, targets: Any = None) -> 
 
 
 def top_down_pose(
-    size: int | tuple[int, int] = (256, 192), *, targets: Any = _COCO_PEOPLE
+    size: int | tuple[int, int] = (256, 192), *, targets: object = _COCO_PEOPLE
 ) -> Compose:
     """A flip, and a crop around the first box with MMPose's default ranges and chances.
 
@@ -275,7 +274,7 @@ def nnunet(
     size: int | Sequence[int] = 128,
     *,
     window: tuple[float, float] | None = None,
-    targets: Any = None,
+    targets: object = None,
 ) -> Compose:
     """nnU-Net's patches and default 3D augmentation (Isensee et al. 2021), as 0..1 floats.
 

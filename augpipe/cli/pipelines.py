@@ -63,11 +63,11 @@ def _parsed(text: bytes, suffix: str) -> ap.Transform:
     return ap.from_config(document) if typed else ap.from_json(text)
 
 
-def fitted(aug: ap.Transform, targets: dict[str, Any], is_recipe: bool) -> ap.Transform:
+def fitted(aug: ap.Transform, targets: Mapping[str, object], is_recipe: bool) -> ap.Transform:
     """`aug` for a data set's samples. What it says of a kind of field, such as a fill, is kept."""
     own = targets_of(aug)
 
-    def merged(node: Any) -> Any:
+    def merged(node: Any) -> object:
         if isinstance(node, Mapping):
             return {key: merged(each) for key, each in node.items()}
         given = next((each for each in own if type(each) is type(node)), node)
@@ -95,9 +95,9 @@ def targets_of(aug: ap.Transform) -> list[Target]:
     return list(_flat(aug.bound_pipeline.targets))
 
 
-def _flat(targets: Any) -> Iterator[Target]:
+def _flat(targets: object) -> Iterator[Target]:
     if isinstance(targets, Target):
         yield targets
-    elif targets:
+    elif isinstance(targets, Mapping | tuple):
         for each in targets.values() if isinstance(targets, Mapping) else targets:
             yield from _flat(each)

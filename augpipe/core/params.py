@@ -18,6 +18,7 @@ from typing import (
     Literal,
     Protocol,
     TypeAlias,
+    TypeGuard,
     TypeVar,
     cast,
     get_args,
@@ -237,7 +238,7 @@ def read_number(
     return math.floor(value) if whole else float(value)
 
 
-def is_sequence(value: Any) -> bool:
+def is_sequence(value: object) -> TypeGuard[Sequence[Any]]:
     """Any `Sequence` but text and bytes, such as a list out of a Hydra config, or an array."""
     if isinstance(value, np.ndarray):
         return value.ndim > 0

@@ -6,45 +6,50 @@ and may give one number for a range.
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from augpipe.core.frozen import freeze
 
 
 class _Range(NamedTuple):
-    default: Any
-    widen: Callable[[Any], Any]
+    default: object
+    widen: Callable[[object], object]
     """Gives the saved form of a typed value."""
 
 
-def _pairing(default: Any, pair_of: Callable[[Any], tuple[Any, Any]]) -> _Range:
-    return _Range(default, lambda value: pair_of(value) if type(value) in (int, float) else value)
+def _is_number(value: object) -> TypeGuard[float]:
+    return type(value) in (int, float)
 
 
-def _around(centre: float, default: Any, least: float = -math.inf) -> _Range:
+def _pairing(default: object, pair_of: Callable[[float], tuple[float, float]]) -> _Range:
+    return _Range(default, lambda value: pair_of(value) if _is_number(value) else value)
+
+
+def _around(centre: float, default: object, least: float = -math.inf) -> _Range:
     return _pairing(default, lambda v: (max(centre - abs(v), least), centre + abs(v)))
 
 
-def _from(low: float, default: Any) -> _Range:
+def _from(low: float, default: object) -> _Range:
     return _pairing(default, lambda value: (min(low, value), max(low, value)))
 
 
-def _fixed(default: Any) -> _Range:
+def _fixed(default: object) -> _Range:
     return _pairing(default, lambda value: (value, value))
 
 
 def _odd_sizes(default: tuple[int, int]) -> _Range:
     def widen(value: Any) -> tuple[int, int]:
-        low, high = (max(int(end), 3) | 1 for end in _from(3, None).widen(value))
+        ends = (min(3, value), max(3, value)) if _is_number(value) else value
+        low, high = (max(int(end), 3) | 1 for end in ends)
         return min(low, high), high
 
     return _Range(default, widen)
 
 
-def _axes(default: Any, lacking: float) -> _Range:
+def _axes(default: object, lacking: float) -> _Range:
     """`Affine`'s ranges, which may be given for "x" and "y" apart."""
 
-    def widen(value: Any) -> Any:
+    def widen(value: object) -> object:
         if value is None:
             return None
         given = value if isinstance(value, Mapping) else {"x": value, "y": value}
@@ -66,7 +71,7 @@ _HOLES = {"fill": 0, "fill_mask": None}
 _BLUR = {"blur_limit": _odd_sizes((3, 7))}
 _SOME = {"n": 1, "replace": False}
 
-DEFAULTS: dict[str, dict[str, Any]] = {
+DEFAULTS: dict[str, dict[str, object]] = {
     "Affine": {
         "scale": _axes(1, 1),
         "translate_percent": _axes(None, 0),
@@ -257,7 +262,7 @@ TWO_DEFAULTS = (
 )
 
 
-def completed(name: str, typed: Mapping[str, Any]) -> dict[str, Any]:
+def completed(name: str, typed: Mapping[str, object]) -> dict[str, object]:
     """The arguments as `A.save` would have written them."""
     arguments = dict(typed)
     for argument, default in DEFAULTS.get(name, {}).items():

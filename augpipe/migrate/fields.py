@@ -21,7 +21,7 @@ _BOX_FORMATS = {
 }
 
 
-def targets_of(compose: Saved, mask: bool | None, given: Mapping[str, Any]) -> Any:
+def targets_of(compose: Saved, mask: bool | None, given: Mapping[str, object]) -> object:
     """What `given` names is taken as it is, so nothing in the config can conflict with it."""
     findings = compose.findings
     boxes, points = compose.get("bbox_params"), compose.get("keypoint_params")
@@ -37,7 +37,7 @@ def targets_of(compose: Saved, mask: bool | None, given: Mapping[str, Any]) -> A
     kinds |= {"mask": "mask"} if mask else {}
     kinds |= {"bboxes": "bboxes"} if boxes else {}
     kinds |= {"keypoints": "keypoints"} if points else {}
-    targets: dict[str, Any] = {}
+    targets: dict[str, object] = {}
     for key, kind in (kinds | more).items():
         if key in given or (kind in given and kind != "bboxes"):
             target = given.get(key, given.get(kind))
@@ -57,14 +57,14 @@ def targets_of(compose: Saved, mask: bool | None, given: Mapping[str, Any]) -> A
     return {**targets, **{key: given[key] for key in given if (kinds | more).get(key) != "image"}}
 
 
-def _with_white(image: Any, findings: Findings) -> Any:
+def _with_white(image: object, findings: Findings) -> object:
     """`ToFloat` divides by the image's white, so a given image without one gets the config's."""
-    if findings.declared_white is None or getattr(image, "value_range", True):
+    if findings.declared_white is None or not isinstance(image, Image) or image.value_range:
         return image
     return replace(image, value_range=(0, findings.declared_white))
 
 
-def _agreed(findings: Findings, setting: str, default: Any, remedy: str) -> Any:
+def _agreed(findings: Findings, setting: str, default: object, remedy: str) -> Any:
     wishes = findings.wishes.get(setting, {})
     if len(wishes) > 1:
         raise Unmappable(

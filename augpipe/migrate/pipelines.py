@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from augpipe.core.limits import limits
 from augpipe.engine.transform import Reframing, Transform
@@ -18,6 +18,8 @@ from augpipe.saving.yaml_format import read_yaml
 from augpipe.transforms.colour.channels import OnChannels
 from augpipe.transforms.containers import Compose, OneOf, SomeOf
 
+_Entry: TypeAlias = Mapping[str, Any]
+"""One transform of a config: its name and its arguments."""
 _NAME = "__class_fullname__"
 _COMPOSES = ("Compose", "ReplayCompose")
 _CHAINS = (*_COMPOSES, "Sequential", "SelectiveChannelTransform")
@@ -28,10 +30,10 @@ _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueErro
 
 
 def from_albumentations(
-    config: Mapping[str, Any] | str | os.PathLike[str],
+    config: Mapping[str, object] | str | os.PathLike[str],
     *,
     mask: bool | None = None,
-    targets: Mapping[str, Any] | None = None,
+    targets: Mapping[str, object] | None = None,
     substitutes: Mapping[str, Transform | None] | None = None,
     dtype: Literal["uint8", "uint16", "float32"] | None = None,
     seed: int | None = None,
@@ -78,7 +80,7 @@ def from_albumentations(
     return pipeline
 
 
-def _read(path: Path) -> Any:
+def _read(path: Path) -> object:
     limits.check("json_bytes", path.stat().st_size, f"the size of {path}")
     if path.suffix.lower() in (".yaml", ".yml"):
         return read_yaml(path.read_bytes())
@@ -88,7 +90,7 @@ def _read(path: Path) -> Any:
         raise ValueError(f"{path} is not JSON ({error}). If it is YAML, name it .yaml.") from None
 
 
-def _root(document: Any) -> Mapping[str, Any]:
+def _root(document: object) -> _Entry:
     if isinstance(document, Mapping) and _NAME in document:
         document = {"transform": document}
     if not isinstance(document, Mapping) or "transform" not in document:
@@ -106,14 +108,14 @@ def _root(document: Any) -> Mapping[str, Any]:
     return {_NAME: "Compose", "p": 1, "transforms": [root]}
 
 
-def _name_of(node: Any) -> str:
+def _name_of(node: object) -> str:
     if not isinstance(node, Mapping) or not isinstance(node.get(_NAME), str):
         raise Unmappable(f"expected a transform with a {_NAME}, got {str(node)[:200]}.")
     name = node[_NAME]
     return name.rpartition(".")[2] if name.startswith("albumentations.") else name
 
 
-def _chance(node: Any) -> Any:
+def _chance(node: _Entry) -> float:
     """The `p` of an entry."""
     name = _name_of(node)
     if "p" in node:
@@ -127,11 +129,11 @@ def _chance(node: Any) -> Any:
 
 @dataclasses.dataclass
 class _Reader:
-    root: Mapping[str, Any]
+    root: _Entry
     findings: Findings
     substitutes: Mapping[str, Transform | None]
 
-    def transform(self, node: Any, forced: bool = False) -> Transform:
+    def transform(self, node: _Entry, forced: bool = False) -> Transform:
         """`forced` is for the choices of a `OneOf`, which run whatever their `p` is."""
         name = _name_of(node)
         try:

@@ -336,8 +336,8 @@ def _stripes(saved: Saved) -> Transform:
 @maps("GridDropout")
 def _grid_dropout(saved: Saved) -> Transform:
     cells, sizes, shift = saved["holes_number_xy"], saved["unit_size_range"], saved["shift_xy"]
-    period: Any = (sizes[0], sizes[1] - 1) if sizes and not cells else None
-    offset: Any = None if saved.flag("random_offset") else shift[::-1]
+    period = (sizes[0], sizes[1] - 1) if sizes and not cells else None
+    offset = None if saved.flag("random_offset") else shift[::-1]
     return GridDropout(saved["ratio"], cells=cells, period=period, offset=offset, **_erasing(saved))
 
 

@@ -1,8 +1,8 @@
 """One transform as albumentations saved it. An argument that no mapping reads is an error."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from augpipe.core.frozen import freeze
 from augpipe.core.params import Border
@@ -22,6 +22,10 @@ class Unmappable(ValueError):
     """Its message already names the transform."""
 
 
+_Key = TypeVar("_Key")
+_Meaning = TypeVar("_Meaning")
+
+
 @dataclass
 class Findings:
     """What the transforms read so far say about the pipeline as a whole."""
@@ -34,7 +38,7 @@ class Findings:
     """Whether they hold boxes or keypoints."""
     white: float | None
     """White at this point of the pipeline, or None once it is normalized."""
-    wishes: dict[str, dict[Any, str]] = field(default_factory=dict)
+    wishes: dict[str, dict[Hashable, str]] = field(default_factory=dict)
     """For each setting that belongs to a target: the values asked for, and who asked first."""
     erases_masks: bool = False
     declared_white: float | None = None
@@ -52,7 +56,7 @@ class Findings:
 
 
 class Saved:
-    def __init__(self, name: str, arguments: Mapping[str, Any], findings: Findings) -> None:
+    def __init__(self, name: str, arguments: Mapping[str, object], findings: Findings) -> None:
         self.name = name
         self.findings = findings
         self.repeats = False
@@ -63,7 +67,7 @@ class Saved:
     def __getitem__(self, argument: str) -> Any:
         return self.get(argument, _REQUIRED)
 
-    def get(self, argument: str, default: Any = None) -> Any:
+    def get(self, argument: str, default: object = None) -> Any:
         if default is _REQUIRED and argument not in self._arguments:
             raise Unmappable(f"{self.name} lacks {argument}. Add it to its entry.")
         self._unread.pop(argument, None)
@@ -84,7 +88,7 @@ class Saved:
             message += f" To choose what takes its place, pass substitutes={{{self.name!r}: ...}}."
         raise Unmappable(message)
 
-    def only(self, argument: str, *allowed: Any) -> Any:
+    def only(self, argument: str, *allowed: object) -> Any:
         if self[argument] not in allowed:
             self.refuse(argument, f"only {' or '.join(map(repr, allowed))} can be mapped")
         return self[argument]
@@ -92,7 +96,7 @@ class Saved:
     def flag(self, argument: str) -> bool:
         return self.only(argument, False, True)
 
-    def choose(self, argument: str, meanings: Mapping[Any, Any]) -> Any:
+    def choose(self, argument: str, meanings: Mapping[_Key, _Meaning]) -> _Meaning:
         return meanings[self.only(argument, *meanings)]
 
     def scaled(self, argument: str, factor: float = 1, offset: float = 0) -> tuple[float, float]:
@@ -100,7 +104,7 @@ class Saved:
         low, high = sorted(round(end * factor + offset, 12) for end in self[argument])
         return low, high
 
-    def wish(self, setting: str, value: Any, argument: str) -> None:
+    def wish(self, setting: str, value: Hashable, argument: str) -> None:
         if isinstance(value, tuple) and len(set(value)) == 1:
             value = value[0]
         asker = f"{self.name}({argument}={self._arguments[argument]!r})"
@@ -189,12 +193,12 @@ def any_of(transforms: Sequence[Transform]) -> Transform:
     return OneOf(distinct, [transforms.count(each) for each in distinct] if repeats else None)
 
 
-def _whole(value: Any) -> Any:
+def _whole(value: object) -> object:
     """3.0 as 3: albumentations saves ids as floats, and JSON tools may do so with sizes."""
     if isinstance(value, tuple):
         return tuple(map(_whole, value))
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _channels(value: Any) -> tuple[Any, ...]:
+def _channels(value: float | tuple[float, ...]) -> tuple[float, ...]:
     return value if isinstance(value, tuple) else (value,)

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
 
 
 def py_func(
-    out: Any, *, stateful: bool = True
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    out: object, *, stateful: bool = True
+) -> Callable[[Callable[..., object]], Callable[..., Any]]:
     """Make a NumPy function a TensorFlow op, with its outputs cast and their shapes set.
 
     `out` is a `tf.TensorSpec`, a `tf.DType`, or a nested structure of them that mirrors the result.

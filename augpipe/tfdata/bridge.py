@@ -1,8 +1,8 @@
 """Calling a pipeline on tensors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import product, repeat
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -22,6 +22,8 @@ from augpipe.tfdata import jobs, ragged, seeding
 from augpipe.tfdata.crossing import cross
 from augpipe.tfdata.uneven import evened, is_uneven, unevened
 
+_Tensor: TypeAlias = tf.Tensor | tf.RaggedTensor
+
 _LONE_SAMPLE = (
     'Decode(errors="skip") drops rows of a batch, but it is given one sample at a time, which map '
     'cannot drop. Batch first, or use errors="raise" and .ignore_errors(log_warning=True).'
@@ -32,11 +34,11 @@ def call_on_tensors(
     pipeline: Pipeline,
     program: Planner,
     leaves: Sequence[Leaf],
-    values: Sequence[Any],
-    switches: dict[Any, Any],
-    seed: Any,
+    values: Sequence[_Tensor],
+    switches: dict[Hashable, _Tensor],
+    seed: object,
     how: dict[str, Any],
-) -> tuple[Plan, list[list[Any]], Any]:
+) -> tuple[Plan, list[list[_Tensor]], tf.Tensor | None]:
     if any(map(_rank, values)):
         pairs = enumerate(zip(values, program.slots, strict=True))
         if jagged := [i for i, (v, slot) in pairs if slot.target.is_uneven and is_uneven(v)]:
@@ -94,7 +96,7 @@ def call_on_tensors(
     return plan, views, tf.ensure_shape(next(outputs), [None]) if plan.skips else None
 
 
-def gather(value: Any, rows: Any, batch: Any) -> Any:
+def gather(value: _Tensor, rows: _Tensor, batch: _Tensor) -> _Tensor:
     """The `rows` of `value` if it is as long as `batch`, which a graph learns only as it runs."""
     if isinstance(value, tf.SparseTensor):
         raise TypeError('Decode(errors="skip") cannot drop rows of a sparse field. Make it dense.')
@@ -102,7 +104,7 @@ def gather(value: Any, rows: Any, batch: Any) -> Any:
     return tf.cond(_length(value) == _length(batch), lambda: tf.gather(value, rows), lambda: value)
 
 
-def _length(value: Any) -> Any:
+def _length(value: _Tensor) -> _Tensor:
     """-1 for a scalar, which a tensor of unknown rank may be."""
     if not is_tensor(value):
         return len(value)
@@ -115,11 +117,11 @@ def _eagerly(
     pipeline: Pipeline,
     program: Planner,
     leaves: Sequence[Leaf],
-    values: Sequence[Any],
-    switches: dict[Any, Any],
-    seed: Any,
+    values: Sequence[_Tensor],
+    switches: dict[Hashable, _Tensor],
+    seed: object,
     how: dict[str, Any],
-) -> tuple[Plan, list[list[Any]], Any]:
+) -> tuple[Plan, list[list[_Tensor]], tf.Tensor | None]:
     if seed is not None:
         words: Any = seed_words(seeding.as_words(seed).numpy())
     else:
@@ -135,7 +137,7 @@ def _eagerly(
     if not any(map(is_tensor, values)):
         return plan, views, rows
 
-    def tensor(output: Any, given: Any, spec: Spec, field: Field) -> Any:
+    def tensor(output: _Tensor, given: _Tensor, spec: Spec, field: Field) -> _Tensor:
         if not isinstance(output, list):
             return tf.convert_to_tensor(output)
         rank = _rank_out(spec, field, _rank(given) or 1)
@@ -149,7 +151,7 @@ def _eagerly(
     return plan, tensors, rows
 
 
-def _dense_unless_batched(values: Sequence[Any], slots: Sequence[Slot]) -> Sequence[Any]:
+def _dense_unless_batched(values: Sequence[_Tensor], slots: Sequence[Slot]) -> Sequence[_Tensor]:
     """A slice of `tf.ragged.constant` is still ragged, though its rows are all of one length."""
     layouts = [
         _layout(value) if is_tensor(value) else layout_of(as_value(value, slot, False))
@@ -158,7 +160,7 @@ def _dense_unless_batched(values: Sequence[Any], slots: Sequence[Slot]) -> Seque
     if is_batch(slots, layouts):
         return values
 
-    def dense(value: Any, slot: Slot) -> Any:
+    def dense(value: _Tensor, slot: Slot) -> _Tensor:
         result = value.to_tensor()
         problem = f"{field_name(slot.path)}: its rows differ in length. Give a rectangular array."
         whole = tf.debugging.Assert(tf.size(result) == tf.size(value.flat_values), [problem])
@@ -168,7 +170,7 @@ def _dense_unless_batched(values: Sequence[Any], slots: Sequence[Slot]) -> Seque
     return [dense(v, slot) if _rank(v) else v for v, slot in zip(values, slots, strict=True)]
 
 
-def _tensor(value: Any, slot: Slot) -> Any:
+def _tensor(value: _Tensor, slot: Slot) -> _Tensor:
     if isinstance(value, tf.RaggedTensor):
         return value
     if isinstance(value, tf.SparseTensor):
@@ -176,7 +178,7 @@ def _tensor(value: Any, slot: Slot) -> Any:
     return tf.convert_to_tensor(value if is_tensor(value) else as_value(value, slot, False))
 
 
-def _layout(tensor: Any) -> Layout:
+def _layout(tensor: _Tensor) -> Layout:
     shape = None if tensor.shape.rank is None else tuple(tensor.shape)
     return Layout(shape, np.dtype(tensor.dtype.as_numpy_dtype), _rank(tensor) > 0)
 
@@ -185,7 +187,7 @@ def _dtype(field: Field) -> tf.DType:
     return tf.string if field.dtype.kind == "O" else tf.as_dtype(field.written_dtype)
 
 
-def _rank(tensor: Any) -> int:
+def _rank(tensor: _Tensor) -> int:
     return tensor.ragged_rank if isinstance(tensor, tf.RaggedTensor) else 0
 
 
@@ -198,11 +200,13 @@ def _rank_out(spec: Spec, field: Field, rank: int) -> int:
     return max([rank, *(axis for axis, side in enumerate(shape) if side is None)])
 
 
-def _parts(tensor: Any) -> list[Any]:
+def _parts(tensor: _Tensor) -> list[_Tensor]:
     return [tensor.flat_values, *tensor.nested_row_splits] if _rank(tensor) else [tensor]
 
 
-def _shaped(outputs: Iterator[Any], shape: Sequence[int | None], rank: int, given: Any) -> Any:
+def _shaped(
+    outputs: Iterator[_Tensor], shape: Sequence[int | None], rank: int, given: _Tensor
+) -> _Tensor:
     """The next output. `ensure_shape` checks the shape, where `set_shape` would only claim it."""
     if not rank:
         return tf.ensure_shape(next(outputs), shape)

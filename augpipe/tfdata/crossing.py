@@ -13,7 +13,6 @@ import time
 import traceback
 from collections.abc import Sequence
 from types import TracebackType
-from typing import Any
 
 import tensorflow as tf
 
@@ -35,7 +34,7 @@ class _Gate:
         self.closed = False
         self.last_knock = 0.0
 
-    def __call__(self, job: bytes, *inputs: Any) -> Any:
+    def __call__(self, job: bytes, *inputs: object) -> object:
         thread = threading.get_ident()
         self.inside.add(thread)
         try:
@@ -135,7 +134,7 @@ def jobs_in(dataset: tf.data.Dataset) -> set[bytes]:
 
 
 def cross(
-    job: bytes, inputs: Sequence[Any], dtypes: Sequence[tf.DType], stateful: bool
+    job: bytes, inputs: Sequence[tf.Tensor], dtypes: Sequence[tf.DType], stateful: bool
 ) -> list[tf.Tensor]:
     inputs = [tf.constant(job), *inputs]
     if not PORTABLE:

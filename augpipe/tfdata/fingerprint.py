@@ -7,7 +7,6 @@ import inspect
 import sys
 import types
 from collections.abc import Hashable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ def fingerprint(transform: BaseTransform) -> tuple[str, str]:
     code, rest = hashlib.blake2b(digest_size=8), hashlib.blake2b(digest_size=8)
     seen: dict[Hashable, object] = {}
 
-    def add(value: Any, home: str | None, names: tuple[str, ...] = ()) -> None:
+    def add(value: object, home: str | None, names: tuple[str, ...] = ()) -> None:
         """`home` is the module whose functions count as code. `names` may be attributes."""
         value = _unwrapped(value)
         rest.update(_plain(value).encode())
@@ -61,7 +60,7 @@ def _is_users(module: str | None) -> bool:
     return "site-packages" not in file and "dist-packages" not in file
 
 
-def _parts(value: Any, names: tuple[str, ...]) -> list[Any]:
+def _parts(value: object, names: tuple[str, ...]) -> list[object]:
     """What a user's code can reach through `value`, other than plain data."""
     if isinstance(value, types.ModuleType):
         members = vars(value) if _is_users(value.__name__) else {}
@@ -82,7 +81,7 @@ def _parts(value: Any, names: tuple[str, ...]) -> list[Any]:
     )
 
 
-def _unwrapped(value: Any) -> Any:
+def _unwrapped(value: object) -> object:
     if isinstance(value, property):
         value = value.fget
     elif isinstance(value, functools.cached_property):
@@ -98,7 +97,7 @@ def _blocks(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _blocks(constant)
 
 
-def _plain(value: Any, depth: int = 8) -> str:
+def _plain(value: object, depth: int = 8) -> str:
     """Plain data as a text that is the same in every process. Anything else is left out."""
     if value is None or isinstance(value, int | float | complex | str | bytes | np.generic):
         return repr(value)

@@ -14,15 +14,17 @@ from augpipe.tfdata.crossing import cross
 _TENSOR = object()
 
 
-def decorator(out: Any, stateful: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def decorator(
+    out: object, stateful: bool
+) -> Callable[[Callable[..., object]], Callable[..., object]]:
     out = tf.nest.map_structure(_spec, out)
 
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(function: Callable[..., object]) -> Callable[..., object]:
         name = getattr(function, "__name__", repr(function))
 
         @tf.autograph.experimental.do_not_convert
         @functools.wraps(function)
-        def op(*args: Any, **kwargs: Any) -> Any:
+        def op(*args: object, **kwargs: object) -> object:
             leaves = tf.nest.flatten((args, kwargs))
             tensors = [tf.convert_to_tensor(leaf) for leaf in leaves if is_tensor(leaf)]
             rest = [_TENSOR if is_tensor(leaf) else leaf for leaf in leaves]
@@ -42,7 +44,7 @@ def decorator(out: Any, stateful: bool) -> Callable[[Callable[..., Any]], Callab
     return decorate
 
 
-def _spec(leaf: Any) -> tf.TensorSpec:
+def _spec(leaf: object) -> tf.TensorSpec:
     if isinstance(leaf, tf.TensorSpec):
         return leaf
     if isinstance(leaf, tf.DType):
@@ -56,7 +58,9 @@ def _spec(leaf: Any) -> tf.TensorSpec:
 class _Call:
     """A function with its arguments, in which `_TENSOR` marks the places of the op's inputs."""
 
-    def __init__(self, function: Callable[..., Any], name: str, arguments: Any, out: Any) -> None:
+    def __init__(
+        self, function: Callable[..., object], name: str, arguments: object, out: object
+    ) -> None:
         self.function, self.name, self.arguments, self.out = function, name, arguments, out
         self.leaves = tf.nest.flatten(arguments)
 
@@ -65,14 +69,14 @@ class _Call:
         shape = repr(tf.nest.map_structure(lambda _: 0, self.arguments))
         return id(self.function), id(self.out), shape, tuple(map(id, self.leaves))
 
-    def __call__(self, *inputs: Any) -> list[Any]:
+    def __call__(self, *inputs: object) -> list[np.ndarray]:
         # Inside `map` the inputs are the tensors' own memory, which a cache may share.
         arrays = iter([each.copy() if isinstance(each, np.ndarray) else each for each in inputs])
         leaves = [next(arrays) if leaf is _TENSOR else leaf for leaf in self.leaves]
         args, kwargs = tf.nest.pack_sequence_as(self.arguments, leaves)
         return self._results(self.function(*args, **kwargs), self.out, "the result")
 
-    def _results(self, value: Any, out: Any, place: str) -> list[Any]:
+    def _results(self, value: Any, out: Any, place: str) -> list[np.ndarray]:
         if isinstance(out, tf.TensorSpec):
             return [self._array(value, out, place)]
         keys: Sequence[Any] = sorted(out) if isinstance(out, dict) else range(len(out))
@@ -90,7 +94,7 @@ class _Call:
             for array in self._results(value[key], out[key], f"{place}[{key!r}]")
         ]
 
-    def _array(self, value: Any, spec: tf.TensorSpec, place: str) -> np.ndarray:
+    def _array(self, value: object, spec: tf.TensorSpec, place: str) -> np.ndarray:
         if value is None:
             raise ValueError(f"py_func {self.name}: {place} is None. Does it lack a return?")
         if (

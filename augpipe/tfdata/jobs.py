@@ -21,7 +21,7 @@ from augpipe.saving import json_format
 from augpipe.tfdata import ragged
 from augpipe.tfdata.fingerprint import fingerprint
 
-Job = Callable[..., Any]
+Job = Callable[..., object]
 
 FRESH, GIVEN, COUNTED, ANY_EPOCH, ONE_EPOCH = range(5)
 """The first word of an op's seed says how the call is seeded: by the system, by the words that
@@ -92,7 +92,7 @@ def become_worker() -> None:
     _worker.append(secrets.randbits(63))
 
 
-def _words(seed: np.ndarray) -> Any:
+def _words(seed: np.ndarray) -> tuple[int, ...] | None:
     mode = seed.item(0)
     if mode == FRESH:
         return None

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from augpipe.core.buffers import Array
 
 
-def unpack(inputs: Sequence[Any], ranks: Sequence[int]) -> list[Any]:
+def unpack(inputs: Sequence[Array], ranks: Sequence[int]) -> list[Array | list[Array]]:
     """One value for each field, from its flat values followed by `rank` arrays of splits."""
-    values, at = [], 0
+    values: list[Array | list[Array]] = []
+    at = 0
     for rank in ranks:
         flat, *splits = inputs[at : at + rank + 1]
         values.append(_samples(flat, splits) if rank else flat)
@@ -39,10 +39,10 @@ def _samples(flat: Array, splits: Sequence[Array]) -> list[Array]:
     return [each if len(each) else each.reshape(0, *full.shape[1:]) for each in samples]
 
 
-def pack(value: Any, rank: int) -> list[Array]:
+def pack(value: Array | list[Array], rank: int) -> list[Array]:
     if not rank:
-        return [np.stack(value) if type(value) is list else value]
-    if not len(value):
+        return [np.stack(value) if isinstance(value, list) else value]
+    if not isinstance(value, list) and not len(value):
         return [value.reshape(0, *value.shape[rank + 1 :]), *[np.zeros(1, np.int64)] * rank]
     tail = next((each for each in value if each.size), value[0]).shape[rank:]
     flat = np.concatenate([each.reshape(math.prod(each.shape[:rank]), *tail) for each in value])

@@ -11,7 +11,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -29,13 +28,13 @@ _seed_of: weakref.WeakKeyDictionary[tf.data.Dataset, tuple[int, ...]] = weakref.
 _KEEP_POSITIONS = {"_MapDataset", "_ParallelMapDataset", "_PrefetchDataset", "_OptionsDataset"}
 
 
-class _Numbered(tuple[Any, ...]):
+class _Numbered(tuple[int | tf.Tensor, ...]):
     """A seed that `seeded` made. Unlike a user's own, a service worker must make it its own."""
 
     mode: int
 
 
-def as_words(seed: Any) -> tf.Tensor:
+def as_words(seed: object) -> tf.Tensor:
     """A seed of ints and integer tensors as one int64 vector."""
     parts = []
     for part in seed if isinstance(seed, tuple | list) else (seed,):
@@ -86,11 +85,11 @@ def _has_parameter_servers() -> bool:
     return any(tf.DeviceSpec.from_string(device.name).job == "ps" for device in devices)
 
 
-def seed_input(pipeline: Pipeline, seed: Any) -> tf.Tensor:
+def seed_input(pipeline: Pipeline, seed: object) -> tf.Tensor:
     """The op's seed: one of the modes in `jobs`, and its words."""
     if isinstance(seed, np.random.Generator):
         # It is asked only once, while the graph is traced, so its words alone would never change.
-        words: Any = (*seed_words(seed), *_task())
+        words: tuple[int, ...] = (*seed_words(seed), *_task())
     elif seed is not None:
         mode = seed.mode if isinstance(seed, _Numbered) else jobs.GIVEN
         return as_words((mode, *(seed if isinstance(seed, tuple | list) else (seed,))))
@@ -102,7 +101,7 @@ def seed_input(pipeline: Pipeline, seed: Any) -> tf.Tensor:
 
 
 def seeded(
-    transform: Transform, seed: Any, epoch: int | None, num_parallel_calls: Any
+    transform: Transform, seed: object, epoch: int | None, num_parallel_calls: int | None
 ) -> Callable[[tf.data.Dataset], tf.data.Dataset]:
     words = seed_words(seed)
     if epoch is not None:
@@ -117,7 +116,7 @@ def seeded(
             _refuse_repeats(dataset, words)
 
         @tf.autograph.experimental.do_not_convert
-        def augment(number: tf.Tensor, sample: Any) -> Any:
+        def augment(number: tf.Tensor, sample: object) -> object:
             seed = _Numbered((*words, *task, number))
             seed.mode = jobs.ANY_EPOCH if epoch is None else jobs.ONE_EPOCH
             return transform(sample, seed=seed)
@@ -197,7 +196,9 @@ def _shardable(numbers: tf.data.Dataset) -> tf.data.Dataset:
     return numbers.batch(256).flat_map(read).repeat()
 
 
-def _random(first: Any, second: Any, fresh_each_pass: bool) -> tf.data.Dataset:
+def _random(
+    first: int | tf.Tensor, second: int | tf.Tensor, fresh_each_pass: bool
+) -> tf.data.Dataset:
     """`Dataset.random`, without the global seed that it mixes in."""
     settings = {"seed": first, "seed2": second, "output_types": [tf.int64], "output_shapes": [[]]}
     if fresh_each_pass:

@@ -14,10 +14,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from augpipe.core import params
 from augpipe.tfdata import loopback, py_func
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 _MOST_FAILED_STARTS = 3
 _PROGRAM = "from augpipe.tfdata.service import serve; serve()"
@@ -158,7 +161,7 @@ def _end_with_parent() -> None:
 
 def _start(
     dispatcher: str, imports: Sequence[str], host: str, port: int, trusted: bool
-) -> tuple[Any, int]:
+) -> tuple["tf.data.experimental.service.WorkerServer", int]:
     # A mistake shows at once, before the seconds that TensorFlow takes to load.
     _free_port(port)
     for module in imports:
@@ -221,7 +224,7 @@ class Service:
         """The process ids of the workers."""
         return [worker.process.pid for worker in self._workers]
 
-    def distribute(self, **options: Any) -> Callable[[Any], Any]:
+    def distribute(self, **options: object) -> "Callable[[tf.data.Dataset], tf.data.Dataset]":
         """For `dataset.apply`: run all that comes before it in the workers.
 
         `options` go to `tf.data.experimental.service.distribute`. By default the workers share
@@ -238,14 +241,14 @@ class Service:
         end = py_func(out=tf.TensorSpec([], tf.int64))(self._check_whole)
         as_written = tf.autograph.experimental.do_not_convert
 
-        def apply(dataset: Any) -> Any:
+        def apply(dataset: tf.data.Dataset) -> tf.data.Dataset:
             self._check()
             if tf.executing_eagerly():
                 self._try_jobs(dataset)
             remote = send(dataset)
             nothing = remote.take(0)
 
-            def one_pass(deaths: Any) -> Any:
+            def one_pass(deaths: tf.Tensor) -> tf.data.Dataset:
                 ending = tf.data.Dataset.from_tensors(deaths).map(end)
                 return remote.concatenate(ending.flat_map(as_written(lambda _: nothing)))
 
@@ -256,14 +259,14 @@ class Service:
 
         return apply
 
-    def _try_jobs(self, dataset: Any) -> None:
+    def _try_jobs(self, dataset: "tf.data.Dataset") -> None:
         """Raise now what the workers would raise later, where `ignore_errors` may swallow it."""
         import tensorflow as tf
 
         from augpipe.tfdata import crossing, jobs
 
         @tf.autograph.experimental.do_not_convert
-        def probe(text: Any) -> Any:
+        def probe(text: tf.Tensor) -> tf.Tensor:
             return crossing.cross(jobs.PROBE, [text], [tf.bool], stateful=True)[0]
 
         if texts := sorted(filter(jobs.holds_users_code, crossing.jobs_in(dataset))):

@@ -1,26 +1,26 @@
 """Ragged tensors whose objects differ in length, as polygons do. They cross padded with -1."""
 
-from typing import Any
-
 import tensorflow as tf
 
 from augpipe.core.spec import Field
 from augpipe.targets.objects.base import PADDING
 
 
-def is_uneven(value: Any) -> bool:
+def is_uneven(value: tf.Tensor | tf.RaggedTensor) -> bool:
     """Whether `[N,V,2]` or `[B,N,V,2]` is ragged along V."""
     return isinstance(value, tf.RaggedTensor) and value.ragged_rank >= value.shape.rank - 2 > 0
 
 
-def evened(value: Any) -> Any:
+def evened(value: tf.RaggedTensor) -> tf.Tensor | tf.RaggedTensor:
     padding = tf.cast(PADDING, value.dtype)
     if value.shape.rank == 3:
         return value.to_tensor(padding)
     return value.with_values(value.values.to_tensor(padding))
 
 
-def unevened(output: Any, given: Any, field: Field) -> Any:
+def unevened(
+    output: tf.Tensor | tf.RaggedTensor, given: tf.RaggedTensor, field: Field
+) -> tf.Tensor | tf.RaggedTensor:
     """`output` without its padding, unless `PadBoxes` asks for that or it holds no polygons."""
     if field.padded or not field.target.is_uneven:
         return output

@@ -25,7 +25,7 @@ Transforms: TypeAlias = Param[Sequence[Transform], tuple[Transform, ...]]
 _MOST_ORDERS = 720
 
 
-def read_transforms(value: Any) -> tuple[Transform, ...]:
+def read_transforms(value: object) -> tuple[Transform, ...]:
     if not params.is_sequence(value):
         raise TypeError(f"must be a list of transforms, got {value!r}.")
     for item in value:
@@ -36,13 +36,13 @@ def read_transforms(value: Any) -> tuple[Transform, ...]:
     return tuple(value)
 
 
-def _read_choices(value: Any) -> tuple[Transform, ...]:
+def _read_choices(value: object) -> tuple[Transform, ...]:
     if not (transforms := read_transforms(value)):
         raise ValueError("must hold at least one transform.")
     return transforms
 
 
-def _read_targets(value: Any) -> Any:
+def _read_targets(value: object) -> object:
     if value is None or isinstance(value, Target):
         return value
     if isinstance(value, Mapping):
@@ -55,7 +55,7 @@ def _read_targets(value: Any) -> Any:
     )
 
 
-def _read_seed(value: Any) -> Any:
+def _read_seed(value: object) -> int | tuple[int, ...] | None:
     if value is None:
         return None
     try:
@@ -237,7 +237,7 @@ def _set_like(whole: Compose, transforms: Sequence[Transform], p: float = 1) -> 
     return Compose(transforms, targets, seed=seed, fuse=fuse, p=p)
 
 
-def _joined(*sides: Any) -> Compose:
+def _joined(*sides: Transform | Sequence[Transform]) -> Compose:
     if not all(isinstance(side, Transform | list | tuple) for side in sides):
         return NotImplemented
     parts = [side if isinstance(side, Transform) else Compose(side) for side in sides]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ FileDtype: TypeAlias = Literal["uint8", "uint16", "int16", "float32"]
 GivenBackground: TypeAlias = int | Sequence[int] | Literal["auto"] | None
 
 
-def _read_background(value: Any) -> Background:
+def _read_background(value: object) -> Background:
     if value is None:
         return None
     if isinstance(value, str) and value == "auto":
@@ -82,7 +82,7 @@ def read_image(
     path: str | os.PathLike[str],
     channels: int = 3,
     *,
-    dtype: FileDtype | np.dtype[Any] | type = "uint8",
+    dtype: FileDtype | np.dtype | type = "uint8",
     orient: bool = True,
     background: GivenBackground = "auto",
 ) -> Array:

@@ -9,11 +9,12 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from augpipe.core import params
+from augpipe.core.buffers import Array
 from augpipe.core.matrix import scaling
 from augpipe.core.params import Interpolation, Rng, Size, Span
 from augpipe.core.spec import Spec, lacking
@@ -111,7 +112,7 @@ class Mosaic(Mixing):
             )
         return mosaics
 
-    def _layout(self, rng: Rng, batch: Batch, row: int, size: Any) -> list["_Tile"]:
+    def _layout(self, rng: Rng, batch: Batch, row: int, size: Sequence[int]) -> list["_Tile"]:
         others = [other for other in rng.permutation(batch.count)[:4] if other != row] or [row]
         sources, (height, width) = rng.permutation([row, *(others * 3)[:3]]).tolist(), size
         y, x = (min(max(round(params.uniform(rng, self.center) * s), 1), s - 1) for s in size)
@@ -149,7 +150,7 @@ class _Tile(NamedTuple):
     corner: tuple[int, int]
 
 
-def _areas(tiles: Sequence[_Tile]) -> Any:
+def _areas(tiles: Sequence[_Tile]) -> Array:
     return np.array([math.prod(tile.stretch.size) for tile in tiles])
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import ml_dtypes
 import numpy as np
@@ -207,6 +207,7 @@ class PadBoxes(_BoxOutput):
         return field.target.after_padding(field, self.max_vertices)
 
 
-def _formats(target: Any) -> tuple[str, ...]:
+def _formats(target: object) -> tuple[str, ...]:
+    assert dataclasses.is_dataclass(target)
     rules = (each.metadata["rule"] for each in dataclasses.fields(target) if each.name == "format")
     return next((rule.options for rule in rules), ())

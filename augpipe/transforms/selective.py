@@ -2,7 +2,7 @@
 
 import json
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias, cast
@@ -11,6 +11,7 @@ import numpy as np
 
 from augpipe.core import params
 from augpipe.core.base_transform import Among, Drawn, Where
+from augpipe.core.columns import Rows
 from augpipe.core.frozen import FrozenDict
 from augpipe.core.params import Param, Rng
 from augpipe.core.spec import Path, Spec
@@ -25,7 +26,7 @@ Key: TypeAlias = str | int
 _MOST_CASES = 100_000
 
 
-def _read_key(value: Any) -> Key:
+def _read_key(value: object) -> Key:
     if isinstance(value, str):
         return value
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
@@ -33,23 +34,23 @@ def _read_key(value: Any) -> Key:
     raise TypeError(f"must be a key or an index of the sample, got {value!r}.")
 
 
-def _read_keys(value: Any) -> tuple[Key, ...]:
+def _read_keys(value: object) -> tuple[Key, ...]:
     keys = tuple(map(_read_key, value if params.is_sequence(value) else [value]))
     if not keys:
         raise ValueError("must name at least one image.")
     return keys
 
 
-def _read_case(value: Any) -> Transform:
+def _read_case(value: object) -> Transform:
     if params.is_sequence(value):
         return Compose(value)
     return Compose([]) if value is None else read_transforms([value])[0]
 
 
-def _read_cases(value: Any) -> FrozenDict:
+def _read_cases(value: object) -> FrozenDict:
     if not isinstance(value, Mapping) and not params.is_sequence(value):
         raise TypeError(f"must be a dict from the field's values to transforms, got {value!r}.")
-    cases: dict[Any, Transform] = {}
+    cases: dict[Hashable, Transform] = {}
     for keys, case in value.items() if isinstance(value, Mapping) else enumerate(value):
         keys, case = (
             keys if isinstance(keys, tuple | range | frozenset) else [keys],
@@ -167,7 +168,7 @@ class Switch(Container):
     field: Param[Key, Key] = params.custom(_read_key)
     cases: Param[
         Mapping[Any, Transform | Sequence[Transform] | None] | Sequence[Transform],
-        Mapping[Any, Transform],
+        Mapping[Hashable, Transform],
     ] = params.custom(_read_cases)
     default: Param[Transform | Sequence[Transform] | None, Transform | None] = params.custom(
         lambda value: None if value is None else _read_case(value), default=None
@@ -183,7 +184,7 @@ class Switch(Container):
             return (self._choices[chosen[0]],)
         return [Where(chosen == index, self._choices[index]) for index in np.unique(chosen)]
 
-    def choose_cases(self, switches: Mapping[Any, np.ndarray], rows: Any) -> np.ndarray:
+    def choose_cases(self, switches: Mapping[Hashable, np.ndarray], rows: Rows) -> np.ndarray:
         values = switches[self.field][np.atleast_1d(rows)]
         places = self._by_text if values.dtype.kind in "OSU" else self._by_number
         if values.dtype.kind == "f":
@@ -196,12 +197,12 @@ class Switch(Container):
         return (*dict.fromkeys(self.cases.values()), self.default or Compose([]))
 
     @cached_property
-    def _places(self) -> dict[Any, int]:
+    def _places(self) -> dict[Hashable, int]:
         places = {case: place for place, case in enumerate(self._choices[:-1])}
         return {key: places[case] for key, case in self.cases.items()}
 
     @cached_property
-    def _by_text(self) -> dict[Any, int]:
+    def _by_text(self) -> dict[Hashable, int]:
         if not isinstance(first := next(iter(self.cases)), str):
             raise ValueError(
                 f"{self.field!r} holds texts, but the cases are for {first!r} and such."
@@ -209,7 +210,7 @@ class Switch(Container):
         return self._places | {key.encode(): place for key, place in self._places.items()}
 
     @cached_property
-    def _by_number(self) -> dict[Any, int]:
+    def _by_number(self) -> dict[Hashable, int]:
         """The keys of a JSON file are texts, so "3" stands for 3."""
         try:
             return {

@@ -1,8 +1,7 @@
 """Users' own functions as transforms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,16 +17,16 @@ from augpipe.engine.seeds import generator
 from augpipe.engine.transform import Transform
 
 
-def _read_function(value: Any) -> Any:
+def _read_function(value: object) -> object:
     if not callable(value):
         raise TypeError(f"must be a function fn(image, rng), got {value!r}.")
     return value
 
 
-def _read_shape(value: Any) -> tuple[int | None, ...] | None:
+def _read_shape(value: object) -> tuple[int | None, ...] | None:
     if value is None:
         return None
-    if isinstance(value, int) or len(value := list(value)) not in (2, 3):
+    if not isinstance(value, Iterable) or len(value := list(value)) not in (2, 3):
         raise ValueError(f"must be (height, width) or (height, width, channels), got {value!r}.")
     return tuple(
         None if side is None else params.read_number(side, 1, whole=True) for side in value
@@ -45,7 +44,7 @@ class Lambda(Transform):
     Example: `Lambda(lambda image, rng: image[..., ::-1])`
     """
 
-    fn: Param[Callable[[Array, Rng], Any], Callable[[Array, Rng], Any]] = params.custom(
+    fn: Param[Callable[[Array, Rng], object], Callable[[Array, Rng], object]] = params.custom(
         _read_function
     )
     shape: Param[Sequence[int | None] | None, tuple[int | None, ...] | None] = params.custom(

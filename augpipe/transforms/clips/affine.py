@@ -24,15 +24,16 @@ from augpipe.core.volume_steps import (
 from augpipe.render.opencv.noise import normal
 from augpipe.transforms.clips.volumetric import Interpolation3D, _Volumetric, extent_of
 
-Spans: TypeAlias = Param[float | Sequence[float | Sequence[float]], tuple[Any, ...]]
+_Ranges: TypeAlias = tuple[float, float] | tuple[tuple[float, float], ...]
+Spans: TypeAlias = Param[float | Sequence[float | Sequence[float]], _Ranges]
 """One range, held as a pair, or three of them."""
 
 
-def _one_or_three(span: Any) -> Callable[[Any], tuple[Any, ...]]:
+def _one_or_three(span: Any) -> Callable[[object], _Ranges]:
     """A reader of one range of the kind that `span` declares, or of one for each axis."""
     read_one = span.metadata["rule"].read
 
-    def read(value: Any) -> tuple[Any, ...]:
+    def read(value: object) -> _Ranges:
         if not params.is_sequence(value) or len(value) == 2:
             return read_one(value)
         if len(value) != 3:
@@ -69,10 +70,12 @@ class Affine3D(_Resampling):
         _one_or_three(params.span(low=1e-6, high=1e6, pair_only=True)), default=(1, 1)
     )
     translate: Spans = params.custom(_one_or_three(params.span(around=0)), default=0)
-    size: Param[int | Sequence[int] | None, Any] = params.size(default=None, axes=3)
+    size: Param[int | Sequence[int] | None, tuple[int, int, int] | None] = params.size(
+        default=None, axes=3
+    )
     spacing: Spacing = params.custom(read_spacing, default=(1, 1, 1))
 
-    def _output_extent(self, extent: Shape) -> Any:
+    def _output_extent(self, extent: Shape) -> Shape:
         return self.size or extent
 
     def may_overhang(self, spec: Spec) -> bool:

@@ -1,7 +1,6 @@
 """Cutting training patches out of a scan."""
 
 import math
-from typing import Any
 
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
@@ -43,7 +42,7 @@ class MaskCrop3D(_Volumetric):
 
     uses_rng = True
 
-    def _output_extent(self, extent: Shape) -> tuple[Any, ...]:
+    def _output_extent(self, extent: Shape) -> Shape:
         if not self.pad_if_needed:
             check_fits(self.size, extent, "Pass pad_if_needed=True, or resize first.")
         return tuple(side + 2 * more for side, more in zip(self.size, self.margin, strict=True))

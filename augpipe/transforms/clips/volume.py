@@ -6,13 +6,13 @@ Sizes are (depth, height, width), and the axes are numbered in that order.
 import itertools
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
-from augpipe.core.params import Border, Param, Rng, Span, WholeSpan
+from augpipe.core.params import Border, Rng, Span, WholeSpan
 from augpipe.core.spec import Shape, Spec
 from augpipe.core.steps import Erase, Frames, Placement, Step, SwapDepth, Warp
 from augpipe.core.target import Event
@@ -30,7 +30,7 @@ from augpipe.transforms.clips.volumetric import (
     read_axes,
     stretched,
 )
-from augpipe.transforms.effects.erasing import _read_fill
+from augpipe.transforms.effects.erasing import Fill, _read_fill
 from augpipe.transforms.geometry.crop import may_grow, may_lack
 
 
@@ -81,7 +81,7 @@ class RandomCrop3D(_Volumetric):
         return block(extent, starts, size, self.border)
 
 
-def _read_padding(value: Any) -> tuple[int, ...]:
+def _read_padding(value: object) -> tuple[int, ...]:
     sides = list(value) if params.is_sequence(value) else [value] * 3
     if len(sides) == 3:
         sides = [side for side in sides for _ in range(2)]
@@ -127,7 +127,7 @@ class PadTo3D(_Volumetric):
     position: Literal["center", "start", "random"] = params.choice(default="center", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    def _output_extent(self, extent: Shape) -> tuple[Any, ...]:
+    def _output_extent(self, extent: Shape) -> Shape:
         sides = zip(extent, self.size, self.multiple, strict=True)
         return tuple(side and -(-max(side, least) // step) * step for side, least, step in sides)
 
@@ -278,9 +278,7 @@ class CoarseDropout3D(Transform):
     depth: Span = params.span(default=(0.1, 0.2), low=0, high=1)
     height: Span = params.span(default=(0.1, 0.2), low=0, high=1)
     width: Span = params.span(default=(0.1, 0.2), low=0, high=1)
-    fill: Param[Literal["mean", "noise"] | float | Sequence[float] | None, Any] = params.custom(
-        _read_fill, default=None, kw_only=True
-    )
+    fill: Fill = params.custom(_read_fill, default=None, kw_only=True)
     erase_masks: bool = params.flag(default=False, kw_only=True)
 
     geometric = False

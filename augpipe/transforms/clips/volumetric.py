@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def extent_of(view: View) -> tuple[int, int, int]:
 
 
 def block(
-    extent: Sequence[int], starts: Sequence[int], size: Sequence[Any], border: Border = "constant"
+    extent: Sequence[int], starts: Sequence[int], size: Sequence[int], border: Border = "constant"
 ) -> list[Step]:
     """The steps that show the block of `size` at `starts`. It may reach outside."""
     (z, y, x), (depth, height, width) = starts, size
@@ -76,7 +76,7 @@ def check_fits(size: Sequence[int], extent: Shape, remedy: str) -> None:
             raise ValueError(f"the crop needs {needs} voxels, but the volume is {given}. {remedy}")
 
 
-def read_axes(value: Any) -> tuple[int, ...]:
+def read_axes(value: object) -> tuple[int, ...]:
     given = value if params.is_sequence(value) else (value,)
     axes = tuple(params.read_number(axis, 0, 2, whole=True) for axis in given)
     if not axes or len(set(axes)) < len(axes):

@@ -1,7 +1,7 @@
 """Domain adaptation: taking on the look of one of some reference pictures."""
 
-from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,16 +16,17 @@ from augpipe.engine.transform import Photometric
 from augpipe.render.opencv.colour import histograms
 from augpipe.transforms.colour.kernels import adaptation
 from augpipe.transforms.effects.lighting import TAKES
-from augpipe.transforms.effects.overlay import Pictures, as_picture, listed, read_pictures
+from augpipe.transforms.effects.overlay import Picture, Pictures, as_picture, listed, read_pictures
 
+_Reference = TypeVar("_Reference")
 Summary: TypeAlias = tuple[tuple[float, ...], ...]
-Summaries: TypeAlias = Param[Any, tuple[Summary, ...]]
+Summaries: TypeAlias = Param[Picture | Sequence[Picture | Summary], tuple[Summary, ...]]
 
 
-def _summaries(summarize: Callable[[Array], Array], fits: Callable[[Array], bool]) -> Any:
+def _summaries(summarize: Callable[[Array], Array], fits: Callable[[Array], bool]) -> Summaries:
     """A parameter that takes pictures, or the summaries that it holds of them."""
 
-    def read(value: Any) -> Summary:
+    def read(value: object) -> Summary:
         if not isinstance(value, tuple):
             pixels = as_picture(value)[..., :3]
             is_gray = (pixels == pixels[..., :1]).all()
@@ -39,7 +40,7 @@ def _summaries(summarize: Callable[[Array], Array], fits: Callable[[Array], bool
     return params.custom(lambda value: tuple(map(read, listed(value))))
 
 
-def _pick(rng: Rng, references: tuple[Any, ...]) -> Any:
+def _pick(rng: Rng, references: tuple[_Reference, ...]) -> _Reference:
     return references[params.between(rng, 0, len(references) - 1)]
 
 

@@ -1,7 +1,6 @@
 """Tints and casts, as a film, a lamp or a camera's processing gives them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -53,7 +52,7 @@ def _bezier(values: Array, shadows: Array, highlights: Array) -> Array:
 _read_shift = params.span(around=0, low=-1, high=1).metadata["rule"].read
 
 
-def _read_shifts(value: Any) -> Any:
+def _read_shifts(value: object) -> tuple[tuple[float, float], ...]:
     if params.is_sequence(value) and len(value) and all(map(params.is_sequence, value)):
         return tuple(map(_read_shift, value))
     if params.is_sequence(value) and len(value) != 2:
@@ -71,8 +70,8 @@ class ChannelShift(Photometric):
     Example: `ChannelShift(0.1)`
     """
 
-    shift: Param[float | Sequence[Any], tuple[tuple[float, float], ...]] = params.custom(
-        _read_shifts
+    shift: Param[float | Sequence[float | Sequence[float]], tuple[tuple[float, float], ...]] = (
+        params.custom(_read_shifts)
     )
 
     def draw(self, rng: Rng, view: View) -> Drawn:

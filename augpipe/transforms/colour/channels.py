@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -82,7 +81,7 @@ class ChannelDropout(Photometric):
         return spec
 
 
-def _read_channels(value: Any) -> tuple[int, ...]:
+def _read_channels(value: object) -> tuple[int, ...]:
     given = value if params.is_sequence(value) else (value,)
     channels = tuple(params.read_number(each, 0, whole=True) for each in given)
     if not channels or len(set(channels)) < len(channels):

@@ -1,7 +1,7 @@
 """Histology stains."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
 from augpipe.transforms.colour.kernels.stain import HEMATOXYLIN_EOSIN, restain
 
+_Stains: TypeAlias = str | tuple[tuple[float, ...], ...]
 
-def _read_stains(value: Any) -> Any:
+
+def _read_stains(value: object) -> _Stains:
     if isinstance(value, str) and value == "macenko":
         return value
     rows = value if params.is_sequence(value) else ()
@@ -37,7 +39,7 @@ class StainJitter(Photometric):
 
     factor: Span = params.span(default=0.2, around=1, low=0, high=5)
     shift: Span = params.span(default=0.05, around=0, low=-5, high=5)
-    stains: Param[Literal["macenko"] | Sequence[Sequence[float]], Any] = params.custom(
+    stains: Param[Literal["macenko"] | Sequence[Sequence[float]], _Stains] = params.custom(
         _read_stains, default=HEMATOXYLIN_EOSIN, kw_only=True
     )
     background: bool = params.flag(default=False, kw_only=True)

@@ -1,11 +1,11 @@
 """Blurs other than the Gaussian. All are centred by default, so the picture stays on its labels."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
-from augpipe.core.params import Rng, Span, WholeSpan
+from augpipe.core.params import Param, Rng, Span, WholeSpan
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
@@ -111,7 +111,9 @@ class AnisotropicBlur(_Blur):
     sigma_across: Span = params.span(low=0.01, high=50)
     degrees: Span = params.span(default=90, around=0)
     beta: Span = params.span(default=1, low=0.5, high=16, kw_only=True)
-    size: Any = params.span(default=None, low=1, high=255, whole=True, kw_only=True)
+    size: Param[int | Sequence[int] | None, tuple[int, int] | None] = params.span(
+        default=None, low=1, high=255, whole=True, kw_only=True
+    )
 
     def _validate(self) -> None:
         check_odd(*self.size or ())

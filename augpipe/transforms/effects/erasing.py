@@ -1,10 +1,11 @@
 """Covering rectangles."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal, TypeAlias
 
 from augpipe.core import columns, params
 from augpipe.core.base_transform import Drawn
+from augpipe.core.buffers import Array
 from augpipe.core.params import Param, Rng, Size, Span
 from augpipe.core.steps import Erase
 from augpipe.core.view import View
@@ -13,7 +14,12 @@ from augpipe.engine.transform import Transform
 _ATTEMPTS = 10
 
 
-def _read_fill(value: Any) -> Any:
+Fill: TypeAlias = Param[
+    Literal["mean", "noise"] | float | Sequence[float] | None, str | tuple[float, ...] | None
+]
+
+
+def _read_fill(value: object) -> str | tuple[float, ...] | None:
     if value is None or (isinstance(value, str) and value in ("mean", "noise")):
         return value
     try:
@@ -34,9 +40,7 @@ class _Erasing(Transform):
     hidden. With `erase_masks`, masks get their fill in the holes.
     """
 
-    fill: Param[Literal["mean", "noise"] | float | Sequence[float] | None, Any] = params.custom(
-        _read_fill, default=None, kw_only=True
-    )
+    fill: Fill = params.custom(_read_fill, default=None, kw_only=True)
     occlude: bool = params.flag(default=True, kw_only=True)
     erase_masks: bool = params.flag(default=False, kw_only=True)
 
@@ -46,7 +50,12 @@ class _Erasing(Transform):
     def needs_white(self) -> bool:
         return self.fill not in (None, "mean")
 
-    def _erase(self, rng: Rng, holes: Any, depths: Any = None) -> Erase:
+    def _erase(
+        self,
+        rng: Rng,
+        holes: Array | Sequence[Sequence[int]],
+        depths: Sequence[tuple[int, int]] | None = None,
+    ) -> Erase:
         seed = params.new_seed(rng) if self.fill == "noise" else None
         return Erase(holes, self.fill, self.occlude, self.erase_masks, seed, depths)
 

@@ -18,7 +18,7 @@ TAKES = (np.uint8, np.float32)
 Region: TypeAlias = Param[Sequence[float], tuple[float, ...]]
 
 
-def read_region(value: Any) -> tuple[float, ...]:
+def read_region(value: object) -> tuple[float, ...]:
     if params.is_sequence(value) and len(value) == 4:
         left, top, right, bottom = (params.read_number(edge, 0, 1) for edge in value)
         if left <= right and top <= bottom:
@@ -26,7 +26,7 @@ def read_region(value: Any) -> tuple[float, ...]:
     raise ValueError(f"must be (left, top, right, bottom) as shares of the sides, got {value!r}.")
 
 
-def read_colour(value: Any) -> tuple[float, ...]:
+def read_colour(value: object) -> tuple[float, ...]:
     values = value if params.is_sequence(value) else (value,)
     if len(values) not in (1, 3):
         raise ValueError(f"must be a gray or (red, green, blue), from 0 to 1. Got {value!r}.")

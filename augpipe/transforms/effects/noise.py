@@ -1,7 +1,7 @@
 """Noise that is not plain Gaussian."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -20,7 +20,7 @@ Named: TypeAlias = Literal["uniform", "laplace", "normal"]
 _TAKES = (np.uint8, np.float32)
 
 
-def _read_law(value: Any) -> kernels.Law:
+def _read_law(value: object) -> kernels.Law:
     if isinstance(value, str) and value in get_args(Named):
         return value
     if params.is_sequence(value) and len(value) == 2:

@@ -1,7 +1,7 @@
 """Pasting pictures and text."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import PIL.Image
@@ -19,10 +19,11 @@ from augpipe.transforms.effects.lighting import TAKES, Region, read_colour, read
 from augpipe.transforms.kernels import assets
 from augpipe.transforms.kernels.layers import paste, stamp
 
-Pictures: TypeAlias = Param[Any, tuple[bytes, ...]]
+Picture: TypeAlias = Array | PIL.Image.Image | bytes
+Pictures: TypeAlias = Param[Picture | Sequence[Picture], tuple[bytes, ...]]
 
 
-def listed(value: Any) -> Sequence[Any]:
+def listed(value: object) -> Sequence[object]:
     """One picture or text, or a list of them, as a list."""
     if isinstance(value, np.ndarray) or not params.is_sequence(value):
         return [value]
@@ -31,7 +32,7 @@ def listed(value: Any) -> Sequence[Any]:
     return value
 
 
-def as_picture(value: Any) -> Array:
+def as_picture(value: object) -> Array:
     """An array, a Pillow image or an encoded file, as `[H, W, C]` uint8."""
     if isinstance(value, bytes):
         try:
@@ -59,7 +60,7 @@ def as_picture(value: Any) -> Array:
     return Levels.full(np.dtype(np.uint8)).from_unit(Levels.full(pixels.dtype).to_unit(pixels))
 
 
-def read_pictures(value: Any) -> tuple[bytes, ...]:
+def read_pictures(value: object) -> tuple[bytes, ...]:
     """Encoded files, which JSON can hold. Those that come encoded are checked and kept."""
     pairs = ((each, as_picture(each)) for each in listed(value))
     return tuple(
@@ -107,7 +108,7 @@ class Overlay(Photometric):
         top, left = _corner(rng, view, self.region, (height, width))
         opacity = params.uniform(rng, self.opacity)
         if opacity == 1 and (self.occlude or self.erase_masks):
-            holes: Any = [(top, left, top + height, left + width)]
+            holes: Array | list[tuple[int, ...]] = [(top, left, top + height, left + width)]
             if channels == 4:
                 holes = np.zeros(view.size, bool)
                 holes[top : top + height, left : left + width] = picture[..., 3] == 255
@@ -115,13 +116,14 @@ class Overlay(Photometric):
         yield Kernel(paste, takes=TAKES, picture=picture, top=top, left=left, opacity=opacity)
 
 
-def _read_texts(value: Any) -> tuple[str, ...]:
-    if not all(isinstance(each, str) for each in listed(value)):
+def _read_texts(value: object) -> tuple[str, ...]:
+    texts = tuple(each for each in listed(value) if isinstance(each, str))
+    if len(texts) < len(listed(value)):
         raise TypeError(f"must be a string or a list of strings, got {value!r}.")
-    return tuple(listed(value))
+    return texts
 
 
-def _read_font(value: Any) -> bytes | None:
+def _read_font(value: object) -> bytes | None:
     if not isinstance(value, bytes | None):
         raise TypeError(f"must be a font file's bytes, got {value!r}. Use Path(...).read_bytes().")
     try:

@@ -1,7 +1,7 @@
 """Crops and padding. All of these copy pixels exactly."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
 
-Padding: TypeAlias = Param[int | Sequence[Any], tuple[int, int, int, int]]
+Padding: TypeAlias = Param[int | Sequence[int | Sequence[int]], tuple[int, int, int, int]]
 Anchor: TypeAlias = Literal["center", "top_left", "top_right", "bottom_left", "bottom_right"]
 Position: TypeAlias = Literal[Anchor, "random"]
 
@@ -61,7 +61,7 @@ def may_grow(size: Sequence[int], multiple: Sequence[int], extent: Shape) -> boo
     return may_lack(size, extent) or any(uneven)
 
 
-def _read_padding(value: Any) -> tuple[int, ...]:
+def _read_padding(value: object) -> tuple[int, ...]:
     sides = list(value) if params.is_sequence(value) else [value, value]
     if len(sides) == 2:
         sides = [
@@ -74,7 +74,7 @@ def _read_padding(value: Any) -> tuple[int, ...]:
     return tuple(params.read_number(side, 0, whole=True) for side in sides)
 
 
-def _grown(padding: Sequence[int], height: Dim, width: Dim) -> tuple[Any, Any]:
+def _grown(padding: Sequence[int], height: Dim, width: Dim) -> tuple[Dim, Dim]:
     top, bottom, left, right = padding
     return (
         None if height is None else height + top + bottom,
@@ -242,7 +242,7 @@ class PadTo(Reframing):
     uses_rng = False
     draws_columns = True
 
-    def output_size(self, height: Dim, width: Dim) -> tuple[Any, Any]:
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         sides = zip((height, width), self.size, self.multiple, strict=True)
         height, width = (
             None if side is None else -(-columns.most(side, least) // step) * step

@@ -1,12 +1,13 @@
 """Flips, turns and other warps of the whole picture."""
 
 import math
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 from augpipe.core import columns, params
 from augpipe.core import matrix as mx
 from augpipe.core.base_transform import Drawn
-from augpipe.core.params import Border, Interpolation, Rng, Span, WholeSpan
+from augpipe.core.params import Border, Interpolation, Param, Rng, Span, WholeSpan
 from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Displace, Warp
 from augpipe.core.target import Event
@@ -149,8 +150,12 @@ class Affine(_Warping):
     scale: Span = params.span(default=(1, 1), low=1e-6, pair_only=True, kw_only=True)
     translate: Span = params.span(default=0, around=0, kw_only=True)
     shear: Span = params.span(default=0, around=0, low=-89, high=89, kw_only=True)
-    scale_y: Any = params.span(default=None, low=1e-6, pair_only=True, kw_only=True)
-    translate_y: Any = params.span(default=None, around=0, kw_only=True)
+    scale_y: Param[Sequence[float] | None, tuple[float, float] | None] = params.span(
+        default=None, low=1e-6, pair_only=True, kw_only=True
+    )
+    translate_y: Param[float | Sequence[float] | None, tuple[float, float] | None] = params.span(
+        default=None, around=0, kw_only=True
+    )
     shear_y: Span = params.span(default=0, around=0, low=-89, high=89, kw_only=True)
     pixels: bool = params.flag(default=False, kw_only=True)
     shear_last: bool = params.flag(default=False, kw_only=True)

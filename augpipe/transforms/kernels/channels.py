@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
 
 import cv2
 import numpy as np
@@ -23,7 +22,7 @@ def on_rgb(kernel: Callable[..., Array]) -> Callable[..., Array]:
     """Lets an RGB kernel meet a count that only the draw tells. Gray gets the result's gray."""
 
     @wraps(kernel)
-    def run(pixels: Array, *args: Any, **params: Any) -> Array:
+    def run(pixels: Array, *args: object, **params: object) -> Array:
         if pixels.shape[2] == 1:
             result = kernel(gray_to_rgb(pixels), *args, **params)
             return with_channels(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias, cast
+from typing import Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -60,13 +60,16 @@ _STYLES = {
 }
 
 
-def _read_operations(value: Any) -> tuple[str, ...]:
+_Option = TypeVar("_Option")
+
+
+def _read_operations(value: object) -> tuple[str, ...]:
     if not params.is_sequence(value) or not len(value) or any(v not in OPERATIONS for v in value):
         raise ValueError(f"must be a list of names from {', '.join(OPERATIONS)}. Got {value!r}.")
     return tuple(map(str, value))
 
 
-def _pick(rng: Rng, options: Sequence[Any]) -> Any:
+def _pick(rng: Rng, options: Sequence[_Option]) -> _Option:
     return options[int(rng.random() * len(options))]
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import cv2
 import numpy as np
@@ -38,7 +37,7 @@ def _squared_distance(size: Sequence[int], place: Sequence[float], unit: float) 
 
 
 def illuminate(
-    pixels: Array, pattern: Callable[..., Array], gain: float, contrast: float, **layout: Any
+    pixels: Array, pattern: Callable[..., Array], gain: float, contrast: float, **layout: object
 ) -> Array:
     cover = enlarged(pattern(size=pixels.shape, **layout), pixels)
     mean = float(np.mean(channel_means(pixels))) / white_of(pixels) if contrast else 0
