@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -176,6 +176,28 @@ def split_names(split: Location | Iterable[str]) -> list[tuple[str, str]]:
     if not names:
         raise ValueError(f"the split {split} names no picture.")
     return names
+
+
+def chosen(
+    split: Location | Iterable[str] | None, files: Collection[str], folder: str
+) -> list[str]:
+    """Those of the stems in `files` that `split` names, or all of them."""
+    names = [("", name) for name in files] if split is None else split_names(split)
+    for place, name in names:
+        if name not in files:
+            raise ValueError(f"{place}: {folder} has no label file for {name!r}.")
+    return [name for _, name in names]
+
+
+def refuse_unlabelled(pictures: dict[str, list[str]], paths: Iterable[str], folder: str) -> None:
+    """An image without a label file may have no objects, or may not have been labelled yet."""
+    used = {spelling(os.path.normpath(path)) for path in paths}
+    everything = (path for each in pictures.values() for path in each)
+    if bare := [path for path in everything if spelling(os.path.normpath(path)) not in used]:
+        raise ValueError(
+            f"{folder} has no file for {len(bare):,} image(s): {some(bare)}. To leave them out, "
+            "pass the names of the label files, without their extensions, as split=[...]."
+        )
 
 
 def class_name(name: object) -> str:

@@ -19,6 +19,12 @@ def is_split(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
 
 
+def are_same(first: str, second: str) -> bool:
+    """Whether two words name one split, as "val" and "Validation" do."""
+    first, second = (re.sub("ing$|id(ation)?$", "", each.lower()) for each in (first, second))
+    return first == second
+
+
 def are_splits(names: Collection[str]) -> bool:
     """One "train" among other names is a vehicle, and "seg_train" with "seg_test" are splits."""
     count = sum(map(is_split, names))

@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 
 from augpipe.core.buffers import Array
@@ -20,6 +21,7 @@ from augpipe.datasets.table import Table, grouped
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.instance_masks import InstanceMasks
 from augpipe.targets.objects.keypoints import Keypoints
+from augpipe.targets.objects.oriented_boxes import OrientedBoxes
 from augpipe.targets.objects.per_box import PerBox
 from augpipe.targets.objects.polygons import Polygons
 from augpipe.targets.pixels.image import Image
@@ -35,6 +37,7 @@ def coco(
     masks: bool = False,
     keypoints: bool = False,
     polygons: bool = False,
+    oriented: bool = False,
     crowds: bool = True,
     classes: Iterable[str] | None = None,
     flip_pairs: Pairs | None = None,
@@ -46,7 +49,11 @@ def coco(
     of all the export's splits from 0, in the order of their ids, unless `classes` lists their
     names. `crowds=False` leaves out the objects marked `iscrowd`. `flip_pairs` gives the keypoints
     that change places in a mirror, if their names do not. `orient` must be what `Decode` is given.
+    With `oriented`, `"bbox"` holds rotated boxes as `corners`: CVAT's rectangles with their
+    `rotation`, or the smallest rectangle around a segmentation.
     """
+    if oriented and (masks or polygons):
+        raise ValueError("oriented=True gives rotated boxes in place of masks and polygons.")
     source, folder = finding.absolute(annotations), finding.folder(images)
     if masks:
         coco_segmentation.mask_codec()
@@ -65,13 +72,15 @@ def coco(
     with finding.reading(source):
         if masks or polygons:
             pictures.measure(orient)
-        objects = _Objects(pictures, categories, points, masks, polygons, crowds)
+        objects = _Objects(pictures, categories, points, masks, polygons, crowds, oriented)
         # Each annotation is let go once it is read, which makes room for its packed form.
         each_entry(entries, "annotation", objects.add)
         columns = objects.columns()
 
     boxes = Boxes("xyxy", rule="mask" if masks or polygons else "corners")
     fields = {"bbox": boxes, "label": PerBox(), "iscrowd": PerBox()}
+    if oriented:
+        fields["bbox"] = OrientedBoxes("corners")
     if masks:
         fields["masks"] = InstanceMasks()
     if points:
@@ -230,11 +239,13 @@ class _Objects:
         masks: bool,
         polygons: bool,
         crowds: bool,
+        oriented: bool,
     ) -> None:
         self._rows, self._categories, self._keeps_crowds = pictures.rows, categories, crowds
         self._sizes: Sequence[Any] = pictures.sizes
         self.owners, self._labels, self._crowds = array("q"), array("i"), array("b")
         self._boxes, self._points = array("f"), points
+        self._corners = array("f") if oriented else None
         self._masks: list[bytes] | None = [] if masks else None
         self.outlines: list[bytes] | None = [] if polygons else None
 
@@ -242,7 +253,7 @@ class _Objects:
         if (row := self._rows.get(as_id(entry["image_id"]))) is None:
             raise ValueError(f"no image has its image_id, {entry['image_id']!r}.")
         if "segments_info" in entry:
-            raise ValueError("COCO's panoptic format is not read. Give the file of instances.")
+            raise ValueError("this is COCO's panoptic format. Open it with coco_panoptic.")
         label = self._categories.label(entry["category_id"])
         if (crowd := as_id(entry.get("iscrowd") or 0)) not in (0, 1):
             raise ValueError(f"iscrowd must be 0 or 1, got {crowd!r}.")
@@ -252,6 +263,11 @@ class _Objects:
         attributes = entry.get("attributes")
         degrees = float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
         self._boxes.extend(around_turned(box, degrees) if degrees and not shape else box)
+        if self._corners is not None:
+            parts = None if degrees else coco_segmentation.shape_of(shape)
+            self._corners.extend(
+                _rectangle_around(parts) if parts else turned_corners(box, degrees)
+            )
         self.owners.append(row)
         self._labels.append(label)
         self._crowds.append(crowd == 1)
@@ -273,6 +289,8 @@ class _Objects:
         }
         sides = np.array([(size or (np.inf, np.inf))[::-1] for size in self._sizes], float)
         _check_format(columns["bbox"], sides[np.asarray(self.owners, np.int64)])
+        if self._corners is not None:
+            columns["bbox"] = np.asarray(self._corners).reshape(-1, 4, 2)
         if self._masks is not None:
             columns["masks"] = np.array(self._masks, object)
         if self._points:
@@ -299,6 +317,17 @@ def _box(entry: Entry) -> tuple[float, float, float, float]:
         elif not (left or top or width or height):
             raise ValueError("its bbox is missing or all zeros, and it has no segmentation.")
     return left, top, left + width, top + height
+
+
+def _rectangle_around(shape: coco_segmentation.Shape) -> list[float]:
+    """Four corners stay as they are. Other shapes give the smallest rectangle around them."""
+    if isinstance(shape, dict):
+        points = np.frombuffer(coco_segmentation.outline(shape, tuple(shape["size"])), np.float32)
+    else:
+        points = np.concatenate(shape).astype(np.float32)
+    if len(points) != 8:
+        points = cv2.boxPoints(cv2.minAreaRect(points.reshape(-1, 2)))
+    return points.ravel().tolist()
 
 
 def _check_format(boxes: Array, sides: Array) -> None:

@@ -1,4 +1,4 @@
-"""Formats that no reader takes. They are refused by name, with what to do."""
+"""Formats that a reader was not made for. They are refused by name, with what to do."""
 
 import itertools
 import os
@@ -6,10 +6,7 @@ import re
 from collections.abc import Iterator
 
 _EXPORT = "Export or convert the labels to COCO, Pascal VOC or YOLO."
-DOTA = (
-    "DOTA's labelTxt format, which is not read. Convert it to YOLO's rotated boxes, with rows of "
-    "'class x1 y1 ... x4 y4' in 0..1, and open that with yolo(..., oriented=True)."
-)
+DOTA = "DOTA's labelTxt format. Open it with ap.datasets.dota."
 _IMAGES = {
     (".dcm", ".dicom"): "a DICOM file, which is not read. Convert it to 16-bit PNG or TIFF, or "
     "read it with pydicom and pass the array to the pipeline.",
@@ -25,8 +22,8 @@ _IMAGES = {
 """What a file is, by the endings of its name."""
 IMAGES = tuple(ending for endings in _IMAGES for ending in endings)
 _BY_NAME = {
-    r"\.(tfrecords?|tfrec|record)(-\d+-of-\d+)?(\.gz)?$|-\d{5}-of-\d{5}$": "a TFRecord file, which "
-    "is not read. Parse it with tf.data.TFRecordDataset, and map the pipeline over that.",
+    r"\.(tfrecords?|tfrec|record)(-\d+-of-\d+)?(\.gz)?$|-\d{5}-of-\d{5}$": "a TFRecord file. "
+    "Open it with ap.datasets.tfrecords.",
     r"labeltxt[^/]*/[^/]*\.txt$": f"in {DOTA}",
     r"\.np[yz]$": "a NumPy file, which is not read. Load it with numpy.load, and pass the array "
     "to the pipeline.",
@@ -35,7 +32,6 @@ _BY_CONTENT = {
     rb"(?s)<annotations>.*<(version|meta|image|track)\b": "CVAT's own XML",
     rb'(?s)\A\W*\[.*"(from_name|rectanglelabels|polygonlabels|result)"\s*:': "Label Studio's JSON",
     rb'(?s)\A\W*\[.*"coordinates"\s*:\s*\{': "CreateML's JSON",
-    rb'"shapes"\s*:\s*\[': "LabelMe's JSON",
     rb'"shape_attributes"\s*:': "the VGG Image Annotator's JSON",
 }
 _MOST_FILES, _MOST_PER_FOLDER, _START = 200, 10, 65536
@@ -73,4 +69,6 @@ def _described(path: str) -> str | None:
             start = file.read(_START)
         tools = (tool for pattern, tool in _BY_CONTENT.items() if re.search(pattern, start))
         found += [f"{tool}, which is not read. {_EXPORT}" for tool in tools]
+        if re.search(rb'"shapes"\s*:\s*\[', start):
+            found.append("LabelMe's JSON. Open its folder with ap.datasets.labelme.")
     return found[0] if found else None
