@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import augpipe as ap
 from augpipe.cli import pipelines
+from augpipe.core.target import ClipKind, ImageKind
 from augpipe.datasets import Samples, finding
 from augpipe.datasets.formats import foreign, yolo_layout
 from augpipe.targets.target import Target
@@ -128,7 +129,9 @@ def _guessed(paths: list[Path], aug: ap.Transform) -> str:
         return "pairs"
     loose = any(entry.name.lower().endswith(finding.PICTURES) for entry in entries)
     # A pipeline that needs boxes or masks gets stand-ins, which only bare pictures have.
-    fits = not any(each.has_place and not each.is_image for each in pipelines.targets_of(aug))
+    fits = not any(
+        each.has_place and not isinstance(each, ImageKind) for each in pipelines.targets_of(aug)
+    )
     sorted_in = len(paths) == 1 and not loose and sum(entry.is_dir() for entry in entries) > 1
     return "folders" if sorted_in and fits else "images"
 
@@ -174,7 +177,11 @@ def _bare(aug: ap.Transform, places: list[Path]) -> Inputs:
 
 
 def _takes_file(target: Target) -> bool:
-    return target.is_image and not target.has_frames and getattr(target, "scale", 1) == 1
+    return (
+        isinstance(target, ImageKind)
+        and not isinstance(target, ClipKind)
+        and target.size_ratio == 1
+    )
 
 
 def _alone(targets: Any, file: Path) -> Any:
@@ -184,13 +191,13 @@ def _alone(targets: Any, file: Path) -> Any:
 def _with_stand_ins(aug: ap.Transform, file: Path) -> Any:
     """Where fields differ in scale, the finest gets about the file's size."""
     picture = ap.read_image(file, orient=_decoder(aug).orient)
-    scales = {1, *(getattr(each, "scale", 1) for each in pipelines.targets_of(aug))}
+    scales = {1, *(each.size_ratio for each in pipelines.targets_of(aug))}
     unit = round(1 / min(scales))
     size = [max(int(side / max(scales) / unit), 1) * unit for side in picture.shape[:2]]
 
     def field(target: Target) -> Any:
-        height, width = (round(side * getattr(target, "scale", 1)) for side in size)
-        if target.has_frames or not target.is_image:
+        height, width = (round(side * target.size_ratio) for side in size)
+        if isinstance(target, ClipKind) or not isinstance(target, ImageKind):
             return target.stand_in((height, width))
         return file if len(scales) == 1 else ap.Resize((height, width))(picture)
 

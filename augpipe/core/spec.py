@@ -4,26 +4,34 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from augpipe.core.errors import Refusal, located
 from augpipe.core.levels import Levels
 from augpipe.core.reader import Reader
-from augpipe.core.target import Effect, Event
+from augpipe.core.target import (
+    Declaration,
+    Effect,
+    Event,
+    ImageKind,
+    MaskKind,
+    ObjectKind,
+    PixelKind,
+)
 
 Dim: TypeAlias = int | None
 Shape: TypeAlias = tuple[Dim, ...]
 Path: TypeAlias = tuple[Hashable, ...]
 """The keys and indices that lead to a field of a sample."""
+_Kind = TypeVar("_Kind", bound=Declaration)
 
 
 @dataclass(frozen=True)
 class Field:
     name: str
-    target: Any
-    """A `Declaration`, and to the packages above this one a `Target`."""
+    target: Declaration
     dtype: np.dtype
     tail: Shape
     """The axes after the batch, the rows, the frames, the height and the width."""
@@ -42,6 +50,11 @@ class Field:
     """A 16-bit float type that it is rounded to as it is written out. Until then it is float32."""
     planar: bool = False
     """Whether it is written out with its channels first."""
+
+    def target_as(self, kind: type[_Kind]) -> _Kind:
+        """The target, which the caller knows to be of `kind`."""
+        assert isinstance(self.target, kind)
+        return self.target
 
     @cached_property
     def reformed(self) -> bool:
@@ -110,7 +123,9 @@ class Spec:
         return len(self.images) < len(self.image_places)
 
     def _shows(self, field: Field) -> bool:
-        return field.target.is_image and (self.only is None or field.path in self.only)
+        return isinstance(field.target, ImageKind) and (
+            self.only is None or field.path in self.only
+        )
 
     @cached_property
     def grid(self) -> int:
@@ -119,7 +134,9 @@ class Spec:
 
     @cached_property
     def image_places(self) -> list[int]:
-        return [index for index, field in enumerate(self.fields) if field.target.is_image]
+        return [
+            index for index, field in enumerate(self.fields) if isinstance(field.target, ImageKind)
+        ]
 
     @cached_property
     def bulky_places(self) -> list[int]:
@@ -127,7 +144,7 @@ class Spec:
         return [
             index
             for index, field in enumerate(self.fields)
-            if field.target.has_pixels
+            if isinstance(field.target, PixelKind)
             and field.owner is None
             and (self.frames or field.target.size_ratio > 1 or (field.channels or 1) > 4)
         ]
@@ -140,7 +157,9 @@ class Spec:
     @property
     def annotations(self) -> list[Field]:
         """The fields that lie in the picture, and are no images themselves."""
-        return [f for f in self.fields if f.target.has_place and not f.target.is_image]
+        return [
+            f for f in self.fields if f.target.has_place and not isinstance(f.target, ImageKind)
+        ]
 
     def changed(self, change: Callable[[Field], Field]) -> "Spec":
         return replace(self, fields=tuple(map(change, self.fields)))
@@ -166,11 +185,11 @@ class Spec:
                     raise located(error, field.name, transform) from None
 
     def require_boxes(self) -> None:
-        if not any(field.target.gives_boxes for field in self.fields):
+        if not any(isinstance(field.target, ObjectKind) for field in self.fields):
             raise lacking("Boxes")
 
     def require_mask(self) -> None:
-        if not any(field.target.gives_mask for field in self.fields):
+        if not any(isinstance(field.target, MaskKind) for field in self.fields):
             raise lacking("Mask", "InstanceMasks")
 
     def size_of(self, field: Field) -> Shape:
@@ -178,7 +197,7 @@ class Spec:
 
     def shape(self, field: Field) -> Shape:
         rows = () if field.owner is None else (self.fields[field.owner].rows,)
-        plane = (*self.frames, *self.size_of(field)) if field.target.has_pixels else ()
+        plane = (*self.frames, *self.size_of(field)) if isinstance(field.target, PixelKind) else ()
         if field.planar:
             return (*self.batch, field.channels, *plane)
         frames = self.frames if field.target.has_frame_axis else ()
@@ -190,7 +209,7 @@ class Spec:
             return False
         if field.owner is not None and not self.fields[field.owner].padded:
             return True
-        if field.target.has_pixels:
+        if isinstance(field.target, PixelKind):
             return None in (*self.frames, *self.size)
         if field.target.has_frame_axis:
             return None in (*self.frames, *(field.tail if field.owner is None else ()))
@@ -242,7 +261,7 @@ def _join(first: Field, second: Field, name: str) -> Field:
         "order of axes": lambda field: field.planar,
         "rank": lambda field: len(field.tail),
         "value range": lambda field: field.levels and field.levels._replace(fill=()),
-        "box format": lambda field: getattr(field.target, "format", None),
+        "box format": lambda field: field.target.coordinate_format,
         "padding": lambda field: field.padded and field.rows,
     }
     for aspect, of in aspects.items():

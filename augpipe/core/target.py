@@ -1,10 +1,28 @@
-"""What the rest of augpipe may know about a target. The kinds themselves are in `targets`."""
+"""The protocol between the engine and the targets, and the kinds that a target can be of.
+
+There are four families: pixels, objects, points and scalars. Code outside `augpipe.targets` tests
+for a kind with `isinstance`, and never for a class such as `Boxes`.
+"""
+
+from __future__ import annotations
 
 import enum
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
+import numpy as np
+
+from augpipe.core.buffers import Array
 from augpipe.core.frozen import Frozen
+from augpipe.core.levels import Levels
+from augpipe.core.reader import Reader
+
+if TYPE_CHECKING:
+    from augpipe.core.spec import Field, Shape, Spec
+
+
+Output: TypeAlias = Array | list[Array]
+"""A field as it leaves a pipeline. A ragged batch is a list."""
 
 
 class Event(enum.Enum):
@@ -41,24 +59,34 @@ BORDER_EFFECTS = {
 
 
 class Declaration(Frozen):
-    """The traits of a kind of target, which other packages go by instead of its class."""
+    """What planning may ask of any target. `targets.target.Target` adds what runs on values."""
 
-    is_image: ClassVar[bool] = False
-    """Whether colour steps apply to it."""
-    has_pixels: ClassVar[bool] = False
-    """Whether it has the picture's height and width."""
-    has_frames: ClassVar[bool] = False
-    """Whether it gives the sample a leading axis of frames or slices."""
     has_place: ClassVar[bool] = True
-    """Whether it lies somewhere in the picture, so that geometry concerns it."""
-    gives_boxes: ClassVar[bool] = False
-    """Whether its rows are objects, which `view.boxes` shows and other fields can follow."""
-    gives_mask: ClassVar[bool] = False
-    """Whether `view.mask` can show it."""
+    """Whether geometry changes it."""
+    yields_rows: ClassVar[bool] = False
+    """Whether it follows the rows of the boxes beside it, and owns its rows if there are none."""
+    vertex_padding: ClassVar[int | None] = None
+    """The value that pads objects of different lengths, if they may differ."""
+    opening_rank: ClassVar[int] = 2
+    """Fields open in this order. The first says whether this is a batch, and gives the size."""
+
+    # SHIMS
+    is_image = property(lambda self: isinstance(self, ImageKind))
+    has_pixels = property(lambda self: isinstance(self, PixelKind))
+    gives_size = property(lambda self: isinstance(self, PlaneKind))
+    has_frames = property(lambda self: isinstance(self, ClipKind))
+    gives_mask = property(lambda self: isinstance(self, MaskKind))
+    gives_shape = property(lambda self: isinstance(self, ShapeKind))
+    gives_boxes = property(lambda self: isinstance(self, ObjectKind))
+    per_sample = property(lambda self: isinstance(self, ScalarKind))
+    is_class = property(lambda self: isinstance(self, LabelKind))
+    is_uneven = property(lambda self: self.vertex_padding is not None)
+    takes_text = property(lambda self: type(self).__name__ == "PerBox")
+    # END
 
     @property
     def size_ratio(self) -> Fraction | int:
-        """Its height and width, as a multiple of the picture's."""
+        """Its height and width, as a multiple of the image's."""
         return 1
 
     @property
@@ -66,26 +94,114 @@ class Declaration(Frozen):
         """Whether the fourth of four channels is alpha."""
         return False
 
-    def check_event(self, event: Event, field: Any, spec: Any) -> None:
-        """Raise ValueError, with the reason, if `field` could not follow `event`."""
-        raise NotImplementedError
+    @property
+    def has_frame_axis(self) -> bool:
+        """Whether it has an axis of frames ahead of its rows, though it has no pixels."""
+        return False
 
-    def objections(self, field: Any) -> dict[Effect, str]:
+    @property
+    def coordinate_format(self) -> str | None:
+        """How its coordinates are written, such as "xyxy", if it has a choice."""
+        return None
+
+    @property
+    def opening_order(self) -> tuple[int, bool]:
+        """A field at scale 1 opens first, so that errors are about the scaled ones."""
+        return self.opening_rank, self.size_ratio != 1
+
+    def check_event(self, event: Event, field: Field, spec: Spec) -> None:
+        """Raise ValueError, with the reason, if `field` could not follow `event`."""
+
+    def check_output_size(self, field: Field, size: Shape) -> None:
+        """Raise if `field` could not be written out when the image ends at `size`."""
+
+    def objections(self, field: Field) -> dict[Effect, str]:
         """The effects that `field` refuses, each with the reason and what to write."""
         return {}
 
-    def after_decoding(self, field: Any, reader: Any) -> Any:
+    def after_decoding(self, field: Field, reader: Reader) -> Field:
         """The field after `Decode` has opened it."""
         raise NotImplementedError
 
-    def with_format(self, field: Any, format: str) -> Any:
+    def after_rasterizing(self, field: Field) -> Field:
+        """The field after `Rasterize`."""
+        return field
+
+    def after_mixing(self, field: Field, counts: set[int | None]) -> Field:
+        """The field in a pipeline whose mixing transforms have these `num_classes`."""
+        return field
+
+    def as_output(self, field: Field, spec: Spec) -> Field:
+        """The field as it leaves a pipeline that ends at `spec`."""
+        return field
+
+    def padded_alike(self, batches: list[Output]) -> list[Output]:
+        """The outputs of several batches, padded so that they can be joined into one."""
+        return batches
+
+
+class PixelKind(Declaration):
+    """Has the image's height and width."""
+
+    @property
+    def padding_value(self) -> float | tuple[float, ...]:
+        """The value of padding: a number, or one for each channel."""
+        return 0
+
+    def levels_for(self, dtype: np.dtype) -> Levels:
+        """Its fill, and for an image its black and white, when it is held as `dtype`."""
+        fill = self.padding_value
+        return Levels(dtype, fill if isinstance(fill, tuple) else (fill,))
+
+
+class PlaneKind(PixelKind):
+    """Pixels that cover the sample once. They give its size, and may come as a file."""
+
+    opening_rank = 1
+
+
+class ImageKind(PlaneKind):
+    """Pixels that color transforms apply to."""
+
+    opening_rank = 0
+
+
+class ClipKind(ImageKind):
+    """An image that gives the sample a leading axis of frames or slices."""
+
+
+class MaskKind(Declaration):
+    """Marks regions, which `view.mask` shows."""
+
+    @property
+    def ignored_value(self) -> float | tuple[float, ...] | None:
+        """The value that stands for padding and not for a class, if one was declared."""
+        return None
+
+
+class ShapeKind(MaskKind):
+    """Has the shape of each object, as `Boxes(rule="mask")` and `CopyPaste` need."""
+
+
+class ObjectKind(Declaration):
+    """Has a row for each object. `view.boxes` shows them, and other fields can follow them."""
+
+    def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
         """The field after `ConvertBoxes`."""
         raise ValueError("it holds no coordinates any more.")
 
-    def after_padding(self, field: Any, vertices: int | None) -> Any:
+    def after_padding(self, field: Field, vertices: int | None) -> Field:
         """The field after `PadBoxes` has fixed its rows."""
         return field
 
-    def after_rasterizing(self, field: Any) -> Any:
-        """The field after `Rasterize`."""
-        return field
+
+class PointKind(Declaration):
+    """Holds points that move with the image and are never clipped."""
+
+
+class ScalarKind(Declaration):
+    """Describes the whole sample, so a list of its values is a dense batch."""
+
+
+class LabelKind(ScalarKind):
+    """The class of the sample, which mixing turns into weights."""

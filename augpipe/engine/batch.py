@@ -13,7 +13,7 @@ from augpipe.core.errors import Refusal, located
 from augpipe.core.limits import check_growth
 from augpipe.core.spec import Dim, Field, Spec
 from augpipe.core.steps import Step
-from augpipe.targets.objects.base import PADDING
+from augpipe.core.target import PixelKind
 from augpipe.targets.pixels.base import check_equal, different_size
 from augpipe.targets.pixels.scaled import scaled_extent
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet
@@ -137,7 +137,7 @@ def open_batch(spec: Spec, inlets: Sequence[tuple[int, Inlet]], values: Sequence
         if not extents:
             extents = track.extents
             extent = tuple(np.array(extents).T) if type(extents) is list else extents
-        elif field.target.has_pixels and track.extents != extents:
+        elif isinstance(field.target, PixelKind) and track.extents != extents:
             raise _size_refusal(track, tracks[inlets[0][0]], len(values[0]))
     return Batch(spec, tracks, len(values[0]), extents)
 
@@ -158,25 +158,13 @@ def close_together(batches: Sequence[Batch], outlets: Sequence[Outlet], order: A
     outputs = []
     closed = [batch.close(outlets, own) for batch, own in zip(batches, kept, strict=True)]
     for outlet, *parts in zip(outlets, *closed, strict=True):
-        if outlet.field.target.is_uneven:
-            parts = _with_equal_vertices(parts)
+        parts = outlet.field.target.padded_alike(parts)
         if type(parts[0]) is list:
             outputs.append(rows_of([row for part in parts for row in part], order))
         else:
             check_equal(outlet.field, [part.shape[1:] for part in parts])
             outputs.append(np.concatenate(parts)[order])
     return outputs
-
-
-def _with_equal_vertices(batches: Sequence[Any]) -> list[Any]:
-    """Batches of polygons, dense or as lists, padded to the most vertices of any."""
-    most = max(batch[0].shape[1] for batch in batches)
-
-    def widened(polygons: Array) -> Array:
-        lacking = [(0, 0)] * (polygons.ndim - 2) + [(0, most - polygons.shape[-2]), (0, 0)]
-        return np.pad(polygons, lacking, constant_values=PADDING)
-
-    return [list(map(widened, each)) if type(each) is list else widened(each) for each in batches]
 
 
 def different_rows(own: Dim, boxes: Dim, name: str) -> str:

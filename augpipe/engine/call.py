@@ -9,6 +9,7 @@ import numpy as np
 from augpipe.core.base_transform import BaseTransform
 from augpipe.core.errors import Refusal
 from augpipe.core.params import Rng
+from augpipe.core.target import ImageKind
 from augpipe.engine import failures, structure
 from augpipe.engine.describe import Slot
 from augpipe.engine.fourth_band import as_the_files_say
@@ -162,6 +163,8 @@ def _is_plain(value: Any) -> bool:
 def _converted(values: Sequence[Any], slots: Sequence[Slot]) -> Sequence[Any]:
     if all(map(_is_plain, values)):
         return values
-    images = (pair for pair in zip(values, slots, strict=True) if pair[1].target.is_image)
+    images = (
+        pair for pair in zip(values, slots, strict=True) if isinstance(pair[1].target, ImageKind)
+    )
     batched = any(holds_a_batch(as_value(v, slot, False), slot.target) for v, slot in images)
     return [as_value(value, slot, batched) for value, slot in zip(values, slots, strict=True)]

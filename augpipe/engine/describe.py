@@ -8,6 +8,7 @@ import numpy as np
 
 from augpipe.core.errors import Refusal, located
 from augpipe.core.spec import Field, Path, Shape, Spec, agree, merged
+from augpipe.core.target import ClipKind, ObjectKind, PixelKind, PlaneKind
 from augpipe.engine.batch import different_rows
 from augpipe.targets.target import Place, Target
 
@@ -32,7 +33,7 @@ def field_name(path: Path) -> str:
 
 def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
     first = _primary(slots)
-    clip = slots[first].target.has_frames
+    clip = isinstance(slots[first].target, ClipKind)
     batched = is_batch(slots, layouts)
     spec = Spec((), (None, None), (None,) * clip, (None,) * batched)
     fields = {}
@@ -46,7 +47,7 @@ def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
     for field in ordered:
         if field.owner is not None:
             _match_rows(field, ordered[field.owner])
-    if any(field.ragged and field.target.has_pixels for field in ordered):
+    if any(field.ragged and isinstance(field.target, PixelKind) for field in ordered):
         spec = replace(spec, size=(None, None), frames=(None,) * clip)
     if not batched:
         ordered = [replace(field, rows=None) for field in ordered]
@@ -56,14 +57,14 @@ def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
 def is_batch(slots: Sequence[Slot], layouts: Sequence[Layout]) -> bool:
     first = _primary(slots)
     shape, dtype, _ = layouts[first]
-    single = 0 if dtype.kind == "O" else 3 + slots[first].target.has_frames
+    single = 0 if dtype.kind == "O" else 3 + isinstance(slots[first].target, ClipKind)
     return shape is not None and len(shape) > single
 
 
 def _primary(slots: Sequence[Slot]) -> int:
     """The field that says whether this is a batch, and whether it has frames."""
     first = min(range(len(slots)), key=lambda index: slots[index].target.opening_rank, default=None)
-    if first is not None and slots[first].target.gives_size:
+    if first is not None and isinstance(slots[first].target, PlaneKind):
         return first
     raise ValueError(
         "the targets hold no Image, Mask or Heatmap, so the picture's size is unknown. "
@@ -84,7 +85,7 @@ def _field(slots: Sequence[Slot], index: int, layout: Layout, spec: Spec) -> tup
         spec = replace(spec, batch=merged(full[:1], spec.batch))
     elif layout.ragged:
         raise ValueError("it is ragged, but the image is not a batch. Give a dense array.")
-    has_owners = any(slot.target.gives_boxes for slot in slots)
+    has_owners = any(isinstance(slot.target, ObjectKind) for slot in slots)
     place = Place(index, full, lambda: _owner(slots, path), has_owners)
     return target.describe_field(field, full[len(spec.batch) :], spec, place)
 
@@ -95,7 +96,7 @@ def _owner(slots: Sequence[Slot], path: Path) -> int:
         near = [
             index
             for index, slot in enumerate(slots)
-            if slot.target.gives_boxes and slot.path[:depth] == path[:depth]
+            if isinstance(slot.target, ObjectKind) and slot.path[:depth] == path[:depth]
         ]
         firm = [index for index in near if not slots[index].target.yields_rows]
         near = firm or [index for index in near if slots[index].path == path] or near

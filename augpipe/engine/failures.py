@@ -12,6 +12,7 @@ from augpipe.core.buffers import Array
 from augpipe.core.errors import AugpipeWarning, Refusal
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec, agree
+from augpipe.core.target import ImageKind
 from augpipe.engine.batch import rows_of
 from augpipe.engine.plan import Plan
 from augpipe.engine.planner import Planner
@@ -135,7 +136,9 @@ def _file(error: Refusal, spec: Spec, sample: Sequence[Any], files: list[str]) -
     """The file that could not be read, which need not be the image's."""
     image, *own = files
     index = next((i for i, field in enumerate(spec.fields) if field.name == error.field), None)
-    first = next((i for i, field in enumerate(spec.fields) if field.target.is_image), index)
+    first = next(
+        (i for i, field in enumerate(spec.fields) if isinstance(field.target, ImageKind)), index
+    )
     if index is None or error.transform != "Decode":
         return f"the file {image!r}"
     file: str | None = own[index] if own else image

@@ -25,7 +25,7 @@ def as_the_files_say(
         index
         for index, inlet in plan.inlets
         if (reader := inlet.final.reader) and reader.channels == 4
-        if getattr(inlet.field.target, "alpha", False) and _lack_alpha(values[index])
+        if inlet.field.target.has_alpha and _lack_alpha(values[index])
     )
     if not fields:
         return program, plan

@@ -12,6 +12,7 @@ from augpipe.core.errors import UNEQUAL_SIZES
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import Warp
+from augpipe.core.target import ObjectKind, PixelKind
 from augpipe.engine.batch import Batch
 from augpipe.engine.dispatch import Selection
 from augpipe.targets.track import Mix
@@ -21,7 +22,7 @@ def mixed_spec(spec: Spec, sources: int) -> Spec:
     """The spec when each output is made of `sources` samples."""
 
     def grown(field: Field) -> Field:
-        if field.padded or not field.target.gives_boxes:
+        if field.padded or not isinstance(field.target, ObjectKind):
             return field
         return replace(field, rows=field.rows and field.rows * sources)
 
@@ -58,7 +59,9 @@ def paste(
 ) -> None:
     """Lay each piece, which must fit, over its sample. `covers` is False if that hides nothing."""
     placed = [
-        t for t in pieces.tracks if t.field.target.has_place and not t.field.target.has_pixels
+        t
+        for t in pieces.tracks
+        if t.field.target.has_place and not isinstance(t.field.target, PixelKind)
     ]
     for row, (top, left) in enumerate(corners):
         size, (height, width) = batch.extent_of(row)[-2:], pieces.extent_of(row)[-2:]

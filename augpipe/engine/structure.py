@@ -8,6 +8,7 @@ import numpy as np
 import PIL.Image
 
 from augpipe.core.spec import Shape
+from augpipe.core.target import ClipKind, ImageKind, LabelKind, ObjectKind
 from augpipe.engine.describe import Path, Slot, field_name
 from augpipe.targets.objects.per_box import PerBox
 from augpipe.targets.pixels.image import Image
@@ -48,7 +49,7 @@ def bind(sample: Any, targets: Any, with_label: bool) -> list[Leaf]:
     else:
         _walk(sample, targets, (), leaves)
         leaves = _with_per_box(leaves)
-    if with_label and not any(leaf.target and leaf.target.is_class for leaf in leaves):
+    if with_label and not any(isinstance(leaf.target, LabelKind) for leaf in leaves):
         for index, (path, value, target) in enumerate(leaves):
             if target is None and (path == (1,) or path[-1] in ("label", "labels")):
                 leaves[index] = Leaf(path, value, ASSUMED_LABEL)
@@ -104,7 +105,7 @@ def _by_convention(leaves: list[Leaf], given: Target | None) -> list[Leaf]:
 def _with_per_box(leaves: list[Leaf]) -> list[Leaf]:
     """In a nested dict with rows of boxes and no image, what is left out follows the boxes."""
     for path, value, target in list(leaves):
-        if not (target and target.gives_boxes) or len(path) < 2 or isinstance(path[-1], int):
+        if not isinstance(target, ObjectKind) or len(path) < 2 or isinstance(path[-1], int):
             continue
         inside = [i for i, leaf in enumerate(leaves) if leaf.path[: len(path) - 1] == path[:-1]]
         if any(is_image(leaves[i]) for i in inside):
@@ -118,13 +119,13 @@ def _with_per_box(leaves: list[Leaf]) -> list[Leaf]:
 
 
 def is_image(leaf: Leaf) -> bool:
-    return leaf.target is not None and leaf.target.is_image
+    return isinstance(leaf.target, ImageKind)
 
 
 def _is_one_box(boxes: Any, target: Target, leaves: Sequence[Leaf]) -> bool:
     shape, lead = shape_of(boxes), 0
     if image := next(filter(is_image, leaves), None):
-        single = 0 if is_text(image.value) else 3 + bool(image.target and image.target.has_frames)
+        single = 0 if is_text(image.value) else 3 + isinstance(image.target, ClipKind)
         lead = len(shape_of(image.value) or ()) > single
     return shape is not None and target.is_single_object(shape[lead:])
 

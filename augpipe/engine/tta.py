@@ -8,7 +8,7 @@ import numpy as np
 from augpipe.core.buffers import Array
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field
-from augpipe.core.target import Effect
+from augpipe.core.target import Effect, MaskKind
 from augpipe.engine.seeds import seed_words
 from augpipe.engine.transform import Transform
 from augpipe.targets.pixels.disparity import Disparity
@@ -44,14 +44,14 @@ def tta(
     kind = target.for_tta() if isinstance(target, Target) else Target.for_tta(target)
     if not views:
         raise ValueError("tta: give at least one view. ap.Compose([]) is the image as it is.")
-    plain = kind if kind.gives_mask else Heatmap(scale=float(target.size_ratio))
+    plain = kind if isinstance(kind, MaskKind) else Heatmap(scale=float(target.size_ratio))
     words, predictions, weights = seed_words(seed), [], []
     for number, view in enumerate(views):
         shown, trace = view.record(image, seed=(*words, number))
         batched = trace.recording.batched
         output = np.asarray(model(_as_batch(shown, batched)))
         output = output if batched else output[0]
-        output = output if kind.gives_mask else output.astype(np.float32)
+        output = output if isinstance(kind, MaskKind) else output.astype(np.float32)
         axes = batched + len(trace.recording.extents[0])
         seen = trace.invert(np.ones(output.shape[:axes], np.float32), plain)
         predictions.append(trace.invert(output, kind))

@@ -6,6 +6,7 @@ import numpy as np
 import PIL.Image
 
 from augpipe.codecs.decode import from_pillow
+from augpipe.core.target import ClipKind, ImageKind, PlaneKind, ScalarKind
 from augpipe.engine.describe import Slot, field_name
 from augpipe.targets.target import Target
 
@@ -21,16 +22,16 @@ def as_value(value: Any, slot: Slot, batched: bool) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, PIL.Image.Image):
-        value = from_pillow(value, colours=target.is_image)
-    elif isinstance(value, list | tuple) and value and target.gives_size:
+        value = from_pillow(value, colours=isinstance(target, ImageKind))
+    elif isinstance(value, list | tuple) and value and isinstance(target, PlaneKind):
         if isinstance(value[0], bytes):
             return np.array(value, object)
         if isinstance(value[0], np.ndarray | PIL.Image.Image):
             return [as_value(each, slot, False) for each in value]
-    elif isinstance(value, list) and batched and not (target.is_class or target.per_sample):
+    elif isinstance(value, list) and batched and not isinstance(target, ScalarKind):
         return _alike([as_value(each, slot, False) for each in value])
     array = _as_array(value, slot)
-    if target.gives_size and array.dtype.kind in "SO":
+    if isinstance(target, PlaneKind) and array.dtype.kind in "SO":
         return array.astype(object) if array.ndim else array.item()
     if array.shape == (0,):
         return array.reshape(0, *target.empty_tail)
@@ -41,7 +42,7 @@ def holds_a_batch(value: Any, target: Target) -> bool:
     """Whether a converted picture field holds several samples."""
     if isinstance(value, bytes | list):
         return isinstance(value, list)
-    single = 0 if value.dtype.kind == "O" else 3 + target.has_frames
+    single = 0 if value.dtype.kind == "O" else 3 + isinstance(target, ClipKind)
     return bool(value.ndim > single)
 
 
@@ -51,10 +52,7 @@ def _as_array(value: Any, slot: Slot) -> np.ndarray:
         array = np.asarray(value) if hasattr(value, "dtype") else slot.target.from_list(value)
     except (TypeError, ValueError, NotImplementedError) as error:
         raise ValueError(f"{name}: {kind} must be a rectangular array ({error}).") from None
-    if not slot.target.takes_text and (
-        array.dtype.kind == "U"
-        or (array.dtype.kind == "O" and not isinstance(array.flat[0], bytes))
-    ):
+    if not slot.target.accepts(array):
         raise TypeError(
             f"{name}: {kind} must be an array, a tensor, a Pillow image or encoded bytes, got "
             f"{type(value).__name__}. Read a path with ap.read_image; give a dataset to "

@@ -12,7 +12,7 @@ from augpipe.core.target import Declaration, Event
 from augpipe.targets.track import Track
 
 KINDS: dict[str, type["Target"]] = {}
-"""Every kind, by the name that JSON gives it."""
+"""Every class of target, by its `saved_name`."""
 
 _ANSWERS = {
     Event.REFRAME: "move",
@@ -42,44 +42,30 @@ class Target(Declaration):
     """The base of everything that `targets=` can hold."""
 
     track_class: ClassVar[type[Track]] = Track
+    saved_name: ClassVar[str] = ""
+    """Its name in JSON. That of a user's class starts with the module. Inner bases have none."""
+    is_builtin: ClassVar[bool] = True
     enters_python: ClassVar[bool] = True
     """False if the field passes by without entering Python."""
-    opening_rank: ClassVar[int] = 9
-    """Fields open in this order. The first says whether this is a batch, and gives the size."""
-    gives_size: ClassVar[bool] = False
-    """Whether it is one plane of pixels, which may come as a file or a Pillow image."""
-    is_class: ClassVar[bool] = False
-    """Whether it is the sample's class, which mixing otherwise looks for by convention."""
-    per_sample: ClassVar[bool] = False
-    """Whether it describes the whole sample, so that a list of them is a dense batch."""
-    gives_shape: ClassVar[bool] = False
-    """Whether it knows the shapes of the objects that it follows, for `Boxes(rule="mask")`."""
     is_exportable: ClassVar[bool] = False
     """Whether `to_tf` takes it."""
-    _list_dtype: ClassVar[Any] = None
+    _list_dtype: ClassVar[type[np.generic] | None] = None
     """The dtype that it gets if it comes as a Python list."""
-    empty_tail: ClassVar[tuple[int, ...]] = ()
-    """The inner axes that an empty list stands for."""
-    takes_text: ClassVar[bool] = False
-    yields_rows: ClassVar[bool] = False
-    """Whether it owns its rows only where no boxes stand beside it."""
-    is_uneven: ClassVar[bool] = False
-    """Whether its objects may differ in length, in a ragged tensor or a list."""
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, builtin: bool = False, hidden: bool = False) -> None:
+        """Any other subclass of a `builtin` class is a user's. JSON names no `hidden` one."""
         super().__init_subclass__()
-        if cls.__module__.startswith("augpipe.") and "track_class" in vars(cls):
-            KINDS[cls.__name__] = cls
+        if builtin:
+            cls.saved_name = cls.__name__
+        elif cls.saved_name:
+            cls.is_builtin, cls.saved_name = False, f"{cls.__module__}.{cls.__qualname__}"
+        if cls.saved_name and not hidden:
+            KINDS[cls.saved_name] = cls
 
     @property
-    def has_frame_axis(self) -> bool:
-        """Whether it has an axis of frames ahead of its rows, though it has no pixels."""
-        return bool(getattr(self, "per_frame", False))
-
-    @property
-    def opening_order(self) -> tuple[int, bool]:
-        """A field at scale 1 opens first, so that errors are about the scaled ones."""
-        return self.opening_rank, self.size_ratio != 1
+    def empty_tail(self) -> tuple[int, ...]:
+        """The inner axes that an empty list stands for."""
+        return ()
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place
@@ -91,13 +77,6 @@ class Target(Declaration):
         """What makes its track."""
         return self.track_class
 
-    def check_output_size(self, field: Field, size: Shape) -> None:
-        """Refuse a size at which the pipeline ends, if `field` could not be written out at it."""
-
-    def as_output(self, field: Field, spec: Spec) -> Field:
-        """The field as it leaves a pipeline that ends at `spec`."""
-        return field
-
     def assumed_shape(self, dtype: np.dtype, spec: Spec) -> Shape:
         """The shape taken for a tensor of unknown rank. The real one is checked when it runs."""
         raise ValueError(
@@ -108,6 +87,11 @@ class Target(Declaration):
     def from_list(self, value: Any) -> Array:
         return np.asarray(value, self._list_dtype)
 
+    def accepts(self, array: Array) -> bool:
+        """Whether `array` holds what this target takes: numbers, or the bytes of files."""
+        kind = array.dtype.kind
+        return kind != "U" and (kind != "O" or isinstance(array.flat[0], bytes))
+
     def is_single_object(self, shape: Shape) -> bool:
         """Whether one sample of `shape` is a single object, and not rows of them."""
         return False
@@ -116,10 +100,6 @@ class Target(Declaration):
         answer = _ANSWERS[event]
         if getattr(self.track_class, answer) is getattr(Track, answer):
             raise ValueError(f"{type(self).__name__} cannot follow {event.value}.")
-
-    def after_mixing(self, field: Field, counts: set[int | None]) -> Field:
-        """The field in a pipeline whose mixing transforms have these `num_classes`."""
-        return field
 
     def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
         """For `Trace.invert`: one prediction on a picture of `extent`, after `steps`."""

@@ -1,8 +1,9 @@
 """A track is one field during one call. It answers the few things that can happen to a sample."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from augpipe.core.columns import Rows
 from augpipe.core.matrix import Rect
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Step, Warp
+from augpipe.render.image_batch import ImageBatch
 from augpipe.render.raster import Raster
 
 Extent: TypeAlias = tuple[Any, ...]
@@ -181,6 +183,16 @@ class Track:
         return ValueError(
             f"{self.field.name} is {kind}, which cannot follow a {type(step).__name__}."
         )
+
+
+class RasterTrack(Track):
+    """The track of a field of pixels."""
+
+    pictures: ImageBatch
+    extents: tuple[int, ...] | list[tuple[int, ...]]
+    """The extent of the samples as they came: one tuple, or a list of them if they differ."""
+    turned: Mapping[int, int] = MappingProxyType({})
+    """The rows whose sides `Decode` has exchanged, with their EXIF orientation."""
 
 
 class Placeless(Track):

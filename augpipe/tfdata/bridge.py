@@ -41,7 +41,7 @@ def call_on_tensors(
 ) -> tuple[Plan, list[list[_Tensor]], tf.Tensor | None]:
     if any(map(_rank, values)):
         pairs = enumerate(zip(values, program.slots, strict=True))
-        if jagged := [i for i, (v, slot) in pairs if slot.target.is_uneven and is_uneven(v)]:
+        if jagged := [i for i, (v, slot) in pairs if slot.target.vertex_padding and is_uneven(v)]:
             even = [evened(value) if i in jagged else value for i, value in enumerate(values)]
             plan, views, rows = call_on_tensors(
                 pipeline, program, leaves, even, switches, seed, how

@@ -22,7 +22,7 @@ def unevened(
     output: tf.Tensor | tf.RaggedTensor, given: tf.RaggedTensor, field: Field
 ) -> tf.Tensor | tf.RaggedTensor:
     """`output` without its padding, unless `PadBoxes` asks for that or it holds no polygons."""
-    if field.padded or not field.target.is_uneven:
+    if field.padded or field.target.vertex_padding is None:
         return output
     batched = isinstance(output, tf.RaggedTensor)
     rows = output.values if batched else output

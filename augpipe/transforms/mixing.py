@@ -19,7 +19,7 @@ from augpipe.core.matrix import scaling
 from augpipe.core.params import Interpolation, Rng, Size, Span
 from augpipe.core.spec import Spec, lacking
 from augpipe.core.steps import Warp
-from augpipe.core.target import Event
+from augpipe.core.target import Event, MaskKind
 from augpipe.engine import mixing
 from augpipe.engine.batch import Batch
 from augpipe.engine.transform import Mixing
@@ -180,6 +180,6 @@ class CopyPaste(Mixing):
 def _instance_masks(spec: Spec) -> int:
     """The position of the first field with a mask for each object."""
     for index, field in enumerate(spec.fields):
-        if field.target.gives_mask and field.owner is not None:
+        if isinstance(field.target, MaskKind) and field.owner is not None:
             return index
     raise lacking("InstanceMasks")

@@ -15,6 +15,7 @@ from augpipe.core.levels import ImageDtype, converted
 from augpipe.core.params import Dtype, Numbers, Rng
 from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import Convert
+from augpipe.core.target import ObjectKind
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric, Writing
 from augpipe.targets.objects.box_formats import BoxFormat
@@ -148,7 +149,9 @@ class _BoxOutput(Writing):
 
     def output_spec(self, spec: Spec) -> Spec:
         spec.require_boxes()
-        chosen = self._concerned([field for field in spec.fields if field.target.gives_boxes])
+        chosen = self._concerned(
+            [field for field in spec.fields if isinstance(field.target, ObjectKind)]
+        )
 
         def written(field: Field) -> Field:
             try:
@@ -181,8 +184,7 @@ class ConvertBoxes(_BoxOutput):
         return own or [field for field in fields if not field.target.yields_rows] or fields
 
     def _written(self, field: Field) -> Field:
-        options = {"angle": self.angle} if self.angle and hasattr(field.target, "angle") else {}
-        return field.target.with_format(field, self.format, **options)
+        return field.target_as(ObjectKind).with_format(field, self.format, self.angle)
 
 
 class PadBoxes(_BoxOutput):
@@ -204,7 +206,7 @@ class PadBoxes(_BoxOutput):
         if field.owner is None:
             return field
         field = replace(field, rows=self.max_boxes, padded=True, truncates=self.truncate)
-        return field.target.after_padding(field, self.max_vertices)
+        return field.target_as(ObjectKind).after_padding(field, self.max_vertices)
 
 
 def _formats(target: object) -> tuple[str, ...]:

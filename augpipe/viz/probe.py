@@ -11,6 +11,7 @@ from augpipe.core.buffers import Array
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Convert
+from augpipe.core.target import ImageKind, ObjectKind, PixelKind, ShapeKind
 from augpipe.core.view import View
 from augpipe.engine.batch import Entry
 from augpipe.engine.dispatch import Selection
@@ -33,8 +34,10 @@ class Sample:
 
     def rasters(self) -> list[Raster]:
         """The fields of pixels, images first."""
-        tracks = [track for track in self.view.batch.tracks if track.field.target.has_pixels]
-        tracks.sort(key=lambda track: not track.field.target.is_image)
+        tracks = [
+            track for track in self.view.batch.tracks if isinstance(track.field.target, PixelKind)
+        ]
+        tracks.sort(key=lambda track: not isinstance(track.field.target, ImageKind))
         return [track.pictures.raster(self.row) for track in tracks]
 
     def objects(self, final: bool) -> dict[int, Array]:
@@ -42,7 +45,7 @@ class Sample:
         return {
             index: track.present(track.objects(row)[0], final=final)
             for index, (track, row) in enumerate(self._settled)
-            if track.field.target.gives_boxes and track.field.owner in (None, index)
+            if isinstance(track.field.target, ObjectKind) and track.field.owner in (None, index)
         }
 
     @cached_property
@@ -55,12 +58,13 @@ class Sample:
         owners = {
             track.field.owner
             for index, track in enumerate(tracks)
-            if track.field.target.gives_shape and track.field.owner != index
+            if isinstance(track.field.target, ShapeKind) and track.field.owner != index
         }
         twins = {
             index: track.take([self.row], self.view.batch.extent)
             for index, track in enumerate(tracks)
-            if index in owners or (track.field.target.gives_shape and track.field.owner in owners)
+            if index in owners
+            or (isinstance(track.field.target, ShapeKind) and track.field.owner in owners)
         }
         for twin in twins.values():
             twin.link([twins.get(index, track) for index, track in enumerate(tracks)])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import PIL.Image
 
+from augpipe.core.target import ClipKind, LabelKind, PlaneKind
 from augpipe.datasets import Samples, finding
 from augpipe.engine import structure
 from augpipe.engine.structure import Leaf
@@ -70,14 +71,14 @@ class Feeder:
         """The sample with the bytes of its files in place of their paths."""
         sample = item.sample.read() if isinstance(item.sample, Unread) else item.sample
         for path, value, target in self._leaves(sample):
-            if target and target.gives_size and _is_path(value):
+            if isinstance(target, PlaneKind) and _is_path(value):
                 sample = structure.replaced(sample, path, Path(value).read_bytes())
         return sample
 
     def label(self, sample: Any) -> Any:
         """The sample's class, if it has one that is a single value."""
         for _, value, target in structure.bind(sample, self.targets, True):
-            if target and target.is_class and isinstance(value, int | str | bytes | np.integer):
+            if isinstance(target, LabelKind) and isinstance(value, int | str | bytes | np.integer):
                 return value
         return None
 
@@ -132,14 +133,14 @@ def _is_path(value: Any) -> bool:
 
 
 def _image(leaves: Sequence[Leaf]) -> Leaf:
-    pictures = [leaf for leaf in leaves if leaf.target and leaf.target.gives_size]
+    pictures = [leaf for leaf in leaves if isinstance(leaf.target, PlaneKind)]
     if pictures:
         return next(filter(structure.is_image, pictures), pictures[0])
     raise ValueError("the targets hold no Image, Mask or Heatmap, so there is nothing to look at.")
 
 
 def _is_clip(leaf: Leaf) -> bool:
-    return leaf.target is not None and leaf.target.has_frames
+    return isinstance(leaf.target, ClipKind)
 
 
 def _batch_size(image: Leaf) -> int | None:

@@ -14,6 +14,7 @@ from augpipe.core.errors import Refusal, located
 from augpipe.core.matrix import EPSILON, Rect
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Step, Warp
+from augpipe.core.target import ShapeKind
 from augpipe.geometry import clipping, convex, displacement
 from augpipe.targets.objects import box_formats, remains
 from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, ObjectTrack
@@ -62,7 +63,7 @@ class BoxTrack(ObjectTrack):
 
     def link(self, tracks: Sequence[Any]) -> None:
         if self.target.rule == "mask" and not any(
-            track.field.target.gives_shape and track.field.owner == self.field.owner
+            isinstance(track.field.target, ShapeKind) and track.field.owner == self.field.owner
             for track in tracks
         ):
             raise Refusal(

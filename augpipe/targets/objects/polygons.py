@@ -14,6 +14,7 @@ from augpipe.core.limits import limits
 from augpipe.core.matrix import EPSILON, Rect
 from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step, Warp
+from augpipe.core.target import PixelKind
 from augpipe.geometry import convex, outlines, rasterizing
 from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, as_dtype, check_stack, following
 from augpipe.targets.objects.instance_masks import InstanceMasks
@@ -46,7 +47,7 @@ class PolygonTrack(OutlineTrack):
         super().__init__(inlet, values, extent)
         self.measured_by = self.field.name
         self.rounds = inlet.final.dtype.kind == "i"
-        self.paints = inlet.final.target.has_pixels
+        self.paints = isinstance(inlet.final.target, PixelKind)
         if self.paints:
             self.tolerance = 0
         self.frames = np.empty((len(values), 2), np.int64)
@@ -171,7 +172,7 @@ class PolygonTrack(OutlineTrack):
         return Sketch(outlines=np.where(shown, self.points[chosen], np.nan), solid=True)
 
     def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
-        if not outlet.field.target.has_pixels:
+        if not isinstance(outlet.field.target, PixelKind):
             return super().close(outlet, extent, kept)
         try:
             return self.after_rasterizing(outlet, kept)

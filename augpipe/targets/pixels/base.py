@@ -22,6 +22,7 @@ from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree, merged
 from augpipe.core.steps import Displace, Erase, Step, Warp
+from augpipe.core.target import ImageKind
 from augpipe.render.image_batch import ImageBatch, of_batch
 from augpipe.render.opencv import pointwise, resample
 from augpipe.render.raster import Raster
@@ -112,7 +113,7 @@ class PixelTrack(Track):
         self.pictures.push(step, row)
 
     def erase(self, step: Erase, rows: Rows) -> None:
-        if step.masks or self.field.target.is_image:
+        if step.masks or isinstance(self.field.target, ImageKind):
             self.pictures.push(step, rows)
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:

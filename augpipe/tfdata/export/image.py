@@ -12,6 +12,7 @@ from augpipe.core.limits import limits
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Field
 from augpipe.core.steps import Convert
+from augpipe.core.target import ImageKind, PixelKind
 from augpipe.render.opencv.recolouring import conversion
 from augpipe.render.opencv.resample import BORDERS
 from augpipe.tfdata.export import files
@@ -36,13 +37,13 @@ class ExportedImage:
 
     def __init__(self, field: Field, levels: Levels, source: Source, fused: bool) -> None:
         self.field, self.levels, self.fused = field, levels, fused
-        self.is_image = field.target.is_image
+        self.is_image = isinstance(field.target, ImageKind)
         self._restart(source)
 
     @classmethod
     def open(cls, field: Field, reader: Reader, data: tf.Tensor, fused: bool) -> "ExportedImage":
         data = files.within_limit(data, field.name)
-        levels = field.target.levels_for(reader.dtype)
+        levels = field.target_as(PixelKind).levels_for(reader.dtype)
 
         def decoded() -> tuple[Source, tf.Tensor]:
             pixels = files.read_picture(data, reader)
