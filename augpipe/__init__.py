@@ -11,7 +11,7 @@ from augpipe.engine.transform import Transform, from_json
 from augpipe.engine.tta import tta
 from augpipe.migrate import from_albumentations
 from augpipe.saving.config import from_config
-from augpipe.saving.old_modules import serve_old_pickles
+from augpipe.saving.public_names import publish
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.instance_masks import InstanceMasks
 from augpipe.targets.objects.keypoints import COCO_FLIP_PAIRS, Keypoints
@@ -379,4 +379,4 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-serve_old_pickles({name: globals()[name] for name in __all__})
+publish({name: globals()[name] for name in __all__})

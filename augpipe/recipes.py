@@ -61,6 +61,11 @@ __all__ = [
     "top_down_pose",
 ]
 
+
+def __dir__() -> list[str]:
+    return __all__
+
+
 _CIFAR10_MEAN = (0.4914, 0.4822, 0.4465)
 _CIFAR10_STD = (0.2470, 0.2435, 0.2616)
 

@@ -8,6 +8,7 @@ import inspect
 import re
 
 import augpipe as ap
+from augpipe.saving.public_names import DEFINED_IN
 
 _PLACES = {
     "Containers": ("containers", "selective", "user"),
@@ -48,12 +49,17 @@ def exported(base: type) -> list[type]:
     return [v for v in values if inspect.isclass(v) and issubclass(v, base) and v is not base]
 
 
+def module_of(kind: type) -> str:
+    """The module that defines `kind`. The `__module__` of a public class is just "augpipe"."""
+    return DEFINED_IN.get(kind, kind.__module__)
+
+
 def families() -> dict[str, list[type]]:
     """Every exported transform under its family's title."""
     titles = {place: title for title, places in _PLACES.items() for place in places}
     found: dict[str, list[type]] = {title: [] for title in _PLACES}
     for kind in exported(ap.Transform):
-        place = kind.__module__.removeprefix("augpipe.transforms.")
+        place = module_of(kind).removeprefix("augpipe.transforms.")
         while place not in titles:
             place = place.rpartition(".")[0]
         found[_ELSEWHERE.get(kind.__name__, titles[place])].append(kind)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import make_reference
 import numpy as np
 import PIL.Image
-from families import example, families, slug
+from families import example, families, module_of, slug
 from gallery_calls import CALLS, LABELS
 from gallery_scenes import HEIGHT, WIDTH, Scene, scenes
 
@@ -79,7 +79,7 @@ def _by_example(kind: type) -> Exhibit:
     call = example(kind)
     transform = _built(call)
     likely = ["cat, annotated" if transform.geometric else "cat"]
-    if ".clips." in kind.__module__:
+    if ".clips." in module_of(kind):
         likely = ["scan, with a mask" if transform.geometric else "scan"]
     for name in [*likely, *scenes()]:
         with contextlib.suppress(ValueError, ap.AugpipeWarning), warnings.catch_warnings():

@@ -14,4 +14,4 @@ def example(kind):
     return transform
 
 
-EXAMPLES = {name: example(kind) for name, kind in sorted(REGISTRY.items()) if kind.is_builtin}
+EXAMPLES = {name: example(kind) for name, kind in sorted(REGISTRY.items()) if kind.acts_as is kind}

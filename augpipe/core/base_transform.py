@@ -1,6 +1,7 @@
 """What the engine needs of a transform: a draw, and a rule for the output's spec."""
 
 import dataclasses
+import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -14,7 +15,7 @@ from augpipe.core.errors import (
     Refusal,
     located,
 )
-from augpipe.core.frozen import Frozen
+from augpipe.core.frozen import Frozen, inherit_rules
 from augpipe.core.params import Rng
 from augpipe.core.spec import Dim, Path, Spec
 from augpipe.core.steps import Step
@@ -25,6 +26,12 @@ Drawn: TypeAlias = "Step | BaseTransform | Iterable[Step | BaseTransform | Where
 
 REGISTRY: dict[str, Any] = {}
 """Every transform that JSON can name: ours by their class name, users' with their module too."""
+
+_FREE_TO_OVERRIDE = {
+    *("acts_as", "saved_name", "_has_own_init", "_validate"),
+    *("record", "seeded", "to_config", "to_json", "to_tf"),
+}
+"""The members of a built-in transform that have no part in a draw or a plan."""
 
 
 class Where(NamedTuple):
@@ -68,19 +75,27 @@ class BaseTransform(Frozen):
     is_mixer: ClassVar[bool] = False
     """Whether it combines the samples of a batch, by `mix_batch` in place of `draw`."""
     saved_name: ClassVar[str] = "Transform"
-    is_builtin: ClassVar[bool] = True
+    """Its name in JSON."""
+    acts_as: ClassVar["type[BaseTransform] | None"] = None
+    """The built-in transform that it is, or whose `draw` and planning it inherits unchanged.
+
+    The engine takes the traits above on trust only then. Any other class draws for one sample at
+    a time, counts as random, and has each step checked.
+    """
 
     def __init_subclass__(cls) -> None:
+        _check_field_names(cls)
+        cls.acts_as = _unchanged_parent(cls)
         super().__init_subclass__()
-        cls.is_builtin = cls.__module__.startswith("augpipe.")
-        cls.saved_name = cls.__name__ if cls.is_builtin else f"{cls.__module__}.{cls.__qualname__}"
-        if not cls.is_builtin:
-            cls.draws_columns = False
-            cls.uses_rng |= "draw" in vars(cls)
-        if not cls.is_builtin or (
-            ".transforms." in cls.__module__ and not cls.saved_name.startswith("_")
-        ):
-            REGISTRY[cls.saved_name] = cls
+        if cls.acts_as:
+            inherit_rules(cls, cls.acts_as)
+        elif (cls.is_fork or cls.is_mixer) and cls.draw is not BaseTransform.draw:
+            raise TypeError(
+                f"{cls.__name__} defines draw, which is never called for a transform that makes "
+                "views or mixes samples. Put your draw in an ap.Transform of its own."
+            )
+        cls.saved_name = f"{cls.__module__}.{cls.__qualname__}"
+        REGISTRY[cls.saved_name] = cls
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         """Decide what to do: a step, a transform, several of them, or None.
@@ -104,7 +119,7 @@ class BaseTransform(Frozen):
         if self.may_mirror:
             yield Effect.MIRROR
         # What is erased from only some of the images stays in the masks.
-        if self.is_builtin and vars(self).get("erase_masks") and not spec.hides_images:
+        if self.acts_as and vars(self).get("erase_masks") and not spec.hides_images:
             yield Effect.ERASE
 
     def mix_batch(self, rng: Rng, batch: Any) -> Any:
@@ -144,6 +159,10 @@ class BaseTransform(Frozen):
         for child in self.sub_transforms():
             yield from child.walk_tree()
 
+    def may_fuse(self) -> bool:
+        """False if any `Compose` in it says `fuse=False`."""
+        return all(getattr(each, "fuse", True) for each in self.walk_tree() if each.is_chain)
+
     def is_stochastic(self) -> bool:
         if self.p == 0:
             return False
@@ -154,6 +173,7 @@ class BaseTransform(Frozen):
         )
         return (
             self.uses_rng
+            or not self.acts_as
             or self.p < 1
             or any(span and span[0] != span[1] for span in spans)
             or any(child.is_stochastic() for child in self.sub_transforms())
@@ -216,9 +236,46 @@ class BaseTransform(Frozen):
         return dataclasses.replace(spec, size=(height, width))
 
 
+def declare_built_in(kinds: Iterable[type[BaseTransform]]) -> None:
+    """Make `kinds` the transforms that the engine trusts, and that JSON names without a module."""
+    REGISTRY.clear()  # So far it holds only these and their bases.
+    for kind in kinds:
+        kind.acts_as, kind.saved_name = kind, kind.__name__
+        REGISTRY[kind.saved_name] = kind
+
+
+def _unchanged_parent(kind: type[BaseTransform]) -> type[BaseTransform] | None:
+    """The nearest built-in base, unless `kind` overrides something that its draw may rely on."""
+    bases = (base for base in kind.__mro__ if issubclass(base, BaseTransform))
+    parent = next((base for base in bases if base.acts_as is base), None)
+    if parent is None:
+        return None
+    free = _FREE_TO_OVERRIDE | {field.name for field in dataclasses.fields(parent)}
+    unchanged = all(
+        inspect.getattr_static(kind, name) is inspect.getattr_static(parent, name)
+        for name in dir(parent)
+        if name not in free and not name.startswith("__")
+    )
+    return parent if unchanged else None
+
+
+def _check_field_names(kind: type[BaseTransform]) -> None:
+    """A field would hide the method or the trait of that name from the engine."""
+    for base in kind.__bases__:
+        if not issubclass(base, BaseTransform):
+            continue
+        free = {"geometric", *(field.name for field in dataclasses.fields(base))}
+        for name, annotation in inspect.get_annotations(kind).items():
+            if name not in free and hasattr(base, name) and "ClassVar" not in str(annotation):
+                raise TypeError(
+                    f"{kind.__name__} cannot have a field named {name}, because {base.__name__} "
+                    "uses that name itself. Give the field another name."
+                )
+
+
 def flattened(transform: BaseTransform) -> Iterator[Any]:
     """The transforms that run in order, with plain nested `Compose`s opened."""
-    if transform.is_chain and transform.p == 1:
+    if transform.is_chain and transform.acts_as and transform.p == 1:
         for child in transform.sub_transforms():
             yield from flattened(child)
     elif transform.p:

@@ -19,7 +19,8 @@ class FrozenDict(dict[Any, Any]):
         return hash(frozenset(self.items()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenDict, (dict(self),)
+        """A pickle holds a plain dict, so that it does not name this module."""
+        return dict, (dict(self),)
 
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("pipelines are immutable. Build a new one.")
@@ -130,7 +131,8 @@ class Frozen:
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             if field.name not in state and field.default is not dataclasses.MISSING:
                 self.__dict__[field.name] = _reader(field)(field.default)
-        self.__dict__.update(dict(self.once_implied) | state)
+        self.__dict__.update(self.once_implied)
+        self.__dict__.update(_with_frozen_dicts(state))
 
     def __repr__(self) -> str:
         shown = []
@@ -148,6 +150,20 @@ def arguments(value: Frozen) -> dict[str, Any]:
     """The keyword arguments that rebuild `value`."""
     fields = dataclasses.fields(value)  # type: ignore[arg-type]
     return {field.name: getattr(value, field.name) for field in fields if field.init}
+
+
+def inherit_rules(kind: type[Frozen], parent: type[Frozen]) -> None:
+    """Let a field that `kind` only gives another default be read as `parent` reads it."""
+    inherited = {field.name: field for field in dataclasses.fields(parent)}
+    for field in dataclasses.fields(kind):
+        if field.name in inherited and not field.metadata:
+            field.metadata = inherited[field.name].metadata
+
+
+def _with_frozen_dicts(value: Any) -> Any:
+    if type(value) is dict:
+        return FrozenDict({key: _with_frozen_dicts(each) for key, each in value.items()})
+    return tuple(map(_with_frozen_dicts, value)) if type(value) is tuple else value
 
 
 def _too_many_arguments(kind: type[Frozen], args: tuple[object, ...]) -> str:

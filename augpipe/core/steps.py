@@ -223,6 +223,13 @@ class Convert(Pointwise):
     std: tuple[float, ...] | None = None
 
 
+OWN_RANGE: tuple[DTypeLike, ...] = ()
+"""As a `Kernel`'s `takes`: the image on its own range, in a dtype that OpenCV filters, without NaN.
+
+The result is converted back, and gets the image's missing values again.
+"""
+
+
 class Kernel(Step):
     """Replace each image by `fn(pixels, **params)`, of the same shape and dtype.
 

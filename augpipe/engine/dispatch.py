@@ -132,7 +132,7 @@ class Selection(View):
     def _draw(self, transform: BaseTransform, rng: Rng) -> None:
         rows: Any = self.rows
         alone = type(rows) is int
-        if not (alone or transform.draws_columns):
+        if not (alone or (transform.draws_columns and transform.acts_as)):
             for row in rows.tolist():
                 Selection(self.batch, row, self.only)._draw(transform, rng)
             self._look()
@@ -146,7 +146,7 @@ class Selection(View):
                 self._take_all(
                     (drawn,) if isinstance(drawn, BaseTransform) else drawn, transform, rng
                 )
-            if not transform.is_builtin and not transform.sub_transforms():
+            if not transform.acts_as and not transform.sub_transforms():
                 validation.check_size(transform, before, self.size)
         except ValueError as error:
             subject = self.images[0].field.name if self.only else self.spec.subject
@@ -168,7 +168,7 @@ class Selection(View):
             if isinstance(item, Step):
                 self._take(item, transform)
             elif isinstance(item, BaseTransform):
-                if transform.is_builtin or transform.sub_transforms():
+                if transform.acts_as or item in transform.sub_transforms():
                     self.run(item, rng)
                 else:
                     self._run_unplanned(item, transform, rng)
@@ -187,9 +187,11 @@ class Selection(View):
                 )
 
     def _run_unplanned(self, drawn: BaseTransform, transform: BaseTransform, rng: Rng) -> None:
-        validation.check_drawn(transform, drawn)
+        # A container is not geometric itself, which is no promise about what it runs.
+        may_move = transform.geometric or bool(transform.sub_transforms())
+        validation.check_drawn(drawn, may_move)
         outer = self._still, self._unplanned
-        self._still, self._unplanned = self._still if transform.geometric else transform, True
+        self._still, self._unplanned = self._still if may_move else transform, True
         self.run(drawn, rng)
         self._still, self._unplanned = outer
 
@@ -198,7 +200,7 @@ class Selection(View):
         if still is not None and not isinstance(step, _STILL):
             error = validation.unpromised_move(step if still is transform else transform)
             raise located(error, self.spec.subject, type(still).__name__)
-        if not transform.is_builtin:
+        if not transform.acts_as:
             if isinstance(step, ColorMatrix):
                 validation.check_channels(step, transform, self.channels)
             elif isinstance(step, Erase) and type(self.rows) is int:
@@ -210,7 +212,7 @@ class Selection(View):
             step.only = self.only
         name, before = type(transform).__name__, self.extent
         self.push(step, name, self.batch.spec.grid)
-        if self._unplanned or not transform.is_builtin:
+        if self._unplanned or not transform.acts_as:
             self.allow(step, before)
 
     def allow(self, step: Step, extent: tuple[int, ...]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from augpipe.core.base_transform import REGISTRY, BaseTransform, flattened
+from augpipe.core.base_transform import BaseTransform, flattened
 from augpipe.core.buffers import Array
 from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
 from augpipe.core.limits import limits
@@ -79,9 +79,7 @@ class Plan:
         self._keeps_programs = (
             self._is_one_picture()
             and not transform.all_switch_keys
-            and all(
-                each.is_builtin and each.saved_name in REGISTRY for each in transform.walk_tree()
-            )
+            and all(each.acts_as for each in transform.walk_tree())
         )
         self._ready = lru_cache(_MOST_SIZES)(self._prepare)
 

@@ -23,7 +23,7 @@ class Planner:
         self.slots = tuple(slots)
         self.random = transform.is_stochastic()
         self.reads = transform.all_switch_keys
-        fused = all(getattr(each, "fuse", True) for each in transform.walk_tree())
+        fused = transform.may_fuse()
         self.plan = lru_cache(64)(lambda layouts: Plan(transform, describe(slots, layouts), fused))
         """The plan for a tuple of layouts."""
         self._recent: dict[Any, Plan] = {}

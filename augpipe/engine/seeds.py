@@ -83,7 +83,7 @@ class _Undrawn:
         return bool(limit) if limit in (0, 1) else self._refuse()
 
     def _refuse(self, *others: Any) -> Any:
-        raise RuntimeError("a transform that says _random = False has drawn a random value.")
+        raise RuntimeError("a transform that says uses_rng = False has drawn a random value.")
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = __rpow__ = _refuse
     __gt__ = __le__ = __ge__ = __float__ = __bool__ = _refuse

@@ -75,11 +75,11 @@ def check_size(transform: BaseTransform, before: tuple[int, int], after: tuple[i
         )
 
 
-def check_drawn(transform: BaseTransform, drawn: BaseTransform) -> None:
-    """For what the draw of a user's `transform` gave, and no plan has seen."""
+def check_drawn(drawn: BaseTransform, may_move: bool) -> None:
+    """Check a transform that a user's draw returned, and that no plan has seen."""
     for each in drawn.walk_tree():
         # A user's transform counts as geometric unless it says otherwise, so its steps decide.
-        if each.geometric and each.is_builtin and not transform.geometric:
+        if each.geometric and each.acts_as and not may_move:
             raise unpromised_move(drawn)
         if each.needs_plan():
             raise ValueError(

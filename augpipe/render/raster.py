@@ -253,7 +253,7 @@ class Raster:
             self.checked = True
             return pixels
         if isinstance(step, Kernel):
-            if step.takes is not None:
+            if step.takes:
                 self.levels.require_known()
                 self.check_range()
             alpha = self._has_alpha(pixels)

@@ -45,7 +45,7 @@ def fingerprint(transform: BaseTransform) -> tuple[str, str]:
 
     for each in transform.walk_tree():
         for kind in type(each).__mro__:
-            if kind is not object and not kind.__module__.startswith("augpipe."):
+            if kind is not object and kind.__module__.partition(".")[0] != "augpipe":
                 for name, member in sorted(vars(kind).items()):
                     if not name.startswith("__") or name == "__post_init__":
                         add(member, kind.__module__)

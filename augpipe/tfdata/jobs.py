@@ -114,7 +114,9 @@ def for_pipeline(
 ) -> bytes:
     """The job that runs `program`: one that any process can run, if the pipeline has a JSON."""
     transform = program.transform
-    own = sorted({each.saved_name for each in transform.walk_tree() if not each.is_builtin})
+    own = sorted(
+        {each.saved_name for each in transform.walk_tree() if each.acts_as is not type(each)}
+    )
     try:
         if not any("<locals>" in name for name in own):
             code, constants = fingerprint(transform)

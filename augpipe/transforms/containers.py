@@ -232,7 +232,7 @@ class Branches(Forking):
 
 def _set_like(whole: Compose, transforms: Sequence[Transform], p: float = 1) -> Compose:
     """A `Compose` of `transforms` with the settings of `whole`, wherever they stand in it."""
-    fuse = all(getattr(each, "fuse", True) for each in whole.walk_tree())
+    fuse = whole.may_fuse()
     targets, seed = setting(whole, "targets"), setting(whole, "seed")
     return Compose(transforms, targets, seed=seed, fuse=fuse, p=p)
 

@@ -87,7 +87,7 @@ class _PerImage(Container):
     def _validate(self) -> None:
         for each in self._chain.walk_tree():
             # A user's transform counts as geometric unless it says otherwise, so its steps decide.
-            if (each.geometric and each.is_builtin) or each.is_fork:
+            if (each.geometric and each.acts_as) or each.is_fork:
                 raise ValueError(
                     f"{type(each).__name__} {'makes views' if each.is_fork else 'moves pixels'}, "
                     f"so it must apply to all fields alike. Put it outside {type(self).__name__}."

@@ -12,7 +12,7 @@ _STRING_OR_CALL = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\b(\w+)\(""
 
 def source_code(aug: Transform) -> str:
     """The `repr`, one transform a line, with `ap.` before the names that are augpipe's."""
-    ours = {type(each).__name__ for each in aug.walk_tree() if each.is_builtin}
+    ours = {type(each).__name__ for each in aug.walk_tree() if each.acts_as is type(each)}
     ours |= KINDS.keys()
     return _STRING_OR_CALL.sub(lambda found: "ap." * (found[1] in ours) + found[0], _lines(aug))
 

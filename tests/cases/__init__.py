@@ -11,6 +11,7 @@ import numpy as np
 
 import augpipe as ap
 from augpipe.engine.transform import Mixing
+from augpipe.saving.public_names import DEFINED_IN
 from tests.pictures import noise, read_photo
 
 HEIGHT, WIDTH, DEPTH, BATCH = 40, 52, 8, 3
@@ -25,7 +26,7 @@ ADJUSTMENTS = {
 
 
 def needs_a_clip(transform):
-    return ".clips." in type(transform).__module__
+    return ".clips." in DEFINED_IN.get(type(transform), "")
 
 
 def repeats(transform):

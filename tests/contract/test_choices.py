@@ -18,7 +18,7 @@ PUBLIC = {
     name: value
     for module in (ap, ap.recipes, ap.datasets)
     for name, value in vars(module).items()
-    if not name.startswith("_") and getattr(value, "__module__", "").startswith("augpipe.")
+    if not name.startswith("_") and getattr(value, "__module__", "").startswith("augpipe")
 }
 DECLARED = [name for name, v in PUBLIC.items() if inspect.isclass(v) and issubclass(v, Frozen)]
 OTHERS = [name for name, value in PUBLIC.items() if callable(value) and name not in DECLARED]

@@ -30,8 +30,8 @@ def run_kernel(
         return np.dstack([colour, pixels[..., 3]])
     if fused and levels.is_bytes and (result := _compiled(pixels, step)) is not None:
         return result
-    if step.takes is None and not str(getattr(step.fn, "__module__", "")).startswith("augpipe."):
-        return _call(pixels, step)  # Users' code has asked for the picture as it is.
+    if step.takes is None:
+        return _call(pixels, step)
     gaps = missing.gaps_of(pixels)
     if gaps is None:
         return _converted(pixels, step, levels)
@@ -61,7 +61,7 @@ def _filters() -> Any:
 
 
 def _converted(pixels: Array, step: Kernel, levels: Levels) -> Array:
-    if step.takes is None:
+    if not step.takes:
         if pixels.dtype.char in _FILTERED:
             return levels.contain(_call(pixels, step), pixels)
         given = pixels.astype(np.float32)
@@ -77,7 +77,7 @@ def _converted(pixels: Array, step: Kernel, levels: Levels) -> Array:
     if pixels.dtype == np.float64 and given.dtype == np.float32:
         # What the function left alone keeps its double precision.
         result = np.where(made == given, pixels, result)
-        return result if step.takes is None else levels.clip(result)
+        return levels.clip(result) if step.takes else result
     return result
 
 

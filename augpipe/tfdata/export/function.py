@@ -65,7 +65,7 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
     pipeline = transform.bound_pipeline
     for target in tf.nest.flatten(pipeline.targets):
         _check_target(target)
-    fused = all(getattr(each, "fuse", True) for each in transform.walk_tree())
+    fused = transform.may_fuse()
 
     @tf.autograph.experimental.do_not_convert
     def preprocess(*args: Any, **fields: Any) -> Any:
@@ -85,20 +85,22 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
 
 def _check_step(step: Transform) -> None:
     name = type(step).__name__
-    if step.p < 1 or (type(step) in _EXPORTS and step.is_stochastic()):
+    if step.p < 1 or (step.acts_as in _EXPORTS and step.is_stochastic()):
         raise ValueError(
             f"to_tf cannot export {step!r}: it is random. Give it p=1 and fixed values, or leave "
             "it out of the pipeline that you serve."
         )
     if getattr(step, "interpolation", None) == "area":
         raise ValueError(f'to_tf cannot export {step!r}. Use "linear", which also antialiases.')
-    if type(step) is Decode and (step.channels not in (1, 3, 4) or step.dtype == "int16"):
+    if isinstance(step, Decode) and (step.channels not in (1, 3, 4) or step.dtype == "int16"):
         raise ValueError(
             f"to_tf cannot export {step!r}: TensorFlow reads no TIFF files, so it has only 1, 3 or "
             "4 channels of unsigned numbers. Send the server arrays."
         )
-    if type(step) in _EXPORTS:
-        _check_options(step, _STEP_OPTIONS)
+    if step.acts_as and step.acts_as in _EXPORTS:
+        # The inherited draw does not read the fields that a subclass adds.
+        added = step.__dataclass_fields__.keys() - step.acts_as.__dataclass_fields__.keys()
+        _check_options(step, _STEP_OPTIONS | added)
     else:
         raise ValueError(
             f"to_tf cannot export {name}: it has no native TensorFlow form. Leave it out of the "
@@ -167,7 +169,7 @@ def _run(
                 if after.ranged_by:
                     picture.check_range(after.ranged_by)
                 for step in steps:
-                    _EXPORTS[type(step)](step, picture)
+                    _EXPORTS[step.acts_as or type(step)](step, picture)
             results = [picture.pixels() for picture in pictures]
         written = map(_written, results, after.fields)
         return [pixels if batched else pixels[0] for pixels in written]
@@ -283,7 +285,7 @@ def _convert(step: Any, picture: ExportedImage) -> None:
     picture.convert(step.fixed_step)
 
 
-_EXPORTS: dict[type[Transform], Callable[[Any, ExportedImage], None]] = {
+_EXPORTS: dict[type, Callable[[Any, ExportedImage], None]] = {
     Decode: lambda step, picture: None,  # Files are opened when they are loaded.
     Resize: lambda s, picture: picture.resize(amount(s.size), s.interpolation, s.antialias),
     ResizeShortSide: _short_side,

@@ -9,7 +9,7 @@ from augpipe.core.base_transform import Drawn
 from augpipe.core.buffers import Array
 from augpipe.core.params import Rng, Span, WholeSpan
 from augpipe.core.spec import Spec
-from augpipe.core.steps import Kernel
+from augpipe.core.steps import OWN_RANGE, Kernel
 from augpipe.core.view import View
 from augpipe.core.volume_steps import (
     Spacing,
@@ -189,4 +189,6 @@ class Anisotropy(Transform):
     def draw(self, rng: Rng, view: View) -> Drawn:
         factor = params.uniform(rng, self.factor)
         axes = self.axes if self.all_axes else (_one_of(rng, self.axes),)
-        return VolumeKernel(scanner.thicken, None, axes=axes, factor=factor, average=self.average)
+        return VolumeKernel(
+            scanner.thicken, OWN_RANGE, axes=axes, factor=factor, average=self.average
+        )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Param, Rng, Span, WholeSpan
-from augpipe.core.steps import Kernel
+from augpipe.core.steps import OWN_RANGE, Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
 from augpipe.render.opencv import blurs
@@ -44,7 +44,7 @@ class BoxBlur(_Windowed):
     """
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Kernel(blurs.box, takes=None, size=self._size(rng))
+        return Kernel(blurs.box, takes=OWN_RANGE, size=self._size(rng))
 
 
 class MedianBlur(_Windowed):
@@ -56,7 +56,7 @@ class MedianBlur(_Windowed):
     """
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Kernel(blurs.median, takes=None, size=self._size(rng))
+        return Kernel(blurs.median, takes=OWN_RANGE, size=self._size(rng))
 
 
 class MotionBlur(_Windowed):
@@ -76,7 +76,9 @@ class MotionBlur(_Windowed):
         size, degrees = self._size(rng), params.uniform(rng, self.degrees)
         lean, reach = params.uniform(rng, self.lean), self.off_center * (size // 2) / 2
         shift = params.uniform(rng, (-reach, reach)), params.uniform(rng, (-reach, reach))
-        return Kernel(blurs.motion, takes=None, size=size, degrees=degrees, lean=lean, shift=shift)
+        return Kernel(
+            blurs.motion, takes=OWN_RANGE, size=size, degrees=degrees, lean=lean, shift=shift
+        )
 
     def is_stochastic(self) -> bool:
         return (self.off_center and self.p > 0) or super().is_stochastic()
@@ -95,7 +97,7 @@ class Defocus(_Blur):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         radius, softness = params.between(rng, *self.radius), params.uniform(rng, self.softness)
-        return Kernel(blurs.defocus, takes=None, radius=radius, softness=softness)
+        return Kernel(blurs.defocus, takes=OWN_RANGE, radius=radius, softness=softness)
 
 
 class AnisotropicBlur(_Blur):
@@ -125,7 +127,7 @@ class AnisotropicBlur(_Blur):
         reach = math.ceil(max(sigmas) * 3 ** (1 / beta))
         size = draw_odd(rng, self.size) if self.size else 2 * reach + 1
         return Kernel(
-            blurs.anisotropic, takes=None, sigmas=sigmas, degrees=degrees, beta=beta, size=size
+            blurs.anisotropic, takes=OWN_RANGE, sigmas=sigmas, degrees=degrees, beta=beta, size=size
         )
 
 
@@ -140,7 +142,7 @@ class ZoomBlur(_Blur):
     factor: Span = params.span(default=(1, 1.3), low=1, high=10)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Kernel(blurs.zoom, takes=None, factor=params.uniform(rng, self.factor))
+        return Kernel(blurs.zoom, takes=OWN_RANGE, factor=params.uniform(rng, self.factor))
 
 
 class GlassBlur(_Blur):
@@ -160,7 +162,7 @@ class GlassBlur(_Blur):
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(
             blurs.glass,
-            takes=None,
+            takes=OWN_RANGE,
             seed=params.new_seed(rng),
             sigma=params.uniform(rng, self.sigma),
             reach=params.between(rng, *self.reach),

@@ -7,7 +7,7 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Interpolation, Rng, Span, WholeSpan
-from augpipe.core.steps import Kernel
+from augpipe.core.steps import OWN_RANGE, Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric, Transform
 from augpipe.transforms.effects.kernels.camera import compress, down_and_up, magnify_channels
@@ -47,7 +47,7 @@ class Downscale(Transform):
     def draw(self, rng: Rng, view: View) -> Drawn:
         scale = params.uniform(rng, self.scale)
         size = max(1, round(view.height * scale)), max(1, round(view.width * scale))
-        return Kernel(down_and_up, takes=None, size=size, down=self.down, up=self.up)
+        return Kernel(down_and_up, takes=OWN_RANGE, size=size, down=self.down, up=self.up)
 
 
 class ChromaticAberration(Transform):
@@ -68,4 +68,4 @@ class ChromaticAberration(Transform):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         factors = 1 + params.uniform(rng, self.red), 1, 1 + params.uniform(rng, self.blue)
-        return Kernel(magnify_channels, takes=None, factors=factors)
+        return Kernel(magnify_channels, takes=OWN_RANGE, factors=factors)

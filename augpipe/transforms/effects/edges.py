@@ -7,7 +7,7 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Rng, Size, Span, WholeSpan
-from augpipe.core.steps import Kernel
+from augpipe.core.steps import OWN_RANGE, Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric, Transform
 from augpipe.render.opencv import blurs
@@ -125,7 +125,7 @@ class Morphology(Transform):
             check_odd(*self.size)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Kernel(edges.morphology, takes=None, operation=self.operation, size=self.size)
+        return Kernel(edges.morphology, takes=OWN_RANGE, operation=self.operation, size=self.size)
 
 
 class Superpixels(Photometric):

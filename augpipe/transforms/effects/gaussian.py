@@ -6,7 +6,7 @@ from augpipe.core import params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Rng, Span
 from augpipe.core.spec import Spec
-from augpipe.core.steps import Kernel
+from augpipe.core.steps import OWN_RANGE, Kernel
 from augpipe.core.view import View
 from augpipe.core.volume_steps import Spacing, VolumeKernel, read_spacing, require_depth
 from augpipe.engine.transform import Photometric, Transform
@@ -49,8 +49,8 @@ class GaussianBlur(Transform):
     def draw(self, rng: Rng, view: View) -> Drawn:
         sigma = params.uniform(rng, self.sigma)
         if self.depth:
-            return VolumeKernel(blur, None, sigma=sigma, size=self.size, spacing=self.spacing)
-        return Kernel(gaussian_blur, takes=None, sigma=sigma, size=self.size)
+            return VolumeKernel(blur, OWN_RANGE, sigma=sigma, size=self.size, spacing=self.spacing)
+        return Kernel(gaussian_blur, takes=OWN_RANGE, sigma=sigma, size=self.size)
 
 
 class GaussianNoise(Photometric):
