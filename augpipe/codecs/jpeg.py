@@ -20,6 +20,9 @@ _BASELINE, _PROGRESSIVE, _SCAN, _APP1, _APP2 = 0xC0, 0xC2, 0xDA, 0xE1, 0xE2
 _JFIF = b"JFIF\0"
 _WHOLE_BLOCKS = bytes([0, 63, 0])
 """How the header of every scan that is not progressive should end."""
+_AFTER_DATA = re.compile(rb"\xff+[\xc4\xd0-\xda]")
+_RESTART = re.compile(rb"\xff[\xd0-\xd7\xda]")
+_JUNK = bytes(range(101, 165))
 _OPENCV_REDUCTIONS = {
     1: 0,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
@@ -63,13 +66,14 @@ class Jpeg:
         for data in _tidied(self.data):
             with suppress(ValueError):
                 return self._strictly(data, reduction)
-        if "subsampling" in complaint:
+        if "subsampling" in complaint and _ends_with_its_pixels(self.data):
             # simplejpeg knows only the six usual ratios of chroma to luma.
             colour = cv2.IMREAD_COLOR_RGB if self.shape[2] == 3 else cv2.IMREAD_GRAYSCALE
             flags = colour | cv2.IMREAD_IGNORE_ORIENTATION | _OPENCV_REDUCTIONS[reduction]
             if (pixels := cv2.imdecode(np.frombuffer(self.data, np.uint8), flags)) is not None:
                 return with_channels(pixels)
-        raise Unreadable(f"{DAMAGED} The decoder says: {complaint}.") from None
+        cause = "" if "subsampling" in complaint else f" The decoder says: {complaint}."
+        raise Unreadable(DAMAGED + cause) from None
 
 
 def open_jpeg(data: bytes, channels: int) -> Jpeg | None:
@@ -104,6 +108,31 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
         end = at + 2 + int.from_bytes(found[0][2:])
         if end <= len(data):
             yield marker, at, end
+
+
+def _ends_with_its_pixels(data: bytes) -> bool:
+    """Whether the coded data is as long as the image needs, which OpenCV does not report.
+
+    Then junk after the data changes no pixel, and junk in the place of its last bytes does.
+    """
+    start = max(end for _, _, end in _segments(data))
+    scans, ended, _ = data[start:].partition(_END)
+    expected = 0
+    for _, marker in _RESTART.findall(scans):
+        if marker not in (_SCAN, 0xD0 + expected % 8):
+            return False
+        expected = 0 if marker == _SCAN else expected + 1
+    scans = scans.rstrip(b"\xff")
+    unpadded = scans.rstrip(scans[-1:])
+    scans = scans[: len(unpadded) + 2]
+    longer = _AFTER_DATA.sub(lambda found: _JUNK + found[0], scans) + _JUNK
+    whole, extended, spoiled = (
+        cv2.imdecode(np.frombuffer(data[:start] + each + _END, np.uint8), cv2.IMREAD_COLOR)
+        for each in (scans, longer, unpadded[: -len(_JUNK)] + _JUNK)
+    )
+    if whole is None or extended is None or not ended:
+        return False
+    return np.array_equal(whole, extended) and (spoiled is None or bool((whole != spoiled).any()))
 
 
 def _tidied(data: bytes) -> Iterator[bytes]:

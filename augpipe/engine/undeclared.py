@@ -1,8 +1,8 @@
 """Refusing a field that `targets` does not name, where leaving it behind could be wrong.
 
 If a pipeline moves pixels, a field must be declared if it has two or more axes a sample, is named
-like coordinates, is 2 to 8 numbers that are no one-hot label, or is an encoded image. So must a
-field with a row for each box or each changed frame, and a label or a weight beside mixing.
+like coordinates, is a vector that could be coordinates, or is an encoded image. So must a field
+with a row for each box or each changed frame, and a label or a weight beside mixing.
 """
 
 import re
@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.core.spec import Path, Shape, agree
 from augpipe.engine.describe import field_name
@@ -21,6 +22,8 @@ from augpipe.engine.structure import IMPLIED, Leaf, dtype_kind, shape_of
 from augpipe.engine.values import is_tensor
 
 _COORDINATE_LENGTHS = range(2, 9)
+_LANDMARK_LENGTHS = range(10, 301, 2)
+"""The x and y of each point, as the label of a model that regresses them."""
 _MOST_VERDICTS = 1024
 _IMAGE_FILE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a|BM....\0{4}|P[1-6fF]\n"
@@ -28,8 +31,9 @@ _IMAGE_FILE = re.compile(
     re.DOTALL,
 )
 _FOR_PIXELS = (
-    "ap.Mask() for ids, ap.InstanceMasks() for a mask of each box, ap.Heatmap() for depth or "
-    "scores, ap.Flow(), ap.Disparity() or a second ap.Image(), with scale= if its size differs"
+    "ap.Mask() for ids, ap.InstanceMasks() for a mask of each box, ap.Heatmap(missing=0) for "
+    "depth, ap.Heatmap(fill=0) for scores, ap.Flow(), ap.Disparity() or a second ap.Image(), with "
+    "scale= if its size differs"
 )
 _FOR_COORDINATES = (
     "ap.Boxes(format), ap.OrientedBoxes(format), ap.Keypoints(), ap.Polygons() or ap.Intrinsics()"
@@ -101,13 +105,22 @@ def check_values(value: Any, message: str) -> None:
             value = value[0] if isinstance(value, list) else value.flat[0]
         if isinstance(value, bytes | bytearray) and _IMAGE_FILE.match(value):
             raise Refusal(message)
-    elif np.ndim(value) and np.shape(value)[-1] in _COORDINATE_LENGTHS:
+    elif np.ndim(value):
         rows = np.asarray(value, np.float32)
+        if rows.shape[-1] not in _COORDINATE_LENGTHS and _are_scores(rows):
+            return
         # Rows of -1 are padding. Smoothed and mixed labels add up to 1.
         multi_hot = ((rows == 0) | (np.abs(rows) == 1)).all(-1)
         soft = (np.abs(rows.sum(-1) - 1) < 0.01) & (rows >= 0).all(-1)
         if not (multi_hot | soft).all():
             raise Refusal(message)
+
+
+def _are_scores(rows: Array) -> bool:
+    """Whether long vectors add up to 1, or are often negative as logits and embeddings are."""
+    if (np.abs(rows.sum(-1) - 1) < 0.01).all():
+        return True
+    return 5 * np.count_nonzero((rows < 0) & (rows != -1)) > rows.size
 
 
 def _judge(leaves: Sequence[Leaf], plan: Plan) -> list[ValueCheck]:
@@ -155,11 +168,11 @@ def _suspect(index: int, leaves: Sequence[Leaf], plan: Plan) -> _Suspect | None:
         return None
     if kind == "O":
         return _Suspect(index, f"{moves} it is an encoded image too", _FOR_PIXELS, True)
-    if shape and shape[0] in _COORDINATE_LENGTHS:
-        if kind == "f" or (kind in "iu" and not names_identifiers(key)):
-            return _Suspect(index, f"{moves} its few numbers could be coordinates", for_rows, True)
-    elif shape == (None,) and kind == "f":
-        return _Suspect(index, f"{moves} its numbers could be coordinates", for_rows)
+    if shape and (kind == "f" or (kind in "iu" and not names_identifiers(key))):
+        landmarks = kind == "f" and shape[0] in _LANDMARK_LENGTHS and names_a_label(key)
+        if landmarks or shape[0] is None or shape[0] in _COORDINATE_LENGTHS:
+            reason = f"{moves} its numbers could be coordinates"
+            return _Suspect(index, reason, for_rows, by_values=shape[0] is not None)
     return None
 
 

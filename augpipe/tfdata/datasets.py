@@ -12,7 +12,7 @@ import tensorflow as tf
 from augpipe.core.buffers import Array
 from augpipe.datasets.table import Objects, Table
 from augpipe.targets.objects.base import PADDING
-from augpipe.tfdata import jobs
+from augpipe.tfdata import jobs, seeding
 from augpipe.tfdata.crossing import cross
 
 
@@ -42,6 +42,8 @@ def as_dataset(
         positions = _as_in_pass(positions, max(len(rows), 1), seed, epoch)
     elif shuffle:
         positions = positions.shuffle(max(len(rows), 1), seed)
+        if seed is not None:
+            seeding.counting_passes[positions] = seed
     return positions.map(load, tf.data.AUTOTUNE, deterministic=True)
 
 

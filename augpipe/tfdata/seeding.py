@@ -25,6 +25,8 @@ from augpipe.tfdata import jobs
 _ops_with_seed: defaultdict[tuple[int, ...], "itertools.count[int]"] = defaultdict(itertools.count)
 _seed_of: weakref.WeakKeyDictionary[tf.data.Dataset, tuple[int, ...]] = weakref.WeakKeyDictionary()
 """The datasets that `seeded` has made."""
+counting_passes: weakref.WeakKeyDictionary[tf.data.Dataset, int] = weakref.WeakKeyDictionary()
+"""The shuffles of `shuffled(seed)`, which start at pass 0 whenever they are built."""
 _KEEP_POSITIONS = {"_MapDataset", "_ParallelMapDataset", "_PrefetchDataset", "_OptionsDataset"}
 
 
@@ -114,6 +116,8 @@ def seeded(
         task, random = _task(), transform.is_stochastic()
         if random:
             _refuse_repeats(dataset, words)
+        if epoch is not None:
+            _refuse_one_order(dataset)
 
         @tf.autograph.experimental.do_not_convert
         def augment(number: tf.Tensor, sample: object) -> object:
@@ -159,6 +163,16 @@ def _refuse_repeats(dataset: tf.data.Dataset, words: tuple[int, ...]) -> None:
             "seeded: the dataset already comes from seeded with this seed, so both pipelines would "
             "draw the same numbers for each sample. Give this one another seed, or Compose the two."
         )
+
+
+def _refuse_one_order(dataset: tf.data.Dataset | None) -> None:
+    while dataset is not None:
+        if (seed := counting_passes.get(dataset)) is not None:
+            raise ValueError(
+                f"seeded: it is given the epoch, but shuffled({seed}) is not, and would have one "
+                f"order whenever it is built. Write data.shuffled({seed}, epoch=epoch)."
+            )
+        dataset = vars(dataset).get("_input_dataset")
 
 
 @lru_cache(1)

@@ -106,6 +106,21 @@ def test_a_jpeg_with_an_unusual_ratio_of_chroma_is_read():
     np.testing.assert_array_equal(ap.Decode()(bytes(data)), expected)
 
 
+@pytest.mark.parametrize("name", ["JPEG", "JPEG with restarts"])
+def test_damage_is_found_with_an_unusual_ratio_of_chroma_too(name):
+    data = bytearray(JPEGS[name])
+    frame = data.index(b"\xff\xc0")
+    data[frame + 11] = 0x14  # Four blocks of luma in a column, and as many units as before.
+    data[frame + 5 : frame + 9] = (13 * 32).to_bytes(2) + (19 * 8).to_bytes(2)
+    unusual = bytes(data)
+    for fine in (unusual, FLAWS["both"](unusual)):
+        assert ap.Decode()(fine).shape == (416, 152, 3)
+    for damage in DAMAGE.values():
+        for at in (len(unusual) // 3, len(unusual) // 2):
+            with pytest.raises(ValueError, match="truncated or damaged"):
+                ap.Decode()(damage(unusual, at))
+
+
 def test_a_damaged_jpeg_is_skipped_in_a_dataset():
     data = JPEGS["JPEG"]
     files = [data, data[: len(data) // 3] + data[-2:], FLAWS["zeros before the end"](data)]

@@ -25,3 +25,13 @@ def test_an_epoch_has_the_order_of_that_pass(tmp_path, global_seed):
     assert rebuilt[1].cardinality() == 12
     with pytest.raises(ValueError, match="epoch needs a seed"):
         data.shuffled(epoch=1)
+
+
+def test_a_shuffle_needs_the_epoch_that_seeded_has(tmp_path):
+    write(tmp_path / "cat/0.png", "")
+    data = ap.datasets.folders(tmp_path)
+    seeded = ap.Compose([ap.Decode(), ap.RandomCrop(4)], data.targets).seeded(42, epoch=1)
+    with pytest.raises(ValueError, match=r"Write data.shuffled\(7, epoch=epoch\)"):
+        data.shuffled(7).batch(2).apply(seeded)
+    for fine in (data.shuffled(7, epoch=1), data.shuffled(), data.dataset):
+        assert fine.apply(seeded).cardinality() == 1

@@ -60,6 +60,8 @@ BY_VALUES = {
     "integer box": np.int32([3, 4, 20, 30]),
     "point": floats(2),
     "rotated box": floats(5),
+    "landmarks": floats(30),
+    "relative landmarks": floats(136) / 40,
     "encoded mask": PNG,
     "encoded masks": np.array([PNG, PNG], object),
 }
@@ -120,6 +122,23 @@ def test_labels_ids_and_names_need_no_declaration():
         assert next(iter(dataset.map(flip()))).keys() == sample.keys()
     for name in ("label", "one_hot", "binary", "smoothed", "multi_hot", "image/filename"):
         assert flip()(IMAGE, PLAIN[name])[1] is PLAIN[name]
+
+
+def test_long_labels_and_logits_are_no_landmarks():
+    one_hot = np.eye(10, dtype=np.float32)[3]
+    for label in (one_hot, one_hot * 0.9 + 0.01, np.float32([1, 0] * 7), floats(100) - 22):
+        assert flip()(IMAGE, label)[1] is label
+
+
+def test_integers_of_unknown_length_are_declared_unless_their_name_tells():
+    def mapped(key):
+        shapes = {"image": IMAGE.shape, key: [None]}
+        sample = {"image": IMAGE, key: np.int32([3, 4, 20, 30])}
+        return tf.data.Dataset.from_tensors(sample).padded_batch(1, shapes).map(flip())
+
+    with pytest.raises(ValueError, match="is not declared"):
+        mapped("face")
+    assert next(iter(mapped("labels")))["labels"].shape == (1, 4)
 
 
 def test_ragged_fields_are_checked_too():

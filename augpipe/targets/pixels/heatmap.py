@@ -1,5 +1,6 @@
 """Values that are interpolated like a picture's, and never recoloured."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels, fill_values
+from augpipe.core.params import Param
 from augpipe.core.spec import Field, Shape
 from augpipe.core.target import Effect
 from augpipe.render.motion import Motion
 from augpipe.targets.objects.keypoints import Pairs, read_pairs
-from augpipe.targets.pixels.base import Fill, read_fill
+from augpipe.targets.pixels.base import read_fill
 from augpipe.targets.pixels.quantity import Quantity, QuantityTrack, read_missing
 from augpipe.targets.pixels.scaled import Scalable
 from augpipe.targets.target import central_ellipse
@@ -20,28 +22,24 @@ from augpipe.targets.target import central_ellipse
 _DTYPES = ("uint8", "uint16", "int16", "float16", "float32", "float64")
 
 
-class _Unset(int):
-    """A default that can be told from the same number when it is given."""
-
-
 def _read_fill(value: Any) -> Any:
-    if isinstance(value, _Unset):
-        return value
-    return read_fill(value) if params.is_sequence(value) or value is None else read_missing(value)
+    return read_fill(value) if params.is_sequence(value) else read_missing(value)
 
 
 class Heatmap(Scalable, Quantity):
     """Depth, density or soft labels: moved like the picture, but never recoloured.
 
     A `missing` value, such as 0 or NaN, marks a hole. It never blends into its neighbours, and it
-    is the `fill` unless another is given. With `scale=0.25` it has a quarter of the image's sides.
+    is the `fill` unless another is given. Scores, which have `flip_pairs`, are padded with 0. With
+    none of the three, a pipeline that may pad is refused. With `scale=0.25` it has a quarter of the
+    image's sides.
 
     The channels of each of `flip_pairs` change places where the image ends up mirrored, and `()`
     says that there are none. A pipeline that may mirror two or more channels is refused until they
     are given.
     """
 
-    fill: Fill = params.custom(_read_fill, default=_Unset(0))
+    fill: Param[float | Sequence[float] | None, Any] = params.custom(_read_fill, default=None)
     missing: float | None = params.custom(read_missing, default=None, kw_only=True)
     flip_pairs: Pairs = params.custom(read_pairs, default=None, kw_only=True)
 
@@ -49,7 +47,7 @@ class Heatmap(Scalable, Quantity):
     once_implied = (("flip_pairs", ()),)
 
     def _validate(self) -> None:
-        if isinstance(self.fill, _Unset):
+        if self.fill is None and (self.missing, self.flip_pairs) != (None, None):
             vars(self)["fill"] = 0 if self.missing is None else self.missing
 
     @property
@@ -83,13 +81,20 @@ class Heatmap(Scalable, Quantity):
                 )
 
     def objections(self, field: Field) -> dict[Effect, str]:
-        if self.flip_pairs is not None or field.channels == 1:
-            return {}
-        return {
-            Effect.MIRROR: "where left and right channels, such as those of joints, must change "
-            "places. Give them, as in ap.Heatmap(flip_pairs=[(1, 2), (3, 4)]). If no channel has a "
-            "side, write flip_pairs=()."
-        }
+        found = {}
+        if self.fill is None:
+            found[Effect.PAD] = found[Effect.ERASE] = (
+                "and the value for those pixels is not given. For depth write "
+                "ap.Heatmap(missing=0), which never blends into its neighbours, and leave 0 out of "
+                "the loss. For scores or a density write ap.Heatmap(fill=0)."
+            )
+        if self.flip_pairs is None and field.channels != 1:
+            found[Effect.MIRROR] = (
+                "where left and right channels, such as those of joints, must change places. Give "
+                "them, as in ap.Heatmap(flip_pairs=[(1, 2), (3, 4)]). If no channel has a side, "
+                "write flip_pairs=()."
+            )
+        return found
 
     def carried(self, values: Array, motion: Motion) -> Array:
         if not self.flip_pairs or not np.any(mirrored := motion.mirrored()):

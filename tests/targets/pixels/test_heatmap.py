@@ -163,3 +163,16 @@ def test_a_clip_that_is_played_backwards_is_no_mirror_image():
         ap.Compose([ap.TemporalReverse()], (ap.Video(), ap.Heatmap(flip_pairs=PAIRS))),
     )
     assert np.array_equal(aug(clip, clip)[1], clip[::-1])
+
+
+def test_padding_needs_a_fill_unless_the_heatmap_says_what_it_holds():
+    depth = np.full((20, 30), 5, np.float32)
+
+    def rotated(target):
+        return ap.Compose([ap.Rotate((30, 30))], target)(depth)
+
+    with pytest.raises(ValueError, match=r"may pad.*Heatmap\(missing=0\)"):
+        rotated(ap.Heatmap())
+    assert np.unique(rotated(ap.Heatmap(missing=0)).round(3)).tolist() == [0, 5]
+    np.testing.assert_array_equal(rotated(ap.Heatmap(flip_pairs=())), rotated(ap.Heatmap(fill=0)))
+    assert ap.Compose([ap.RandomResizedCrop(8)], ap.Heatmap())(depth).shape == (8, 8)
