@@ -12,23 +12,32 @@ Size = tuple[int, int]
 
 def decoded_size(path: str, orient: bool) -> Size | None:
     """The height and width that `Decode(orient=orient)` gives, or None for a damaged file."""
-    if (header := read_header(path)) is None:
-        return None
+    header = read_header(path)
+    return None if header is None else _size(header, orient)
+
+
+def _size(header: tuple[int, int, int], orient: bool) -> Size:
     height, width, orientation = header
     return (width, height) if orient and orientation > 4 else (height, width)
 
 
 def check_sizes(
     source: str, paths: Sequence[str], sizes: Sequence[Size | None], orient: bool
-) -> None:
-    """A file that cannot be read is left to `Decode`, which can skip it."""
-    turned, resized = [], []
+) -> bool | None:
+    """The `orient` that `Decode` needs, or None if any will do.
+
+    A file that cannot be read is left to `Decode`, which can skip it.
+    """
+    turned, resized, matters = [], [], not orient
     for path, size in zip(paths, sizes, strict=True):
-        if size is None or (real := decoded_size(path, orient)) in (size, None):
+        if size is None or (header := read_header(path)) is None:
             continue
-        if decoded_size(path, not orient) == size:
+        matters |= header[2] != 1
+        if (real := _size(header, orient)) == size:
+            continue
+        if _size(header, not orient) == size:
             turned.append(path)
-        elif real:
+        else:
             resized.append(f"{path} ({real[0]}x{real[1]}, labelled as {size[0]}x{size[1]})")
     if turned and orient:
         raise ValueError(
@@ -47,6 +56,7 @@ def check_sizes(
             "image was resized or rotated after labelling, its labels are misplaced, so use the "
             "image that was labelled. If they are right, correct the size in the annotation."
         )
+    return orient if matters else None
 
 
 def turned_corners(box: Sequence[float], degrees: float) -> list[float]:

@@ -68,7 +68,7 @@ def coco(
         del readable
         pictures = _Pictures(document["images"], folder)
     pairs = checked_pairs(flip_pairs, len(points.names) if points else None)
-    check_sizes(source, pictures.paths, pictures.sizes, orient)
+    needed = check_sizes(source, pictures.paths, pictures.sizes, orient)
     with finding.reading(source):
         if masks or polygons:
             pictures.measure(orient)
@@ -91,7 +91,7 @@ def coco(
     rows = grouped(len(pictures.paths), objects.owners, columns, objects.outlines, sizes)
     return Samples(
         Table({"image": pictures.paths}, objects=rows),
-        {"image": Image(), "objects": fields},
+        {"image": Image(orient=needed), "objects": fields},
         categories.names,
         image_ids=pictures.ids,
         category_ids=categories.ids,

@@ -83,7 +83,7 @@ def voc(
                     owners.append(sample)
                     kept.append(each)
         sizes.append(size)
-    check_sizes(annotations, paths, sizes, orient)
+    needed = check_sizes(annotations, paths, sizes, orient)
     used = {finding.spelling(os.path.normpath(path)) for path in paths}
     everything = (path for each in pictures.values() for path in each) if split is None else ()
     if bare := [p for p in everything if finding.spelling(os.path.normpath(p)) not in used]:
@@ -100,7 +100,7 @@ def voc(
     }
     table = Table({"image": paths}, objects=grouped(len(paths), owners, columns))
     fields = {"bbox": Boxes("xyxy"), "label": PerBox(), "difficult": PerBox()}
-    return Samples(table, {"image": Image(), "objects": fields}, known)
+    return Samples(table, {"image": Image(orient=needed), "objects": fields}, known)
 
 
 def _classes_in(folder: str) -> set[str]:

@@ -1,7 +1,7 @@
 """Pictures: the only fields that colour steps apply to."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -55,6 +55,7 @@ class Image(Scalable):
     by default the whole range of an unsigned type, and 0..1 for floats. int16 has no default.
     `channels` confirms a count above 16. With `alpha=False` the fourth of four channels is a colour
     like the others. With `scale=4` it is four times as high and as wide as the other fields.
+    `orient` is the one that `Decode` must have for the labels to fit. Dataset readers set it.
     """
 
     fill: Fill = params.custom(read_fill, default=0)
@@ -63,6 +64,7 @@ class Image(Scalable):
     )
     channels: int | None = params.number(default=None, low=1, whole=True)
     alpha: bool = params.flag(default=True, kw_only=True)
+    orient: Literal[True, False] | None = params.choice(default=None, kw_only=True)
 
     track_class = ImageTrack
     is_image = is_exportable = True
@@ -121,6 +123,9 @@ class Image(Scalable):
         return Style(field.name, fused, colours=True, alpha=self.has_alpha, flat=not field.tail)
 
     def after_decoding(self, field: Field, reader: Reader) -> Field:
+        if self.orient not in (None, reader.orient):
+            pixels = "the upright image" if self.orient else "the pixels as they are stored"
+            raise ValueError(f"its labels are for {pixels}. Write Decode(orient={self.orient}).")
         return self._as_read(field, reader, (reader.channels,))
 
     def _read(self, data: bytes, reader: Reader) -> tuple[Array | Jpeg, int]:

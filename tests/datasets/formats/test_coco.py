@@ -233,11 +233,15 @@ def test_labels_for_the_stored_pixels_of_a_turned_photo_are_noticed(tmp_path, fo
         ap.datasets.coco(*arguments)
     data = ap.datasets.coco(*arguments, masks=True, orient=False)
     assert ap.Compose([ap.Decode(orient=False)], data.targets)(data[0])["image"].shape[:2] == SIZE
+    with pytest.raises(ValueError, match=r"Write Decode\(orient=False\)"):
+        data.dataset.map(ap.Compose([ap.Decode()], data.targets))
 
     document = coco_document()
     document["images"][0].update(height=SIZE[1], width=SIZE[0])
     write(arguments[0], json.dumps(document))
-    assert len(ap.datasets.coco(*arguments)) == 3
+    data = ap.datasets.coco(*arguments)
+    with pytest.raises(ValueError, match=r"Write Decode\(orient=True\)"):
+        ap.Compose([ap.Decode(orient=False)], data.targets)(data[0])
     with pytest.raises(ValueError, match="Leave out orient=False"):
         ap.datasets.coco(*arguments, orient=False)
 
