@@ -62,6 +62,12 @@ def own_imports(module):
             yield name
 
 
+def for_typing(module):
+    blocks = (node for node in TREES[module].body if isinstance(node, ast.If))
+    names = (name for node in blocks for name, lazy in imports(node) if lazy)
+    return {name.removeprefix("augpipe.") for name in names}
+
+
 def test_imports_point_up_the_list():
     edges = [(module, name) for module in TREES for name in own_imports(module)]
     assert len(edges) > 500
@@ -70,7 +76,9 @@ def test_imports_point_up_the_list():
 
 
 def test_there_is_no_cycle():
-    order = graphlib.TopologicalSorter({module: set(own_imports(module)) for module in TREES})
+    """Two modules of one package may name each other's types, under `TYPE_CHECKING`."""
+    edges = {module: set(own_imports(module)) - for_typing(module) for module in TREES}
+    order = graphlib.TopologicalSorter(edges)
     assert len(list(order.static_order())) == len(TREES)
 
 

@@ -28,6 +28,7 @@ from augpipe.core.steps import (
     Step,
     Warp,
 )
+from augpipe.core.target import MaskKind, PointKind
 from augpipe.core.view import View
 from augpipe.engine import validation
 from augpipe.engine.batch import Batch, Entry
@@ -83,7 +84,7 @@ class Selection(View):
 
     @property
     def keypoints(self) -> Array:
-        tracks = (track for track in self.batch.tracks if not track.field.target.has_pixels)
+        tracks = (track for track in self.batch.tracks if isinstance(track.field.target, PointKind))
         dots = filter(None, (track.sketch(self.rows, self.size).dots for track in tracks))
         return np.concatenate([np.empty((0, 2)), *(xy[seen][..., :2] for xy, seen in dots)])
 
@@ -100,11 +101,11 @@ class Selection(View):
         return track and track.at_picture_size(track.mask(self.rows), self.size)
 
     def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
-        fill = getattr(self._mask_track().field.target, "fill", None)
+        fill = self._mask_track().field.target.ignored_value
         return tuple(ignore) if fill is None or fill in ignore else (*ignore, fill)
 
     def _mask_track(self) -> Any:
-        tracks = (track for track in self.batch.tracks if track.field.target.gives_mask)
+        tracks = (track for track in self.batch.tracks if isinstance(track.field.target, MaskKind))
         return min(tracks, key=lambda track: track.field.owner is not None, default=None)
 
     def run(self, transform: BaseTransform, rng: Rng) -> None:

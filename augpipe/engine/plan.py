@@ -14,6 +14,7 @@ from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
 from augpipe.core.limits import limits
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
+from augpipe.core.target import ImageKind, PixelKind
 from augpipe.engine.batch import Batch, Entry, close_together, open_batch, rows_of
 from augpipe.engine.seeds import FIXED
 from augpipe.engine.stages import replayed, run_across, run_each
@@ -87,7 +88,11 @@ class Plan:
         """Whether the sample is a lone picture of bytes, and the output one plain array."""
         spec, (_, inlet) = self.before, self.inlets[0]
         field, lone = inlet.field, len(spec.fields) == 1 and not (spec.batch or spec.frames)
-        plain = field.target.is_image and field.target.size_ratio == 1 and not inlet.reformed
+        plain = (
+            isinstance(field.target, ImageKind)
+            and field.target.size_ratio == 1
+            and not inlet.reformed
+        )
         return lone and plain and not self.forks and bool(field.levels and field.levels.is_bytes)
 
     def _ranged_by(self, field: Field) -> str | None:
@@ -110,7 +115,9 @@ class Plan:
                     raise Refusal(f"{field.name}: it is encoded. Put ap.Decode() first.")
                 field.target.check_output_size(field, spec.size)
             if spec.batch and known and None in (*spec.frames, *spec.size):
-                name = next(field.name for field in spec.fields if field.target.has_pixels)
+                name = next(
+                    field.name for field in spec.fields if isinstance(field.target, PixelKind)
+                )
                 raise Refusal(f"{name}: its size depends on the draw, but {UNEQUAL_SIZES}")
         return [replace(s, fields=tuple(f.target.as_output(f, s) for f in s.fields)) for s in specs]
 

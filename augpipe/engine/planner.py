@@ -8,6 +8,7 @@ import numpy as np
 
 from augpipe.core.base_transform import BaseTransform
 from augpipe.core.params import Rng
+from augpipe.core.target import ImageKind, LabelKind
 from augpipe.engine.describe import Layout, Slot, describe, field_name
 from augpipe.engine.plan import Plan
 from augpipe.engine.seeds import FIXED, generator
@@ -27,7 +28,7 @@ class Planner:
         self.plan = lru_cache(64)(lambda layouts: Plan(transform, describe(slots, layouts), fused))
         """The plan for a tuple of layouts."""
         self._recent: dict[Any, Plan] = {}
-        self._exact = [slot.target.is_image or slot.target.is_class for slot in slots]
+        self._exact = [isinstance(slot.target, (ImageKind, LabelKind)) for slot in slots]
 
     def generator(self, words: Sequence[int] | np.ndarray | None) -> Rng:
         return generator(words) if self.random else FIXED

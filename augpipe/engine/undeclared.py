@@ -15,6 +15,7 @@ import numpy as np
 from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.core.spec import Path, Shape, agree
+from augpipe.core.target import ClipKind, ObjectKind
 from augpipe.engine.describe import field_name
 from augpipe.engine.field_names import names_a_label, names_coordinates, names_identifiers
 from augpipe.engine.plan import Plan
@@ -179,7 +180,7 @@ def _suspect(index: int, leaves: Sequence[Leaf], plan: Plan) -> _Suspect | None:
 def _box_rows(leaves: Sequence[Leaf], path: Path, plan: Plan) -> list[int | None]:
     """The lengths of the leading axes of the boxes in the same dict or tuple as `path`."""
     for other, value, target in leaves:
-        if target and target.gives_boxes and other[:-1] == path[:-1]:
+        if isinstance(target, ObjectKind) and other[:-1] == path[:-1]:
             shape, axes = (
                 (shape_of(value) or ())[len(plan.before.batch) :],
                 1 + target.has_frame_axis,
@@ -190,7 +191,7 @@ def _box_rows(leaves: Sequence[Leaf], path: Path, plan: Plan) -> list[int | None
 
 
 def _frames(leaves: Sequence[Leaf], plan: Plan) -> Shape:
-    clips = (shape_of(value) for _, value, target in leaves if target and target.has_frames)
+    clips = (shape_of(value) for _, value, target in leaves if isinstance(target, ClipKind))
     return (next(clips, None) or ())[len(plan.before.batch) :][:1] or (None,)
 
 

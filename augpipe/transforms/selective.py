@@ -15,6 +15,7 @@ from augpipe.core.columns import Rows
 from augpipe.core.frozen import FrozenDict
 from augpipe.core.params import Param, Rng
 from augpipe.core.spec import Path, Spec
+from augpipe.core.target import PixelKind
 from augpipe.core.view import View
 from augpipe.engine.dispatch import Selection
 from augpipe.engine.switching import find_key
@@ -98,7 +99,7 @@ class _PerImage(Container):
         if len(paths) < len(spec.image_places) and after.size != spec.size:
             raise ValueError("its transforms change the size, which all images must share.")
         fields = tuple(
-            old if old.target.has_pixels and old.path not in paths else new
+            old if isinstance(old.target, PixelKind) and old.path not in paths else new
             for old, new in zip(spec.fields, after.fields, strict=True)
         )
         return replace(after, fields=fields, only=spec.only)

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Track, starts_of
 
+Index: TypeAlias = slice | Array
+"""Some of the objects of a batch."""
+ALL = slice(None)
 PADDING = -1
 # No real coordinate in a relative format reaches this far, and hardly one in pixels stays below it.
 LARGEST_RELATIVE = 2.0
@@ -116,9 +119,6 @@ class ObjectTrack(Track):
                 f"each frame, {cure}. If each row holds for every frame, say per_frame=False."
             )
 
-    def note_cover(self, region: Array, row: int, which: Array) -> None:
-        """For an owner of rows: some of a sample's have lost `region`, which is already counted."""
-
     def finished(self, field: Field, extent: Extent) -> Array:
         """A row for every object, as the output `field` has them."""
         return self.given
@@ -184,6 +184,59 @@ class ObjectTrack(Track):
             result[kept.samples, _places(kept.samples)] = values
             values = result
         return values if outlet.batched else values[0]
+
+
+class OwnerTrack(ObjectTrack):
+    """A track that decides which objects stay. The fields that follow its rows report to it."""
+
+    measured_by: str | None = None
+    """The name of the field that has the objects' shapes, and so measures what is covered."""
+
+    def present(self, chosen: Index = ALL, *, final: bool = False) -> Array:
+        """Which objects are still there. The limits on size apply to the `final` image only."""
+        raise NotImplementedError
+
+    def keep_only(self, stays: Array | bool) -> None:
+        """Drop the objects that `stays` does not mark."""
+        raise NotImplementedError
+
+    def fits_to(self, name: str) -> bool:
+        """Whether the field `name` is to say, by `fit`, where each box is."""
+        return False
+
+    def fit(self, chosen: Array, corners: Array) -> None:
+        """Give some objects new upright boxes."""
+
+    def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
+        """Some objects of a sample now lie within `corners`, with `shares` of their area."""
+
+    def obscure(self, region: Array, row: int, which: Index) -> None:
+        """Lower the visible fraction of some objects of a sample by their part under `region`."""
+
+    def note_cover(self, region: Array, row: int, which: Array) -> None:
+        """Some objects of a sample have lost `region`, which `shrink` has already counted."""
+
+
+class ShapeTrack(Track):
+    """A track that has the shape of each object: instance masks or polygons."""
+
+    owner: OwnerTrack
+
+    def filled(self, row: int) -> Array:
+        """Which objects of a sample have a pixel."""
+        raise NotImplementedError
+
+    def union(self, row: int, which: Index) -> Array:
+        """A bool mask of some objects of a sample."""
+        raise NotImplementedError
+
+    def _meet_owner(self, tracks: Sequence[Track]) -> bool:
+        """Find the owner of the rows. Says whether this is the first time."""
+        assert self.field.owner is not None
+        first, owner = "owner" not in vars(self), tracks[self.field.owner]
+        assert isinstance(owner, OwnerTrack)
+        self.owner, owner.measured_by = owner, owner.measured_by or self.field.name
+        return first
 
 
 class Coordinates(Target):

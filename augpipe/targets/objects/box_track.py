@@ -17,7 +17,7 @@ from augpipe.core.steps import Displace, Step, Warp
 from augpipe.core.target import ShapeKind
 from augpipe.geometry import clipping, convex, displacement
 from augpipe.targets.objects import box_formats, remains
-from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, ObjectTrack
+from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, OwnerTrack
 from augpipe.targets.objects.box_formats import FIRST_PIXELS, from_corners, to_corners
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch
 
@@ -28,7 +28,7 @@ _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
-class BoxTrack(ObjectTrack):
+class BoxTrack(OwnerTrack):
     """Boxes as two corners each while all are upright, and as polygons once one is turned.
 
     They are enclosed only at the end. A box that is gone has `visible` 0.
@@ -36,8 +36,6 @@ class BoxTrack(ObjectTrack):
 
     _arrays: tuple[str, ...] = ("given", "points", "visible", "upright")
     hides = True
-    measured_by: str | None = None
-    """The field that knows the objects' shapes, and so says what covering leaves of them."""
     remains: Any = None
     """Once a box does not fill its outline any more: its `Remains`, and None for the others."""
 

@@ -10,7 +10,7 @@ from augpipe.core import params
 from augpipe.core.buffers import Array
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import Event
+from augpipe.core.target import Event, ObjectKind
 from augpipe.targets.objects import per_frame
 from augpipe.targets.objects.base import PADDING, Coordinates
 from augpipe.targets.objects.box_formats import BOX_FORMATS as BOX_FORMATS
@@ -26,7 +26,7 @@ from augpipe.targets.pixels.volume import Volume
 from augpipe.targets.target import Place
 
 
-class Boxes(Coordinates):
+class Boxes(Coordinates, ObjectKind, builtin=True):
     """Boxes `[N,4]`, or one box `[4]`: moved, clipped, and dropped when gone.
 
     A box is gone when less than `min_visibility` of its area is left, or a side is shorter than
@@ -49,8 +49,18 @@ class Boxes(Coordinates):
     extra_columns: bool = params.flag(default=False, kw_only=True)
 
     plain_track = BoxTrack
-    gives_boxes = True
-    empty_tail = (4,)
+
+    @property
+    def empty_tail(self) -> tuple[int, ...]:
+        return (4,)
+
+    @property
+    def has_frame_axis(self) -> bool:
+        return bool(self.per_frame)
+
+    @property
+    def coordinate_format(self) -> str:
+        return self.format
 
     @property
     def track_class(self) -> Any:  # type: ignore[override]
@@ -92,7 +102,7 @@ class Boxes(Coordinates):
         own = shape[1:] if self.per_frame else shape
         return len(own) == 1 and (own[0] or 0) >= 4
 
-    def with_format(self, field: Field, format: Any) -> Field:
+    def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
         widens = field.dtype.kind != "f" and format.startswith(("rel_", "center_"))
         dtype = np.dtype(np.float32) if widens else field.dtype
         return replace(field, target=replace(self, format=format), dtype=dtype)

@@ -8,17 +8,16 @@ import numpy as np
 from augpipe.core import columns
 from augpipe.core.buffers import Array
 from augpipe.core.spec import Field, Shape, Spec
-from augpipe.core.target import Effect
+from augpipe.core.target import Effect, ShapeKind
 from augpipe.render.style import Style
-from augpipe.targets.objects.base import UNLABELLED_REPEATS, following, padded
+from augpipe.targets.objects.base import UNLABELLED_REPEATS, ShapeTrack, following, padded
 from augpipe.targets.pixels.base import Pixels, PixelTrack, check_equal, owned
 from augpipe.targets.target import Place, central_ellipse
 from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Sketch, starts_of
 
 
-class InstanceTrack(PixelTrack):
+class InstanceTrack(PixelTrack, ShapeTrack):
     hides = True
-    owner: Any = None
 
     def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
         # Without objects, the masks' own size says nothing.
@@ -28,10 +27,7 @@ class InstanceTrack(PixelTrack):
         """Each sample's masks as they came, in a stack for each sample that is mixed into it."""
 
     def link(self, tracks: Sequence[Any]) -> None:
-        assert self.field.owner is not None
-        fresh, self.owner = self.owner is None, tracks[self.field.owner]
-        self.owner.measured_by = self.owner.measured_by or self.field.name
-        if fresh and self.owner.fits_to(self.field.name):
+        if self._meet_owner(tracks) and self.owner.fits_to(self.field.name):
             for start, (masks,) in zip(self.owner.starts, self.sources, strict=False):
                 which = np.flatnonzero(_filled(masks))
                 self.owner.fit(start + which, extents_of(masks)[which])
@@ -119,14 +115,14 @@ class InstanceTrack(PixelTrack):
         return Sketch(regions=self.pictures.raster(row).peek())
 
 
-class InstanceMasks(Pixels):
+class InstanceMasks(Pixels, ShapeKind, builtin=True):
     """One mask for each box, `[N,H,W]`."""
 
     track_class = InstanceTrack
-    gives_mask = gives_shape = True
-    gives_size = False
-    opening_rank = 9
-    empty_tail = (0, 0)
+
+    @property
+    def empty_tail(self) -> tuple[int, ...]:
+        return (0, 0)
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place

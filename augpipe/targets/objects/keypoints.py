@@ -13,7 +13,7 @@ from augpipe.core.effects import effects_of_all
 from augpipe.core.params import Param
 from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import Effect, Event
+from augpipe.core.target import Effect, Event, PointKind
 from augpipe.targets.objects import keypoints_3d, per_frame
 from augpipe.targets.objects.base import Coordinates, following
 from augpipe.targets.objects.keypoint_track import PointTrack
@@ -40,7 +40,7 @@ def read_pairs(value: Any) -> tuple[tuple[int, ...], ...] | None:
     return pairs
 
 
-class Keypoints(Coordinates):
+class Keypoints(Coordinates, PointKind, builtin=True):
     """Points `[K,2]`, `[K,3]` with a visibility last, or `[N,K,...]` with one set for each box.
 
     Rows stay; the visibility of a point that leaves the picture becomes 0. The rows of each of
@@ -63,7 +63,14 @@ class Keypoints(Coordinates):
     per_frame: Literal[False, True] | None = params.choice(default=None, kw_only=True)
 
     plain_track = PointTrack
-    empty_tail = (2,)
+
+    @property
+    def empty_tail(self) -> tuple[int, ...]:
+        return (2,)
+
+    @property
+    def has_frame_axis(self) -> bool:
+        return bool(self.per_frame)
 
     def _validate(self) -> None:
         if self.format == "xyz" and self.per_frame:

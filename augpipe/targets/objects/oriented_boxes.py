@@ -9,6 +9,7 @@ import numpy as np
 from augpipe.core import matrix as mx
 from augpipe.core import params
 from augpipe.core.buffers import Array
+from augpipe.core.frozen import arguments
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Step
@@ -156,7 +157,7 @@ class OrientedTrack(OutlineTrack):
         return quads
 
 
-class OrientedBoxes(Outlines):
+class OrientedBoxes(Outlines, builtin=True):
     """Rotated boxes: `"corners"` `[N,8]` or `[N,4,2]`, or `"center_xywha"` `[N,5]`.
 
     The five numbers are the centre, the width, the height and the angle by which the box is turned
@@ -197,7 +198,7 @@ class OrientedBoxes(Outlines):
         return ((8,), (4, 2)) if self.angle is None else ((5,),)
 
     @property
-    def empty_tail(self) -> tuple[int, ...]:  # type: ignore[override]
+    def empty_tail(self) -> tuple[int, ...]:
         return self._tails[0]
 
     def _wrong_shape(self, tail: Shape) -> str:
@@ -219,13 +220,15 @@ class OrientedBoxes(Outlines):
         self.check_dtype(self.format, field.dtype)
         return replace(field, tail=tail, owner=place.index, rows=shape[0]), spec
 
-    def with_format(self, field: Field, format: str, **options: Any) -> Field:
-        if not format.endswith(("corners", "xywha")):
-            return super().with_format(field, format)
-        angle = options.get("angle", self.angle) if format.endswith("xywha") else None
-        field = super().with_format(field, format, angle=angle)
-        tails = field.target._tails
-        return replace(field, tail=field.tail if field.tail in tails else tails[0])
+    def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
+        field = super().with_format(field, format, angle)
+        if not isinstance(field.target, OrientedBoxes) or field.tail in field.target._tails:
+            return field
+        return replace(field, tail=field.target._tails[0])
+
+    def _in_format(self, format: str, angle: str | None) -> Self:
+        angle = (angle or self.angle) if format.endswith("xywha") else None
+        return type(self)(**arguments(self) | {"format": format, "angle": angle})
 
     def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
         value = np.asarray(value, np.float32 if isinstance(value, list) else None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -10,27 +10,27 @@ from augpipe.core import columns
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
+from augpipe.core.frozen import arguments
 from augpipe.core.levels import Levels
 from augpipe.core.matrix import EPSILON, Rect
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Step, Warp
+from augpipe.core.target import ObjectKind
 from augpipe.geometry import clipping, convex, displacement, outlines, rasterizing
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import Coordinates, ObjectTrack
+from augpipe.targets.objects.base import Coordinates, OwnerTrack
 from augpipe.targets.objects.box_formats import BOX_FORMATS, from_corners, to_corners
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet
 
 
-class OutlineTrack(ObjectTrack):
+class OutlineTrack(OwnerTrack):
     """`points` is what the picture shows of each object. One that is gone has `visible` 0."""
 
     _arrays: tuple[str, ...] = ("points", "visible")
     hides = True
-    measured_by: str | None = None
-    """The field that knows the objects' shapes, and so says what covering leaves of them."""
     tolerance = 0.9
     """How far an outline that is traced from pixels may stray from their edges."""
 
@@ -130,9 +130,6 @@ class OutlineTrack(ObjectTrack):
         """Upright `corners` say nothing about an outline, so only the visible share changes."""
         self.visible[which + self.starts[row]] *= shares
 
-    def fits_to(self, name: str) -> bool:
-        return False
-
     def keep_centres(self, rect: Rect, row: int) -> None:
         corners = self.corners(chosen := self.objects(row)[0])
         centres = (corners[:, :2] + corners[:, 2:]) / 2
@@ -217,17 +214,30 @@ class OutlineTrack(ObjectTrack):
             self.points[kept[place]] += shift
 
 
-class Outlines(Coordinates):
+class Outlines(Coordinates, ObjectKind):
     """Objects that have rows as boxes do."""
 
-    gives_boxes = True
+    if TYPE_CHECKING:
 
-    def with_format(self, field: Field, format: Any, **options: Any) -> Field:
+        @property
+        def format(self) -> str: ...
+
+        @property
+        def min_visibility(self) -> float: ...
+
+    @property
+    def coordinate_format(self) -> str:
+        return self.format
+
+    def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
         widens = field.dtype.kind != "f" and format.startswith(("rel_", "center_"))
         field = replace(field, dtype=np.dtype(np.float32) if widens else field.dtype)
         if format in BOX_FORMATS:
             return replace(field, target=Boxes(format), tail=(4,))
-        return replace(field, target=replace(self, **options | {"format": format}))
+        return replace(field, target=self._in_format(format, angle))
+
+    def _in_format(self, format: str, angle: str | None) -> Self:
+        return type(self)(**arguments(self) | {"format": format})
 
 
 def for_all_frames(value: Any) -> Any:

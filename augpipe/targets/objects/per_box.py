@@ -44,7 +44,7 @@ class PerBoxTrack(ObjectTrack, Placeless):
         return Sketch(tags=self.given[self.objects(row)[0]] if self.given.ndim == 1 else None)
 
 
-class PerBox(Target):
+class PerBox(Target, builtin=True):
     """One row for each box, of any dtype. Rows follow their boxes and values stay exact.
 
     Where rows are padded, unsigned `[N]` or `[N,C]` values get a wider signed dtype, so that their
@@ -57,7 +57,13 @@ class PerBox(Target):
 
     plain_track = PerBoxTrack
     has_place = False
-    takes_text = True
+
+    @property
+    def has_frame_axis(self) -> bool:
+        return bool(self.per_frame)
+
+    def accepts(self, array: Array) -> bool:
+        return True
 
     @property
     def track_class(self) -> Any:  # type: ignore[override]

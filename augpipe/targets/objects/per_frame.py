@@ -13,7 +13,7 @@ from augpipe.core.errors import Refusal, located
 from augpipe.core.matrix import Rect
 from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Displace, Frames, Step, Warp
-from augpipe.targets.objects.base import PADDING, ObjectTrack, padded
+from augpipe.targets.objects.base import PADDING, ObjectTrack, OwnerTrack, padded
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch
 
 _ABSENT = -1
@@ -135,25 +135,14 @@ class FrameTrack(ObjectTrack):
             self.given = np.pad(self.given, ((0, 0), (0, lacking)), constant_values=_ABSENT)
 
 
-class FrameBoxTrack(FrameTrack):
+class FrameBoxTrack(FrameTrack, OwnerTrack):
     """An object stays for as long as one frame has its box."""
-
-    measured_by: str | None = None
 
     def present(self, chosen: Any = slice(None), final: bool = False) -> Array:
         return self._spread(self.plain.present(final=final), 0)[chosen].any(axis=1)
 
     def keep_only(self, stays: Any) -> None:
         self.given[~np.broadcast_to(stays, len(self.given))] = _ABSENT
-
-    def fits_to(self, name: str) -> bool:
-        return False
-
-    def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
-        """A shape that holds for every frame says nothing of one frame's box."""
-
-    def obscure(self, region: Array, row: int, which: Any) -> None:
-        """`cover` has reached every box."""
 
     def kept(self, outlet: Outlet, extent: Extent) -> Kept:
         stays = self.plain.returned(outlet.field, extent)[1]

@@ -14,9 +14,16 @@ from augpipe.core.limits import limits
 from augpipe.core.matrix import EPSILON, Rect
 from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step, Warp
-from augpipe.core.target import PixelKind
+from augpipe.core.target import ObjectKind, Output, PixelKind, ShapeKind
 from augpipe.geometry import convex, outlines, rasterizing
-from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, as_dtype, check_stack, following
+from augpipe.targets.objects.base import (
+    LARGEST_RELATIVE,
+    PADDING,
+    ShapeTrack,
+    as_dtype,
+    check_stack,
+    following,
+)
 from augpipe.targets.objects.instance_masks import InstanceMasks
 from augpipe.targets.objects.outlines import Outlines, OutlineTrack, for_all_frames, sides_of
 from augpipe.targets.pixels.base import check_equal
@@ -37,11 +44,10 @@ class _PolygonField(Field):
     """How many it came with. Cuts add some, so they say nothing about the tail."""
 
 
-class PolygonTrack(OutlineTrack):
+class PolygonTrack(OutlineTrack, ShapeTrack):
     """It owns its rows, or tells their owner which objects have nothing left."""
 
     _arrays = (*OutlineTrack._arrays, "blank")
-    owner: Any = None
 
     def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
         super().__init__(inlet, values, extent)
@@ -93,10 +99,7 @@ class PolygonTrack(OutlineTrack):
         return points
 
     def link(self, tracks: Sequence[Any]) -> None:
-        assert self.field.owner is not None
-        fresh, self.owner = self.owner is None, tracks[self.field.owner]
-        self.owner.measured_by = self.owner.measured_by or self.field.name
-        if fresh:
+        if self._meet_owner(tracks):
             self._fit_boxes()
 
     def move(self, step: Warp, rows: Rows) -> None:
@@ -235,7 +238,7 @@ class PolygonTrack(OutlineTrack):
         return convex.widened(short, room)
 
 
-class Polygons(Outlines):
+class Polygons(Outlines, ShapeKind, builtin=True):
     """One outline for each object, `[N,V,2]`. Shorter ones are padded with -1, or it is ragged.
 
     Every edge of the picture cuts them, so the number of vertices can grow. Pieces of one object
@@ -253,8 +256,12 @@ class Polygons(Outlines):
     per_frame: Literal[False] | None = params.custom(for_all_frames, default=None, kw_only=True)
 
     track_class = PolygonTrack
-    gives_mask = gives_shape = yields_rows = is_uneven = True
-    empty_tail = (0, 2)
+    yields_rows = True
+    vertex_padding = PADDING
+
+    @property
+    def empty_tail(self) -> tuple[int, ...]:
+        return (0, 2)
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place
@@ -268,6 +275,15 @@ class Polygons(Outlines):
     def after_padding(self, field: Any, vertices: int | None) -> Field:
         room = vertices or (None if field.vertices is None else field.vertices + _SPARE_VERTICES)
         return replace(field, tail=(room, 2))
+
+    def padded_alike(self, batches: list[Output]) -> list[Output]:
+        most = max(batch[0].shape[1] for batch in batches)
+
+        def widened(polygons: Array) -> Array:
+            lacking = [(0, 0)] * (polygons.ndim - 2) + [(0, most - polygons.shape[-2]), (0, 0)]
+            return np.pad(polygons, lacking, constant_values=PADDING)
+
+        return [list(map(widened, b)) if isinstance(b, list) else widened(b) for b in batches]
 
     def after_rasterizing(self, field: Field) -> Field:
         dtype, target = np.dtype(np.uint8), _Painted()
@@ -302,10 +318,10 @@ class Polygons(Outlines):
         return (points[:, ::-1] if self.format.endswith("yx") else points)[None].astype(np.float32)
 
 
-class _Painted(InstanceMasks):
+class _Painted(InstanceMasks, ObjectKind, builtin=True, hidden=True):
     """Polygons after `Rasterize`. They go on as polygons, and are painted once, at the end."""
 
-    gives_boxes = yields_rows = True
+    yields_rows = True
 
 
 def _has_area(points: Array) -> Array:

@@ -2,10 +2,9 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from types import MappingProxyType
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -17,19 +16,19 @@ from augpipe.core.buffers import Array, aligned, read_only, recycled
 from augpipe.core.columns import Rows
 from augpipe.core.effects import effects_of_all
 from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
-from augpipe.core.levels import Levels, fill_values
+from augpipe.core.levels import fill_values
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree, merged
 from augpipe.core.steps import Displace, Erase, Step, Warp
-from augpipe.core.target import ImageKind
+from augpipe.core.target import ImageKind, PixelKind
 from augpipe.render.image_batch import ImageBatch, of_batch
 from augpipe.render.opencv import pointwise, resample
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 from augpipe.targets.pixels import files
 from augpipe.targets.target import Place, Target
-from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Track
+from augpipe.targets.track import Extent, Inlet, Mix, Outlet, RasterTrack
 
 Fill: TypeAlias = Param[float | Sequence[float], Any]
 
@@ -48,14 +47,8 @@ def read_fill(value: Any) -> Any:
     return params.read_number(value)
 
 
-class PixelTrack(Track):
+class PixelTrack(RasterTrack):
     """It only collects steps. They run, merged, when the pixels are needed."""
-
-    pictures: ImageBatch
-    extents: Any
-    """The extent of the samples as they came: one tuple, or a list of them if they differ."""
-    turned: Mapping[int, int] = MappingProxyType({})
-    """The rows whose sides `Decode` has exchanged, with their EXIF orientation."""
 
     def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
         self.field = field = inlet.field
@@ -180,11 +173,9 @@ class PixelTrack(Track):
         return rows if outlet.batched else rows[0]
 
 
-class Pixels(Target):
+class Pixels(Target, PixelKind):
     """A field with a value, or a few, at each pixel."""
 
-    has_pixels = gives_size = True
-    opening_rank = 1
     _file_dtype: ClassVar[Any] = np.float32
     """What `Decode` makes of a file."""
 
@@ -223,16 +214,6 @@ class Pixels(Target):
                 f"{type(self).__name__} cannot be {field.dtype}. Cast it to float32, or use a "
                 "Mask for ids."
             )
-
-    @property
-    def padding_value(self) -> Any:
-        """The value of padding: a number, or one for each channel."""
-        fill = getattr(self, "fill", None)
-        return 0 if fill is None else fill
-
-    def levels_for(self, dtype: np.dtype) -> Levels:
-        fill = self.padding_value
-        return Levels(dtype, fill if isinstance(fill, tuple) else (fill,))
 
     def render_style(self, field: Field, fused: bool) -> Style:
         return Style(field.name, fused, flat=not field.tail)

@@ -19,7 +19,7 @@ _OUT_OF_LINE = (
 )
 
 
-class Disparity(Shifts):
+class Disparity(Shifts, builtin=True):
     """Stereo disparity in pixels, `[H,W]` or `[H,W,1]`. Its values scale with the width.
 
     Geometry that takes rows out of line, or mirrors left and right, is refused. A value that is

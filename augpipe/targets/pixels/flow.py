@@ -34,7 +34,7 @@ class FlowTrack(QuantityTrack):
         return Sketch(picture=Raster(style, colours, Levels.full(colours.dtype)))
 
 
-class Flow(Shifts):
+class Flow(Shifts, builtin=True):
     """Optical flow `[H,W,2]`: the (dx, dy) in pixels from the first picture to the second.
 
     It is resampled, and each vector is mapped so that it still joins the same two things: a flip

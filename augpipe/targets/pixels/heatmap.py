@@ -26,7 +26,7 @@ def _read_fill(value: Any) -> Any:
     return read_fill(value) if params.is_sequence(value) else read_missing(value)
 
 
-class Heatmap(Scalable, Quantity):
+class Heatmap(Scalable, Quantity, builtin=True):
     """Depth, density or soft labels: moved like the picture, but never recoloured.
 
     A `missing` value, such as 0 or NaN, marks a hole. It never blends into its neighbours, and it
@@ -49,6 +49,10 @@ class Heatmap(Scalable, Quantity):
     def _validate(self) -> None:
         if self.fill is None and (self.missing, self.flip_pairs) != (None, None):
             vars(self)["fill"] = 0 if self.missing is None else self.missing
+
+    @property
+    def padding_value(self) -> float | tuple[float, ...]:
+        return 0 if self.fill is None else self.fill
 
     @property
     def _is_plain(self) -> bool:

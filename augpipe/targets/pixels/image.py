@@ -13,6 +13,7 @@ from augpipe.core.levels import IMAGE_DTYPES, Levels, full_range
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Field, Shape, Spec
+from augpipe.core.target import ClipKind, ImageKind
 from augpipe.render.style import Style
 from augpipe.targets.pixels import files
 from augpipe.targets.pixels.base import Fill, PixelTrack, read_fill
@@ -47,7 +48,7 @@ def _in_c_order(values: Sequence[Any]) -> Any:
     return [np.ascontiguousarray(value) for value in values]
 
 
-class Image(Scalable):
+class Image(Scalable, ImageKind, builtin=True):
     """A picture: `[H,W]`, `[H,W,C]`, a batch `[B,H,W,C]`, or encoded bytes before `Decode`.
 
     It is uint8, uint16, int16, float16, float32 or float64, and keeps its dtype. NaN is "no data".
@@ -67,8 +68,7 @@ class Image(Scalable):
     orient: Literal[True, False] | None = params.choice(default=None, kw_only=True)
 
     track_class = ImageTrack
-    is_image = is_exportable = True
-    opening_rank = 0
+    is_exportable = True
 
     def _validate(self) -> None:
         if self.value_range and self.value_range[0] == self.value_range[1]:
@@ -78,13 +78,17 @@ class Image(Scalable):
     def has_alpha(self) -> bool:
         return self.alpha
 
+    @property
+    def padding_value(self) -> float | tuple[float, ...]:
+        return 0 if self.fill is None else self.fill
+
     def assumed_shape(self, dtype: np.dtype, spec: Spec) -> Shape:
         return () if dtype.kind == "O" else (*spec.frames, None, None, self.channels)
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place
     ) -> tuple[Field, Spec]:
-        if self.has_frames != bool(spec.frames):
+        if isinstance(self, ClipKind) != bool(spec.frames):
             raise ValueError("still images and clips cannot share a draw. Use a pipeline for each.")
         return super().describe_field(field, shape, spec, place)
 
@@ -105,7 +109,7 @@ class Image(Scalable):
                 "If the count is right, say so: "
                 f"targets=ap.{type(self).__name__}(channels={field.channels})."
                 + " A scan [D,H,W] is declared as ap.Volume()."
-                * (not self.has_frames)
+                * (not isinstance(self, ClipKind))
             )
 
     def levels_for(self, dtype: np.dtype) -> Levels:

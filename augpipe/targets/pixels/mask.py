@@ -12,7 +12,7 @@ from augpipe.core.buffers import Array
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Field, Shape, Spec
-from augpipe.core.target import Effect, Event
+from augpipe.core.target import Effect, Event, MaskKind
 from augpipe.render.style import Style
 from augpipe.targets.pixels import files
 from augpipe.targets.pixels.base import PixelTrack, read_fill
@@ -45,7 +45,7 @@ def _read_palette(value: Any) -> Palette | None:
     return palette
 
 
-class Mask(Scalable):
+class Mask(Scalable, MaskKind, builtin=True):
     """Class or instance ids, `[H,W]` or `[H,W,C]`: never interpolated, and padded with `fill`.
 
     A pipeline that may pad is refused until `fill` is given: the id that the loss ignores, or the
@@ -64,8 +64,16 @@ class Mask(Scalable):
     )
 
     track_class = MaskTrack
-    gives_mask = is_exportable = True
+    is_exportable = True
     _file_dtype = np.int32
+
+    @property
+    def padding_value(self) -> float | tuple[float, ...]:
+        return 0 if self.fill is None else self.fill
+
+    @property
+    def ignored_value(self) -> float | tuple[float, ...] | None:
+        return self.fill
 
     def _check(self, field: Field, shape: Shape) -> None:
         super()._check(field, shape)

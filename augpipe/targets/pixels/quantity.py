@@ -12,7 +12,7 @@ from augpipe.core.buffers import Array, read_only
 from augpipe.core.effects import effects_of_all
 from augpipe.core.spec import Field
 from augpipe.core.steps import Step
-from augpipe.core.target import Effect
+from augpipe.core.target import Effect, PlaneKind
 from augpipe.render.image_batch import ImageBatch
 from augpipe.render.motion import Motion
 from augpipe.render.quantities import Quantities
@@ -62,7 +62,7 @@ class QuantityTrack(PixelTrack):
         return Sketch(picture=raster)
 
 
-class Quantity(Pixels):
+class Quantity(Pixels, PlaneKind):
     """A subclass has a `missing` value and a `fill`."""
 
     blends_fill = True

@@ -17,12 +17,12 @@ from augpipe.core.errors import MIRROR_AT_SCALE, Refusal, located
 from augpipe.core.limits import check_growth
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Displace, Erase, Frames, Step, Warp
-from augpipe.core.target import Event
+from augpipe.core.target import Event, PlaneKind
 from augpipe.geometry.tiles import Tiles
 from augpipe.render.opencv import resample
 from augpipe.targets.pixels.base import Pixels
 from augpipe.targets.target import Place
-from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Sketch, Track
+from augpipe.targets.track import Extent, Inlet, Mix, Outlet, RasterTrack, Sketch
 
 _FINEST = 1024
 
@@ -35,7 +35,7 @@ def _read_scale(value: Any) -> float:
     return int(exact) if exact.denominator == 1 else float(exact)
 
 
-class ScaledTrack(Track):
+class ScaledTrack(RasterTrack):
     """Gives a track each step in its own pixels. To the engine it has the picture's size."""
 
     def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
@@ -144,7 +144,7 @@ class ScaledTrack(Track):
         return self.inner.sketch(row, (height, width))
 
 
-class Scalable(Pixels):
+class Scalable(Pixels, PlaneKind):
     """A kind of pixels that need not have the picture's resolution."""
 
     scale: float = params.custom(_read_scale, default=1, kw_only=True)

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from augpipe.targets.pixels.image import Image, ImageTrack
+from augpipe.core.target import ClipKind
+from augpipe.targets.pixels.image import Image
 
 
-class Video(Image):
+class Video(Image, ClipKind, builtin=True):
     """Frames `[T,H,W,C]` that share one draw. Masks and heatmaps carry the same leading axis."""
 
-    track_class = ImageTrack
-    has_frames = True
     is_exportable = False
 
     def stand_in(self, size: tuple[int, int]) -> Any:

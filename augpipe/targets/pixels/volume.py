@@ -6,6 +6,7 @@ from typing import Any
 from augpipe.core import params
 from augpipe.core.errors import located
 from augpipe.core.spec import Field
+from augpipe.core.target import ClipKind
 from augpipe.render.style import Style
 from augpipe.targets.pixels.base import PixelTrack
 from augpipe.targets.pixels.image import Image, ImageTrack
@@ -34,7 +35,7 @@ class VolumeTrack(ImageTrack):
                 raise located(error, self.field.name, inlet.ranged_by, row) from error
 
 
-class Volume(Image):
+class Volume(Image, ClipKind, builtin=True):
     """A scan `[D,H,W]` or `[D,H,W,C]`. Masks and heatmaps carry the same leading axis.
 
     Its slices share one draw, except that every voxel gets noise of its own. Channels are
@@ -44,7 +45,6 @@ class Volume(Image):
     alpha: bool = params.flag(default=False, kw_only=True)
 
     track_class = VolumeTrack
-    has_frames = True
     is_exportable = False
 
     def render_style(self, field: Field, fused: bool) -> Style:

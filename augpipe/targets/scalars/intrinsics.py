@@ -12,7 +12,7 @@ from augpipe.core.columns import Rows
 from augpipe.core.errors import located
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Frames, Step, Warp
-from augpipe.core.target import Event
+from augpipe.core.target import Event, ScalarKind
 from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Outlet, Sketch, Track
 
@@ -66,7 +66,7 @@ class IntrinsicsTrack(Track):
         return self.moves[row] @ self.given[row]
 
 
-class Intrinsics(Target):
+class Intrinsics(Target, ScalarKind, builtin=True):
     """A camera matrix `[3,3]` in pixels, which is multiplied from the left by the picture's.
 
     So it still projects each point in space onto the pixel that shows it. A flip makes a focal
@@ -76,7 +76,6 @@ class Intrinsics(Target):
 
     track_class = IntrinsicsTrack
     _list_dtype = np.float32
-    per_sample = True
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place

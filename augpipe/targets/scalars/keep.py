@@ -4,7 +4,7 @@ from augpipe.targets.target import Target
 from augpipe.targets.track import Placeless
 
 
-class Keep(Target):
+class Keep(Target, builtin=True):
     """A field that passes through untouched."""
 
     track_class = Placeless

@@ -14,7 +14,7 @@ from augpipe.core.errors import located
 from augpipe.core.limits import limits
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import Event
+from augpipe.core.target import Event, LabelKind, ScalarKind
 from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Sketch, Track
@@ -107,10 +107,10 @@ class LabelTrack(SampleTrack):
         return Sketch(weights=value if value.ndim == 1 and value.dtype.kind == "f" else None)
 
 
-class SampleTarget(Target):
+class SampleTarget(Target, ScalarKind):
     """Describes a whole sample, so geometry leaves it as it is."""
 
-    per_sample = is_exportable = True
+    is_exportable = True
     has_place = False
 
     def check_event(self, event: Event, field: Field, spec: Spec) -> None:
@@ -122,11 +122,10 @@ class SampleTarget(Target):
             )
 
 
-class Label(SampleTarget):
+class Label(SampleTarget, LabelKind, builtin=True):
     """The class of a whole picture, as an integer or one-hot. Only mixing changes it."""
 
     track_class = LabelTrack
-    is_class = True
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place
@@ -156,7 +155,7 @@ ASSUMED_LABEL = Label()
 """The target of a field that mixing takes for the class only by its name or its place."""
 
 
-class _BesideBoxes(Label):
+class _BesideBoxes(Label, builtin=True, hidden=True):
     def after_mixing(self, field: Field, counts: set[int | None]) -> Field:
         if None in counts:
             raise ValueError(
@@ -167,7 +166,7 @@ class _BesideBoxes(Label):
         return super().after_mixing(field, counts)
 
 
-class _Mixed(Label):
+class _Mixed(Label, builtin=True, hidden=True):
     """A label as it leaves a pipeline that mixes."""
 
     classes: int | None = None

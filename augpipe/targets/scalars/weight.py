@@ -9,7 +9,7 @@ from augpipe.targets.scalars.label import SampleTarget, SampleTrack
 from augpipe.targets.target import Place
 
 
-class Weight(SampleTarget):
+class Weight(SampleTarget, builtin=True):
     """A sample's weight, or any other numbers that mixing blends by the labels' shares.
 
     Only mixing changes it. Its shape stays, and integers become float32 in a pipeline that mixes.

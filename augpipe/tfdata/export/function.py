@@ -11,6 +11,7 @@ import tensorflow as tf
 from augpipe.core.base_transform import flattened
 from augpipe.core.errors import Refusal
 from augpipe.core.spec import Field
+from augpipe.core.target import ImageKind, ScalarKind
 from augpipe.engine import structure
 from augpipe.engine.call import one_sample
 from augpipe.engine.describe import Layout, Slot, field_name
@@ -71,7 +72,7 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
     def preprocess(*args: Any, **fields: Any) -> Any:
         sample = one_sample(args, fields)
         leaves = structure.bind(sample, pipeline.targets, False)
-        moved = [leaf for leaf in leaves if not (leaf.target and leaf.target.per_sample)]
+        moved = [leaf for leaf in leaves if not isinstance(leaf.target, ScalarKind)]
         slots, values = structure.slots_of(moved)
         tensors = list(map(_tensor, values, slots))
         plan = pipeline.program(slots).plan(tuple(map(_layout, tensors)))
@@ -191,7 +192,7 @@ def _written(pixels: tf.Tensor, field: Field) -> tf.Tensor:
 
 
 def _check_field(field: Field) -> None:
-    if field.encoded and not field.target.is_image:
+    if field.encoded and not isinstance(field.target, ImageKind):
         raise Refusal(
             f"to_tf on {field.name}: it cannot decode a Mask, because TensorFlow reads a palette's "
             "colours and not its ids. Pass the mask as numbers."
