@@ -44,7 +44,7 @@ def tta(
     kind = target.for_tta() if isinstance(target, Target) else Target.for_tta(target)
     if not views:
         raise ValueError("tta: give at least one view. ap.Compose([]) is the image as it is.")
-    plain = kind if isinstance(kind, MaskKind) else Heatmap(scale=float(target.size_ratio))
+    plain = kind if isinstance(kind, MaskKind) else Heatmap(0, scale=float(target.size_ratio))
     words, predictions, weights = seed_words(seed), [], []
     for number, view in enumerate(views):
         shown, trace = view.record(image, seed=(*words, number))
