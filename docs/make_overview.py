@@ -27,7 +27,7 @@ if __name__ == "__main__":
     cat, cup = load("chelsea.png"), load("coffee.png")
     cup["keypoints"] = cup["keypoints"][:0]  # The cat's pairs do not apply to them.
     photos = [square(cat), square(cup)]
-    sheet = ap.show(aug, photos, 4, seed=1, size=190)
+    sheet = ap.show(aug, photos, 4, seed=1, size=160)
     sheet.save(
         Path(__file__).parent / "images" / "overview.jpg", quality=78, subsampling=0, optimize=True
     )

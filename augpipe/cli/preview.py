@@ -1,6 +1,6 @@
-"""Write a sheet of what a pipeline draws for some pictures, with their labels drawn on.
+"""Write a sheet of what a pipeline draws for some images, with their labels drawn on.
 
-If the pipeline needs masks, boxes or keypoints, a bare picture gets stand-ins in its middle.
+If the pipeline needs masks, boxes or keypoints, a bare image gets stand-ins in its middle.
 """
 
 import argparse
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import augpipe as ap
 from augpipe.cli import data
+from augpipe.viz.previews import SIZE
 
 _ROWS = 16
 
@@ -18,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, default="preview.png", help="the sheet's file")
     add("-n", type=int, default=8, help="draws for each image (default: 8)")
     add("--seed", type=int, default=0, help="the first draw's seed (default: 0)")
-    add("--size", type=int, default=192, help="a picture's longer side (default: 192)")
+    add("--size", type=int, default=SIZE, help=f"an image's longer side (default: {SIZE})")
     add("--rows", type=int, default=_ROWS, help=f"the most images to show (default: {_ROWS})")
     add("--steps", action="store_true", help="show the first image after each transform")
 
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
         which = f"the first {args.rows}" if labelled is None else f"{args.rows}, evenly spaced,"
         print(f"Showing {which} of {len(samples):,} images. --rows shows more.")
         if labelled is not None:
-            # The first samples of a data set tend to be of one class or one scene.
+            # The first samples of a dataset tend to be of one class or one scene.
             samples = [samples[row * len(samples) // args.rows] for row in range(args.rows)]
     names = (labelled and labelled.classes) or None
     options = {"seed": args.seed, "size": args.size, "class_names": names}

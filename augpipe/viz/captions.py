@@ -25,15 +25,15 @@ def _step(entry: Entry) -> str:
     if isinstance(step, Warp):
         return ", ".join(_warp(step, entry.before[-2:], entry.after[-2:])) or "no change"
     if isinstance(step, Displace):
-        return f"bend by up to {np.abs(step.offsets).max():.1f} px"
+        return f"distort by up to {np.abs(step.offsets).max():.1f} px"
     if isinstance(step, Frames) and (place := step.placement):
         return _slices(place, entry.after[0])
     if isinstance(step, Warp3D):
         scale = abs(np.linalg.det(step.matrix)) ** (1 / 3)
         cosine = np.clip((np.trace(step.matrix[:3, :3]) / scale - 1) / 2, -1, 1)
-        return f"turn {math.degrees(math.acos(cosine)):.0f}°, scale {scale:.2f}"
+        return f"rotate {math.degrees(math.acos(cosine)):.0f}°, scale {scale:.2f}"
     if isinstance(step, Displace3D):
-        return "bend in three dimensions"
+        return "distort in three dimensions"
     if isinstance(step, Windowing):
         return ", ".join(f"{a:g} to {b:g}" for a, b in zip(step.low, step.high, strict=True))
     if isinstance(step, Erase):
@@ -85,7 +85,7 @@ def _warp(step: Warp, before: Sequence[int], after: Sequence[int]) -> Iterator[s
     tall = np.linalg.det(linear) / wide
     shear = math.degrees(math.atan(linear[:, 0] @ linear[:, 1] / (wide * tall)))
     if abs(degrees) >= 0.05:
-        yield f"turn {degrees:.1f}°"
+        yield f"rotate {degrees:.1f}°"
     if abs(wide - tall) >= 0.005:
         yield f"scale x {wide:.2f}, y {tall:.2f}"
     elif abs(wide - 1) >= 0.005:

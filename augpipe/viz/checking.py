@@ -1,17 +1,22 @@
-"""`check`: what a pipeline does to a data set, and what of that deserves a warning."""
+"""`check`: what a pipeline does to a dataset, and what of that deserves a warning."""
 
+import dataclasses
 import itertools
 import math
 import statistics
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
 
 from augpipe.core.params import Rng
+from augpipe.core.spec import Path
 from augpipe.datasets import Samples
+from augpipe.engine.describe import field_name
 from augpipe.engine.transform import Transform
-from augpipe.viz.meter import TOO_SMALL, Meter, Tally
+from augpipe.viz.meter import INPUT, TOO_SMALL, Meter, Tally
 from augpipe.viz.previews import first_seed, whole
 from augpipe.viz.report import Report, counted
 from augpipe.viz.sources import Feeder, Item
@@ -23,7 +28,7 @@ _MUCH_LOST, _MUCH_FILL, _MUCH_SATURATED = 0.1, 0.25, 0.1
 
 def check(
     aug: Transform,
-    samples: Any,
+    samples: object,
     *,
     limit: int | None = 1000,
     seed: int | Rng = 0,
@@ -60,8 +65,10 @@ class _Run:
         self.seeds = itertools.count(seed)
         self.samples = 0
         self.seconds: list[float] = []
+        self.forms: dict[Path, set[str]] = defaultdict(set)
+        """The dtypes and shapes that each array of the output has had."""
         self.failures: dict[int, tuple[str, str]] = {}
-        self.waiting: list[tuple[int, Item, Any]] = []
+        self.waiting: list[tuple[int, Item, object]] = []
 
     def take(self, index: int, item: Item) -> None:
         self.samples = max(self.samples, index + 1)
@@ -85,14 +92,24 @@ class _Run:
         given = self.feeder.batch(samples) if self.feeder.mixes else samples[0]
         try:
             start = time.perf_counter()
-            self.feeder.aug(given, seed=seed)
+            output = self.feeder.aug(given, seed=seed)
             seconds = time.perf_counter() - start
             self.tally.add(self.meter.run(given, seed))
             self.seconds.append(seconds / len(samples))
+            for path, form in _forms(output, ()):
+                self.forms[path].add(form)
         except Exception as error:  # A user's own transform may raise anything.
             kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
             for index, item, _ in waiting:
                 self.failures.setdefault(index, (item.name, f"{kind}{error}"))
+
+
+def _forms(value: object, path: Path) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, np.ndarray):
+        yield path, f"{'text' if value.dtype.kind in 'SU' else value.dtype}{list(value.shape)}"
+    elif isinstance(value, Mapping | tuple | list):
+        for key, each in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _forms(each, (*path, key))
 
 
 def _report(run: _Run, stopped: bool) -> Report:
@@ -102,29 +119,32 @@ def _report(run: _Run, stopped: bool) -> Report:
     alone = {name: each / draws for name, each in tally.by_transform("seconds").items()}
     if not tally.total("encoded"):
         alone.pop("Decode", None)
-    found: dict[str, Any] = {
-        "samples": run.samples,
-        "draws": int(tally.total("inputs")),
-        "failures": tuple(run.failures[index] for index in sorted(run.failures)),
-        "boxes_lost": _lost(tally, "boxes", run.meter.legs),
-        "keypoints_lost": _lost(tally, "keypoints", run.meter.legs),
-        "uncounted": tuple(sorted(run.meter.mixers)),
-        "fill": _shares(tally.by_transform("fill"), outputs),
-        "saturated": float(tally.total("saturated") / outputs),
-        "saturated_before": float(tally.total("saturated before") / draws),
-        "output": tuple(tally.shapes),
-        "low": float(tally.low),
-        "high": float(tally.high),
-        "mean": float(mean),
-        "std": math.sqrt(max(tally.total("squares") / values - mean**2, 0)),
+    boxes = tally.total("boxes given")
+    report = Report(
+        warnings=(),
+        boxes_outside=float(tally.total("boxes outside") / boxes) if boxes else None,
+        samples=run.samples,
+        draws=int(tally.total("inputs")),
+        failures=tuple(run.failures[index] for index in sorted(run.failures)),
+        boxes_lost=_lost(tally, "boxes", run.meter.legs),
+        keypoints_lost=_lost(tally, "keypoints", run.meter.legs),
+        uncounted=tuple(sorted(run.meter.mixers)),
+        fill=_shares(tally.by_transform("fill"), outputs),
+        saturated=float(tally.total("saturated") / outputs),
+        saturated_before=float(tally.total("saturated before") / draws),
+        output=tuple(tally.shapes),
+        low=float(tally.low),
+        high=float(tally.high),
+        mean=float(mean),
+        std=math.sqrt(max(tally.total("squares") / values - mean**2, 0)),
         # A mean would count the calls that load or compile a kernel.
-        "seconds": statistics.median(run.seconds or [0.0]),
-        "seconds_alone": alone,
-    }
-    warnings = list(_warnings(Report(warnings=(), **found), tally, run.feeder.aug))
+        seconds=statistics.median(run.seconds or [0.0]),
+        seconds_alone=alone,
+    )
+    warnings = [*_warnings(report, tally, run.feeder.aug), *_batching(report, run)]
     if stopped:
         warnings.append(f"Only the first {run.samples:,} were read. limit=None reads them all.")
-    return Report(warnings=tuple(warnings), **found)
+    return dataclasses.replace(report, warnings=tuple(warnings))
 
 
 def _lost(tally: Tally, objects: str, legs: int) -> dict[str, float] | None:
@@ -150,27 +170,58 @@ def _warnings(report: Report, tally: Tally, aug: Transform) -> Iterator[str]:
         name, message = report.failures[0]
         some = f"{len(report.failures):,} of {counted(report.samples, 'sample')}"
         yield f"{some} failed. The first is {name}: {message}"
+    if report.boxes_outside:
+        yield (
+            f"{_percent(report.boxes_outside)} of boxes lie partly or wholly outside their image "
+            "before any transform. Check the box format in targets, and look with ap.show."
+        )
     for noun, lost in (("boxes", report.boxes_lost), ("keypoints", report.keypoints_lost)):
-        if lost and sum(lost.values()) >= _MUCH_LOST:
-            for name, share in _main_causes(lost):
-                yield f"{share:.0%} of {noun} are {_fate(name, aug)}."
+        much = lost and sum(lost.values()) >= _MUCH_LOST
+        causes = dict(_main_causes(lost)) if lost and much else {}
+        for name, share in (lost or {}).items():
+            if name in causes or name == INPUT:
+                yield f"{_percent(share)} of {noun} are {_fate(name, aug, noun)}."
     if sum(report.fill.values()) >= _MUCH_FILL:
         for name, share in _main_causes(report.fill):
-            yield f"{share:.0%} of the output's pixels are fill from {name}, not picture."
+            yield f"{share:.0%} of the output's pixels are fill from {name}, not image."
     if report.saturated - report.saturated_before >= _MUCH_SATURATED:
-        causes = list(_shares(tally.by_transform("saturated"), 1))
+        clipping = list(_shares(tally.by_transform("saturated"), 1))
         yield (
             f"{report.saturated:.0%} of the output's values are at black or white, against "
             f"{report.saturated_before:.0%} of the input's."
-            + (f" {causes[0]} clips the most." if causes else "")
+            + (f" {clipping[0]} clips the most." if clipping else "")
         )
     if count := int(tally.total("not finite")):
         yield f"NaN or infinite values are in {counted(count, 'output')}."
-    if len(report.output) > 1:
+
+
+def _batching(report: Report, run: _Run) -> Iterator[str]:
+    """What `dataset.map(aug).batch(n)` would fail on."""
+    uneven = {path: forms for path, forms in run.forms.items() if len(forms) > 1}
+    images = any(forms <= {*report.output} for forms in uneven.values())
+    if images := images or (run.feeder.mixes and len(report.output) > 1):
         yield (
             f"The images come out in {len(report.output)} shapes, so they cannot be batched. End "
             "with a transform that fixes the size, such as Resize or RandomCrop."
         )
+    if run.feeder.mixes or run.feeder.was_batched or not uneven:
+        return
+    rows = run.tally.rows
+    if len(rows) > len(dict(rows)):
+        counts = [count for _, count in rows]
+        yield (
+            f"Samples come out with {min(counts)} to {max(counts)} objects, so dataset.batch will "
+            "fail. End the pipeline with ap.PadBoxes(max_boxes), or use dataset.ragged_batch."
+        )
+    elif not images:
+        yield (
+            f"{', '.join(map(field_name, uneven))} can differ in shape between samples, so "
+            "dataset.batch will fail. Use dataset.padded_batch or dataset.ragged_batch."
+        )
+
+
+def _percent(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction >= 0.01 else "Under 1%"
 
 
 def _main_causes(shares: dict[str, float]) -> list[tuple[str, float]]:
@@ -178,25 +229,29 @@ def _main_causes(shares: dict[str, float]) -> list[tuple[str, float]]:
     return [(name, share) for name, share in shares.items() if share >= least]
 
 
-def _fate(name: str, aug: Transform) -> str:
+def _fate(name: str, aug: Transform, noun: str) -> str:
+    dropped = "dropped" if noun == "boxes" else "dropped with their boxes"
+    if name == INPUT:
+        why = "are empty" if noun == "boxes" else "their box does"
+        return f"lost before any transform, because they lie outside their image or {why}"
     if name == TOO_SMALL:
-        return "dropped for being smaller than their min_size or min_area"
+        return f"{dropped} for being smaller than their min_size or min_area"
     if name == "PadBoxes":
-        return "dropped by PadBoxes, which has no room for them"
+        return f"{dropped} by PadBoxes, which has no room for them"
     transform = next(each for each in aug.walk_tree() if type(each).__name__ == name)
     if not transform.geometric:
         return f"covered by {name}"
-    return f"cropped away by {name}" if "Crop" in name else f"moved out of the picture by {name}"
+    return f"cropped away by {name}" if "Crop" in name else f"moved out of the image by {name}"
 
 
-def _length(samples: Any, limit: int | None) -> int | None:
+def _length(samples: object, limit: int | None) -> int | None:
     """The number of samples to expect, as far as it is known."""
     if isinstance(samples, list | Samples):
         return min(len(samples), limit or len(samples))
     return limit
 
 
-def _with_bar(queue: Iterable[Any], total: int | None) -> Iterator[Any]:
+def _with_bar(queue: Iterable[tuple[int, Item]], total: int | None) -> Iterator[tuple[int, Item]]:
     def draw(done: int, total: int | None) -> None:
         bar = f"[{'#' * (30 * done // total):-<30}] {done}/{total}" if total else str(done)
         print(f"\rChecking {bar:50}", end="", file=sys.stderr, flush=True)

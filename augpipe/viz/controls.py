@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import ipywidgets as widgets
 
@@ -14,7 +13,7 @@ _PLAIN = {bool: "choice", int: "whole", float: "number"}
 _NOT_VISIBLE = ("fuse",)
 
 
-def controls(transform: Transform) -> Iterator[tuple[str, int | None, Any]]:
+def controls(transform: Transform) -> Iterator[tuple[str, int | None, widgets.ValueWidget]]:
     """The parameter's name, the side if it is a size, and the widget."""
     fields = (field for field in dataclasses.fields(transform) if field.init)
     for field in sorted(fields, key=lambda field: (field.name == "p", field.kw_only)):
@@ -39,11 +38,11 @@ def controls(transform: Transform) -> Iterator[tuple[str, int | None, Any]]:
             yield name, None, _slider(name, value, rule, whole=rule.kind.startswith("whole"))
 
 
-def looks() -> dict[str, Any]:
+def looks() -> dict[str, dict[str, str]]:
     return {"style": {"description_width": "90px"}, "layout": {"width": "340px"}}
 
 
-def _guessed(field: dataclasses.Field[Any], value: Any) -> Rule | None:
+def _guessed(field: dataclasses.Field[object], value: float) -> Rule | None:
     """The rule of a plain field, as users' transforms have."""
     kind = _PLAIN.get(type(value))
     if kind is None:
@@ -53,7 +52,9 @@ def _guessed(field: dataclasses.Field[Any], value: Any) -> Rule | None:
     return Rule(kind, type(value), 0 if value >= 0 else -math.inf, options=options)
 
 
-def _slider(name: str, value: Any, rule: Rule, whole: bool) -> Any:
+def _slider(
+    name: str, value: float | tuple[float, ...], rule: Rule, whole: bool
+) -> widgets.ValueWidget:
     """It reaches to three times the value, or to the parameter's bounds if they are near."""
     ends = value if isinstance(value, tuple) else (value,)
     reach = 3 * max(map(abs, ends)) or (10 if whole or name in ("rotate", "shear") else 1)

@@ -1,18 +1,19 @@
 """`explore`: tuning a pipeline with sliders."""
 
-import dataclasses
 import html
 import io
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
+
+import PIL.Image
 
 from augpipe.core.params import Rng
 from augpipe.engine.transform import Chained, Transform
-from augpipe.viz.code import source_code
+from augpipe.viz.code import names_in, source_code
 from augpipe.viz.panels import ClassNames
-from augpipe.viz.previews import first_items, first_seed, show, whole
-from augpipe.viz.probe import members
+from augpipe.viz.previews import first_items, first_seed, names_for, show, whole
+from augpipe.viz.probe import changed, members
 from augpipe.viz.sources import Feeder
 
 _Place = tuple[int, ...]
@@ -21,7 +22,7 @@ _Place = tuple[int, ...]
 
 def explore(
     aug: Transform,
-    sample: Any,
+    sample: object,
     n: int = 3,
     *,
     seed: int | Rng = 0,
@@ -29,19 +30,28 @@ def explore(
     size: int = 160,
     class_names: ClassNames = None,
 ) -> "Explorer":
-    """Sliders for the parameters and the seed, beside `show`'s picture and the tuned code.
+    """Sliders for the parameters and the seed, beside `show`'s sheet and the tuned code.
 
     The arguments are those of `show`. It needs Jupyter and ipywidgets.
     """
     samples = [item.sample for item in first_items(Feeder(aug), sample, whole("rows", rows, 1))]
-    options = {"n": n, "rows": rows, "size": size, "class_names": class_names}
-    return Explorer(aug, samples, first_seed(seed), options)
+    draw = partial(
+        show, sample=samples, n=n, rows=rows, size=size, class_names=names_for(sample, class_names)
+    )
+    caller = sys._getframe(1)
+    return Explorer(aug, draw, first_seed(seed), caller.f_globals | caller.f_locals)
 
 
 class Explorer:
     """Displays itself in Jupyter. `pipeline` is the tuned pipeline, and `code` builds it."""
 
-    def __init__(self, aug: Transform, samples: Any, seed: int, options: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        aug: Transform,
+        draw: Callable[..., PIL.Image.Image],
+        seed: int,
+        variables: Mapping[str, object],
+    ) -> None:
         try:
             import ipywidgets as widgets
         except ImportError as error:
@@ -49,8 +59,8 @@ class Explorer:
         from augpipe.viz.controls import controls, looks
 
         self.pipeline = self._given = aug
-        self._samples, self._options = samples, options
-        self._changes: dict[_Place, dict[str, Any]] = {}
+        self._show, self._names = draw, names_in(variables, aug)
+        self._changes: dict[_Place, dict[str, object]] = {}
         self._picture = widgets.Image(format="jpeg", layout={"object_fit": "contain"})
         self._message, self._code = widgets.HTML(), widgets.HTML()
         self._seed = widgets.IntSlider(
@@ -73,24 +83,30 @@ class Explorer:
         panel.selected_index = next((i for i, t in enumerate(titles) if t != "Decode"), None)
         left = widgets.VBox([self._seed, panel], layout={"flex": "0 0 380px"})
         right = widgets.VBox([self._picture, self._message, self._code])
-        self.widget = widgets.HBox([left, right])
+        self.widget = widgets.HBox([left, right], layout={"flex_flow": "row wrap"})
 
     @property
     def code(self) -> str:
-        return source_code(self.pipeline)
+        return source_code(self.pipeline, self._names)
 
     def __repr__(self) -> str:
         return self.code
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
         return {**self.widget._repr_mimebundle_(**options), "text/plain": self.code}
 
     def _change(
-        self, place: _Place, transform: Transform, name: str, side: int | None, change: Any
+        self,
+        place: _Place,
+        transform: Transform,
+        name: str,
+        side: int | None,
+        change: Mapping[str, object],
     ) -> None:
         changes, value = self._changes.setdefault(place, {}), _rounded(change["new"])
         if side is not None:
             sides = changes.get(name, getattr(transform, name))
+            assert isinstance(sides, tuple)
             value = (*sides[:side], value, *sides[side + 1 :])
         changes[name] = value
         self._refresh()
@@ -102,15 +118,15 @@ class Explorer:
         except Exception as error:  # Jupyter would put it in a log that nobody has open.
             self._message.value = _as_text(str(error), "color: #d32f2f")
 
-    def _tuned(self, transform: Any, place: _Place) -> Transform:
+    def _tuned(self, transform: Transform, place: _Place) -> Transform:
         changes = dict(self._changes.get(place, {}))
         if inside := members(transform):
             changes["transforms"] = [self._tuned(t, (*place, i)) for i, t in enumerate(inside)]
-        return dataclasses.replace(transform, **changes)
+        return changed(transform, **changes)
 
     def _draw(self, aug: Transform) -> None:
         encoded = io.BytesIO()
-        picture = show(aug, self._samples, seed=self._seed.value, **self._options)
+        picture = self._show(aug, seed=self._seed.value)
         picture.save(encoded, "JPEG", quality=95, subsampling=0)
         self.pipeline = aug
         self._picture.value, self._picture.layout.width = encoded.getvalue(), f"{picture.width}px"
@@ -123,7 +139,7 @@ def _places(transform: Transform, place: _Place) -> Iterator[tuple[_Place, Trans
         yield from _places(member, (*place, index))
 
 
-def _rounded(value: Any) -> Any:
+def _rounded(value: object) -> object:
     """Without the stray last digits that a browser's slider gives."""
     if isinstance(value, tuple):
         return tuple(map(_rounded, value))

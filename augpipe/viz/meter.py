@@ -1,12 +1,14 @@
-"""Measuring one run of a pipeline, with a probe on each side of every transform."""
+"""Measuring one draw of a pipeline.
 
-import dataclasses
+The output is measured on the pipeline as it is. A second run, with a probe on each side of every
+transform, finds which transform is the cause.
+"""
+
 import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -21,10 +23,10 @@ from augpipe.render.style import Style
 from augpipe.transforms.clips.intensity import Window
 from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
-from augpipe.viz.previews import most_boxes
-from augpipe.viz.probe import Sample, members, nearest, probe, unit_colours
+from augpipe.viz import counts
+from augpipe.viz.probe import Sample, changed, fuses, members, nearest, probe, unit_colours
 
-TOO_SMALL = "min_size"
+TOO_SMALL, INPUT = "min_size", "input"
 _IDS = Style("the fill", smooth=False)
 _TOLERANCE = 1e-5
 
@@ -36,12 +38,15 @@ class Tally:
         self.sums: dict[tuple[str, str], float] = defaultdict(float)
         """By quantity and transform. The transform "" stands for the output."""
         self.shapes: dict[str, None] = {}
+        self.rows: set[tuple[str, int]] = set()
+        """Each field of boxes that is not padded, with each number of rows that it had."""
         self.low, self.high = math.inf, -math.inf
 
     def add(self, other: "Tally") -> None:
         for key, value in other.sums.items():
             self.sums[key] += value
         self.shapes |= other.shapes
+        self.rows |= other.rows
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
 
     def total(self, quantity: str) -> float:
@@ -54,7 +59,6 @@ class Tally:
 class Meter:
     def __init__(self, aug: Transform) -> None:
         self.mixers = {type(each).__name__ for each in aug.walk_tree() if isinstance(each, Mixing)}
-        self._room = most_boxes(aug)
         # Mixing and forking multiply the objects, so each starts a leg that is counted by itself.
         self.legs = 1
         chain = [self._at(self._start, "Decode")]
@@ -67,33 +71,52 @@ class Meter:
         end = probe(
             lambda _: None, lambda spec: self._written.update((f.name, f) for f in spec.fields)
         )
-        self._probed = Compose([*chain, self._at(self._end), end], aug.bound_pipeline.targets)
+        targets, fuse = aug.bound_pipeline.targets, fuses(aug)
+        self._probed = Compose(chain, targets, fuse=fuse)
+        self._whole = Compose(
+            [probe(lambda _: None), aug, probe(self._end), end], targets, fuse=fuse
+        )
         self._tally, self._clock = Tally(), 0.0
 
-    def run(self, sample: Any, seed: int) -> Tally:
+    def run(self, sample: object, seed: int) -> Tally:
         self._tally, self._clock = Tally(), time.perf_counter()
         self._probed(sample, seed=seed)
+        self._whole(sample, seed=seed)
         return self._tally
 
     def _wrapped(self, transform: Transform, leg: int) -> Transform:
         if inside := members(transform):
-            changed: Any = transform
-            return dataclasses.replace(changed, transforms=[self._wrapped(t, leg) for t in inside])
+            return changed(transform, transforms=[self._wrapped(t, leg) for t in inside])
         if isinstance(transform, Decode):
             return transform
         name, recolours = type(transform).__name__, transform.needs_range
         recolours = (recolours and not transform.geometric) or isinstance(transform, Window)
 
-        def count(sample: Sample, sign: int) -> None:
-            sums = self._tally.sums
-            if name not in self.mixers:
-                sums[f"boxes {leg}", name] += sign * sum(_boxes(sample, final=False))
-                sums[f"keypoints {leg}", name] += sign * _keypoints(sample)
+        def count(sample: Sample) -> dict[str, float]:
+            found = {} if name in self.mixers else counts.present(sample)
+            found = {f"{noun} {leg}": amount for noun, amount in found.items()}
             if recolours and sample.spec.images:
-                sums["saturated", name] -= sign * _at_ends(sample).mean()
+                found["saturated"] = -_at_ends(sample).mean()
+            return found
 
-        before = self._at(lambda sample: count(sample, 1))
-        return Compose([before, transform, self._at(lambda sample: count(sample, -1), name)])
+        def charge(amounts: dict[str, float], sign: int) -> None:
+            for quantity, amount in amounts.items():
+                self._tally.sums[quantity, name] += sign * amount
+
+        # Each view of a fork is compared with the one sample that went in.
+        entered: dict[int, dict[str, float]] = {}
+
+        def before(sample: Sample) -> None:
+            if isinstance(transform, Forking):
+                entered[sample.row] = count(sample)
+            else:
+                charge(count(sample), 1)
+
+        def after(sample: Sample) -> None:
+            charge(entered.get(sample.row, {}), 1)
+            charge(count(sample), -1)
+
+        return Compose([self._at(before), transform, self._at(after, name)])
 
     def _at(self, look: Callable[[Sample], None], ending: str | None = None) -> Transform:
         """A probe that stops the clock while it looks. It charges the time so far to `ending`."""
@@ -111,22 +134,35 @@ class Meter:
     def _start(self, sample: Sample) -> None:
         sums = self._tally.sums
         sums["inputs", ""] += 1
+        given = counts.given(sample)
+        sums["boxes given", ""] += given["boxes"]
+        sums["boxes outside", ""] += given["outside"]
+        for noun, count in counts.present(sample).items():
+            sums[f"{noun} 0", INPUT] += given[noun] - count
         sums["encoded", ""] += any(field.encoded for field in sample.spec.fields)
         if sample.spec.images:
             sums["saturated before", ""] += _at_ends(sample).mean()
 
     def _arrive(self, leg: int, sample: Sample) -> None:
-        self._tally.sums[f"boxes {leg}", ""] += sum(_boxes(sample, final=False))
-        self._tally.sums[f"keypoints {leg}", ""] += _keypoints(sample)
+        for noun, count in counts.present(sample).items():
+            self._tally.sums[f"{noun} {leg}", ""] += count
 
     def _end(self, sample: Sample) -> None:
         tally, sums, leg = self._tally, self._tally.sums, self.legs - 1
-        large = _boxes(sample, final=True)
-        given = sum(min(count, self._room or count) for count in large)
-        sums[f"boxes {leg}", TOO_SMALL] += sum(_boxes(sample, final=False)) - sum(large)
-        sums[f"boxes {leg}", "PadBoxes"] += sum(large) - given
-        sums[f"boxes {leg}", ""] += given
-        sums[f"keypoints {leg}", ""] += _keypoints(sample)
+        large = sample.returned(self._written)
+        fitting = dict(large)
+        for index, rows in large.items():
+            field = self._written[sample.spec.fields[index].name]
+            if field.padded:
+                fitting[index] = rows & (rows.cumsum() <= field.rows)
+            elif field.owner is not None and not field.target.has_pixels:
+                tally.rows.add((field.name, int(rows.sum())))
+        stages = [counts.present(sample, rows) for rows in (None, large, fitting)]
+        for noun in stages[0]:
+            left, kept, returned = (stage[noun] for stage in stages)
+            sums[f"{noun} {leg}", TOO_SMALL] += left - kept
+            sums[f"{noun} {leg}", "PadBoxes"] += kept - returned
+            sums[f"{noun} {leg}", ""] += returned
         sums["outputs", ""] += 1
 
         names, ids = _fill(sample, self.mixers)
@@ -149,20 +185,6 @@ class Meter:
         sums["sum", ""] += finite.sum()
         sums["squares", ""] += np.square(finite).sum()
         tally.low, tally.high = finite.min(initial=tally.low), finite.max(initial=tally.high)
-
-
-def _boxes(sample: Sample, final: bool) -> list[int]:
-    return [int(present.sum()) for present in sample.objects(final).values()]
-
-
-def _keypoints(sample: Sample) -> float:
-    """Those that differ from frame to frame count by their mean, so that fewer frames lose none."""
-    count, present = 0.0, sample.objects(final=False)
-    for field, sketch in zip(sample.spec.fields, sample.sketches(), strict=True):
-        rows = ... if field.owner is None else present[field.owner]
-        for each in (frames := sketch.frames or [sketch]):
-            count += 0 if each.dots is None else each.dots[1][rows].sum() / len(frames)
-    return count
 
 
 def _at_ends(sample: Sample) -> Array:

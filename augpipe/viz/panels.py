@@ -1,4 +1,4 @@
-"""One sample as pictures, with its masks, outlines and keypoints drawn on."""
+"""One sample as images, with its masks, outlines and keypoints drawn on."""
 
 import re
 import unicodedata
@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from types import EllipsisType
+from typing import NamedTuple, SupportsInt, TypeAlias
 
 import numpy as np
 import PIL.Image
@@ -23,6 +24,8 @@ from augpipe.viz.probe import Sample, nearest, stretched, unit_colours
 from augpipe.viz.slices import sections
 
 ClassNames: TypeAlias = Sequence[str] | Mapping[int, str] | None
+_Colour: TypeAlias = tuple[int, int, int]
+_Frame: TypeAlias = int | EllipsisType
 _Fields: TypeAlias = Sequence[tuple[Field, Sketch]]
 
 # fmt: off
@@ -37,16 +40,18 @@ _LABEL_NAME = re.compile("label|class|name|categor", re.IGNORECASE)
 _MOST_FRAMES = 3
 _TAG = 13
 _FAR = 10_000
+_FIRST, _SECOND, _UNPAIRED = (0, 170, 255), (255, 120, 0), (255, 255, 255)
+PAIRS_LEGEND = "flip_pairs: (blue dot, orange square)"
 
 
 class _Outline(NamedTuple):
     polygon: Array
-    colour: tuple[int, int, int]
-    label: Any
+    colour: _Colour
+    label: object
 
 
 @cache
-def font(size: int = 12) -> Any:
+def font(size: int = 12) -> PIL.ImageFont.FreeTypeFont | PIL.ImageFont.ImageFont:
     return PIL.ImageFont.load_default(size)
 
 
@@ -76,11 +81,11 @@ class Painter:
             scale = self.size / max(sample.extent)
             drawn = (self._paint(sample, cut.fields, cut.size, scale, [...], rows) for cut in cuts)
             return [panel for three in zip(*drawn, strict=True) for panel in three]
-        frames: Any = [...]
+        frames: Sequence[_Frame] = [...]
         if len(sample.extent) == 3:
             frames = np.unique(
                 np.linspace(0, sample.extent[0] - 1, _MOST_FRAMES).round().astype(int)
-            )
+            ).tolist()
         return self._paint(sample, fields, sample.size, self.size / max(sample.size), frames, rows)
 
     def _paint(
@@ -89,7 +94,7 @@ class Painter:
         fields: _Fields,
         sides: tuple[int, int],
         scale: float,
-        frames: Any,
+        frames: Sequence[_Frame],
         rows: dict[int, Array],
     ) -> list[PIL.Image.Image]:
         height, width = sides
@@ -97,7 +102,9 @@ class Painter:
         panels, scales = [], np.divide(size, (width, height))
         for colours in list(_backgrounds([sketch for _, sketch in fields], sample)):
             for frame in frames:
-                shown = [(f, s.frames[frame] if s.frames else s) for f, s in fields]
+                shown = [
+                    (f, s.frames[frame] if s.frames and frame is not ... else s) for f, s in fields
+                ]
                 # Small pictures keep their pixels visible.
                 coarse = size[0] >= 2 * colours.shape[-2]
                 method = Resampling.NEAREST if coarse else Resampling.LANCZOS
@@ -112,15 +119,16 @@ class Painter:
                 self._mark(panels[-1], shown, scales, rows)
         return panels
 
-    def name(self, label: Any) -> str:
+    def name(self, label: object) -> str:
         """A class's name, or its number if the font lacks the name's letters."""
         if isinstance(label, bytes):
             label = label.decode(errors="replace")
         names = () if self.class_names is None else self.class_names
         known = names if isinstance(names, Mapping) else range(len(names))
-        named = isinstance(label, int | np.integer) and int(label) in known
-        name = lettered(str(names[int(label)] if named else label))
-        return str(label) if named and "\\u" in name.lower() else name
+        if not isinstance(label, int | np.integer) or int(label) not in known:
+            return lettered(str(label))
+        name = lettered(str(names[int(label)]))
+        return str(label) if "\\u" in name.lower() else name
 
     def _mark(
         self, panel: PIL.Image.Image, fields: _Fields, scale: Array, rows: dict[int, Array]
@@ -140,7 +148,23 @@ class Painter:
                 if field.owner is not None:
                     xy, shown = xy[rows[field.owner]], shown[rows[field.owner]]
                 for number, (x, y) in zip(np.nonzero(shown)[-1], xy[shown] * scale, strict=True):
-                    pen.ellipse((x - 4, y - 4, x + 3, y + 3), _colour(number + 3), "black")
+                    _draw_keypoint(pen, (x - 4, y - 4, x + 3, y + 3), number, flip_pairs(field))
+
+
+def flip_pairs(field: Field) -> Sequence[Sequence[int]]:
+    return getattr(field.target, "flip_pairs", None) or ()
+
+
+def _draw_keypoint(
+    pen: PIL.ImageDraw.ImageDraw, box: Sequence[float], row: int, pairs: Sequence[Sequence[int]]
+) -> None:
+    """Left and right differ in colour and in shape. Without pairs, each row has a colour."""
+    if any(row == second for _, second in pairs):
+        pen.rectangle(box, _SECOND, "black")
+    elif any(row == first for first, _ in pairs):
+        pen.ellipse(box, _FIRST, "black")
+    else:
+        pen.ellipse(box, _UNPAIRED if pairs else _colour(row + 3), "black")
 
 
 def _outlines(fields: _Fields, index: int, rows: dict[int, Array], scale: Array) -> list[_Outline]:
@@ -161,7 +185,7 @@ def _outlines(fields: _Fields, index: int, rows: dict[int, Array], scale: Array)
     ]
 
 
-def _draw_outline(pen: Any, polygon: Array, colour: Any) -> None:
+def _draw_outline(pen: PIL.ImageDraw.ImageDraw, polygon: Array, colour: _Colour) -> None:
     # A corner beyond the horizon is further off than Pillow's integers reach.
     polygon = polygon.clip(-_FAR, _FAR)
     (left, top), (right, bottom) = polygon.min(axis=0).tolist(), polygon.max(axis=0).tolist()
@@ -211,7 +235,7 @@ def _tint_shapes(pixels: Array, outlines: Sequence[_Outline]) -> None:
     _tint(pixels, ids, np.array([_IGNORED, *(outline.colour for outline in outlines)])[ids])
 
 
-def _tint_regions(pixels: Array, raster: Raster, frame: Any, rows: Array | None) -> None:
+def _tint_regions(pixels: Array, raster: Raster, frame: _Frame, rows: Array | None) -> None:
     """Colour what a mask covers. Instance masks come with `rows`."""
     values = nearest(raster.render(), pixels.shape[:2])
     if rows is not None:
@@ -248,13 +272,15 @@ def _labels(fields: _Fields, owner: int) -> Array | None:
     return named[0] if named else possible[0] if len(possible) == 1 else None
 
 
-def _colour(key: Any) -> tuple[int, int, int]:
+def _colour(key: SupportsInt | str | bytes) -> _Colour:
     if isinstance(key, str | bytes):
         key = zlib.crc32(key.encode() if isinstance(key, str) else key)
     return _COLOURS[int(key) % len(_COLOURS)]
 
 
-def _write_tags(pen: Any, tags: Sequence[tuple[str, float, float, Any]], room: int) -> None:
+def _write_tags(
+    pen: PIL.ImageDraw.ImageDraw, tags: Sequence[tuple[str, float, float, _Colour]], room: int
+) -> None:
     """Each above its box, or else just inside it, wherever it hides no other."""
     taken: list[tuple[float, float, float]] = []
     for text, left, top, colour in tags:

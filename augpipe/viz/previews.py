@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -11,17 +11,20 @@ import PIL.Image
 from augpipe.core import params
 from augpipe.core.base_transform import flattened
 from augpipe.core.params import Rng
+from augpipe.datasets import Samples
 from augpipe.engine.batch import Entry
 from augpipe.engine.transform import Transform
 from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
 from augpipe.transforms.output import PadBoxes
 from augpipe.viz.captions import described
-from augpipe.viz.panels import ClassNames, Painter
-from augpipe.viz.probe import Sample, probe
+from augpipe.viz.panels import PAIRS_LEGEND, ClassNames, Painter, flip_pairs
+from augpipe.viz.probe import Sample, fuses, probe
 from augpipe.viz.sheet import Tile, sheet
 from augpipe.viz.sources import Feeder, Item
 
+SIZE = 256
+"""The default longer side of an image. Three fit side by side in a notebook."""
 _MIXED = 4
 """The size of the batch that a mixing pipeline is shown on."""
 
@@ -33,27 +36,30 @@ class _Shot(NamedTuple):
     extent: str
     weights: list[str]
     log: list[Entry]
+    has_pairs: bool
 
 
 def show(
     aug: Transform,
-    sample: Any,
+    sample: object,
     n: int = 8,
     *,
     seed: int | Rng = 0,
     rows: int = 4,
-    size: int = 192,
+    size: int = SIZE,
     class_names: ClassNames = None,
 ) -> PIL.Image.Image:
     """The original and `n` draws, with masks, boxes and keypoints drawn on, and `Normalize` undone.
 
     `sample` is an array, a path, encoded bytes or a sample. It may also be a batch, a folder, a
     list or a `tf.data.Dataset`, of which the first `rows` samples are shown. Each draw is captioned
-    with its seed, counted up from `seed`. `size` is a picture's longer side on the sheet, and
-    `class_names` gives integer labels their names.
+    with its seed, counted up from `seed`. `size` is an image's longer side in pixels; the sheet
+    wraps to fit a notebook. `class_names` names integer labels, by default with `data.classes`.
     """
     n, rows, seed = whole("n", n, 1), whole("rows", rows, 1), first_seed(seed)
-    studio = _Studio(aug, sample, rows, Painter(whole("size", size, 16), class_names))
+    studio = _Studio(
+        aug, sample, rows, Painter(whole("size", size, 16), names_for(sample, class_names))
+    )
     groups, seeds = [], itertools.count(seed)
     for row in range(min(rows, len(studio.items))):
         tiles = [studio.original(row)]
@@ -61,22 +67,24 @@ def show(
             shots = studio.shoot(row, each, [studio.feeder.aug])[-1]
             tiles.append(_tile(shots, f"seed {each}"))
         groups.append(tiles)
-    return sheet(groups, size, 6 if len(groups) == 1 else 9)
+    return sheet(groups, size)
 
 
 def show_steps(
     aug: Transform,
-    sample: Any,
+    sample: object,
     *,
     seed: int | Rng = 0,
-    size: int = 192,
+    size: int = SIZE,
     class_names: ClassNames = None,
 ) -> PIL.Image.Image:
-    """The picture after each transform, with what was drawn, for the call `aug(sample, seed=seed)`.
+    """The image after each transform, with what was drawn, for the call `aug(sample, seed=seed)`.
 
     The arguments are those of `show`. Of several samples the first is shown.
     """
-    studio = _Studio(aug, sample, 1, Painter(whole("size", size, 16), class_names))
+    studio = _Studio(
+        aug, sample, 1, Painter(whole("size", size, 16), names_for(sample, class_names))
+    )
     transforms = [each for each in flattened(studio.feeder.aug) if not isinstance(each, Decode)]
     start, *stages = studio.shoot(0, seed, [studio.feeder.reader, *transforms])
     tiles = [studio.original(0)]
@@ -84,13 +92,13 @@ def show_steps(
         name, notes = type(transform).__name__, []
         for view, shot in enumerate(() if transform.has_mixer else shots):
             lines = described(shot.log[len(before[view % len(before)].log) :], name)
-            lines = lines or ["skipped" if transform.p < 1 else "no change to the picture"]
+            lines = lines or ["skipped" if transform.p < 1 else "no change to the image"]
             notes += [f"view {view}: {'; '.join(lines)}"] if len(shots) > 1 else lines
         tiles.append(_tile(shots, name, notes))
-    return sheet([tiles], size, 6)
+    return sheet([tiles], size)
 
 
-def whole(name: str, value: Any, low: int) -> int:
+def whole(name: str, value: object, low: int) -> int:
     try:
         return int(params.read_number(value, low, whole=True))
     except (TypeError, ValueError) as error:
@@ -102,7 +110,11 @@ def first_seed(seed: int | Rng) -> int:
     return int(seed.integers(10**6)) if isinstance(seed, Rng) else whole("seed", seed, 0)
 
 
-def first_items(feeder: Feeder, source: Any, count: int) -> list[Item]:
+def names_for(source: object, class_names: ClassNames) -> ClassNames:
+    return source.classes if class_names is None and isinstance(source, Samples) else class_names
+
+
+def first_items(feeder: Feeder, source: object, count: int) -> list[Item]:
     """`count` samples, and more if the pipeline needs others to mix in."""
     items = list(itertools.islice(feeder.items(source), max(count, _MIXED * feeder.mixes)))
     if not items:
@@ -116,12 +128,12 @@ def most_boxes(aug: Transform) -> int | None:
 
 
 class _Studio:
-    def __init__(self, aug: Transform, source: Any, count: int, painter: Painter) -> None:
+    def __init__(self, aug: Transform, source: object, count: int, painter: Painter) -> None:
         self.feeder = Feeder(aug)
         self.items = first_items(self.feeder, source, count)
         self.samples = [self.feeder.opened(item) for item in self.items]
         self.painter = painter
-        self.fuse = all(getattr(each, "fuse", True) for each in aug.walk_tree())
+        self.fuse = fuses(aug)
 
     def original(self, row: int) -> Tile:
         name, sample = self.items[row].name, self.samples[row]
@@ -135,7 +147,8 @@ class _Studio:
             raise ValueError(f"{name}: {error}") from None
         label = self.feeder.label(sample)
         title = "original" if name.startswith("sample ") else Path(name).name
-        return _tile(shots, title, [] if label is None else [f"label {self.painter.name(label)}"])
+        notes = [] if label is None else [f"label {self.painter.name(label)}"]
+        return _tile(shots, title, notes + [PAIRS_LEGEND] * shots[0].has_pairs)
 
     def shoot(self, row: int, seed: int | Rng, stages: Sequence[Transform]) -> list[list[_Shot]]:
         """For each of `stages`, the views of one sample after it."""
@@ -163,7 +176,8 @@ class _Studio:
             if shares[index] >= 0.005
         ]
         extent = "x".join(map(str, sample.extent))
-        return _Shot(self.painter.panels(sample, room), extent, weights, list(sample.log))
+        paired = any(map(flip_pairs, sample.spec.fields))
+        return _Shot(self.painter.panels(sample, room), extent, weights, list(sample.log), paired)
 
 
 def _tile(shots: Sequence[_Shot], title: str, notes: Sequence[str] = ()) -> Tile:

@@ -1,6 +1,7 @@
 """Looking inside a running pipeline without changing what it draws."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, cast
 
@@ -9,7 +10,7 @@ import numpy as np
 from augpipe.core.base_transform import Drawn
 from augpipe.core.buffers import Array
 from augpipe.core.params import Rng
-from augpipe.core.spec import Spec
+from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import Convert
 from augpipe.core.target import ImageKind, ObjectKind, PixelKind, ShapeKind
 from augpipe.core.view import View
@@ -17,7 +18,7 @@ from augpipe.engine.batch import Entry
 from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Container, Transform
 from augpipe.render.raster import Raster
-from augpipe.targets.track import Sketch
+from augpipe.targets.track import Outlet, Sketch
 
 
 class Sample:
@@ -48,6 +49,17 @@ class Sample:
             if isinstance(track.field.target, ObjectKind) and track.field.owner in (None, index)
         }
 
+    def returned(self, written: Mapping[str, Field]) -> dict[int, Array]:
+        """Which boxes the output has, before `PadBoxes` cuts them off. `written` is its fields."""
+        found = self.objects(final=True)
+        for index, rows in found.items():
+            track, row = self._settled[index]
+            field = dataclasses.replace(written[self.spec.fields[index].name], padded=False)
+            alone = track.take([row], self.view.batch.extent)
+            kept = alone.kept(Outlet(field, False, False, False), self.extent)
+            found[index] = np.isin(np.arange(len(rows)), kept.objects)
+        return found
+
     @cached_property
     def _settled(self) -> list[tuple[Any, int]]:
         """Each track and the sample's row in it, with the boxes as their shapes would leave them.
@@ -74,8 +86,8 @@ class Sample:
 
 
 class _Probe(Container):
-    look: Callable[[Sample], Any]
-    plan: Callable[[Spec], Any] | None = None
+    look: Callable[[Sample], object]
+    plan: Callable[[Spec], object] | None = None
 
     uses_rng = False
 
@@ -91,7 +103,9 @@ class _Probe(Container):
         return spec
 
 
-def probe(look: Callable[[Sample], Any], plan: Callable[[Spec], Any] | None = None) -> Transform:
+def probe(
+    look: Callable[[Sample], object], plan: Callable[[Spec], object] | None = None
+) -> Transform:
     """A transform that passes each sample to `look`, and keeps a log of its steps from then on.
 
     `plan` is given the spec at this place, which alone knows how the fields will be written out.
@@ -102,6 +116,14 @@ def probe(look: Callable[[Sample], Any], plan: Callable[[Spec], Any] | None = No
 def members(transform: Transform) -> tuple[Transform, ...]:
     """The transforms that a user listed in a container. A policy has none."""
     return getattr(transform, "transforms", ()) if isinstance(transform, Container) else ()
+
+
+def changed(transform: Any, **parameters: object) -> Transform:
+    return dataclasses.replace(transform, **parameters)
+
+
+def fuses(aug: Transform) -> bool:
+    return all(getattr(each, "fuse", True) for each in aug.walk_tree())
 
 
 def unit_colours(image: Raster, sample: Sample) -> Array:

@@ -9,7 +9,7 @@ _MOST_FAILURES = 10
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """Shares are 0..1. A dict of them has an entry for each transform that is to blame."""
+    """Fractions are 0..1. A dict of them has an entry for each cause, usually a transform."""
 
     samples: int
     """How many were read."""
@@ -20,13 +20,15 @@ class Report:
     """The file or the position of each sample that raised an error, and the message."""
     boxes_lost: dict[str, float] | None
     """None if there are no boxes."""
+    boxes_outside: float | None
+    """The fraction of boxes that were given partly or wholly outside their image."""
     keypoints_lost: dict[str, float] | None
     uncounted: tuple[str, ...]
     """The mixing transforms. They trade objects between samples, which is not counted as a loss."""
     fill: dict[str, float]
-    """The share of output pixels that are padding or erased."""
+    """The fraction of output pixels that are padding or erased."""
     saturated: float
-    """The share of output values, fill aside, that are at black or white."""
+    """The fraction of output values, fill aside, that are at black or white."""
     saturated_before: float
     output: tuple[str, ...]
     """The dtypes and shapes that the image comes out in."""
@@ -72,6 +74,8 @@ class Report:
             lost = {"boxes lost": self.boxes_lost, "keypoints lost": self.keypoints_lost}
             aside = f", not counting {' and '.join(self.uncounted)}" * bool(self.uncounted)
             rows = [(name, _blame(each) + aside) for name, each in lost.items() if each is not None]
+            if self.boxes_outside:
+                rows.insert(0, ("boxes given outside", f"{self.boxes_outside:.1%}"))
             rows.append(("pixels that are fill", _blame(self.fill)))
             saturated = f"{self.saturated:.1%} ({self.saturated_before:.1%} in the input)"
             shapes = ", ".join(self.output[:3]) + ", ..." * (len(self.output) > 3)

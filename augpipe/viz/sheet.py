@@ -1,4 +1,4 @@
-"""Laying captioned pictures out on one image."""
+"""Laying captioned images out on one image."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,8 @@ from augpipe.viz.panels import font, lettered
 
 _GAP, _SEAM, _LINE = 8, 2, 15
 _MOST_LINES = 12
+_PAGE = 850
+"""The width of a notebook's output on a laptop. Jupyter would shrink a wider sheet."""
 
 
 class Tile(NamedTuple):
@@ -25,23 +27,31 @@ class Tile(NamedTuple):
         return sum(panel.width + _SEAM for panel in self.panels) - _SEAM
 
 
-def sheet(groups: Sequence[Sequence[Tile]], least: int, across: int) -> PIL.Image.Image:
-    """Each group starts a row. Cells are at least `least` wide, and `across` of those fit a row."""
+def sheet(groups: Sequence[Sequence[Tile]], least: int) -> PIL.Image.Image:
+    """Each group starts a row, and wraps to fit the page. Cells are at least `least` wide."""
+    groups = [[part for tile in group for part in _split(tile)] for group in groups]
     cell = max(least, *(tile.width for group in groups for tile in group))
     longest = max(map(len, groups))
-    fitting = max(1, across * (least + _SEAM) // cell)
+    fitting = max(1, (_PAGE - _GAP) // (cell + _GAP))
     columns = math.ceil(longest / math.ceil(longest / fitting))
-    rows = [
-        _row(group[start : start + columns], cell)
-        for group in groups
-        for start in range(0, len(group), columns)
-    ]
-    size = (columns * (cell + _GAP) + _GAP, sum(row.height + _GAP for row in rows) + _GAP)
+    width, rows = columns * (cell + _GAP), []
+    for number, group in enumerate(groups):
+        if number and longest > columns:
+            rows.append(PIL.Image.new("RGB", (width - _GAP, _SEAM), "#606060"))
+        rows += [_row(group[at : at + columns], cell) for at in range(0, len(group), columns)]
+    size = (width + _GAP, sum(row.height + _GAP for row in rows) + _GAP)
     image, top = PIL.Image.new("RGB", size, "white"), _GAP
     for row in rows:
         image.paste(row, (_GAP, top))
         top += row.height + _GAP
     return image
+
+
+def _split(tile: Tile) -> list[Tile]:
+    """A tile with more panels than fit the page becomes several."""
+    most = max(1, (_PAGE - 2 * _GAP) // (max(panel.width for panel in tile.panels) + _SEAM))
+    first, *rest = (tile.panels[at : at + most] for at in range(0, len(tile.panels), most))
+    return [tile._replace(panels=first), *(Tile(part, f"{tile.title}, continued") for part in rest)]
 
 
 def _row(tiles: Sequence[Tile], cell: int) -> PIL.Image.Image:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import PIL.Image
@@ -19,20 +19,22 @@ from augpipe.engine.values import is_tensor
 from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
 
+_MOST_TRIED = 4
+
 
 @dataclass(frozen=True)
 class Unread:
     """A sample that is made when it is opened, so that a failure is that sample's alone."""
 
     name: str
-    read: Callable[[], Any]
+    read: Callable[[], object]
 
 
 class Item(NamedTuple):
     name: str
     """The image's path, or the sample's position."""
-    sample: Any
-    """Without tensors. Its pictures may still be paths, or it may be `Unread`."""
+    sample: object
+    """Without tensors. Its images may still be paths, or it may be `Unread`."""
 
 
 class Feeder:
@@ -49,25 +51,29 @@ class Feeder:
         self.aug = aug if decode else Compose([Decode(), aug])
         self.reader = Compose([decode or Decode()], self.targets)
         """The pipeline that only opens a sample."""
+        self.was_batched = False
+        """Whether the samples so far came in batches."""
         mixers = (each for each in aug.walk_tree() if isinstance(each, Mixing))
         self._classes = max((getattr(m, "num_classes", None) or 0 for m in mixers), default=0)
 
-    def items(self, source: Any) -> Iterator[Item]:
+    def items(self, source: object) -> Iterator[Item]:
         samples = (one for element in _elements(source) for one in self._singles(element))
         for index, sample in enumerate(samples):
+            if not isinstance(self.targets, tuple | Mapping):
+                self._refuse_undeclared(sample, index)
             if isinstance(sample, Unread):
                 yield Item(sample.name, sample)
                 continue
             image = _image(self._leaves(sample)).value
-            path: Any = sample.get("path") if isinstance(sample, Mapping) else None
+            path = sample.get("path") if isinstance(sample, Mapping) else None
             path = image if _is_path(image) else path
-            named = _is_path(path) or isinstance(path, bytes)
+            name = os.fsdecode(path) if _is_path(path) or isinstance(path, bytes) else None
             if self._classes and image is sample:
-                # Mixing that weighs labels refuses a picture that has none.
+                # Mixing that weighs labels refuses an image that has none.
                 sample = (sample, index % self._classes)
-            yield Item(os.fsdecode(path) if named else f"sample {index}", sample)
+            yield Item(name or f"sample {index}", sample)
 
-    def opened(self, item: Item) -> Any:
+    def opened(self, item: Item) -> object:
         """The sample with the bytes of its files in place of their paths."""
         sample = item.sample.read() if isinstance(item.sample, Unread) else item.sample
         for path, value, target in self._leaves(sample):
@@ -75,29 +81,58 @@ class Feeder:
                 sample = structure.replaced(sample, path, Path(value).read_bytes())
         return sample
 
-    def label(self, sample: Any) -> Any:
+    def label(self, sample: object) -> object:
         """The sample's class, if it has one that is a single value."""
         for _, value, target in structure.bind(sample, self.targets, True):
             if isinstance(target, LabelKind) and isinstance(value, int | str | bytes | np.integer):
                 return value
         return None
 
-    def batch(self, samples: Sequence[Any]) -> Any:
+    def batch(self, samples: Sequence[object]) -> object:
         """Opened samples as one batch, which is ragged so that their sizes may differ."""
         batch = samples[0]
         for column in zip(*map(self._leaves, samples), strict=True):
             batch = structure.replaced(batch, column[0].path, list(map(_with_channels, column)))
         return (batch,) if isinstance(batch, list) else batch
 
-    def _leaves(self, sample: Any) -> list[Leaf]:
+    def _refuse_undeclared(self, sample: object, index: int) -> None:
+        """Raise if the labels of a sample of `ap.datasets` are all that the pipeline fails on."""
+        if index >= _MOST_TRIED:
+            return
+        try:
+            sample = self.opened(Item("", sample))
+        except (OSError, TypeError, ValueError):
+            return
+        if not isinstance(sample, Mapping) or "path" not in sample:
+            return
+        labels = [key for key in sample if key not in ("image", "path", "label")]
+        if not labels or not (error := self._error(sample)):
+            return
+        # A mask is found by its key, and lacks only its fill.
+        lacks_targets = "mask" not in labels or "fill" in str(error)
+        if lacks_targets and not self._error({k: sample[k] for k in sample if k not in labels}):
+            raise ValueError(
+                f"the pipeline has no targets, so it does not know what {labels} hold. For a "
+                "dataset `data` from ap.datasets, write ap.Compose([...], targets=data.targets)."
+            )
+
+    def _error(self, sample: object) -> Exception | None:
+        try:
+            self.aug(self.batch([sample] * 2) if self.mixes else sample, seed=0)
+        except Exception as error:  # A user's own transform may raise anything.
+            return error
+        return None
+
+    def _leaves(self, sample: object) -> list[Leaf]:
         return structure.bind(sample, self.targets, self.mixes)
 
-    def _singles(self, element: Any) -> Iterator[Any]:
+    def _singles(self, element: object) -> Iterator[object]:
         if isinstance(element, Unread):
             yield element
             return
         leaves = [leaf._replace(value=_from_tensor(leaf.value)) for leaf in self._leaves(element)]
         count = _batch_size(_image(leaves))
+        self.was_batched |= count is not None
         for row in [None] if count is None else range(count):
             sample = element
             for path, value, _ in leaves:
@@ -110,7 +145,7 @@ def unread(data: Samples) -> list[Unread]:
     return [Unread(path, partial(data.__getitem__, row)) for row, path in enumerate(data.paths)]
 
 
-def _elements(source: Any) -> Iterator[Any]:
+def _elements(source: object) -> Iterator[object]:
     if isinstance(source, Samples):
         yield from unread(source)
     elif _is_path(source) and Path(source).is_dir():
@@ -128,7 +163,7 @@ def _elements(source: Any) -> Iterator[Any]:
             yield from _elements(element) if _is_path(element) else [element]
 
 
-def _is_path(value: Any) -> bool:
+def _is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
 
 
@@ -153,7 +188,7 @@ def _batch_size(image: Leaf) -> int | None:
     return len(value) if value.ndim > single else None
 
 
-def _from_tensor(value: Any) -> Any:
+def _from_tensor(value: Any) -> object:
     if not is_tensor(value) or not hasattr(value, "numpy"):
         return value
     if hasattr(value, "ragged_rank"):
@@ -161,7 +196,7 @@ def _from_tensor(value: Any) -> Any:
     return value.numpy()
 
 
-def _with_channels(leaf: Leaf) -> Any:
+def _with_channels(leaf: Leaf) -> object:
     """A batch of `[H,W]` images would be read as one `[H,W,C]` image."""
     if not structure.is_image(leaf) or isinstance(leaf.value, PIL.Image.Image):
         return leaf.value
