@@ -17,6 +17,7 @@ from augpipe.targets.objects.instance_masks import InstanceMasks
 from augpipe.targets.objects.keypoints import COCO_FLIP_PAIRS, Keypoints
 from augpipe.targets.objects.oriented_boxes import OrientedBoxes
 from augpipe.targets.objects.per_box import PerBox
+from augpipe.targets.objects.point_target import PointTarget
 from augpipe.targets.objects.polygons import Polygons
 from augpipe.targets.pixels.disparity import Disparity
 from augpipe.targets.pixels.flow import Flow
@@ -296,6 +297,7 @@ __all__ = [
     "PerBox",
     "Perspective",
     "PixelDropout",
+    "PointTarget",
     "Polygons",
     "Posterize",
     "QuarterTurn3D",

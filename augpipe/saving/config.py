@@ -229,7 +229,7 @@ def _written(value: Any) -> Any:
             k: each.sub_transforms() if _is_plain_list(each) else each for k, each in value.items()
         }
         return {key: _written(each) for key, each in cases.items()}
-    if not isinstance(value, Frozen):
+    if not isinstance(value, BaseTransform | Target):
         return value
     kind, args = type(value), {}
     fields = {field.name: field for field in dataclasses.fields(value)}  # type: ignore[arg-type]
@@ -238,7 +238,7 @@ def _written(value: Any) -> Any:
             args[name] = _written_targets(each)
         else:
             args[name] = _written(each) if _holds_transforms(fields[name]) else _written_value(each)
-    name = value.saved_name if isinstance(value, BaseTransform) else kind.__name__
+    name = value.saved_name
     return {name: args} if args else name
 
 

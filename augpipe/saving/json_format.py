@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from augpipe.core.base_transform import REGISTRY, BaseTransform
-from augpipe.core.frozen import Frozen, arguments, freeze
+from augpipe.core.frozen import arguments, freeze
 from augpipe.core.limits import limits
 from augpipe.targets.target import KINDS, Target
 
@@ -54,7 +54,7 @@ def from_json(text: str | bytes) -> Any:
 
 
 def encode(value: Any, where: str = "") -> Any:
-    if isinstance(value, Frozen):
+    if isinstance(value, BaseTransform | Target):
         return _encode_object(value)
     if isinstance(value, tuple | list):
         return [encode(each, where) for each in value]
@@ -75,9 +75,9 @@ def encode(value: Any, where: str = "") -> Any:
     )
 
 
-def _encode_object(value: Frozen) -> dict[str, Any]:
+def _encode_object(value: BaseTransform | Target) -> dict[str, Any]:
     kind = type(value)
-    name = value.saved_name if isinstance(value, BaseTransform) else kind.__name__
+    name = value.saved_name
     if (KINDS if isinstance(value, Target) else REGISTRY).get(name) is not kind:
         raise ValueError(
             f"{name} has been defined again since this pipeline was built, or is not registered. "

@@ -18,6 +18,8 @@ from augpipe.render.raster import Raster
 
 Extent: TypeAlias = tuple[Any, ...]
 """Frames (if any), height and width: numbers, or columns where the samples of a batch differ."""
+Values: TypeAlias = Array | Sequence[Array]
+"""One field of each sample of a batch."""
 
 
 @dataclass(frozen=True)

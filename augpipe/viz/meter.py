@@ -17,6 +17,7 @@ from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Warp
+from augpipe.core.target import PixelKind
 from augpipe.engine.transform import Forking, Mixing, Transform
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
@@ -155,7 +156,7 @@ class Meter:
             field = self._written[sample.spec.fields[index].name]
             if field.padded:
                 fitting[index] = rows & (rows.cumsum() <= field.rows)
-            elif field.owner is not None and not field.target.has_pixels:
+            elif field.owner is not None and not isinstance(field.target, PixelKind):
                 tally.rows.add((field.name, int(rows.sum())))
         stages = [counts.present(sample, rows) for rows in (None, large, fitting)]
         for noun in stages[0]:
