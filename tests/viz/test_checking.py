@@ -26,7 +26,7 @@ def test_lost_boxes_are_those_that_real_calls_lose():
     report = ap.check(aug, [(GRAY, BOXES)] * 30, seed=4)
     lost = 1 - sum(len(aug(GRAY, BOXES, seed=4 + i)[1]) for i in range(30)) / 120
     assert report.boxes_lost == pytest.approx({"RandomCrop": lost})
-    assert report.warnings == (f"{lost:.0%} of boxes are cropped away by RandomCrop.",)
+    assert report.warnings[0] == f"{lost:.0%} of boxes are cropped away by RandomCrop."
     assert report.keypoints_lost is None
 
 

@@ -72,7 +72,29 @@ def test_controls_start_at_the_given_values_and_code_rebuilds(transform):
         value = getattr(transform, name)
         assert control.value == (value if side is None else value[side])
     if not isinstance(transform, ap.Lambda):
-        assert eval(source_code(transform)) == transform
+        assert eval(source_code(transform), {"ap": ap, "pipeline": transform}) == transform
+
+
+def test_code_with_functions_and_reference_images_can_be_pasted():
+    def darken(image, rng):
+        return image // 2
+
+    step = 3
+    aug = ap.Compose(
+        [
+            ap.Lambda(lambda image, rng: 255 - image),
+            ap.OneOf([ap.Lambda(darken), ap.Lambda(lambda image, rng: image // step)]),
+            ap.FourierMatching([IMAGE]),
+            ap.HistogramMatching([IMAGE]),
+        ]
+    )
+    code = ap.explore(aug, IMAGE, 1, size=24).code
+    assert len(code) < 400
+    assert "ap.Lambda(lambda image, rng: 255 - image)" in code
+    assert "ap.Lambda(darken)" in code
+    pasted = eval(code, {"ap": ap, "aug": aug, "darken": darken})
+    for seed in range(4):
+        assert (pasted(IMAGE, seed=seed) == aug(IMAGE, seed=seed)).all()
 
 
 def test_without_ipywidgets_it_says_what_to_install(monkeypatch):

@@ -177,7 +177,7 @@ def test_steps_of_a_mixing_pipeline_are_one_draw(tiles):
 @pytest.mark.parametrize(
     ("transform", "words"),
     [
-        (ap.Rotate((20, 20)), "turn 20.0°"),
+        (ap.Rotate((20, 20)), "rotate 20.0°"),
         (ap.Crop(3, 5, 20, 30), "crop 20x30 at x=5, y=3"),
         (ap.Pad(4), "put at x=4, y=4"),
         (ap.Resize((24, 96)), "scale x 2.00, y 0.50"),
