@@ -122,17 +122,20 @@ def _ends_with_its_pixels(data: bytes) -> bool:
         if marker not in (_SCAN, 0xD0 + expected % 8):
             return False
         expected = 0 if marker == _SCAN else expected + 1
+
+    def pixels(coded: bytes) -> Array:
+        found = cv2.imdecode(np.frombuffer(data[:start] + coded + _END, np.uint8), cv2.IMREAD_COLOR)
+        return np.zeros(0) if found is None else found
+
     scans = scans.rstrip(b"\xff")
-    unpadded = scans.rstrip(scans[-1:])
-    scans = scans[: len(unpadded) + 2]
-    longer = _AFTER_DATA.sub(lambda found: _JUNK + found[0], scans) + _JUNK
-    whole, extended, spoiled = (
-        cv2.imdecode(np.frombuffer(data[:start] + each + _END, np.uint8), cv2.IMREAD_COLOR)
-        for each in (scans, longer, unpadded[: -len(_JUNK)] + _JUNK)
-    )
-    if whole is None or extended is None or not ended:
-        return False
-    return np.array_equal(whole, extended) and (spoiled is None or bool((whole != spoiled).any()))
+    for coded in (scans, scans[: len(scans.rstrip(scans[-1:])) + 2]) if ended else ():
+        whole = pixels(coded)
+        longer = _AFTER_DATA.sub(lambda found: _JUNK + found[0], coded) + _JUNK
+        if whole.size and np.array_equal(whole, pixels(longer)):
+            flat = (whole[-1] == whole[-1, -1]).all()  # Junk may then decode as the same.
+            if flat or not np.array_equal(whole, pixels(coded[: -len(_JUNK)] + _JUNK)):
+                return True
+    return False
 
 
 def _tidied(data: bytes) -> Iterator[bytes]:

@@ -167,7 +167,7 @@ class Saved:
             self.refuse(
                 "mask_interpolation",
                 "masks always use nearest. Pass mask=False, and declare a soft mask in targets= "
-                "as ap.Heatmap()",
+                "as ap.Heatmap(fill=0)",
             )
 
 

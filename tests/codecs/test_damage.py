@@ -98,23 +98,15 @@ def test_a_file_that_lacks_only_its_end_marker_is_whole(name, end):
     np.testing.assert_array_equal(ap.Decode()(FILES[name][:-end]), ap.Decode()(FILES[name]))
 
 
-def test_a_jpeg_with_an_unusual_ratio_of_chroma_is_read():
-    data = bytearray(encode(PIL.Image.new("RGB", (64, 64), "gray"), "JPEG", subsampling=2))
-    frame = data.index(b"\xff\xc0")
-    data[frame + 11 : frame + 18 : 3] = 0x12, 0x21, 0x21  # Six blocks in each unit, as before.
-    expected = np.array(PIL.Image.open(io.BytesIO(data)))
-    np.testing.assert_array_equal(ap.Decode()(bytes(data)), expected)
-
-
 @pytest.mark.parametrize("name", ["JPEG", "JPEG with restarts"])
-def test_damage_is_found_with_an_unusual_ratio_of_chroma_too(name):
+def test_an_unusual_ratio_of_chroma_is_read_unless_the_file_is_damaged(name):
     data = bytearray(JPEGS[name])
     frame = data.index(b"\xff\xc0")
     data[frame + 11] = 0x14  # Four blocks of luma in a column, and as many units as before.
     data[frame + 5 : frame + 9] = (13 * 32).to_bytes(2) + (19 * 8).to_bytes(2)
     unusual = bytes(data)
     for fine in (unusual, FLAWS["both"](unusual)):
-        assert ap.Decode()(fine).shape == (416, 152, 3)
+        np.testing.assert_array_equal(ap.Decode()(fine), PIL.Image.open(io.BytesIO(unusual)))
     for damage in DAMAGE.values():
         for at in (len(unusual) // 3, len(unusual) // 2):
             with pytest.raises(ValueError, match="truncated or damaged"):

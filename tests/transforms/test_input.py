@@ -128,7 +128,7 @@ def test_other_masks_give_their_numbers(ids):
 def test_an_encoded_image_mask_and_depth_map_move_together(photo):
     ids, depth = noise(96, 128) % 5, noise(96, 128).astype(np.uint16) * 200
     aug = ap.Compose(
-        [ap.Decode(), ap.Rotate(20), ap.RandomCrop(50)], (ap.Image(), ap.Mask(-1), ap.Heatmap())
+        [ap.Decode(), ap.Rotate(20), ap.RandomCrop(50)], (ap.Image(), ap.Mask(-1), ap.Heatmap(0))
     )
     files = tf.data.Dataset.from_tensors((encode(photo), encode(ids), encode(depth))).batch(1)
     dataset = files.map(lambda *sample: aug(sample, seed=1))

@@ -32,7 +32,7 @@ OTHERS = [
 
 @pytest.mark.parametrize("transforms", UNDOABLE + OTHERS, ids=repr)
 def test_a_landmark_stays_in_its_blob(transforms):
-    aug = ap.Compose(transforms, (ap.Volume(), ap.Heatmap(), ap.Mask(fill=0), XYZ))
+    aug = ap.Compose(transforms, (ap.Volume(), ap.Heatmap(0), ap.Mask(fill=0), XYZ))
     for seed in range(4):
         scan, heat, mask, (point,) = aug(BLOB, BLOB, BLOB > 0.4, POINT, seed=seed)
         assert_array_equal(heat, scan)
@@ -85,7 +85,7 @@ def test_predictions_go_back_onto_the_scan(transforms):
     for seed in range(3):
         (scan, mask, point), trace = aug.record(BLOB, BLOB > 0.1, POINT, seed=seed)
         assert_allclose(trace.invert(point, XYZ), POINT, atol=1e-4)
-        heat, ids = trace.invert(scan, ap.Heatmap()), trace.invert(mask, ap.Mask(fill=0))
+        heat, ids = trace.invert(scan, ap.Heatmap(0)), trace.invert(mask, ap.Mask(fill=0))
         assert_allclose(ndimage.center_of_mass(heat), POINT[0, ::-1] - 0.5, atol=0.05)
         assert np.abs(heat - BLOB).max() < 0.3
         assert ids[BLOB > 0.35].all() and not ids[BLOB < 0.01].any()

@@ -48,7 +48,6 @@ def test_padding_is_missing_unless_a_fill_is_given():
         for same in [aug, ap.from_json(aug.to_json()), pickle.loads(pickle.dumps(aug))]:
             assert same == aug
             np.testing.assert_array_equal(same(np.ones((2, 2), np.float32))[0], fill)
-    assert repr(ap.Heatmap()) == "Heatmap()" and ap.Heatmap() == ap.Heatmap(fill=0)
 
 
 def test_a_hole_in_either_sample_is_a_hole_in_their_blend():

@@ -126,7 +126,7 @@ def test_a_last_pixel_whose_centre_is_in_the_padding_is_padding(batch, width, sh
 def test_a_guided_crop_keeps_its_object_on_the_grid(crop):
     mask, box = np.zeros((64, 64), np.uint8), np.float32([[22, 30, 23, 31]])
     mask[30, 22] = 1
-    targets = ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy"), ap.Heatmap(scale=0.25)
+    targets = ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy"), ap.Heatmap(0, scale=0.25)
     aug = ap.Compose([crop, ap.PadTo(multiple=4)], targets)
     for seed in range(20):
         _, kept, boxes, _ = aug(noise(64, 64, 3), mask, box, noise(16, 16), seed=seed)
