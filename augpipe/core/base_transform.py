@@ -4,10 +4,11 @@ import dataclasses
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
+from augpipe.core.columns import Rows
 from augpipe.core.errors import (
     AFTER_CHANNELS_FIRST,
     AFTER_NORMALIZE,
@@ -23,8 +24,11 @@ from augpipe.core.target import BORDER_EFFECTS, Effect, Event
 from augpipe.core.view import View
 
 Drawn: TypeAlias = "Step | BaseTransform | Iterable[Step | BaseTransform | Where | Among] | None"
+Switches: TypeAlias = Mapping[str | int, Array]
+"""The fields that `Switch` transforms read: for each key, one value for each sample."""
+Kind = TypeVar("Kind", bound="BaseTransform")
 
-REGISTRY: dict[str, Any] = {}
+REGISTRY: dict[str, type["BaseTransform"]] = {}
 """Every transform that JSON can name: ours by their class name, users' with their module too."""
 
 _FREE_TO_OVERRIDE = {
@@ -63,7 +67,7 @@ class BaseTransform(Frozen):
     needs_range: ClassVar[bool] = False
     needs_rgb: ClassVar[bool] = False
     places_pixels: ClassVar[bool] = False
-    """Whether its kernels are told places in pixels, which hold only at scale 1."""
+    """Whether its kernels take positions in pixels, so that it needs images at scale 1."""
     uses_rng: ClassVar[bool] = True
     """False if it draws nothing but values from its ranges. Any other draw is then an error."""
     draws_columns: ClassVar[bool] = False
@@ -140,21 +144,21 @@ class BaseTransform(Frozen):
         return tuple(dict.fromkeys(key for each in self.walk_tree() for key in each.switch_keys()))
 
     def needs_plan(self) -> bool:
-        """Whether it has an effect only where the planner sees it, which a draw is too late for."""
+        """Whether the planner must see it, so that a user's `draw` may not return it."""
         return self.is_fork or self.is_mixer or bool(self.switch_keys())
 
-    def sub_transforms(self) -> Sequence[Any]:
+    def sub_transforms(self) -> Sequence["BaseTransform"]:
         return ()
 
     def switch_keys(self) -> Sequence[str | int]:
         """The keys of the scalar fields that its draw looks at."""
         return ()
 
-    def choose_cases(self, switches: Mapping[Any, Array], rows: Any) -> Array:
-        """The child that each of `rows` gets, by the values of the fields that it `switch_keys`."""
+    def choose_cases(self, switches: Switches, rows: Rows) -> Array:
+        """The index of the child that each of `rows` gets, by the fields in `switch_keys`."""
         raise NotImplementedError
 
-    def walk_tree(self) -> Iterator[Any]:
+    def walk_tree(self) -> Iterator["BaseTransform"]:
         yield self
         for child in self.sub_transforms():
             yield from child.walk_tree()
@@ -273,10 +277,10 @@ def _check_field_names(kind: type[BaseTransform]) -> None:
                 )
 
 
-def flattened(transform: BaseTransform) -> Iterator[Any]:
+def flattened(transform: Kind) -> Iterator[Kind]:
     """The transforms that run in order, with plain nested `Compose`s opened."""
     if transform.is_chain and transform.acts_as and transform.p == 1:
         for child in transform.sub_transforms():
-            yield from flattened(child)
+            yield from flattened(cast(Kind, child))
     elif transform.p:
         yield transform

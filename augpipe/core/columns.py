@@ -6,7 +6,8 @@ they stay on plain numbers, which are many times faster than arrays of one value
 """
 
 import math
-from typing import Any, TypeAlias
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -15,52 +16,65 @@ from augpipe.core.buffers import Array
 Rows: TypeAlias = int | Array
 """One sample of a batch, or several as an ascending array."""
 
+Number: TypeAlias = float | Array
+"""A number of one sample, or a column."""
+Alike = TypeVar("Alike", int, float, Array)
+"""For a function that gives a number for numbers, and a column for columns."""
+
 _Column = np.ndarray
 
 
-def is_column(value: Any) -> bool:
+def is_column(value: object) -> bool:
     return type(value) is _Column
 
 
-def maths(value: Any) -> Any:
+def maths(value: Number) -> ModuleType:
     """The module whose `sqrt`, `cos` and the like take `value`."""
     return np if type(value) is _Column else math
 
 
-def least(first: Any, second: Any) -> Any:
+def least(first: Alike, second: Alike) -> Alike:
     if type(first) is _Column or type(second) is _Column:
         return np.minimum(first, second)
     return first if first <= second else second
 
 
-def most(first: Any, second: Any) -> Any:
+def most(first: Alike, second: Alike) -> Alike:
     if type(first) is _Column or type(second) is _Column:
         return np.maximum(first, second)
     return first if first >= second else second
 
 
-def whole(value: Any) -> Any:
-    """Cut towards zero."""
+@overload
+def whole(value: float) -> int: ...
+@overload
+def whole(value: Array) -> Array: ...
+def whole(value: Number) -> int | Array:
+    """Round towards zero."""
     return value.astype(np.int64) if type(value) is _Column else int(value)
 
 
-def rounded(value: Any) -> Any:
+@overload
+def rounded(value: float) -> int: ...
+@overload
+def rounded(value: Array) -> Array: ...
+def rounded(value: Any) -> int | Array:
     return np.rint(value).astype(np.int64) if type(value) is _Column else round(value)
 
 
-def where(condition: Any, first: Any, second: Any) -> Any:
+def where(condition: bool | Array, first: Alike, second: Alike) -> Alike:
     if type(condition) is _Column:
-        return np.where(condition, first, second)
+        return np.where(condition, first, second)  # type: ignore[return-value]
     return first if condition else second
 
 
-def every(condition: Any) -> bool:
+def every(condition: bool | Array) -> bool:
     if type(condition) is _Column:
         return np.count_nonzero(condition) == len(condition)
     return bool(condition)
 
 
-def at(values: Any, index: int) -> Any:
+def at(values: object, index: int) -> Any:
     """One sample's numbers, out of tuples that may hold columns."""
     if isinstance(values, tuple):
         return tuple(at(each, index) for each in values)
@@ -97,5 +111,5 @@ class Columns:
     def random(self, size: int | None = None) -> Array:
         return self._rng.random(self._count if size is None else (size, self._count))
 
-    def normal(self, mean: Any, std: Any, size: int) -> Array:
+    def normal(self, mean: Number, std: Number, size: int) -> Array:
         return self._rng.normal(mean, std, (size, self._count))

@@ -2,34 +2,34 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, dataclass_transform
 
 import numpy as np
 
 from augpipe.core import params
 
 
-class FrozenDict(dict[Any, Any]):
+class FrozenDict(dict[Hashable, object]):
     """A dict that can be hashed, for `targets`."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[object]]:
         """A pickle holds a plain dict, so that it does not name this module."""
         return dict, (dict(self),)
 
-    def _refuse(self, *args: Any, **kwargs: Any) -> Any:
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError("pipelines are immutable. Build a new one.")
 
     __setitem__ = __delitem__ = __ior__ = _refuse
     update = pop = popitem = clear = setdefault = _refuse
 
 
-def freeze(value: Any) -> Any:
+def freeze(value: object) -> Any:
     """Sequences and arrays as tuples, dicts as frozen ones, NumPy scalars as Python's.
 
     Every NaN becomes the same object, which makes tuples that hold one equal.
@@ -62,15 +62,17 @@ class Frozen:
     """Makes every subclass a frozen dataclass whose declared parameters are checked."""
 
     _has_own_init: ClassVar[bool] = False
+    if TYPE_CHECKING:
+        __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     __match_args__: ClassVar[tuple[str, ...]] = ()
 
-    once_implied: ClassVar[tuple[tuple[str, Any], ...]] = ()
-    """Parameters, each with what it means in stored data that lacks it, if not its default."""
+    once_implied: ClassVar[tuple[tuple[str, object], ...]] = ()
+    """The value of a parameter that stored data lacks, where that is not its default."""
 
     def __init_subclass__(cls) -> None:
         cls._has_own_init = "__init__" in vars(cls)
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
-        for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        for field in dataclasses.fields(cls):
             rule = field.metadata.get("rule")
             if rule and rule.kind == "choice" and not rule.options:
                 if not (options := params.options_of(field.type)):
@@ -86,9 +88,9 @@ class Frozen:
 
     def __post_init__(self) -> None:
         name = type(self).__name__
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+        for field in dataclasses.fields(self):
             try:
-                self.__dict__[field.name] = _reader(field)(getattr(self, field.name))
+                self.__dict__[field.name] = reader_of(field)(getattr(self, field.name))
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"{name}: {field.name} {error}") from None
@@ -100,7 +102,7 @@ class Frozen:
     def _validate(self) -> None:
         """Raise ValueError for parameters that are fine alone and wrong together."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise dataclasses.FrozenInstanceError(
             f"{type(self).__name__} is immutable. Use dataclasses.replace(it, {name}=...)."
         )
@@ -119,36 +121,36 @@ class Frozen:
         return hash(self._compared)
 
     @cached_property
-    def _compared(self) -> Any:
-        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+    def _compared(self) -> Hashable:
+        fields = dataclasses.fields(self)
         return freeze([getattr(self, field.name) for field in fields if field.compare])
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return arguments(self)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         """A pickle lacks the parameters that came after its release, which get their defaults."""
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+        for field in dataclasses.fields(self):
             if field.name not in state and field.default is not dataclasses.MISSING:
-                self.__dict__[field.name] = _reader(field)(field.default)
+                self.__dict__[field.name] = reader_of(field)(field.default)
         self.__dict__.update(self.once_implied)
-        self.__dict__.update(_with_frozen_dicts(state))
+        self.__dict__.update({name: _with_frozen_dicts(each) for name, each in state.items()})
 
     def __repr__(self) -> str:
         shown = []
-        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        fields = dataclasses.fields(self)
         for field in sorted(fields, key=lambda field: (field.kw_only, field.name == "p")):
             value, default = getattr(self, field.name), field.default
             if default is dataclasses.MISSING:
                 shown.append(("" if not field.kw_only else f"{field.name}=") + _show(value))
-            elif value != _reader(field)(default):
+            elif value != reader_of(field)(default):
                 shown.append(f"{field.name}={_show(value)}")
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
 def arguments(value: Frozen) -> dict[str, Any]:
     """The keyword arguments that rebuild `value`."""
-    fields = dataclasses.fields(value)  # type: ignore[arg-type]
+    fields = dataclasses.fields(value)
     return {field.name: getattr(value, field.name) for field in fields if field.init}
 
 
@@ -160,7 +162,7 @@ def inherit_rules(kind: type[Frozen], parent: type[Frozen]) -> None:
             field.metadata = inherited[field.name].metadata
 
 
-def _with_frozen_dicts(value: Any) -> Any:
+def _with_frozen_dicts(value: object) -> object:
     if type(value) is dict:
         return FrozenDict({key: _with_frozen_dicts(each) for key, each in value.items()})
     return tuple(map(_with_frozen_dicts, value)) if type(value) is tuple else value
@@ -171,16 +173,16 @@ def _too_many_arguments(kind: type[Frozen], args: tuple[object, ...]) -> str:
     problem = f"{name} takes {', '.join(allowed) or 'nothing'} by position, but got {len(args)}."
     if allowed == ("size",) and all(type(each) is int for each in args[:2]):
         problem += f" The size is one argument: {name}({args[: 3 if name.endswith('3D') else 2]})."
-    fields = dataclasses.fields(kind)  # type: ignore[arg-type]
+    fields = dataclasses.fields(kind)
     named = sorted((f.name for f in fields if f.kw_only and f.init), key=lambda each: each == "p")
     return f"{problem} Give by name: {', '.join(f'{each}=' for each in named) or 'nothing'}"
 
 
-def _reader(field: dataclasses.Field[Any]) -> Callable[[Any], Any]:
+def reader_of(field: dataclasses.Field[object]) -> params.Read:
     return field.metadata["rule"].read if "rule" in field.metadata else freeze
 
 
-def _show(value: Any) -> str:
+def _show(value: object) -> str:
     if isinstance(value, tuple) and value and all(hasattr(each, "draw") for each in value):
         return repr(list(value))
     if callable(value) and not isinstance(value, Frozen):

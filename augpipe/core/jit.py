@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 loading = threading.RLock()
 """Held while compiling, and while importing a module that needs Numba.
@@ -23,7 +23,7 @@ if hasattr(os, "register_at_fork"):
         before=loading.acquire, after_in_parent=loading.release, after_in_child=loading.release
     )
 
-_waiting: list[Callable[..., Any]] = []
+_waiting: list[Callable[..., object]] = []
 
 
 def compilable(function: Function) -> Function:
@@ -32,7 +32,9 @@ def compilable(function: Function) -> Function:
     return function
 
 
-def compiled(function: Any, signature: str, uses: Iterable[types.ModuleType] = ()) -> Any:
+def compiled(
+    function: Callable[..., object], signature: str, uses: Iterable[types.ModuleType] = ()
+) -> Any:
     """`function` as machine code that runs without the GIL, kept on disk where that is possible.
 
     `signature` is Numba's, with `frozen(array)` for an array that may be read-only. `uses` are the
@@ -58,7 +60,7 @@ def compiled(function: Any, signature: str, uses: Iterable[types.ModuleType] = (
             return numba.njit(arguments, **options)(named)
 
 
-def _name(function: Any, signature: str, uses: Iterable[types.ModuleType]) -> str:
+def _name(function: Callable[..., object], signature: str, uses: Iterable[types.ModuleType]) -> str:
     """A name for the cache's files, which differs wherever the machine code would.
 
     Numba is blind to edits in other files and to bounds checking. It also numbers the files of one
@@ -75,7 +77,7 @@ def _name(function: Any, signature: str, uses: Iterable[types.ModuleType]) -> st
     return f"{function.__name__}_{digest.hexdigest()}"
 
 
-def _through_cache(dispatcher: Any, arguments: Any) -> Any:
+def _through_cache(dispatcher: Any, arguments: object) -> Any:
     """Load or compile it. Numba would run a damaged file, so a checksum is kept beside its own."""
     folder, name = Path(dispatcher.stats.cache_path), dispatcher.py_func.__qualname__
     pattern, record = f"*.{name}-*.nb[ic]", folder / f"{name}.checksum"

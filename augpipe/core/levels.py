@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -29,7 +29,7 @@ def full_white(dtype: np.dtype) -> int:
 
 class Levels(NamedTuple):
     dtype: np.dtype
-    fill: tuple[Any, ...] = (0,)
+    fill: tuple[float, ...] = (0,)
     black: float = 0
     span: float = 1
     """White minus black."""
@@ -167,7 +167,7 @@ def converted(
 
 
 @lru_cache(256)
-def fill_values(fill: tuple[Any, ...], dtype: np.dtype, channels: int) -> Array:
+def fill_values(fill: tuple[float, ...], dtype: np.dtype, channels: int) -> Array:
     """One value for each channel, refusing a fill that the dtype cannot hold."""
     if len(fill) == 3 and channels == 1 and len(set(fill)) == 1:
         fill = fill[:1]

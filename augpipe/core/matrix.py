@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import columns
 from augpipe.core.buffers import Array
+from augpipe.core.columns import Number
 from augpipe.core.jit import compilable
 
 Matrix: TypeAlias = tuple[Any, ...]
@@ -22,7 +24,7 @@ IDENTITY: Matrix = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 EPSILON = 1e-7
 
 
-def as_matrix(values: Any) -> Matrix:
+def as_matrix(values: ArrayLike) -> Matrix:
     array = np.asarray(values, np.float64)
     if array.shape not in ((2, 3), (3, 3)):
         raise ValueError(f"a Warp takes a 2x3 or 3x3 matrix, got shape {array.shape}.")
@@ -34,16 +36,16 @@ def as_matrix(values: Any) -> Matrix:
 
 
 @compilable
-def translation(x: Any, y: Any) -> Matrix:
+def translation(x: Number, y: Number) -> Matrix:
     return (1.0, 0.0, x, 0.0, 1.0, y, 0.0, 0.0, 1.0)
 
 
 @compilable
-def scaling(x: Any, y: Any) -> Matrix:
+def scaling(x: Number, y: Number) -> Matrix:
     return (x, 0.0, 0.0, 0.0, y, 0.0, 0.0, 0.0, 1.0)
 
 
-def rotation(degrees: Any) -> Matrix:
+def rotation(degrees: float) -> Matrix:
     """Counter-clockwise on the screen, where y points down. Quarter turns are exact."""
     maths = columns.maths(degrees)
     radians, slanted = maths.radians(degrees), degrees % 90 != 0
@@ -91,7 +93,7 @@ def product(second: Matrix, first: Matrix) -> Matrix:
     )  # fmt: skip
 
 
-def determinant(matrix: Matrix) -> Any:
+def determinant(matrix: Matrix) -> float:
     a, b, c, d, e, f, g, h, i = matrix
     if type(g) is not np.ndarray and type(h) is not np.ndarray and g == 0 and h == 0:
         return (a * e - b * d) * i
@@ -120,8 +122,8 @@ def projective_inverse(matrix: Matrix) -> Matrix:
 
 
 @compilable
-def keeps_axes(matrix: Matrix) -> Any:
-    """Whether upright rectangles stay upright rectangles."""
+def keeps_axes(matrix: Matrix) -> bool:
+    """Whether upright rectangles stay upright rectangles. Columns give a column."""
     a, b, _, d, e, _, g, h, _ = matrix
     return (g == 0) & (h == 0) & (((b == 0) & (d == 0)) | ((a == 0) & (e == 0)))
 
@@ -183,5 +185,5 @@ def move_points(matrix: Matrix, points: Array) -> Array:
     return moved
 
 
-def _is(entry: Any, number: int) -> bool:
+def _is(entry: Number, number: int) -> bool:
     return type(entry) is not np.ndarray and entry == number

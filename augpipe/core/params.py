@@ -63,28 +63,32 @@ Dtype: TypeAlias = Param[Held | _Named | type, Held]
 """`Dtype[Literal["uint8", ...]]` also accepts the dtypes of those names."""
 
 
+Read: TypeAlias = Callable[[Any], object]
+"""Turns what a user wrote into the form that is stored, or raises TypeError or ValueError."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Rule:
     """How one parameter is read. `kind`, the bounds and the options also drive sliders."""
 
     kind: str
-    read: Callable[[Any], Any]
+    read: Read
     low: float = -math.inf
     high: float = math.inf
-    options: tuple[Any, ...] = ()
+    options: tuple[object, ...] = ()
 
 
-def declare(rule: Rule, default: Any = MISSING, *, kw_only: bool = False) -> Any:
+def declare(rule: Rule, default: object = MISSING, *, kw_only: bool = False) -> Any:
     return dataclasses.field(default=default, kw_only=kw_only, metadata={"rule": rule})
 
 
-def custom(read: Callable[[Any], Any], default: Any = MISSING, *, kw_only: bool = False) -> Any:
+def custom(read: Read, default: object = MISSING, *, kw_only: bool = False) -> Any:
     """A parameter with its own reader, whose errors continue the sentence "<name> ..."."""
     return declare(Rule("custom", read), default, kw_only=kw_only)
 
 
 def number(
-    default: Any = MISSING,
+    default: object = MISSING,
     *,
     low: float = -math.inf,
     high: float = math.inf,
@@ -93,14 +97,14 @@ def number(
 ) -> Any:
     """One number within `low..high`. With a default of None, None is allowed."""
 
-    def read(value: Any) -> float | None:
+    def read(value: object) -> float | None:
         return None if value is default is None else read_number(value, low, high, whole)
 
     return declare(Rule("whole" if whole else "number", read, low, high), default, kw_only=kw_only)
 
 
 def span(
-    default: Any = MISSING,
+    default: object = MISSING,
     *,
     around: float | None = None,
     low: float = -math.inf,
@@ -111,7 +115,7 @@ def span(
 ) -> Any:
     """A uniform range. A bare `x` is `around ± x`, or a fixed value when there is no `around`."""
 
-    def read(value: Any) -> tuple[float, float] | None:
+    def read(value: object) -> tuple[float, float] | None:
         if value is default is None:
             return None
         if not is_sequence(value):
@@ -134,7 +138,7 @@ def span(
 
 
 def size(
-    default: Any = MISSING,
+    default: object = MISSING,
     *,
     axes: int = 2,
     low: int = 1,
@@ -143,7 +147,7 @@ def size(
 ) -> Any:
     """`(height, width)`, or `(depth, height, width)` with three axes; an int is all of them."""
 
-    def read(value: Any) -> tuple[float, ...] | None:
+    def read(value: object) -> tuple[float, ...] | None:
         if value is default is None:
             return None
         sides = value if is_sequence(value) else (value,) * axes
@@ -155,10 +159,10 @@ def size(
     return declare(Rule("size", read, low, high), default, kw_only=kw_only)
 
 
-def per_channel(default: Any = MISSING, *, low: float = -math.inf, kw_only: bool = False) -> Any:
+def per_channel(default: object = MISSING, *, low: float = -math.inf, kw_only: bool = False) -> Any:
     """One number, or one for each channel; held as a tuple."""
 
-    def read(value: Any) -> tuple[float, ...] | None:
+    def read(value: object) -> tuple[float, ...] | None:
         if value is default is None:
             return None
         values = value if is_sequence(value) else (value,)
@@ -169,7 +173,7 @@ def per_channel(default: Any = MISSING, *, low: float = -math.inf, kw_only: bool
     return custom(read, default, kw_only=kw_only)
 
 
-def choice(default: Any = MISSING, *, kw_only: bool = False) -> Any:
+def choice(default: object = MISSING, *, kw_only: bool = False) -> Any:
     """One of the values in the field's annotation, which is a `Literal` or holds some."""
     return declare(Rule("choice", _plain), default, kw_only=kw_only)
 
@@ -182,21 +186,21 @@ def probability(default: float = 1.0, *, kw_only: bool = True) -> Any:
     return number(default, low=0, high=1, kw_only=kw_only)
 
 
-def dtype(default: Any = MISSING, *, kw_only: bool = False) -> Any:
+def dtype(default: object = MISSING, *, kw_only: bool = False) -> Any:
     """A choice that is given by name, as NumPy's dtype or as TensorFlow's; held as its name."""
 
-    def name(value: Any) -> Any:
+    def name(value: object) -> object:
         return getattr(value, "name", None) or getattr(value, "__name__", value)
 
     return declare(Rule("choice", name), default, kw_only=kw_only)
 
 
-def one_of(rule: Rule, options: tuple[Any, ...]) -> Rule:
+def one_of(rule: Rule, options: tuple[object, ...]) -> Rule:
     """`rule`, which then accepts `options` only."""
     return Rule("choice", lambda value: read_choice(rule.read(value), options), options=options)
 
 
-def options_of(annotation: Any) -> tuple[Any, ...]:
+def options_of(annotation: object) -> tuple[object, ...]:
     """The values of every `Literal` in `annotation`, and None if it allows that."""
     if get_origin(annotation) is Literal:
         return get_args(annotation)
@@ -205,7 +209,7 @@ def options_of(annotation: Any) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(o for part in get_args(annotation) for o in options_of(part)))
 
 
-def read_choice(value: Any, options: Sequence[Any]) -> Any:
+def read_choice(value: object, options: Sequence[Held]) -> Held:
     for option in options:
         if isinstance(value, str | numbers.Number | np.bool_ | None) and value == option:
             return option
@@ -217,12 +221,12 @@ def read_choice(value: Any, options: Sequence[Any]) -> Any:
     raise ValueError(f"must be one of {', '.join(map(repr, options))}, got {value!r}.{advice}")
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     return value
 
 
 def read_number(
-    value: Any, low: float = -math.inf, high: float = math.inf, whole: bool = False
+    value: object, low: float = -math.inf, high: float = math.inf, whole: bool = False
 ) -> Any:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"must be a {'whole ' * whole}number, got {value!r}.")

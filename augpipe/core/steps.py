@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -12,12 +12,13 @@ from augpipe.core import columns
 from augpipe.core.buffers import Array
 from augpipe.core.matrix import Matrix, Rect, as_matrix
 from augpipe.core.params import Border, Interpolation
+from augpipe.core.spec import Path
 
 
 class Step:
     origin: str = "a step"
     """The name of the transform that drew it."""
-    only: tuple[Any, ...] | None = None
+    only: tuple[Path, ...] | None = None
     """The paths of the images that it is for, if it is not for the whole sample."""
 
     @property
@@ -29,8 +30,8 @@ class Step:
         """For a step that reslices: the depth, height and width that it leaves."""
         raise TypeError(f"{type(self).__name__} is no step that augpipe knows.")
 
-    def split_rows(self, count: int) -> list[Any]:
-        """The step of each sample, out of one that was drawn for `count` of them."""
+    def split_rows(self, count: int) -> list[Self]:
+        """Split a step that was drawn for `count` samples into one step for each."""
         states = columns.split(vars(self), count)
         if states is None:
             return [self] * count
@@ -73,6 +74,15 @@ class Warp(Step):
         self.antialias = antialias
 
 
+class Tiling(Protocol):
+    """A rearrangement of an image's tiles. `geometry/tiles.py` has the one that there is."""
+
+    def copy(self, pixels: Array) -> Array: ...
+    def offsets(self) -> Array: ...
+    def follow(self, points: Array) -> Array: ...
+    def follow_polygons(self, shapes: Array, compile: bool) -> tuple[Array, Array]: ...
+
+
 class Displace(Step):
     """Bend the picture: the output at `p` shows the input at `p + offsets[p]`.
 
@@ -81,8 +91,8 @@ class Displace(Step):
 
     shortcut: Callable[[Array], Array] | None = None
     """A faster way to the same pixels `[..., H, W, C]`, for a field that only copies them."""
-    tiles: Any = None
-    """For a field that only rearranges tiles: the `Tiles`, by which points follow exactly."""
+    tiles: Tiling | None = None
+    """Set if the field only rearranges tiles, which points can follow exactly."""
 
     def __init__(
         self,
@@ -96,7 +106,7 @@ class Displace(Step):
         self.border = border
 
     @classmethod
-    def of_tiles(cls, tiles: Any) -> "Displace":
+    def of_tiles(cls, tiles: Tiling) -> "Displace":
         step = cls.__new__(cls)
         step.interpolation, step.border = "nearest", "constant"
         step.tiles, step.shortcut = tiles, tiles.copy
@@ -104,7 +114,8 @@ class Displace(Step):
 
     @cached_property
     def offsets(self) -> Array:
-        """Tiles need them only for fields that cannot just be copied."""
+        """For tiles, they are computed only if some field cannot simply be copied."""
+        assert self.tiles is not None
         return self.tiles.offsets()
 
 
@@ -173,7 +184,7 @@ class Curve(Pointwise):
     shortcut: Callable[[Array], Array] | None = None
     """A way to the same result on uint8 pixels that is faster than a table."""
 
-    def __init__(self, fn: Callable[..., Array], /, **params: Any) -> None:
+    def __init__(self, fn: Callable[..., Array], /, **params: object) -> None:
         self.fn = fn
         self.params = params
 
@@ -209,7 +220,7 @@ class Measured(Pointwise):
     `pixels` is `[H, W, C]` without alpha, from 0 to `white`; a clip comes as one tall picture.
     """
 
-    def __init__(self, fn: Callable[..., Pointwise], /, **params: Any) -> None:
+    def __init__(self, fn: Callable[..., Pointwise], /, **params: object) -> None:
         self.fn = fn
         self.params = params
 
@@ -247,11 +258,11 @@ class Kernel(Step):
         fn: Callable[..., Array],
         /,
         takes: Sequence[DTypeLike] | None = (np.float32,),
-        **params: Any,
+        **params: object,
     ) -> None:
         self.fn = fn
         self.takes = takes
-        self.params = params
+        self.params: dict[str, Any] = params
 
 
 @dataclass(repr=False, eq=False)
@@ -283,7 +294,7 @@ class Erase(Step):
         """The step as the engine takes it, from whatever form a user gave its holes and fill."""
         holes, fill, size = np.asarray(self.holes), self.fill, extent[-2:]
         if holes.dtype == bool and holes.shape == size:
-            given: Any = holes
+            given: Array | list[tuple[int, ...]] = holes
         elif not holes.size and holes.ndim == 1:
             given = []
         elif holes.shape[1:] == (4,) and holes.dtype.kind in "iuf" and (abs(holes) < 2**31).all():
@@ -322,7 +333,7 @@ class Erase(Step):
         return mask
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     if isinstance(value, np.ndarray):
         return _brief(value.tolist()) if value.size <= 12 else f"<array {value.shape}>"
     if isinstance(value, tuple | list):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -90,7 +90,7 @@ def as_warp3d(step: Step, extent: Sequence[int]) -> Warp3D | None:
     return None
 
 
-def read_spacing(value: Any) -> tuple[float, ...]:
+def read_spacing(value: object) -> tuple[float, ...]:
     if not params.is_sequence(value) or len(value) != 3:
         raise ValueError(f"must be a voxel's sides along axes 0, 1 and 2, got {value!r}.")
     return tuple(params.read_number(side, 1e-6, 1e6) for side in value)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from augpipe.core import columns
+from augpipe.core.base_transform import Switches
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
@@ -18,6 +19,11 @@ from augpipe.targets.pixels.base import check_equal, different_size
 from augpipe.targets.pixels.scaled import scaled_extent
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet
 
+Rowwise: TypeAlias = Array | list[Array]
+"""A field of a batch, indexed by sample. It is a list if the samples differ in shape."""
+Outputs: TypeAlias = list[list[Any]]
+"""For each view, the output of each field."""
+
 
 class Entry(NamedTuple):
     """A step of a trace, with the picture's extent before and after it."""
@@ -28,7 +34,7 @@ class Entry(NamedTuple):
 
 
 class Batch:
-    """One sample is a batch of one."""
+    """The tracks of one call, with the size of each sample. One sample is a batch of one."""
 
     __slots__ = ("count", "extent", "images", "logs", "spec", "switches", "table", "tracks")
 
@@ -44,8 +50,7 @@ class Batch:
             self._tabulate(extents)
         self.logs: list[list[Entry]] | None = None
         """The steps of each sample, if anyone has asked for them."""
-        self.switches: Any = None
-        """By its key, each sample's value of a field that a draw looks at."""
+        self.switches: Switches | None = None
         if len(tracks) > 1:
             for track in tracks:
                 track.link(tracks)
@@ -81,7 +86,9 @@ class Batch:
     def copy(self) -> "Batch":
         return self.take(range(self.count))
 
-    def close(self, outlets: Sequence[Outlet], kept: dict[Any, Kept] | None = None) -> list[Any]:
+    def close(
+        self, outlets: Sequence[Outlet], kept: dict[int | None, Kept] | None = None
+    ) -> list[Rowwise]:
         """The output of each field."""
         tracks, extent = self.tracks, self.extent
         for place in self.spec.bulky_places:
@@ -94,7 +101,7 @@ class Batch:
             for track, outlet in zip(tracks, outlets, strict=True)
         ]
 
-    def kept(self, outlets: Sequence[Outlet]) -> dict[Any, Kept]:
+    def kept(self, outlets: Sequence[Outlet]) -> dict[int | None, Kept]:
         """The objects that are left, by the position of each field that owns rows."""
         for track in self.tracks:
             track.settle()
@@ -105,7 +112,7 @@ class Batch:
         }
 
     def _check_limit(self, track: Any, field: Field) -> None:
-        """Before the output's memory is taken."""
+        """Refuse an output that is past the limits, before its memory is allocated."""
         scale, came = field.target.size_ratio, track.extents
         largest = max(came, key=math.prod) if type(came) is list else came
         source = (*scaled_extent(largest, scale), 1)
@@ -116,7 +123,7 @@ class Batch:
             except ValueError as error:
                 raise located(error, field.name) from None
 
-    def _tabulate(self, extents: list[Any]) -> None:
+    def _tabulate(self, extents: list[Extent]) -> None:
         self.table = np.array(extents, np.int64)
         self.extent = tuple(self.table.T)
 
@@ -142,12 +149,14 @@ def open_batch(spec: Spec, inlets: Sequence[tuple[int, Inlet]], values: Sequence
     return Batch(spec, tracks, len(values[0]), extents)
 
 
-def rows_of(value: Any, rows: Array) -> Any:
+def rows_of(value: Rowwise, rows: Array) -> Rowwise:
     """Some samples of one field of a batch."""
     return [value[row] for row in rows] if type(value) is list else value[rows]
 
 
-def close_together(batches: Sequence[Batch], outlets: Sequence[Outlet], order: Array) -> list[Any]:
+def close_together(
+    batches: Sequence[Batch], outlets: Sequence[Outlet], order: Array
+) -> list[Rowwise]:
     """The output of each field for several batches, joined and then put in `order`."""
     kept = [batch.kept(outlets) for batch in batches]
     for owner in kept[0]:
@@ -175,7 +184,7 @@ def different_rows(own: Dim, boxes: Dim, name: str) -> str:
     )
 
 
-def _check_rows(field: Field, values: Any, owner: Field, owned: Any) -> None:
+def _check_rows(field: Field, values: Rowwise, owner: Field, owned: Rowwise) -> None:
     dense = type(values) is type(owned) is np.ndarray
     for row in range(1 if dense else len(values)):
         counts = _count_rows(field, values[row]), _count_rows(owner, owned[row])
@@ -184,7 +193,7 @@ def _check_rows(field: Field, values: Any, owner: Field, owned: Any) -> None:
             raise located(problem, field.name, row=None if dense else row)
 
 
-def _count_rows(field: Field, value: Any) -> int:
+def _count_rows(field: Field, value: Array) -> int:
     return len(value[0] if len(value) and field.target.has_frame_axis else value)
 
 

@@ -1,22 +1,24 @@
 """Calling a transform: from a user's sample to a plan's inputs, and back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from augpipe.core.base_transform import BaseTransform
+from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.core.params import Rng
 from augpipe.core.target import ImageKind
 from augpipe.engine import failures, structure
+from augpipe.engine.batch import Outputs
 from augpipe.engine.describe import Slot
 from augpipe.engine.fourth_band import as_the_files_say
-from augpipe.engine.plan import Plan
+from augpipe.engine.plan import PLAIN_RUN, Plan, RunOptions
 from augpipe.engine.planner import Planner
 from augpipe.engine.seeds import Stream, seed_words
-from augpipe.engine.structure import Leaf
+from augpipe.engine.structure import Leaf, Targets
 from augpipe.engine.switching import switch_columns, switch_value
 from augpipe.engine.undeclared import check_undeclared
 from augpipe.engine.values import as_value, holds_a_batch, is_tensor
@@ -49,18 +51,19 @@ class Pipeline:
         self.stream = Stream(vars(transform).get("_stream_words", words))
         self.program = lru_cache(16)(lambda slots: Planner(transform, slots))
         self._bare: Planner | None = None
-        """The program for a sample that is one plain array, once there has been such a call."""
+        """The planner for a sample that is one plain array, once there has been such a call."""
 
     def call(
         self,
         args: tuple[Any, ...],
-        fields: dict[str, Any],
-        seed: Any,
-        targets: Any = None,
-        **how: Any,
+        fields: dict[str, object],
+        seed: object,
+        targets: Targets = None,
+        options: RunOptions = PLAIN_RUN,
     ) -> Any:
-        """`how` is passed on to `Plan.run`."""
-        bare = len(args) == 1 and _is_plain(args[0]) and not (fields or targets or how)
+        """Transform the sample that was passed as `args` or as `fields`."""
+        bare = len(args) == 1 and _is_plain(args[0]) and not (fields or targets)
+        bare = bare and options is PLAIN_RUN
         if bare and self._bare and (seed is None or type(seed) is int):
             # A lone array has no structure to take apart and to put together again.
             rng = self._bare.generator(self.stream.next() if seed is None else seed_words(seed))
@@ -91,12 +94,12 @@ class Pipeline:
                 from augpipe.tfdata.bridge import call_on_tensors
 
                 plan, views, rows = call_on_tensors(
-                    self, program, leaves, values, switches, seed, how
+                    self, program, leaves, values, switches, seed, options
                 )
                 break
         else:
             words = self.stream.next() if seed is None else seed_words(seed)
-            plan, views, rows = self.run(program, leaves, values, switches, words, how)
+            plan, views, rows = self.run(program, leaves, values, switches, words, options)
         if rows is not None:
             for path, value, target in leaves:
                 if target is None or not target.enters_python:
@@ -111,43 +114,46 @@ class Pipeline:
         self,
         program: Planner,
         leaves: Sequence[Leaf],
-        values: Sequence[Any],
-        switches: dict[Any, Any],
+        values: Sequence[object],
+        switches: Mapping[str | int, object],
         words: Sequence[int] | None,
-        how: dict[str, Any],
-    ) -> tuple[Plan, list[list[Any]], Any]:
-        """The plan, the output of each view, and the rows that are left if some may be skipped."""
+        options: RunOptions,
+    ) -> tuple[Plan, Outputs, Array | None]:
+        """Run on real values. Also gives the rows that are left, if the plan may skip some."""
         values = _converted(values, program.slots)
         plan = program.plan_for(values)
         if len(leaves) > 1:
             check_undeclared(leaves, plan)
         names = partial(failures.file_names, leaves, plan.before)
-        return plan, *execute(program, plan, values, switches, program.generator(words), names, how)
+        return plan, *execute(
+            program, plan, values, switches, program.generator(words), names, options
+        )
 
 
 def execute(
     program: Planner,
     plan: Plan,
     values: Sequence[Any],
-    switches: dict[Any, Any],
+    switches: Mapping[str | int, object],
     rng: Rng,
-    names: Callable[[], Any],
-    how: dict[str, Any],
-) -> tuple[list[list[Any]], Any]:
+    names: Callable[[], failures.FileNames],
+    options: RunOptions,
+) -> tuple[Outputs, Array | None]:
     """The output of each view, and the rows that are left. `names` gives the samples' files."""
     program, plan = as_the_files_say(program, plan, values)
+    columns = None
     if switches:
         count = len(values[0]) if plan.before.batch else 1
-        how = {**how, "switches": switch_columns(switches, plan.before, count)}
+        columns = switch_columns(switches, plan.before, count)
     try:
         if plan.skips and plan.before.batch:
-            return failures.run_skipping(program, values, rng, names(), how)
-        return plan.run(values, rng, **how), None
+            return failures.run_skipping(program, values, rng, names(), options, columns)
+        return plan.run(values, rng, options, columns), None
     except Refusal as error:
         raise failures.explained(error, plan, values, names()) from error.__cause__
 
 
-def one_sample(args: tuple[Any, ...], fields: dict[str, Any]) -> Any:
+def one_sample(args: tuple[object, ...], fields: dict[str, object]) -> object:
     if bool(args) == bool(fields):
         raise TypeError(
             "pass the sample by position, as in aug(image, label), or by keyword, as in "
@@ -156,11 +162,11 @@ def one_sample(args: tuple[Any, ...], fields: dict[str, Any]) -> Any:
     return fields or (args[0] if len(args) == 1 else args)
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     return type(value) is np.ndarray and value.size > 0 and value.dtype in _PLAIN_DTYPES
 
 
-def _converted(values: Sequence[Any], slots: Sequence[Slot]) -> Sequence[Any]:
+def _converted(values: Sequence[object], slots: Sequence[Slot]) -> Sequence[Any]:
     if all(map(_is_plain, values)):
         return values
     images = (

@@ -3,29 +3,34 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from augpipe.core import mask_files
+from augpipe.core.base_transform import Switches
 from augpipe.core.buffers import Array
 from augpipe.core.errors import AugpipeWarning, Refusal
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec, agree
 from augpipe.core.target import ImageKind
-from augpipe.engine.batch import rows_of
-from augpipe.engine.plan import Plan
+from augpipe.engine.batch import Outputs, Rowwise, rows_of
+from augpipe.engine.plan import Plan, RunOptions
 from augpipe.engine.planner import Planner
 from augpipe.engine.structure import Leaf, is_text, shape_of
 from augpipe.engine.values import is_tensor
 
+FileNames: TypeAlias = Sequence[object] | Array | None
+"""What `file_names` gives, or the same as an array of text."""
+
 _FILE_KEYS = ("path", "file_name", "filename", "file_path", "image_path", "image/filename")
 
 
-def file_names(leaves: Sequence[Leaf], spec: Spec) -> list[Any]:
-    """What names each sample's file, if anything does.
+def file_names(leaves: Sequence[Leaf], spec: Spec) -> list[object]:
+    """The field with each sample's file name, in a list that is empty if there is none.
 
-    If some field has a name of its own, as "mask" has in "mask_path", one for each field follows.
+    If any field has a file name of its own, such as "mask_path" for "mask", the list goes on with
+    the names for each field.
     """
     texts = {
         path: value
@@ -41,8 +46,8 @@ def file_names(leaves: Sequence[Leaf], spec: Spec) -> list[Any]:
     return names + [texts.get(path, names[0]) for path in paths]
 
 
-def with_rows(value: Any, rows: Any, batch: Any) -> Any:
-    """The `rows` of a field that passed by `batch`. One without a row for each sample is whole."""
+def with_rows(value: Any, rows: Array, batch: object) -> object:
+    """Keep only `rows` of a field that was passed through, if it is as long as `batch`."""
     if isinstance(value, Mapping):
         return {key: with_rows(each, rows, batch) for key, each in value.items()}
     if isinstance(value, tuple):
@@ -58,7 +63,7 @@ def with_rows(value: Any, rows: Any, batch: Any) -> Any:
     return [value[row] for row in rows] if isinstance(value, list) else value[rows]
 
 
-def explained(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> Refusal:
+def explained(error: Refusal, plan: Plan, values: Sequence[Rowwise], names: FileNames) -> Refusal:
     """`error`, ending with the sample's row and its file as far as they are known."""
     batched = bool(plan.before.batch)
     if batched and error.row is None and error.transform == "Decode":
@@ -73,12 +78,17 @@ def explained(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> 
 
 
 def run_skipping(
-    program: Planner, values: Sequence[Any], rng: Rng, names: Any, how: dict[str, Any]
-) -> tuple[list[list[Any]], Array]:
+    program: Planner,
+    values: Sequence[Rowwise],
+    rng: Rng,
+    names: FileNames,
+    options: RunOptions,
+    switches: Switches | None,
+) -> tuple[Outputs, Array]:
     """The output for the rows of a batch that can be read, and those rows."""
     plan, rows, state = program.plan_for(values), np.arange(len(values[0])), rng.bit_generator.state
     try:
-        return plan.run(values, rng, **how), rows
+        return plan.run(values, rng, options, switches), rows
     except Refusal as error:
         faults = list(_unreadable(plan, values, "skip")) if error.transform == "Decode" else []
         if not faults:
@@ -96,16 +106,15 @@ def run_skipping(
             "the map."
         )
     rng.bit_generator.state = state
-    if how.get("switches"):
-        how = {**how, "switches": {key: each[rows] for key, each in how["switches"].items()}}
+    switches = switches and {key: each[rows] for key, each in switches.items()}
     try:
-        return plan.run([rows_of(value, rows) for value in values], rng, **how), rows
+        return plan.run([rows_of(value, rows) for value in values], rng, options, switches), rows
     except Refusal as error:
         error.row = None if error.row is None else int(rows[error.row])
         raise
 
 
-def _unreadable(plan: Plan, values: Sequence[Any], errors: str = "") -> Iterator[Refusal]:
+def _unreadable(plan: Plan, values: Sequence[Rowwise], errors: str = "") -> Iterator[Refusal]:
     """The first fault of each row that has one, in the fields that are read with `errors`."""
     for row in range(len(values[0])):
         faults = (
@@ -117,8 +126,8 @@ def _unreadable(plan: Plan, values: Sequence[Any], errors: str = "") -> Iterator
             yield fault
 
 
-def _place(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> str:
-    """`names` is what `file_names` gives."""
+def _place(error: Refusal, plan: Plan, values: Sequence[Rowwise], names: FileNames) -> str:
+    """A sentence that names the row and the file that `error` is about."""
     batched = bool(plan.before.batch)
     row, count = (error.row, len(values[0])) if batched else (0, 1)
     if row is None:
@@ -132,7 +141,7 @@ def _place(error: Refusal, plan: Plan, values: Sequence[Any], names: Any) -> str
     return f" This is {', '.join(parts)}." if parts else ""
 
 
-def _file(error: Refusal, spec: Spec, sample: Sequence[Any], files: list[str]) -> str:
+def _file(error: Refusal, spec: Spec, sample: Sequence[object], files: list[str]) -> str:
     """The file that could not be read, which need not be the image's."""
     image, *own = files
     index = next((i for i, field in enumerate(spec.fields) if field.name == error.field), None)

@@ -1,21 +1,21 @@
 """A pipeline worked out for one kind of sample: its specs, its stages, and how to run them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from augpipe.core.base_transform import BaseTransform, flattened
+from augpipe.core.base_transform import BaseTransform, Switches, flattened
 from augpipe.core.buffers import Array
 from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
 from augpipe.core.limits import limits
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
 from augpipe.core.target import ImageKind, PixelKind
-from augpipe.engine.batch import Batch, Entry, close_together, open_batch, rows_of
+from augpipe.engine.batch import Batch, Entry, Outputs, Rowwise, close_together, open_batch, rows_of
 from augpipe.engine.seeds import FIXED
 from augpipe.engine.stages import replayed, run_across, run_each
 from augpipe.render.program import Ready
@@ -24,8 +24,8 @@ from augpipe.targets.track import Inlet, Outlet
 _MOST_SIZES = 64
 
 
-class Record:
-    """What a run drew."""
+class Recording:
+    """The steps that a run drew."""
 
     def __init__(self) -> None:
         self.batched = False
@@ -33,6 +33,20 @@ class Record:
         """The steps of each view of each sample."""
         self.extents: list[tuple[int, ...]] = []
         """The extent of each input."""
+
+
+class RunOptions(NamedTuple):
+    """What a call asks of a run, besides its output."""
+
+    for_tensorflow: bool = False
+    """Whether TensorFlow takes over the output's memory."""
+    record: Recording | None = None
+    """Receives the steps that are drawn."""
+    script: Recording | None = None
+    """Gives the steps, in place of a draw."""
+
+
+PLAIN_RUN = RunOptions()
 
 
 class Plan:
@@ -125,16 +139,11 @@ class Plan:
         self,
         values: Sequence[Any],
         rng: Rng,
-        for_tensorflow: bool = False,
-        record: Record | None = None,
-        script: Record | None = None,
-        switches: Mapping[Any, Array] | None = None,
-    ) -> list[list[Any]]:
-        """For each view, the output of each field.
-
-        `record` receives the steps that are drawn. `script` gives them, instead of a draw.
-        `switches` has each sample's value of the fields that draws look at.
-        """
+        options: RunOptions = PLAIN_RUN,
+        switches: Switches | None = None,
+    ) -> Outputs:
+        """Draw and render. `values` has each field of one sample, or of a batch."""
+        for_tensorflow, record, script = options
         if self.before.batch:
             self._check_counts(values)
             if switches and self._sorters and len(groups := self._groups(switches)) > 1:
@@ -165,13 +174,13 @@ class Plan:
         return views
 
     def _prepare(self, shape: tuple[int, ...], limit: float) -> Ready | None:
-        """A fixed pipeline draws the same for each picture of one size, so it need not again."""
+        """The program of a fixed pipeline for images of `shape`, which is the same every time."""
         views = [open_batch(self.before, self.inlets, [np.broadcast_to(np.uint8(0), (1, *shape))])]
         source = views[0].images[0].pictures.raster(0).pixels
         raster = self._draw(views, FIXED)[0].images[0].pictures.raster(0)
         return raster.ready() if raster.pixels is source else None
 
-    def _groups(self, switches: Mapping[Any, Array]) -> list[Array]:
+    def _groups(self, switches: Switches) -> list[Array]:
         """The rows that get the same mixing."""
         rows = np.arange(len(next(iter(switches.values()))))
         choices = np.stack([each.choose_cases(switches, rows) for each in self._sorters], axis=1)
@@ -179,13 +188,13 @@ class Plan:
 
     def _run_groups(
         self,
-        values: Sequence[Any],
+        values: Sequence[Rowwise],
         rng: Rng,
         for_tensorflow: bool,
-        switches: Mapping[Any, Array],
+        switches: Switches,
         groups: Sequence[Array],
-    ) -> list[list[Any]]:
-        """Mixing is decided for a whole batch, so each group is one."""
+    ) -> Outputs:
+        """Run each group as a batch of its own, because a batch is mixed as a whole."""
         drawn = []
         for rows in groups:
             try:
@@ -201,7 +210,7 @@ class Plan:
             for *batches, own in zip(*drawn, outlets, strict=True)
         ]
 
-    def _check_counts(self, values: Sequence[Any]) -> None:
+    def _check_counts(self, values: Sequence[Rowwise]) -> None:
         count = len(values[0])
         for field, value in zip(self.before.fields, values, strict=True):
             if not len(value):

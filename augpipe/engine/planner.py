@@ -1,6 +1,6 @@
 """A pipeline bound to a sample's targets. It plans once for each kind of sample that it meets."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from augpipe.core.base_transform import BaseTransform
 from augpipe.core.params import Rng
+from augpipe.core.spec import Shape
 from augpipe.core.target import ImageKind, LabelKind
 from augpipe.engine.describe import Layout, Slot, describe, field_name
 from augpipe.engine.plan import Plan
 from augpipe.engine.seeds import FIXED, generator
+from augpipe.engine.values import Value
 from augpipe.targets.pixels.image import MOST_CHANNELS
 
 _STRING = np.dtype(object)
@@ -27,7 +29,7 @@ class Planner:
         fused = transform.may_fuse()
         self.plan = lru_cache(64)(lambda layouts: Plan(transform, describe(slots, layouts), fused))
         """The plan for a tuple of layouts."""
-        self._recent: dict[Any, Plan] = {}
+        self._recent: dict[Hashable, Plan] = {}
         self._exact = [isinstance(slot.target, (ImageKind, LabelKind)) for slot in slots]
 
     def generator(self, words: Sequence[int] | np.ndarray | None) -> Rng:
@@ -45,7 +47,7 @@ class Planner:
             plan = self._recent[key] = self._plan_for(values)
         return plan
 
-    def _plan_for(self, values: Sequence[Any]) -> Plan:
+    def _plan_for(self, values: Sequence[Value]) -> Plan:
         try:
             return self.plan(tuple(map(_outline, values, self._exact)))
         except ValueError:
@@ -55,7 +57,7 @@ class Planner:
         return self.plan(tuple(map(layout_of, values, self.slots)))
 
 
-def layout_of(value: Any, slot: Slot | None = None) -> Layout:
+def layout_of(value: Value, slot: Slot | None = None) -> Layout:
     """The layout of an array, of bytes, or of a ragged batch given as a list of arrays."""
     if isinstance(value, bytes):
         return Layout((), _STRING)
@@ -70,8 +72,9 @@ def layout_of(value: Any, slot: Slot | None = None) -> Layout:
     return Layout((len(value), None, *shape[1:]), rows[0].dtype, True)
 
 
-def _outline(value: Any, exact: bool) -> Layout:
+def _outline(value: Value, exact: bool) -> Layout:
     """The layout without the sides that differ from sample to sample."""
+    shape: Shape | None
     if type(value) is np.ndarray:
         shape, dtype, ragged = value.shape, value.dtype, False
     else:

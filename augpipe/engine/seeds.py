@@ -8,10 +8,11 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any
+from typing import NoReturn, cast
 
 import numpy as np
 from numpy.random.bit_generator import ISeedSequence
+from numpy.typing import DTypeLike
 
 from augpipe.core.params import Rng
 
@@ -25,7 +26,7 @@ class _Digest(ISeedSequence):
     def __init__(self, state: bytes) -> None:
         self._state = state
 
-    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
+    def generate_state(self, n_words: int, dtype: DTypeLike = np.uint32) -> np.ndarray:
         return np.frombuffer(self._state, dtype, n_words)
 
 
@@ -35,7 +36,7 @@ def _unseeded(thread: int) -> Rng:
     return np.random.default_rng()
 
 
-def seed_words(seed: Any) -> tuple[int, ...]:
+def seed_words(seed: object) -> tuple[int, ...]:
     """A seed as signed 64-bit words, so that an int, a tuple and a tensor of it agree.
 
     A generator gives new words each time.
@@ -80,13 +81,13 @@ class _Undrawn:
     """A draw that may be used only where every value in 0..1 would give the same result."""
 
     def __lt__(self, limit: float) -> bool:
-        return bool(limit) if limit in (0, 1) else self._refuse()
+        return bool(limit) if limit in (0, 1) else self.refuse()
 
-    def _refuse(self, *others: Any) -> Any:
+    def refuse(self, *others: object) -> NoReturn:
         raise RuntimeError("a transform that says uses_rng = False has drawn a random value.")
 
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = __rpow__ = _refuse
-    __gt__ = __le__ = __ge__ = __float__ = __bool__ = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = __rpow__ = refuse
+    __gt__ = __le__ = __ge__ = __float__ = __bool__ = refuse
 
 
 class _Fixed:
@@ -98,16 +99,16 @@ class _Fixed:
     bit_generator = SimpleNamespace(state=None)
     _value = _Undrawn()
 
-    def random(self, size: Any = None) -> Any:
+    def random(self, size: object = None) -> _Undrawn:
         return self._value
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("_"):
             raise AttributeError(name)
-        return self._value._refuse
+        return self._value.refuse
 
 
-FIXED: Any = _Fixed()
+FIXED = cast(Rng, _Fixed())
 
 
 class Stream:

@@ -1,7 +1,7 @@
 """Drawing for a stretch of a pipeline: sample by sample, across a batch, or from a trace."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import cast
 
 from augpipe.core.base_transform import BaseTransform
 from augpipe.core.errors import located
@@ -43,7 +43,7 @@ def _mix(batch: Batch, transform: BaseTransform, rng: Rng) -> Batch:
             refusal = located(error, batch.spec.subject, type(transform).__name__)
             refusal.row = None  # It may be a row among the partners, which are in another order.
             raise refusal from error
-    children: Any = transform.draw(rng, Selection(batch, 0))
+    children = cast(Iterable[BaseTransform], transform.draw(rng, Selection(batch, 0)))
     for child in children:
         batch = _mix(batch, child, rng)
     return batch
@@ -77,7 +77,7 @@ def replayed(batch: Batch, script: Sequence[Sequence[Sequence[Entry]]]) -> list[
 
 
 def _check_fields(step: Step, spec: Spec) -> None:
-    """A draw depends on the fields of its sample, and another sample may have others."""
+    """Refuse a recorded step that does not suit the fields of the sample it is replayed on."""
     if isinstance(step, Kernel) and step.misplaces and spec.aligned:
         raise ValueError(
             f"replay: {step.origin} drew a blend of moved images, which {spec.aligned[0].name} "

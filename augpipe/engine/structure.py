@@ -1,8 +1,8 @@
 """Finding the targets in a nested sample, and putting the results back in their place."""
 
 import copy
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import PIL.Image
@@ -16,6 +16,9 @@ from augpipe.targets.pixels.mask import Mask
 from augpipe.targets.scalars.keep import Keep
 from augpipe.targets.scalars.label import ASSUMED_LABEL
 from augpipe.targets.target import Target
+
+Targets: TypeAlias = Target | tuple["Targets", ...] | Mapping[Hashable, "Targets"] | None
+"""A tree of targets that mirrors a sample."""
 
 _IMAGE, _MASK = Image(), Mask()
 _IMAGE_KEYS = ("image", "images")
@@ -31,7 +34,7 @@ class Leaf(NamedTuple):
     """None for a field that the targets leave out."""
 
 
-def bind(sample: Any, targets: Any, with_label: bool) -> list[Leaf]:
+def bind(sample: object, targets: Targets, with_label: bool) -> list[Leaf]:
     """Every field of `sample` with its target. `with_label` also finds the class label."""
     if isinstance(sample, list) and not isinstance(targets, tuple):
         raise TypeError(
@@ -56,7 +59,7 @@ def bind(sample: Any, targets: Any, with_label: bool) -> list[Leaf]:
     return leaves
 
 
-def _walk(node: Any, guide: Any, path: Path, leaves: list[Leaf]) -> None:
+def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
     """`guide` is this node's part of the targets, or `...` where they have nothing."""
     if guide is None or isinstance(guide, Target):
         leaves.append(Leaf(path, node, guide or Keep()))
@@ -122,7 +125,7 @@ def is_image(leaf: Leaf) -> bool:
     return isinstance(leaf.target, ImageKind)
 
 
-def _is_one_box(boxes: Any, target: Target, leaves: Sequence[Leaf]) -> bool:
+def _is_one_box(boxes: object, target: Target, leaves: Sequence[Leaf]) -> bool:
     shape, lead = shape_of(boxes), 0
     if image := next(filter(is_image, leaves), None):
         single = 0 if is_text(image.value) else 3 + isinstance(image.target, ClipKind)
@@ -140,7 +143,7 @@ def slots_of(leaves: Sequence[Leaf]) -> tuple[tuple[Slot, ...], list[Any]]:
     return tuple(slots), values
 
 
-def replaced(node: Any, path: Path, value: Any) -> Any:
+def replaced(node: Any, path: Path, value: object) -> Any:
     """A copy of `node` with `value` at `path`. What is off that path is shared."""
     if not path:
         return value
@@ -154,7 +157,7 @@ def replaced(node: Any, path: Path, value: Any) -> Any:
     return node._make(items) if hasattr(node, "_make") else type(node)(items)
 
 
-def shape_of(value: Any) -> Shape | None:
+def shape_of(value: object) -> Shape | None:
     """The shape of anything that a sample may hold; None if its rank is unknown."""
     if isinstance(value, PIL.Image.Image):
         return (value.height, value.width)
@@ -168,7 +171,7 @@ def shape_of(value: Any) -> Shape | None:
     return None if getattr(shape, "rank", 0) is None else tuple(shape)
 
 
-def is_text(value: Any) -> bool:
+def is_text(value: object) -> bool:
     if isinstance(value, list) and value:
         return is_text(value[0])
     dtype = getattr(value, "dtype", None)
@@ -177,7 +180,7 @@ def is_text(value: Any) -> bool:
     return isinstance(value, str | bytes) or getattr(dtype, "name", None) == "string"
 
 
-def dtype_kind(value: Any) -> str:
+def dtype_kind(value: object) -> str:
     """NumPy's letter for the dtype of any field: "O" for text, and "V" for other objects."""
     if is_text(value):
         return "O"

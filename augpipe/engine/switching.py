@@ -1,11 +1,11 @@
 """The fields that a `Switch` reads, and finding a field by its key."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from augpipe.core.spec import Path, Spec, agree
+from augpipe.core.base_transform import Switches
+from augpipe.core.spec import Path, Shape, Spec, agree
 from augpipe.engine.describe import field_name
 from augpipe.engine.structure import Leaf
 
@@ -18,7 +18,7 @@ def find_key(key: str | int, paths: Sequence[Path]) -> list[Path]:
     return top or [path for path in paths if path[-1] == key and isinstance(key, str)]
 
 
-def switch_value(leaves: Sequence[Leaf], key: str | int) -> Any:
+def switch_value(leaves: Sequence[Leaf], key: str | int) -> object:
     paths = [leaf.path for leaf in leaves if leaf.path]
     if len(found := find_key(key, paths)) != 1:
         raise ValueError(
@@ -28,8 +28,8 @@ def switch_value(leaves: Sequence[Leaf], key: str | int) -> Any:
     return leaves[paths.index(found[0])].value
 
 
-def check_switch(key: str | int, shape: Any, spec: Spec) -> None:
-    """One value serves a whole batch too."""
+def check_switch(key: str | int, shape: Shape | None, spec: Spec) -> None:
+    """Refuse a field that has neither one value for each sample nor one for the whole batch."""
     if shape and (len(shape) > len(spec.batch) or not agree(shape, spec.batch)):
         raise ValueError(
             f"Switch on {key!r}: it must be one number or text for each sample, got shape {shape}. "
@@ -37,7 +37,7 @@ def check_switch(key: str | int, shape: Any, spec: Spec) -> None:
         )
 
 
-def switch_columns(values: Mapping[Any, Any], spec: Spec, count: int) -> dict[Any, np.ndarray]:
+def switch_columns(values: Mapping[str | int, object], spec: Spec, count: int) -> Switches:
     """Each field that a `Switch` reads, with a value for each of `count` samples."""
     columns = {}
     for key, value in values.items():

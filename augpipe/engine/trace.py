@@ -1,6 +1,6 @@
 """What a pipeline drew for a sample: to read, to repeat and to undo."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,14 @@ from augpipe.core.target import Event
 from augpipe.core.volume_steps import Displace3D, Warp3D
 from augpipe.engine.batch import Entry
 from augpipe.engine.call import Pipeline
-from augpipe.engine.plan import Record
+from augpipe.engine.plan import Recording, RunOptions
 from augpipe.targets.target import Target
 
 
 class Trace:
     """The steps drawn by `aug.record`. Print it to see them."""
 
-    def __init__(self, pipeline: Pipeline, record: Record) -> None:
+    def __init__(self, pipeline: Pipeline, record: Recording) -> None:
         self.bound_pipeline = pipeline
         self.recording = record
 
@@ -38,13 +38,15 @@ class Trace:
                 ]
         return "\n".join(lines)
 
-    def replay(self, *sample: Any, targets: Any = None, **fields: Any) -> Any:
+    def replay(self, *sample: object, targets: Any = None, **fields: object) -> Any:
         """Repeat the draw on another sample of the same size.
 
         `targets` describes that sample, if its structure is not the recorded one's.
         """
         targets = tuple(targets) if isinstance(targets, list) else targets
-        return self.bound_pipeline.call(sample, fields, 0, targets, script=self.recording)
+        return self.bound_pipeline.call(
+            sample, fields, 0, targets, RunOptions(script=self.recording)
+        )
 
     def invert(self, prediction: Any, target: Target) -> Any:
         """Map a mask, heatmap, boxes or keypoints from the output back onto the input.
@@ -55,7 +57,7 @@ class Trace:
         """
         logs, extents = self.recording.logs, self.recording.extents
 
-        def of_view(prediction: Any, view: int) -> Any:
+        def of_view(prediction: Any, view: int) -> Array | list[Array]:
             if not self.recording.batched:
                 return _inverted(prediction, target, logs[0][view], extents[0])
             _check_count(prediction, len(logs), "sample")
@@ -71,25 +73,27 @@ class Trace:
 
 
 def recorded(
-    pipeline: Pipeline, args: tuple[Any, ...], fields: dict[str, Any], seed: Any
-) -> tuple[Any, Trace]:
+    pipeline: Pipeline, args: tuple[object, ...], fields: dict[str, object], seed: object
+) -> tuple[object, Trace]:
     if pipeline.mixes:
         raise ValueError(
             "record: a trace describes one sample at a time, and this pipeline mixes samples. "
             "Record the part of it that comes before the mixing."
         )
-    record = Record()
-    return pipeline.call(args, fields, seed, record=record), Trace(pipeline, record)
+    record = Recording()
+    return pipeline.call(args, fields, seed, None, RunOptions(record=record)), Trace(
+        pipeline, record
+    )
 
 
-def _check_count(prediction: Any, count: int, what: str) -> None:
+def _check_count(prediction: Sized, count: int, what: str) -> None:
     given = prediction.shape[0] if hasattr(prediction, "shape") else len(prediction)
     if given != count:
         raise ValueError(f"invert: give one prediction a {what}: {count}, not {given}.")
 
 
 def _inverted(
-    prediction: Any, target: Target, log: Sequence[Entry], source: tuple[int, ...]
+    prediction: object, target: Target, log: Sequence[Entry], source: tuple[int, ...]
 ) -> Array:
     steps = list(_undoing(log))
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from augpipe.core.base_transform import BaseTransform, Drawn
 from augpipe.core.frozen import arguments
@@ -13,6 +13,8 @@ from augpipe.core.view import View
 from augpipe.engine.call import Pipeline
 from augpipe.engine.trace import Trace, recorded
 from augpipe.saving import config, json_format
+
+Dataset = TypeVar("Dataset")
 
 
 class Transform(BaseTransform):
@@ -30,20 +32,23 @@ class Transform(BaseTransform):
     # TensorFlow's AutoGraph leaves alone whatever has this attribute.
     autograph_info__: ClassVar[None] = None
 
-    def __call__(self, *sample: Any, seed: Any = None, **fields: Any) -> Any:
+    def __call__(self, *sample: object, seed: object = None, **fields: object) -> Any:
         """Transform arrays or tensors, and return them in the structure that they came in.
 
         `seed` is an int, a tuple of ints, an integer tensor or a `numpy.random.Generator`.
         """
         return self.bound_pipeline.call(sample, fields, seed)
 
-    def record(self, *sample: Any, seed: Any = None, **fields: Any) -> tuple[Any, Trace]:
+    def record(self, *sample: object, seed: object = None, **fields: object) -> tuple[Any, Trace]:
         """Like a call, but also give the `Trace` of what was drawn."""
         return recorded(self.bound_pipeline, sample, fields, seed)
 
     def seeded(
-        self, seed: int | Sequence[int], epoch: int | None = None, num_parallel_calls: Any = -1
-    ) -> Callable[[Any], Any]:
+        self,
+        seed: int | Sequence[int],
+        epoch: int | None = None,
+        num_parallel_calls: int | None = -1,
+    ) -> Callable[[Dataset], Dataset]:
         """For `dataset.apply`: a parallel map that gives the same bits in every run.
 
         Apply it to the whole dataset, after `repeat()`, and checkpoints resume exactly. Each pass
@@ -69,12 +74,15 @@ class Transform(BaseTransform):
 
         return to_tf(self)
 
+    def sub_transforms(self) -> Sequence["Transform"]:
+        return ()
+
     @cached_property
     def bound_pipeline(self) -> Pipeline:
         # Threads can get here together, and must share one stream or they would repeat draws.
         return vars(self).setdefault("bound_pipeline", Pipeline(self))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = arguments(self)
         if any(getattr(each, "seed", None) is not None for each in self.walk_tree()):
             state["_stream_words"] = self.bound_pipeline.stream.branch()
@@ -83,7 +91,7 @@ class Transform(BaseTransform):
 
 def from_json(text: str | bytes) -> Transform:
     """Load a pipeline that `to_json` saved. Anything wrong with the text raises ValueError."""
-    return json_format.from_json(text)
+    return cast(Transform, json_format.from_json(text))
 
 
 class Photometric(Transform):
@@ -100,7 +108,7 @@ class Reframing(Transform):
 
 
 class Writing(Transform):
-    """Changes only how fields are written out, which the spec says."""
+    """A transform that draws nothing, and only changes the spec by which fields are written."""
 
     geometric = False
     uses_rng = False

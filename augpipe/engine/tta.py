@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core.buffers import Array
 from augpipe.core.params import Rng
@@ -21,8 +22,8 @@ _HEATMAP = Heatmap(flip_pairs=())
 
 
 def tta(
-    model: Callable[[Any], Any],
-    image: Any,
+    model: Callable[[Any], ArrayLike],
+    image: object,
     views: Sequence[Transform],
     target: Mask | Heatmap | Flow | Disparity = _HEATMAP,
     *,
@@ -64,7 +65,7 @@ def tta(
     return np.where(covered, merged, np.array(target.padding_value, merged.dtype))
 
 
-def _as_batch(shown: Any, batched: bool) -> Any:
+def _as_batch(shown: object, batched: bool) -> object:
     if isinstance(shown, Mapping):
         return {key: _as_batch(each, batched) for key, each in shown.items()}
     if isinstance(shown, tuple):

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,13 @@ from augpipe.core.buffers import Array
 from augpipe.core.limits import check_growth, limits
 from augpipe.core.steps import ColorMatrix, Displace, Step, Warp
 from augpipe.render.opencv.resample import BORDERS, INTERPOLATIONS
+from augpipe.targets.track import Extent
 
 
-def checked_warp(step: Warp, size: tuple[Any, ...]) -> Warp:
-    """`step`, for an image of `size`, with its own size in whole numbers.
+def checked_warp(step: Warp, size: Extent) -> Warp:
+    """Check a warp of an image of `size`, and return it with its output size as whole numbers.
 
-    Only one frame is held to the limit here. Whether all of a clip is ever made at this size is
-    not known until it is rendered.
+    The limit on pixels is checked for one frame only. A whole clip is checked when it is rendered.
     """
     if step.size is None:
         # A transform may hand out one step for pictures of many sizes.
@@ -41,14 +40,18 @@ def checked_warp(step: Warp, size: tuple[Any, ...]) -> Warp:
     area = abs(mx.determinant(step.matrix))
     fine = (area > 1e-18) & (area < math.inf)
     if fine is not True and not columns.every(fine):
-        flat = step.split_rows(len(fine))[int(np.argmin(fine))] if columns.is_column(fine) else step
+        flat = (
+            step.split_rows(len(fine))[int(np.argmin(fine))]
+            if isinstance(fine, np.ndarray)
+            else step
+        )
         raise ValueError(f"{flat} flattens the picture. Keep scales away from zero.")
     check_sampling(step)
     return step
 
 
 def on_grid(step: Warp, grid: int) -> Warp:
-    """A shift by whole pixels, cut down to a multiple of `grid`. A crop then still fits."""
+    """Round a shift by whole pixels towards zero, to a multiple of `grid`, so that a crop fits."""
     a, b, x, d, e, y, g, h, i = step.matrix
     shifts = (a == 1) & (b == 0) & (d == 0) & (e == 1) & (g == 0) & (h == 0) & (i == 1)
     shifts = shifts & (x % 1 == 0) & (y % 1 == 0)

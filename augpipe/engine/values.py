@@ -1,22 +1,26 @@
 """What users pass for a target, as the array, bytes or list of arrays that a plan runs on."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import PIL.Image
 
 from augpipe.codecs.decode import from_pillow
+from augpipe.core.buffers import Array
 from augpipe.core.target import ClipKind, ImageKind, PlaneKind, ScalarKind
 from augpipe.engine.describe import Slot, field_name
 from augpipe.targets.target import Target
 
+Value: TypeAlias = Array | bytes | list[Array]
+"""A field as a plan takes it: an array, an encoded file, or the rows of a ragged batch."""
 
-def is_tensor(value: Any) -> bool:
-    """Told from the type's name, so that TensorFlow need not be imported."""
+
+def is_tensor(value: object) -> bool:
+    """Whether it is a TensorFlow tensor, found out without importing TensorFlow."""
     return type(value).__module__.startswith("tensorflow.") and hasattr(value, "dtype")
 
 
-def as_value(value: Any, slot: Slot, batched: bool) -> Any:
+def as_value(value: object, slot: Slot, batched: bool) -> Any:
     """In a batch, a list with one entry for each sample stays a list: it is ragged."""
     target = slot.target
     if isinstance(value, bytes | bytearray | memoryview):
@@ -38,7 +42,7 @@ def as_value(value: Any, slot: Slot, batched: bool) -> Any:
     return array
 
 
-def holds_a_batch(value: Any, target: Target) -> bool:
+def holds_a_batch(value: Value, target: Target) -> bool:
     """Whether a converted picture field holds several samples."""
     if isinstance(value, bytes | list):
         return isinstance(value, list)
@@ -46,7 +50,7 @@ def holds_a_batch(value: Any, target: Target) -> bool:
     return bool(value.ndim > single)
 
 
-def _as_array(value: Any, slot: Slot) -> np.ndarray:
+def _as_array(value: object, slot: Slot) -> np.ndarray:
     name, kind = field_name(slot.path), type(slot.target).__name__
     try:
         array = np.asarray(value) if hasattr(value, "dtype") else slot.target.from_list(value)

@@ -8,8 +8,9 @@ from typing import Any
 
 from augpipe.core.base_transform import REGISTRY, BaseTransform
 from augpipe.core.errors import Refusal
-from augpipe.core.frozen import Frozen, arguments, freeze
+from augpipe.core.frozen import Frozen, arguments, reader_of
 from augpipe.saving import json_format
+from augpipe.saving.json_format import Built
 from augpipe.saving.yaml_format import EXPONENT, plain
 from augpipe.targets.target import KINDS, Target
 
@@ -17,7 +18,7 @@ _ESCAPES = ({"bytes"}, {"dict"}, {"type", "args"})
 """The keys of the forms that `to_json` uses for what has no plainer one."""
 
 
-def from_config(data: Any, *, targets: Any = None) -> Any:
+def from_config(data: object, *, targets: object = None) -> Any:
     """The `Compose` that a list describes. Anything wrong with it raises ValueError.
 
     An item is a transform's name, or a mapping from one name to its arguments. In place of the
@@ -30,7 +31,9 @@ def from_config(data: Any, *, targets: Any = None) -> Any:
     """
     try:
         pipeline = _pipeline(plain(data))
-        return pipeline if targets is None else dataclasses.replace(pipeline, targets=targets)
+        if targets is None:
+            return pipeline
+        return type(pipeline)(**arguments(pipeline) | {"targets": targets})
     except RecursionError:
         raise ValueError("from_config: the nesting is past augpipe.limits.json_depth.") from None
     except (ValueError, TypeError, OverflowError) as error:
@@ -46,7 +49,7 @@ def to_config(transform: BaseTransform) -> list[Any]:
     return [_written(transform)]
 
 
-def _pipeline(data: Any) -> Any:
+def _pipeline(data: object) -> Frozen:
     if isinstance(data, dict) and "transforms" in data:
         return _built(REGISTRY["Compose"], data, "")
     if isinstance(data, dict) and len(data) == 1:
@@ -56,10 +59,10 @@ def _pipeline(data: Any) -> Any:
         raise ValueError(
             f'expected a list of transforms, or a mapping with "transforms", got {data!r}.{advice}'
         )
-    items = _transforms(data, "")
+    items = [_item(each, f"[{index}]") for index, each in enumerate(data)]
     if [item.saved_name for item in items] == ["Compose"]:
         return items[0]
-    return REGISTRY["Compose"](items)
+    return json_format.build(REGISTRY["Compose"], {"transforms": items})
 
 
 @contextmanager
@@ -73,25 +76,25 @@ def _at(place: str) -> Iterator[None]:
         raise Refusal(f"at {place.lstrip('.')}: {error}" if place else str(error)) from None
 
 
-def _transforms(node: Any, place: str) -> Any:
+def _transforms(node: object, place: str) -> list[BaseTransform] | BaseTransform | None:
     if isinstance(node, list):
         return [_item(each, f"{place}[{index}]") for index, each in enumerate(node)]
     return None if node is None else _item(node, place)
 
 
-def _item(node: Any, place: str) -> Any:
+def _item(node: object, place: str) -> BaseTransform:
     if isinstance(node, BaseTransform):
         return node
     with _at(place):
         if isinstance(node, list):
-            return REGISTRY["Compose"](_transforms(node, place))
+            return json_format.build(REGISTRY["Compose"], {"transforms": _transforms(node, place)})
         name, args = _named(node, "transform")
         if name not in REGISTRY:
             raise ValueError(json_format.unknown("transform", name, REGISTRY))
         return _built(REGISTRY[name], args, place)
 
 
-def _named(node: Any, what: str) -> tuple[str, Any]:
+def _named(node: object, what: str) -> tuple[str, object]:
     if isinstance(node, str):
         return node, None
     if isinstance(node, dict) and len(node) == 1 and isinstance(name := next(iter(node)), str):
@@ -106,7 +109,7 @@ def _named(node: Any, what: str) -> tuple[str, Any]:
     )
 
 
-def _built(kind: Any, args: Any, place: str) -> Any:
+def _built(kind: type[Built], args: object, place: str) -> Built:
     fields = {field.name: field for field in dataclasses.fields(kind) if field.init}
     if isinstance(args, list) and "transforms" in fields:
         args = {"transforms": args}
@@ -122,7 +125,9 @@ def _built(kind: Any, args: Any, place: str) -> Any:
     return json_format.build(kind, values)
 
 
-def _argument(kind: Any, field: dataclasses.Field[Any], value: Any, place: str) -> Any:
+def _argument(
+    kind: type[Frozen], field: dataclasses.Field[object], value: object, place: str
+) -> object:
     if _holds_targets(kind, field):
         return _targets(value, place)
     if not _holds_transforms(field):
@@ -133,7 +138,7 @@ def _argument(kind: Any, field: dataclasses.Field[Any], value: Any, place: str) 
     return _transforms(value, place)
 
 
-def _targets(node: Any, place: str) -> Any:
+def _targets(node: object, place: str) -> object:
     if node is None or isinstance(node, Target):
         return node
     if isinstance(node, list):
@@ -148,7 +153,7 @@ def _targets(node: Any, place: str) -> Any:
         return _built(KINDS[name], args, place)
 
 
-def _names_a_kind(node: dict[Any, Any]) -> bool:
+def _names_a_kind(node: dict[object, object]) -> bool:
     """Tells `{"Boxes": {"format": ...}}`, even misspelt, from a sample that has one field."""
     if len(node) != 1:
         return False
@@ -162,11 +167,11 @@ def _names_a_kind(node: dict[Any, Any]) -> bool:
     return bool(args) and args.keys() <= parameters
 
 
-def _is_escaped(node: dict[Any, Any]) -> bool:
+def _is_escaped(node: dict[object, object]) -> bool:
     return node.keys() == {"dict"} and isinstance(node["dict"], dict)
 
 
-def _value(node: Any) -> Any:
+def _value(node: object) -> object:
     if isinstance(node, list):
         return tuple(map(_value, node))
     if not isinstance(node, dict):
@@ -176,7 +181,7 @@ def _value(node: Any) -> Any:
     return {key: _value(each) for key, each in node.items()}
 
 
-def _numbers(node: Any) -> Any:
+def _numbers(node: object) -> object:
     """Undo what `yaml.safe_load` makes of 1e-3, and explain what it makes of Python's spellings."""
     if isinstance(node, list):
         return list(map(_numbers, node))
@@ -185,42 +190,40 @@ def _numbers(node: Any) -> Any:
     return float(node) if isinstance(node, str) and EXPONENT.match(node) else node
 
 
-def _takes_text(field: dataclasses.Field[Any]) -> bool:
+def _takes_text(field: dataclasses.Field[object]) -> bool:
     return re.search(r"\b(str|Any|object)\b", str(field.type)) is not None
 
 
-def _holds_targets(kind: Any, field: dataclasses.Field[Any]) -> bool:
+def _holds_targets(kind: type[Frozen], field: dataclasses.Field[object]) -> bool:
     return field.name == "targets" and getattr(kind, "is_chain", False)
 
 
-def _holds_transforms(field: dataclasses.Field[Any]) -> bool:
+def _holds_transforms(field: dataclasses.Field[object]) -> bool:
     return re.search(r"\bTransforms?\b", str(field.type)) is not None
 
 
-def _holds_cases(field: dataclasses.Field[Any]) -> bool:
+def _holds_cases(field: dataclasses.Field[object]) -> bool:
     return re.search(r"\b(Mapping|dict)\b", str(field.type)) is not None
 
 
-def _changed(value: Frozen) -> dict[str, Any]:
+def _changed(value: Frozen) -> dict[str, object]:
     """The arguments that differ from their defaults, in the order of the signature."""
     given, changed = arguments(value), {}
-    fields = dataclasses.fields(value)  # type: ignore[arg-type]
+    fields = dataclasses.fields(value)
     for field in sorted(fields, key=lambda field: (field.kw_only, field.name == "p")):
-        read = field.metadata["rule"].read if "rule" in field.metadata else freeze
         if field.init and (
-            field.default is dataclasses.MISSING or given[field.name] != read(field.default)
+            field.default is dataclasses.MISSING
+            or given[field.name] != reader_of(field)(field.default)
         ):
             changed[field.name] = given[field.name]
     return changed
 
 
-def _is_plain_list(value: Any) -> bool:
-    return getattr(value, "saved_name", "") == "Compose" and _changed(value).keys() == {
-        "transforms"
-    }
+def _is_plain_list(value: object) -> bool:
+    return type(value) is REGISTRY["Compose"] and _changed(value).keys() == {"transforms"}
 
 
-def _written(value: Any) -> Any:
+def _written(value: object) -> object:
     """Transforms or targets, in whatever lists and mappings hold them."""
     if isinstance(value, tuple | list):
         return list(map(_written, value))
@@ -232,7 +235,7 @@ def _written(value: Any) -> Any:
     if not isinstance(value, BaseTransform | Target):
         return value
     kind, args = type(value), {}
-    fields = {field.name: field for field in dataclasses.fields(value)}  # type: ignore[arg-type]
+    fields = {field.name: field for field in dataclasses.fields(value)}
     for name, each in _changed(value).items():
         if _holds_targets(kind, fields[name]):
             args[name] = _written_targets(each)
@@ -242,7 +245,7 @@ def _written(value: Any) -> Any:
     return {name: args} if args else name
 
 
-def _written_targets(value: Any) -> Any:
+def _written_targets(value: object) -> object:
     if isinstance(value, tuple):
         return list(map(_written_targets, value))
     if not isinstance(value, Mapping):
@@ -251,7 +254,7 @@ def _written_targets(value: Any) -> Any:
     return {"dict": fields} if _names_a_kind(fields) or _is_escaped(fields) else fields
 
 
-def _written_value(value: Any) -> Any:
+def _written_value(value: object) -> object:
     if isinstance(value, tuple | list):
         return list(map(_written_value, value))
     if isinstance(value, Mapping) and set(value) not in _ESCAPES:

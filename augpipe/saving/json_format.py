@@ -5,14 +5,15 @@ import dataclasses
 import difflib
 import json
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, TypeVar
 
 from augpipe.core.base_transform import REGISTRY, BaseTransform
-from augpipe.core.frozen import arguments, freeze
+from augpipe.core.frozen import Frozen, arguments, freeze
 from augpipe.core.limits import limits
 from augpipe.targets.target import KINDS, Target
 
+Built = TypeVar("Built", bound=Frozen)
 FORMAT_VERSION = 1
 _LONGEST_MESSAGE = 600
 
@@ -22,7 +23,7 @@ def to_json(transform: BaseTransform) -> str:
     return json.dumps(document, indent=1)
 
 
-def from_json(text: str | bytes) -> Any:
+def from_json(text: str | bytes) -> BaseTransform:
     if not isinstance(text, str | bytes):
         raise TypeError(f"from_json takes the saved text, got {type(text).__name__}.")
     try:
@@ -53,7 +54,7 @@ def from_json(text: str | bytes) -> Any:
     return pipeline
 
 
-def encode(value: Any, where: str = "") -> Any:
+def encode(value: object, where: str = "") -> object:
     if isinstance(value, BaseTransform | Target):
         return _encode_object(value)
     if isinstance(value, tuple | list):
@@ -75,7 +76,7 @@ def encode(value: Any, where: str = "") -> Any:
     )
 
 
-def _encode_object(value: BaseTransform | Target) -> dict[str, Any]:
+def _encode_object(value: BaseTransform | Target) -> dict[str, object]:
     kind = type(value)
     name = value.saved_name
     if (KINDS if isinstance(value, Target) else REGISTRY).get(name) is not kind:
@@ -122,7 +123,7 @@ def decode(node: Any, depth: int = 0) -> Any:
     return node
 
 
-def build(kind: Any, args: dict[str, Any]) -> Any:
+def build(kind: type[Built], args: dict[str, object]) -> Built:
     fields = {field.name: field for field in dataclasses.fields(kind) if field.init}
     for name in args:
         if name not in fields:
@@ -142,7 +143,7 @@ def build(kind: Any, args: dict[str, Any]) -> Any:
         raise ValueError(f"{kind.__name__} refused its parameters with {error!r}.") from error
 
 
-def nearest(name: Any, known: Iterable[str]) -> str | None:
+def nearest(name: object, known: Iterable[str]) -> str | None:
     """The name that `name` may be a misspelling of. A user's class also goes by its last part."""
     names = list(known)
     spellings = {each.rpartition(".")[2].lower(): each for each in names}
@@ -152,7 +153,7 @@ def nearest(name: Any, known: Iterable[str]) -> str | None:
     return spellings[close[0]] if close else None
 
 
-def suggestion(name: Any, known: Iterable[str]) -> str:
+def suggestion(name: object, known: Iterable[str]) -> str:
     return f" Did you mean {near}?" if (near := nearest(name, known)) else ""
 
 
@@ -167,8 +168,8 @@ def shortened(message: str) -> str:
     return message if len(message) <= 2 * half else f"{message[:half]} ... {message[-half:]}"
 
 
-def without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
-    items: dict[Any, Any] = {}
+def without_repeats(pairs: Iterable[tuple[Hashable, object]]) -> dict[Hashable, object]:
+    items: dict[Hashable, object] = {}
     for key, value in pairs:
         if key in items:
             raise ValueError(f"the key {key!r} is given twice in one object.")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import yaml
 
@@ -11,7 +10,7 @@ from augpipe.core.limits import limits
 EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
 
 
-def read_yaml(text: str | bytes) -> Any:
+def read_yaml(text: str | bytes) -> object:
     """What a YAML text holds, within the limits for JSON. Anything wrong raises ValueError."""
     limits.check("json_bytes", len(text), "the document's length")
     try:
@@ -30,7 +29,7 @@ class _Loader(yaml.SafeLoader):
         # Merging with `<<` copies the keys, so each line of a short file can double them.
         limits.check("json_bytes", 256 * len(node.value), "a mapping's length")
 
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+    def compose_mapping_node(self, anchor: dict[object, yaml.Node]) -> yaml.MappingNode:
         node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -45,7 +44,7 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_implicit_resolver("tag:yaml.org,2002:float", EXPONENT, list("+-.0123456789"))
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> object:
     """A copy with lists and dicts for any sequences and mappings, within the limits for JSON.
 
     YAML's aliases let a short file stand for a huge or an endless document.
@@ -57,7 +56,7 @@ class _Copier:
     def __init__(self) -> None:
         self.length = 0
 
-    def plain(self, value: Any, depth: int = 0) -> Any:
+    def plain(self, value: object, depth: int = 0) -> object:
         limits.check("json_depth", depth, "the nesting")
         # About what `to_json` spends on a value, with its line and its indentation.
         self.length += 8 + depth + (len(value) if isinstance(value, str | bytes) else 0)

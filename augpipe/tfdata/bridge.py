@@ -1,6 +1,6 @@
 """Calling a pipeline on tensors."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product, repeat
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ from augpipe.core.spec import Field, Spec
 from augpipe.engine import failures
 from augpipe.engine.call import Pipeline
 from augpipe.engine.describe import Layout, Slot, field_name, is_batch
-from augpipe.engine.plan import Plan
+from augpipe.engine.plan import Plan, RunOptions
 from augpipe.engine.planner import Planner, layout_of
 from augpipe.engine.seeds import seed_words
 from augpipe.engine.structure import Leaf
@@ -35,24 +35,24 @@ def call_on_tensors(
     program: Planner,
     leaves: Sequence[Leaf],
     values: Sequence[_Tensor],
-    switches: dict[Hashable, _Tensor],
+    switches: dict[str | int, _Tensor],
     seed: object,
-    how: dict[str, Any],
+    options: RunOptions,
 ) -> tuple[Plan, list[list[_Tensor]], tf.Tensor | None]:
     if any(map(_rank, values)):
         pairs = enumerate(zip(values, program.slots, strict=True))
         if jagged := [i for i, (v, slot) in pairs if slot.target.vertex_padding and is_uneven(v)]:
             even = [evened(value) if i in jagged else value for i, value in enumerate(values)]
             plan, views, rows = call_on_tensors(
-                pipeline, program, leaves, even, switches, seed, how
+                pipeline, program, leaves, even, switches, seed, options
             )
             for (view, spec), i in product(zip(views, plan.after, strict=True), jagged):
                 view[i] = unevened(view[i], values[i], spec.fields[i])
             return plan, views, rows
         values = _dense_unless_batched(values, program.slots)
     if tf.executing_eagerly() and not any(map(tf.is_symbolic_tensor, values)):
-        return _eagerly(pipeline, program, leaves, values, switches, seed, how)
-    if how:
+        return _eagerly(pipeline, program, leaves, values, switches, seed, options)
+    if options.record or options.script:
         raise TypeError(
             "record and replay need real values, not symbolic tensors. Call them outside map and "
             "tf.function. Inside, pass the same seed= to repeat a draw."
@@ -118,9 +118,9 @@ def _eagerly(
     program: Planner,
     leaves: Sequence[Leaf],
     values: Sequence[_Tensor],
-    switches: dict[Hashable, _Tensor],
+    switches: dict[str | int, _Tensor],
     seed: object,
-    how: dict[str, Any],
+    options: RunOptions,
 ) -> tuple[Plan, list[list[_Tensor]], tf.Tensor | None]:
     if seed is not None:
         words: Any = seed_words(seeding.as_words(seed).numpy())
@@ -132,8 +132,8 @@ def _eagerly(
         else value
         for value in values
     ]
-    how = {**how, "for_tensorflow": True}
-    plan, views, rows = pipeline.run(program, leaves, arrays, switches, words, how)
+    options = options._replace(for_tensorflow=True)
+    plan, views, rows = pipeline.run(program, leaves, arrays, switches, words, options)
     if not any(map(is_tensor, values)):
         return plan, views, rows
 

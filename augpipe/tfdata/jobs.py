@@ -15,6 +15,7 @@ from augpipe.core.version import VERSION
 from augpipe.datasets.formats.coco_segmentation import decode_masks
 from augpipe.engine.call import execute
 from augpipe.engine.describe import Slot
+from augpipe.engine.plan import RunOptions
 from augpipe.engine.planner import Planner
 from augpipe.engine.undeclared import check_values
 from augpipe.saving import json_format
@@ -34,7 +35,7 @@ COCO_MASKS = json.dumps({"augpipe": VERSION, "decode": "masks"}).encode()
 PROBE = json.dumps({"augpipe": VERSION, "probe": True}).encode()
 """The job that is given the text of another, and raises if this process cannot run that."""
 
-_FOR_TENSORFLOW = {"for_tensorflow": True}
+_FOR_TENSORFLOW = RunOptions(for_tensorflow=True)
 
 _local: dict[bytes, Job] = {}
 """Jobs with users' code. A dataset can outlive all that refers to it, so entries stay for good."""
