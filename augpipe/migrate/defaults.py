@@ -71,7 +71,7 @@ _HOLES = {"fill": 0, "fill_mask": None}
 _BLUR = {"blur_limit": _odd_sizes((3, 7))}
 _SOME = {"n": 1, "replace": False}
 
-DEFAULTS: dict[str, dict[str, object]] = {
+DEFAULTS: dict[str, Mapping[str, object]] = {
     "Affine": {
         "scale": _axes(1, 1),
         "translate_percent": _axes(None, 0),

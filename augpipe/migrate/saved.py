@@ -23,7 +23,6 @@ class Unmappable(ValueError):
 
 
 _Key = TypeVar("_Key")
-_Meaning = TypeVar("_Meaning")
 
 
 @dataclass
@@ -96,7 +95,7 @@ class Saved:
     def flag(self, argument: str) -> bool:
         return self.only(argument, False, True)
 
-    def choose(self, argument: str, meanings: Mapping[_Key, _Meaning]) -> _Meaning:
+    def choose(self, argument: str, meanings: Mapping[_Key, object]) -> Any:
         return meanings[self.only(argument, *meanings)]
 
     def scaled(self, argument: str, factor: float = 1, offset: float = 0) -> tuple[float, float]:

@@ -7,6 +7,7 @@ import inspect
 import sys
 import types
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def _parts(value: object, names: tuple[str, ...]) -> list[object]:
     )
 
 
-def _unwrapped(value: object) -> object:
+def _unwrapped(value: Any) -> object:
     if isinstance(value, property):
         value = value.fget
     elif isinstance(value, functools.cached_property):

@@ -93,7 +93,7 @@ def become_worker() -> None:
     _worker.append(secrets.randbits(63))
 
 
-def _words(seed: np.ndarray) -> tuple[int, ...] | None:
+def _words(seed: np.ndarray) -> list[int] | np.ndarray | None:
     mode = seed.item(0)
     if mode == FRESH:
         return None

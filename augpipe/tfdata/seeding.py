@@ -91,7 +91,7 @@ def seed_input(pipeline: Pipeline, seed: object) -> tf.Tensor:
     """The op's seed: one of the modes in `jobs`, and its words."""
     if isinstance(seed, np.random.Generator):
         # It is asked only once, while the graph is traced, so its words alone would never change.
-        words: tuple[int, ...] = (*seed_words(seed), *_task())
+        words: tuple[int, ...] | None = (*seed_words(seed), *_task())
     elif seed is not None:
         mode = seed.mode if isinstance(seed, _Numbered) else jobs.GIVEN
         return as_words((mode, *(seed if isinstance(seed, tuple | list) else (seed,))))
@@ -214,7 +214,12 @@ def _random(
     first: int | tf.Tensor, second: int | tf.Tensor, fresh_each_pass: bool
 ) -> tf.data.Dataset:
     """`Dataset.random`, without the global seed that it mixes in."""
-    settings = {"seed": first, "seed2": second, "output_types": [tf.int64], "output_shapes": [[]]}
+    settings: dict[str, object] = {
+        "seed": first,
+        "seed2": second,
+        "output_types": [tf.int64],
+        "output_shapes": [[]],
+    }
     if fresh_each_pass:
         variant = tf.raw_ops.RandomDatasetV2(
             seed_generator=tf.raw_ops.DummySeedGenerator(),

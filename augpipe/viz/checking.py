@@ -155,6 +155,9 @@ def _lost(tally: Tally, objects: str, legs: int) -> dict[str, float] | None:
         had = sum(lost.values()) + tally.total(f"{objects} {leg}")
         if not had and not leg:
             return None
+        # A gain, as when the frames that show the fewest keypoints are dropped, offsets the losses.
+        gross = sum(amount for amount in lost.values() if amount > 0)
+        lost = {name: each * sum(lost.values()) / gross for name, each in lost.items() if each > 0}
         for name, share in _shares(lost, had).items():
             shares[name] = shares.get(name, 0) + share * left
     return _shares(shares, 1)

@@ -25,7 +25,7 @@ from augpipe.transforms.clips.intensity import Window
 from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
 from augpipe.viz import counts
-from augpipe.viz.probe import Sample, changed, fuses, members, nearest, probe, unit_colours
+from augpipe.viz.probe import Sample, changed, members, nearest, probe, unit_colours
 
 TOO_SMALL, INPUT = "min_size", "input"
 _IDS = Style("the fill", smooth=False)
@@ -72,7 +72,7 @@ class Meter:
         end = probe(
             lambda _: None, lambda spec: self._written.update((f.name, f) for f in spec.fields)
         )
-        targets, fuse = aug.bound_pipeline.targets, fuses(aug)
+        targets, fuse = aug.bound_pipeline.targets, aug.may_fuse()
         self._probed = Compose(chain, targets, fuse=fuse)
         self._whole = Compose(
             [probe(lambda _: None), aug, probe(self._end), end], targets, fuse=fuse
@@ -93,31 +93,16 @@ class Meter:
         name, recolours = type(transform).__name__, transform.needs_range
         recolours = (recolours and not transform.geometric) or isinstance(transform, Window)
 
-        def count(sample: Sample) -> dict[str, float]:
-            found = {} if name in self.mixers else counts.present(sample)
-            found = {f"{noun} {leg}": amount for noun, amount in found.items()}
+        def count(sample: Sample, sign: int) -> None:
+            sums = self._tally.sums
+            if name not in self.mixers:
+                for noun, amount in counts.present(sample).items():
+                    sums[f"{noun} {leg}", name] += sign * amount
             if recolours and sample.spec.images:
-                found["saturated"] = -_at_ends(sample).mean()
-            return found
+                sums["saturated", name] -= sign * _at_ends(sample).mean()
 
-        def charge(amounts: dict[str, float], sign: int) -> None:
-            for quantity, amount in amounts.items():
-                self._tally.sums[quantity, name] += sign * amount
-
-        # Each view of a fork is compared with the one sample that went in.
-        entered: dict[int, dict[str, float]] = {}
-
-        def before(sample: Sample) -> None:
-            if isinstance(transform, Forking):
-                entered[sample.row] = count(sample)
-            else:
-                charge(count(sample), 1)
-
-        def after(sample: Sample) -> None:
-            charge(entered.get(sample.row, {}), 1)
-            charge(count(sample), -1)
-
-        return Compose([self._at(before), transform, self._at(after, name)])
+        before = self._at(lambda sample: count(sample, 1))
+        return Compose([before, transform, self._at(lambda sample: count(sample, -1), name)])
 
     def _at(self, look: Callable[[Sample], None], ending: str | None = None) -> Transform:
         """A probe that stops the clock while it looks. It charges the time so far to `ending`."""
@@ -178,6 +163,7 @@ class Meter:
         field = self._written[raster.style.name]
         pixels = raster.render().astype(field.written_dtype, copy=False)
         shape = np.moveaxis(pixels, -1, 0).shape if field.planar else pixels.shape
+        shape = shape if field.planar or field.tail else shape[:-1]
         tally.shapes[f"{pixels.dtype}{list(shape)}"] = None
         values = pixels.astype(np.float64).ravel()
         finite = values[np.isfinite(values)]

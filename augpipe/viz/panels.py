@@ -148,7 +148,9 @@ class Painter:
                 if field.owner is not None:
                     xy, shown = xy[rows[field.owner]], shown[rows[field.owner]]
                 for number, (x, y) in zip(np.nonzero(shown)[-1], xy[shown] * scale, strict=True):
-                    _draw_keypoint(pen, (x - 4, y - 4, x + 3, y + 3), number, flip_pairs(field))
+                    _draw_keypoint(
+                        pen, (x - 4, y - 4, x + 3, y + 3), int(number), flip_pairs(field)
+                    )
 
 
 def flip_pairs(field: Field) -> Sequence[Sequence[int]]:

@@ -19,7 +19,7 @@ from augpipe.transforms.input import Decode
 from augpipe.transforms.output import PadBoxes
 from augpipe.viz.captions import described
 from augpipe.viz.panels import PAIRS_LEGEND, ClassNames, Painter, flip_pairs
-from augpipe.viz.probe import Sample, fuses, probe
+from augpipe.viz.probe import Sample, probe
 from augpipe.viz.sheet import Tile, sheet
 from augpipe.viz.sources import Feeder, Item
 
@@ -133,7 +133,7 @@ class _Studio:
         self.items = first_items(self.feeder, source, count)
         self.samples = [self.feeder.opened(item) for item in self.items]
         self.painter = painter
-        self.fuse = fuses(aug)
+        self.fuse = aug.may_fuse()
 
     def original(self, row: int) -> Tile:
         name, sample = self.items[row].name, self.samples[row]

@@ -122,10 +122,6 @@ def changed(transform: Any, **parameters: object) -> Transform:
     return dataclasses.replace(transform, **parameters)
 
 
-def fuses(aug: Transform) -> bool:
-    return all(getattr(each, "fuse", True) for each in aug.walk_tree())
-
-
 def unit_colours(image: Raster, sample: Sample) -> Array:
     """The image as floats with black at 0 and white at 1, and with `Normalize` undone."""
     values = image.levels.to_unit(image.render())
