@@ -51,7 +51,7 @@ def _read_case(value: object) -> Transform:
 def _read_cases(value: object) -> FrozenDict:
     if not isinstance(value, Mapping) and not params.is_sequence(value):
         raise TypeError(f"must be a dict from the field's values to transforms, got {value!r}.")
-    cases: dict[Hashable, Transform] = {}
+    cases: dict[str | float, Transform] = {}
     for keys, case in value.items() if isinstance(value, Mapping) else enumerate(value):
         keys, case = (
             keys if isinstance(keys, tuple | range | frozenset) else [keys],
@@ -208,7 +208,7 @@ class Switch(Container):
             raise ValueError(
                 f"{self.field!r} holds texts, but the cases are for {first!r} and such."
             )
-        return self._places | {key.encode(): place for key, place in self._places.items()}
+        return self._places | {str(key).encode(): place for key, place in self._places.items()}
 
     @cached_property
     def _by_number(self) -> dict[Hashable, int]:

@@ -93,8 +93,8 @@ class Affine3D(_Resampling):
         return bool((reach > least * sides * self.spacing + 1e-9).any())
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        size = self._output_extent(extent := extent_of(view))
-        zooms = self.scale if len(self.scale) == 3 else [self.scale]
+        extent, size = extent_of(view), self.extent_after(view)
+        zooms = _three(self.scale)[: 3 if len(self.scale) == 3 else 1]
         scales, degrees, shares = (
             [params.uniform(rng, span) for span in spans]
             for spans in (zooms, _three(self.rotate), _three(self.translate))

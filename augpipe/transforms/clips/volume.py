@@ -111,7 +111,7 @@ class Pad3D(_Volumetric):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         starts = [-before for before in self.padding[::2]]
-        return block(extent_of(view), starts, self._output_extent(extent_of(view)), self.border)
+        return block(extent_of(view), starts, self.extent_after(view), self.border)
 
 
 class PadTo3D(_Volumetric):
@@ -135,7 +135,7 @@ class PadTo3D(_Volumetric):
         return may_grow(self.size, self.multiple, spec.extent)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        size = self._output_extent(extent_of(view))
+        size = self.extent_after(view)
         spares = map(operator.sub, size, extent_of(view))
         if self.position == "random":
             starts = [-params.between(rng, 0, spare) for spare in spares]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class _Volumetric(Transform):
 
     def _output_extent(self, extent: Shape) -> Shape:
         return extent
+
+    def extent_after(self, view: View) -> tuple[int, ...]:
+        """A sample that is drawn for has no unknown side."""
+        return cast(tuple[int, ...], self._output_extent(extent_of(view)))
 
     def output_spec(self, spec: Spec) -> Spec:
         require_depth(spec)

@@ -9,7 +9,7 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.buffers import Array
-from augpipe.core.params import Numbers, Rng, Size, Span, WholeSpan
+from augpipe.core.params import Numbers, Param, Rng, Size, Span, WholeSpan
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
@@ -130,8 +130,12 @@ class GridDropout(_Erasing):
 
     ratio: Span = params.span(default=0.5, low=0, high=1)
     cells: Size = params.size(default=None, kw_only=True)
-    period: WholeSpan = params.span(default=None, low=2, whole=True, kw_only=True)
-    offset: Size = params.size(default=None, low=0, kw_only=True)
+    period: Param[int | Sequence[int] | None, tuple[int, int] | None] = params.span(
+        default=None, low=2, whole=True, kw_only=True
+    )
+    offset: Param[int | Sequence[int] | None, tuple[int, int] | None] = params.size(
+        default=None, low=0, kw_only=True
+    )
 
     def _validate(self) -> None:
         if self.cells and self.period:

@@ -1,7 +1,7 @@
 """Crops and padding. All of these copy pixels exactly."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
 
+_Side = TypeVar("_Side", int, Dim)
 Padding: TypeAlias = Param[int | Sequence[int | Sequence[int]], tuple[int, int, int, int]]
 Anchor: TypeAlias = Literal["center", "top_left", "top_right", "bottom_left", "bottom_right"]
 Position: TypeAlias = Literal[Anchor, "random"]
@@ -74,7 +75,7 @@ def _read_padding(value: object) -> tuple[int, ...]:
     return tuple(params.read_number(side, 0, whole=True) for side in sides)
 
 
-def _grown(padding: Sequence[int], height: Dim, width: Dim) -> tuple[Dim, Dim]:
+def _grown(padding: Sequence[int], height: _Side, width: _Side) -> tuple[_Side, _Side]:
     top, bottom, left, right = padding
     return (
         None if height is None else height + top + bottom,
@@ -242,7 +243,7 @@ class PadTo(Reframing):
     uses_rng = False
     draws_columns = True
 
-    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+    def output_size(self, height: _Side, width: _Side) -> tuple[_Side, _Side]:
         sides = zip((height, width), self.size, self.multiple, strict=True)
         height, width = (
             None if side is None else -(-columns.most(side, least) // step) * step
