@@ -124,7 +124,8 @@ def changed(transform: Any, **parameters: object) -> Transform:
 
 def unit_colours(image: Raster, sample: Sample) -> Array:
     """The image as floats with black at 0 and white at 1, and with `Normalize` undone."""
-    values = image.levels.to_unit(image.render())
+    pixels = image.render()  # Rendering may change the levels.
+    values = image.levels.to_unit(pixels)
     if not image.levels.normalized:
         return values
     alpha = values.shape[-1] == 4 and image.style.alpha

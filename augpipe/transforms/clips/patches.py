@@ -57,7 +57,7 @@ class MaskCrop3D(_Volumetric):
         return short or any(self.margin)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        size = self._output_extent(extent := extent_of(view))
+        extent, size = extent_of(view), self.extent_after(view)
         centred, seed = rng.random() < self.foreground, params.new_seed(rng)
         mask = view.mask if centred else None
         centre = (

@@ -75,7 +75,7 @@ class RandomCrop3D(_Volumetric):
         return self.pad_if_needed and may_lack(self.size, spec.extent)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        size = self._output_extent(extent := extent_of(view))
+        extent, size = extent_of(view), self.extent_after(view)
         spares = map(operator.sub, extent, self.size)
         starts = [params.between(rng, min(spare, 0), max(spare, 0)) for spare in spares]
         return block(extent, starts, size, self.border)
