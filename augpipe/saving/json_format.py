@@ -158,7 +158,9 @@ def suggestion(name: object, known: Iterable[str]) -> str:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    own = " If it is your own, import the module that defines it first." * (what == "transform")
+    own = " If it is your own, import the module that defines it first." * (
+        what == "transform" or "." in name
+    )
     return f"the {what} {name!r} is unknown.{suggestion(name, known)}{own}"
 
 

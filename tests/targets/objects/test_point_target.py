@@ -49,7 +49,7 @@ MOVES = [
     ap.RandomCrop(80),
     ap.Resize((192, 256)),
     ap.Perspective(0.05),
-    ap.Elastic(),
+    ap.Elastic(4, 12),
     ap.GridDistortion(),
 ]
 
@@ -111,12 +111,12 @@ def test_show_draws_the_points():
 
 def test_a_value_holds_for_every_frame_unless_it_looks_like_one_for_each():
     clip, video = np.stack([DISC] * 2), ap.Video()
-    aug = pipeline(FLIP, ap.TimeReverse(p=1), image=video)
+    aug = pipeline(FLIP, ap.TemporalReverse(p=1), image=video)
     assert aug(clip, CIRCLE)[1].tolist() == [[70, 44, 9]]
     two = np.repeat(CIRCLE, 2, axis=0)
     with pytest.raises(ValueError, match="per_frame=False"):
         aug(clip, two)
-    confirmed = pipeline(ap.TimeReverse(p=1), target=Circles(per_frame=False), image=video)
+    confirmed = pipeline(ap.TemporalReverse(p=1), target=Circles(per_frame=False), image=video)
     assert np.array_equal(confirmed(clip, two)[1], two)
 
 
