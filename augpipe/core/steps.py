@@ -186,7 +186,7 @@ class Curve(Pointwise):
 
     def __init__(self, fn: Callable[..., Array], /, **params: object) -> None:
         self.fn = fn
-        self.params = params
+        self.params: dict[str, Any] = params
 
 
 @dataclass(repr=False, eq=False)
@@ -222,7 +222,7 @@ class Measured(Pointwise):
 
     def __init__(self, fn: Callable[..., Pointwise], /, **params: object) -> None:
         self.fn = fn
-        self.params = params
+        self.params: dict[str, Any] = params
 
 
 @dataclass(repr=False, eq=False)

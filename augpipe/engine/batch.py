@@ -14,13 +14,11 @@ from augpipe.core.errors import Refusal, located
 from augpipe.core.limits import check_growth
 from augpipe.core.spec import Dim, Field, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import PixelKind
+from augpipe.core.target import Output, PixelKind
 from augpipe.targets.pixels.base import check_equal, different_size
 from augpipe.targets.pixels.scaled import scaled_extent
-from augpipe.targets.track import Extent, Inlet, Kept, Outlet
+from augpipe.targets.track import Extent, Inlet, Kept, Outlet, RasterTrack, Track
 
-Rowwise: TypeAlias = Array | list[Array]
-"""A field of a batch, indexed by sample. It is a list if the samples differ in shape."""
 Outputs: TypeAlias = list[list[Any]]
 """For each view, the output of each field."""
 
@@ -38,11 +36,12 @@ class Batch:
 
     __slots__ = ("count", "extent", "images", "logs", "spec", "switches", "table", "tracks")
 
-    def __init__(self, spec: Spec, tracks: list[Any], count: int, extents: Any) -> None:
+    def __init__(self, spec: Spec, tracks: list[Track], count: int, extents: Any) -> None:
         """`extents` is one tuple for all samples, or a list with one for each."""
         self.spec, self.tracks, self.count = spec, tracks, count
         places = spec.image_places
-        self.images = tracks if len(places) == len(tracks) else [tracks[at] for at in places]
+        images = tracks if len(places) == len(tracks) else [tracks[at] for at in places]
+        self.images: list[RasterTrack] = images  # type: ignore[assignment]
         self.extent: Extent = extents
         self.table: Any = None
         """The extent of each sample, once they differ. `extent` is then its columns."""
@@ -64,9 +63,9 @@ class Batch:
             return self.extent
         return tuple(self.table[rows].tolist() if type(rows) is int else self.table[rows].T)
 
-    def resize(self, rows: Any, extent: Extent) -> None:
+    def resize(self, rows: Rows, extent: Extent) -> None:
         same = type(rows) is int or not any(map(columns.is_column, extent))
-        if self.count == 1 or (same and type(rows) is not int and len(rows) == self.count):
+        if self.count == 1 or (same and not isinstance(rows, int) and len(rows) == self.count):
             self.extent, self.table = extent, None
         elif not (same and self.table is None and extent == self.extent):
             if self.table is None:
@@ -88,7 +87,7 @@ class Batch:
 
     def close(
         self, outlets: Sequence[Outlet], kept: dict[int | None, Kept] | None = None
-    ) -> list[Rowwise]:
+    ) -> list[Output]:
         """The output of each field."""
         tracks, extent = self.tracks, self.extent
         for place in self.spec.bulky_places:
@@ -111,8 +110,9 @@ class Batch:
             if outlet.field.owner == index
         }
 
-    def _check_limit(self, track: Any, field: Field) -> None:
+    def _check_limit(self, track: Track, field: Field) -> None:
         """Refuse an output that is past the limits, before its memory is allocated."""
+        assert isinstance(track, RasterTrack)
         scale, came = field.target.size_ratio, track.extents
         largest = max(came, key=math.prod) if type(came) is list else came
         source = (*scaled_extent(largest, scale), 1)
@@ -149,14 +149,14 @@ def open_batch(spec: Spec, inlets: Sequence[tuple[int, Inlet]], values: Sequence
     return Batch(spec, tracks, len(values[0]), extents)
 
 
-def rows_of(value: Rowwise, rows: Array) -> Rowwise:
+def rows_of(value: Output, rows: Array) -> Output:
     """Some samples of one field of a batch."""
     return [value[row] for row in rows] if type(value) is list else value[rows]
 
 
 def close_together(
     batches: Sequence[Batch], outlets: Sequence[Outlet], order: Array
-) -> list[Rowwise]:
+) -> list[Output]:
     """The output of each field for several batches, joined and then put in `order`."""
     kept = [batch.kept(outlets) for batch in batches]
     for owner in kept[0]:
@@ -184,7 +184,7 @@ def different_rows(own: Dim, boxes: Dim, name: str) -> str:
     )
 
 
-def _check_rows(field: Field, values: Rowwise, owner: Field, owned: Rowwise) -> None:
+def _check_rows(field: Field, values: Output, owner: Field, owned: Output) -> None:
     dense = type(values) is type(owned) is np.ndarray
     for row in range(1 if dense else len(values)):
         counts = _count_rows(field, values[row]), _count_rows(owner, owned[row])
@@ -197,9 +197,9 @@ def _count_rows(field: Field, value: Array) -> int:
     return len(value[0] if len(value) and field.target.has_frame_axis else value)
 
 
-def _size_refusal(track: Any, first: Any, count: int) -> Refusal:
+def _size_refusal(track: RasterTrack, first: RasterTrack, count: int) -> Refusal:
     own, known = (
-        t.extents if type(t.extents) is list else [t.extents] * count for t in (track, first)
+        t.extents if isinstance(t.extents, list) else [t.extents] * count for t in (track, first)
     )
     row = next(row for row in range(count) if own[row] != known[row])
     problem = different_size(own[row], known[row], track.field)

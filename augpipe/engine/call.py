@@ -49,7 +49,7 @@ class Pipeline:
         seed = setting(transform, "seed")
         words = None if seed is None else seed_words(seed)
         self.stream = Stream(vars(transform).get("_stream_words", words))
-        self.program = lru_cache(16)(lambda slots: Planner(transform, slots))
+        self.planner_for = lru_cache(16)(lambda slots: Planner(transform, slots))
         self._bare: Planner | None = None
         """The planner for a sample that is one plain array, once there has been such a call."""
 
@@ -81,10 +81,10 @@ class Pipeline:
             )
         leaves = structure.bind(sample, targets or self.targets, self.mixes)
         slots, values = structure.slots_of(leaves)
-        program = self.program(slots)
-        switches = {key: switch_value(leaves, key) for key in program.reads}
+        planner = self.planner_for(slots)
+        switches = {key: switch_value(leaves, key) for key in planner.reads}
         if bare and slots:
-            self._bare = program
+            self._bare = planner
         for value in (
             *values,
             *switches.values(),
@@ -94,12 +94,12 @@ class Pipeline:
                 from augpipe.tfdata.bridge import call_on_tensors
 
                 plan, views, rows = call_on_tensors(
-                    self, program, leaves, values, switches, seed, options
+                    self, planner, leaves, values, switches, seed, options
                 )
                 break
         else:
             words = self.stream.next() if seed is None else seed_words(seed)
-            plan, views, rows = self.run(program, leaves, values, switches, words, options)
+            plan, views, rows = self.run(planner, leaves, values, switches, words, options)
         if rows is not None:
             for path, value, target in leaves:
                 if target is None or not target.enters_python:
@@ -112,7 +112,7 @@ class Pipeline:
 
     def run(
         self,
-        program: Planner,
+        planner: Planner,
         leaves: Sequence[Leaf],
         values: Sequence[object],
         switches: Mapping[str | int, object],
@@ -120,18 +120,18 @@ class Pipeline:
         options: RunOptions,
     ) -> tuple[Plan, Outputs, Array | None]:
         """Run on real values. Also gives the rows that are left, if the plan may skip some."""
-        values = _converted(values, program.slots)
-        plan = program.plan_for(values)
+        values = _converted(values, planner.slots)
+        plan = planner.plan_for(values)
         if len(leaves) > 1:
             check_undeclared(leaves, plan)
         names = partial(failures.file_names, leaves, plan.before)
         return plan, *execute(
-            program, plan, values, switches, program.generator(words), names, options
+            planner, plan, values, switches, planner.generator(words), names, options
         )
 
 
 def execute(
-    program: Planner,
+    planner: Planner,
     plan: Plan,
     values: Sequence[Any],
     switches: Mapping[str | int, object],
@@ -140,14 +140,14 @@ def execute(
     options: RunOptions,
 ) -> tuple[Outputs, Array | None]:
     """The output of each view, and the rows that are left. `names` gives the samples' files."""
-    program, plan = as_the_files_say(program, plan, values)
+    planner, plan = as_the_files_say(planner, plan, values)
     columns = None
     if switches:
         count = len(values[0]) if plan.before.batch else 1
         columns = switch_columns(switches, plan.before, count)
     try:
         if plan.skips and plan.before.batch:
-            return failures.run_skipping(program, values, rng, names(), options, columns)
+            return failures.run_skipping(planner, values, rng, names(), options, columns)
         return plan.run(values, rng, options, columns), None
     except Refusal as error:
         raise failures.explained(error, plan, values, names()) from error.__cause__

@@ -1,9 +1,9 @@
 """Letting transforms draw, and handing each step to the fields that it concerns."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -33,7 +33,9 @@ from augpipe.core.view import View
 from augpipe.engine import validation
 from augpipe.engine.batch import Batch, Entry
 from augpipe.targets.pixels.scaled import scaled_extent
+from augpipe.targets.track import Extent, RasterTrack, Track
 
+Drew = TypeVar("Drew", bound=Step)
 _STILL = (Pointwise, Kernel, Function, Erase)
 """The steps that move no pixel."""
 
@@ -41,7 +43,7 @@ _STILL = (Pointwise, Kernel, Function, Erase)
 class Selection(View):
     """Some samples of a batch, as a transform sees them while it draws.
 
-    A transform that can draw columns does so once for them all. Any other gets a selection of one
+    A transform that can draw columns does so once for them all. The others get a selection of one
     sample at a time. Which it is depends on the transform alone, and so does every draw.
     """
 
@@ -52,6 +54,8 @@ class Selection(View):
 
     def __init__(self, batch: Batch, rows: Rows, only: tuple[Path, ...] | None = None) -> None:
         self.batch, self.rows = batch, rows
+        self.row: int = rows  # type: ignore[assignment]
+        """`rows`, for what happens only to a selection of one sample."""
         self.only = only
         """The paths of the images that steps are for, if they are not for the whole sample."""
         self.extent = extent = batch.extent_of(rows)
@@ -70,22 +74,22 @@ class Selection(View):
         return self.batch.spec
 
     @property
-    def images(self) -> list[Any]:
+    def images(self) -> list[RasterTrack]:
         return _named(self.batch.images, self.only)
 
     @property
     def channels(self) -> int:
-        return self.images[0].pictures.raster(self.rows).colours if self.images else 1
+        return self.images[0].pictures.raster(self.row).colours if self.images else 1
 
     @property
     def boxes(self) -> Array:
-        found = (track.boxes(self.rows) for track in self.batch.tracks)
+        found = (track.boxes(self.row) for track in self.batch.tracks)
         return np.concatenate([np.empty((0, 4)), *(each for each in found if each is not None)])
 
     @property
     def keypoints(self) -> Array:
         tracks = (track for track in self.batch.tracks if isinstance(track.field.target, PointKind))
-        dots = filter(None, (track.sketch(self.rows, self.size).dots for track in tracks))
+        dots = filter(None, (track.sketch(self.row, self.size).dots for track in tracks))
         return np.concatenate([np.empty((0, 2)), *(xy[seen][..., :2] for xy, seen in dots)])
 
     @property
@@ -93,18 +97,22 @@ class Selection(View):
         if not self.images:
             return None
         track = self.images[0]
-        return track.at_picture_size(track.pictures.raster(self.rows).lend(), self.size)
+        return track.at_picture_size(track.pictures.raster(self.row).lend(), self.size)
 
     @property
     def mask(self) -> Array | None:
         track = self._mask_track()
-        return track and track.at_picture_size(track.mask(self.rows), self.size)
+        if track is None or (mask := track.mask(self.row)) is None:
+            return None
+        return track.at_picture_size(mask, self.size)
 
     def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
-        fill = self._mask_track().field.target.ignored_value
+        track = self._mask_track()
+        assert track is not None and isinstance(track.field.target, MaskKind)
+        fill = track.field.target.ignored_value
         return tuple(ignore) if fill is None or fill in ignore else (*ignore, fill)
 
-    def _mask_track(self) -> Any:
+    def _mask_track(self) -> Track | None:
         tracks = (track for track in self.batch.tracks if isinstance(track.field.target, MaskKind))
         return min(tracks, key=lambda track: track.field.owner is not None, default=None)
 
@@ -119,14 +127,20 @@ class Selection(View):
         elif rng.random() < transform.p:
             self._draw(transform, rng)
 
-    def _on(self, chosen: Array, action: Any, transform: BaseTransform, rng: Rng) -> None:
+    def _on(
+        self,
+        chosen: Array,
+        action: Callable[["Selection", BaseTransform, Rng], None],
+        transform: BaseTransform,
+        rng: Rng,
+    ) -> None:
         rows = self.rows[chosen]  # type: ignore[index]
         if len(rows):
             rows = rows if len(rows) > 1 else rows.item()
             action(Selection(self.batch, rows, self.only), transform, rng)
-            self._look()
+            self._refresh_size()
 
-    def _look(self) -> None:
+    def _refresh_size(self) -> None:
         self.extent = self.batch.extent_of(self.rows)
         self.size = self.extent[-2:]
 
@@ -136,7 +150,7 @@ class Selection(View):
         if not (alone or (transform.draws_columns and transform.acts_as)):
             for row in rows.tolist():
                 Selection(self.batch, row, self.only)._draw(transform, rng)
-            self._look()
+            self._refresh_size()
             return
         before = self.size
         try:
@@ -164,7 +178,7 @@ class Selection(View):
                 return row
         return None
 
-    def _take_all(self, drawn: Iterable[Any], transform: BaseTransform, rng: Rng) -> None:
+    def _take_all(self, drawn: Iterable[object], transform: BaseTransform, rng: Rng) -> None:
         for item in drawn:
             if isinstance(item, Step):
                 self._take(item, transform)
@@ -180,7 +194,7 @@ class Selection(View):
                 among = Selection(self.batch, self.rows, only)
                 among._unplanned = self._unplanned
                 among.run(item.transform, rng)
-                self._look()
+                self._refresh_size()
             else:
                 raise TypeError(
                     f"{type(transform).__name__}.draw must give steps, such as ap.Warp or "
@@ -228,7 +242,7 @@ class Selection(View):
     def push(self, step: Step, origin: str, grid: int = 1) -> None:
         """Apply `step`, with a shift moved to a multiple of `grid`."""
         batch, before = self.batch, self.extent
-        rows: Any = self.rows
+        rows = self.rows
         step.origin = origin
         if isinstance(step, Warp):
             step = validation.checked_warp(step, self.size)
@@ -254,34 +268,36 @@ class Selection(View):
                 raise ValueError(f"offsets must be {(*self.size, 2)}, got {step.offsets.shape}.")
             validation.check_sampling(step)
             for track in batch.tracks:
-                track.bend(step, rows)
+                track.bend(step, self.row)
         elif isinstance(step, KeepCentres):
             for track in batch.tracks:
-                track.keep_centres(step.rect, rows)
+                track.keep_centres(step.rect, self.row)
         else:
             extent = step.extent_after(before)
             check_growth((*extent, 1), (*before, 1))
             for track in batch.tracks:
-                track.reslice(step, rows)
+                track.reslice(step, self.row)
             self._resize(extent)
         if batch.logs is not None:
             for index, (row, own) in enumerate(self._each(step)):
                 extents = columns.at(before, index), columns.at(self.extent, index)
                 batch.logs[row].append(Entry(own, *extents))
 
-    def _each(self, step: Step) -> Iterable[tuple[int, Any]]:
+    def _each(self, step: Drew) -> Iterable[tuple[int, Drew]]:
         """Each sample's row, and its own step."""
-        rows: Any = self.rows
-        if type(rows) is int:
+        rows = self.rows
+        if isinstance(rows, int):
             return [(rows, step)]
         return zip(rows.tolist(), step.split_rows(len(rows)), strict=True)
 
-    def _resize(self, extent: tuple[Any, ...]) -> None:
+    def _resize(self, extent: Extent) -> None:
         self.batch.resize(self.rows, extent)
         self.extent, self.size = extent, extent[-2:]
 
     def _erase(self, step: Erase) -> None:
-        tracks = self.batch.tracks if step.only is None else _named(self.batch.images, step.only)
+        tracks: Sequence[Track] = (
+            self.batch.tracks if step.only is None else _named(self.batch.images, step.only)
+        )
         if step.occlude and step.depths is None and any(track.hides for track in tracks):
             for row, own in self._each(step):
                 region = own.covered(self.batch.extent_of(row)[-2:])
@@ -290,8 +306,8 @@ class Selection(View):
         for track in tracks:
             track.erase(step, self.rows)
 
-    def _measure_first(self, step: Measured, images: list[Any]) -> None:
-        """One draw is one mapping, so the first image is measured for all that are like it."""
+    def _measure_first(self, step: Measured, images: list[RasterTrack]) -> None:
+        """Measure the first image, and recolor all that have as many channels in the same way."""
         for row, own in self._each(step):
             found: dict[int, Step] = {}
             for track in images:
@@ -300,15 +316,15 @@ class Selection(View):
                     found[colours] = raster.measured(own)
                 track.pictures.push(found[colours], row)
 
-    def _run_user_code(self, step: Function, chosen: list[Any]) -> None:
-        """Only its result tells the size."""
+    def _run_user_code(self, step: Function, chosen: list[RasterTrack]) -> None:
+        """Run a user's function at once, because only its result tells the new size."""
         if labels := self.spec.annotations:
             step = copy.copy(step)
             step.fn = partial(validation.unmoved, step.fn, labels[0].name)
         for track in chosen:
             track.pictures.push(step, self.rows)
         images = self.batch.images
-        sizes = [image.pictures.raster(self.rows).render().shape[-3:-1] for image in images]
+        sizes = [image.pictures.raster(self.row).render().shape[-3:-1] for image in images]
         scales = [image.field.target.size_ratio for image in images]
         if sizes != [scaled_extent(self.size, scale) for scale in scales]:
             if len(set(sizes)) > 1 or set(scales) != {1} or self.spec.annotations:
@@ -319,5 +335,5 @@ class Selection(View):
             self._resize(self.extent[:-2] + sizes[0])
 
 
-def _named(images: list[Any], paths: tuple[Path, ...] | None) -> list[Any]:
+def _named(images: list[RasterTrack], paths: tuple[Path, ...] | None) -> list[RasterTrack]:
     return images if paths is None else [track for track in images if track.field.path in paths]

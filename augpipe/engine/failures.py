@@ -13,8 +13,8 @@ from augpipe.core.buffers import Array
 from augpipe.core.errors import AugpipeWarning, Refusal
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec, agree
-from augpipe.core.target import ImageKind
-from augpipe.engine.batch import Outputs, Rowwise, rows_of
+from augpipe.core.target import ImageKind, Output
+from augpipe.engine.batch import Outputs, rows_of
 from augpipe.engine.plan import Plan, RunOptions
 from augpipe.engine.planner import Planner
 from augpipe.engine.structure import Leaf, is_text, shape_of
@@ -63,7 +63,7 @@ def with_rows(value: Any, rows: Array, batch: object) -> object:
     return [value[row] for row in rows] if isinstance(value, list) else value[rows]
 
 
-def explained(error: Refusal, plan: Plan, values: Sequence[Rowwise], names: FileNames) -> Refusal:
+def explained(error: Refusal, plan: Plan, values: Sequence[Output], names: FileNames) -> Refusal:
     """`error`, ending with the sample's row and its file as far as they are known."""
     batched = bool(plan.before.batch)
     if batched and error.row is None and error.transform == "Decode":
@@ -78,15 +78,15 @@ def explained(error: Refusal, plan: Plan, values: Sequence[Rowwise], names: File
 
 
 def run_skipping(
-    program: Planner,
-    values: Sequence[Rowwise],
+    planner: Planner,
+    values: Sequence[Output],
     rng: Rng,
     names: FileNames,
     options: RunOptions,
     switches: Switches | None,
 ) -> tuple[Outputs, Array]:
     """The output for the rows of a batch that can be read, and those rows."""
-    plan, rows, state = program.plan_for(values), np.arange(len(values[0])), rng.bit_generator.state
+    plan, rows, state = planner.plan_for(values), np.arange(len(values[0])), rng.bit_generator.state
     try:
         return plan.run(values, rng, options, switches), rows
     except Refusal as error:
@@ -114,7 +114,7 @@ def run_skipping(
         raise
 
 
-def _unreadable(plan: Plan, values: Sequence[Rowwise], errors: str = "") -> Iterator[Refusal]:
+def _unreadable(plan: Plan, values: Sequence[Output], errors: str = "") -> Iterator[Refusal]:
     """The first fault of each row that has one, in the fields that are read with `errors`."""
     for row in range(len(values[0])):
         faults = (
@@ -126,7 +126,7 @@ def _unreadable(plan: Plan, values: Sequence[Rowwise], errors: str = "") -> Iter
             yield fault
 
 
-def _place(error: Refusal, plan: Plan, values: Sequence[Rowwise], names: FileNames) -> str:
+def _place(error: Refusal, plan: Plan, values: Sequence[Output], names: FileNames) -> str:
     """A sentence that names the row and the file that `error` is about."""
     batched = bool(plan.before.batch)
     row, count = (error.row, len(values[0])) if batched else (0, 1)

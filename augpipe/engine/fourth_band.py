@@ -14,9 +14,9 @@ from augpipe.engine.planner import Planner
 
 
 def as_the_files_say(
-    program: Planner, plan: Plan, values: Sequence[Array | bytes]
+    planner: Planner, plan: Plan, values: Sequence[Array | bytes]
 ) -> tuple[Planner, Plan]:
-    """The program and plan with `alpha=False` for each image whose files all say so.
+    """The planner and plan with `alpha=False` for each image whose files all say so.
 
     If only some of a batch do, or the outputs would have other shapes than TensorFlow was told,
     the plan stays, and reading such a file raises an error.
@@ -28,13 +28,13 @@ def as_the_files_say(
         if inlet.field.target.has_alpha and _lack_alpha(values[index])
     )
     if not fields:
-        return program, plan
-    other = _without_alpha(program, fields)
+        return planner, plan
+    other = _without_alpha(planner, fields)
     try:
         other_plan = other.plan_for(values)
     except ValueError as error:
         raise Refusal(f"{error} The file's fourth band is a colour, not alpha.") from None
-    return (other, other_plan) if _tails(other_plan) == _tails(plan) else (program, plan)
+    return (other, other_plan) if _tails(other_plan) == _tails(plan) else (planner, plan)
 
 
 def _lack_alpha(files: Array | bytes) -> bool:
@@ -48,12 +48,12 @@ def _lack_alpha(files: Array | bytes) -> bool:
 
 
 @lru_cache(64)
-def _without_alpha(program: Planner, fields: tuple[int, ...]) -> Planner:
-    slots = list(program.slots)
+def _without_alpha(planner: Planner, fields: tuple[int, ...]) -> Planner:
+    slots = list(planner.slots)
     for index in fields:
         target = dataclasses.replace(slots[index].target, alpha=False)  # type: ignore[call-arg]
         slots[index] = slots[index]._replace(target=target)
-    return Planner(program.transform, slots)
+    return Planner(planner.transform, slots)
 
 
 def _tails(plan: Plan) -> list[tuple[int | None, ...]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from augpipe.core.steps import Warp
 from augpipe.core.target import ObjectKind, PixelKind
 from augpipe.engine.batch import Batch
 from augpipe.engine.dispatch import Selection
+from augpipe.targets.objects.base import OwnerTrack, ShapeTrack
 from augpipe.targets.track import Mix
 
 
@@ -76,7 +77,7 @@ def paste(
 
 def paste_objects(batch: Batch, others: Batch, masks: int, chosen: Array) -> None:
     """Copy the objects that `chosen` marks from `others`, by the instance masks at `masks`."""
-    shapes, regions = others.tracks[masks], []
+    shapes, regions = cast(ShapeTrack, others.tracks[masks]), []
     owner = shapes.owner
     for row in range(batch.count):
         own = chosen[owner.objects(row)[0]]
@@ -89,8 +90,9 @@ def paste_objects(batch: Batch, others: Batch, masks: int, chosen: Array) -> Non
     _merge(batch, others, Mix(None, regions=regions))
 
 
-def _owners(batch: Batch) -> list[Any]:
-    return [track for index, track in enumerate(batch.tracks) if track.field.owner == index]
+def _owners(batch: Batch) -> list[OwnerTrack]:
+    owners = [track for index, track in enumerate(batch.tracks) if track.field.owner == index]
+    return cast(list[OwnerTrack], owners)
 
 
 def _cover(batch: Batch, row: int, region: Array) -> None:

@@ -14,8 +14,8 @@ from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
 from augpipe.core.limits import limits
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
-from augpipe.core.target import ImageKind, PixelKind
-from augpipe.engine.batch import Batch, Entry, Outputs, Rowwise, close_together, open_batch, rows_of
+from augpipe.core.target import ImageKind, Output, PixelKind
+from augpipe.engine.batch import Batch, Entry, Outputs, close_together, open_batch, rows_of
 from augpipe.engine.seeds import FIXED
 from augpipe.engine.stages import replayed, run_across, run_each
 from augpipe.render.program import Ready
@@ -188,7 +188,7 @@ class Plan:
 
     def _run_groups(
         self,
-        values: Sequence[Rowwise],
+        values: Sequence[Output],
         rng: Rng,
         for_tensorflow: bool,
         switches: Switches,
@@ -210,7 +210,7 @@ class Plan:
             for *batches, own in zip(*drawn, outlets, strict=True)
         ]
 
-    def _check_counts(self, values: Sequence[Rowwise]) -> None:
+    def _check_counts(self, values: Sequence[Output]) -> None:
         count = len(values[0])
         for field, value in zip(self.before.fields, values, strict=True):
             if not len(value):

@@ -32,7 +32,7 @@ _LONE_SAMPLE = (
 
 def call_on_tensors(
     pipeline: Pipeline,
-    program: Planner,
+    planner: Planner,
     leaves: Sequence[Leaf],
     values: Sequence[_Tensor],
     switches: dict[str | int, _Tensor],
@@ -40,32 +40,32 @@ def call_on_tensors(
     options: RunOptions,
 ) -> tuple[Plan, list[list[_Tensor]], tf.Tensor | None]:
     if any(map(_rank, values)):
-        pairs = enumerate(zip(values, program.slots, strict=True))
+        pairs = enumerate(zip(values, planner.slots, strict=True))
         if jagged := [i for i, (v, slot) in pairs if slot.target.vertex_padding and is_uneven(v)]:
             even = [evened(value) if i in jagged else value for i, value in enumerate(values)]
             plan, views, rows = call_on_tensors(
-                pipeline, program, leaves, even, switches, seed, options
+                pipeline, planner, leaves, even, switches, seed, options
             )
             for (view, spec), i in product(zip(views, plan.after, strict=True), jagged):
                 view[i] = unevened(view[i], values[i], spec.fields[i])
             return plan, views, rows
-        values = _dense_unless_batched(values, program.slots)
+        values = _dense_unless_batched(values, planner.slots)
     if tf.executing_eagerly() and not any(map(tf.is_symbolic_tensor, values)):
-        return _eagerly(pipeline, program, leaves, values, switches, seed, options)
+        return _eagerly(pipeline, planner, leaves, values, switches, seed, options)
     if options.record or options.script:
         raise TypeError(
             "record and replay need real values, not symbolic tensors. Call them outside map and "
             "tf.function. Inside, pass the same seed= to repeat a draw."
         )
-    tensors = [_tensor(value, slot) for value, slot in zip(values, program.slots, strict=True)]
-    plan = program.plan(tuple(map(_layout, tensors)))
+    tensors = [_tensor(value, slot) for value, slot in zip(values, planner.slots, strict=True)]
+    plan = planner.plan(tuple(map(_layout, tensors)))
     checks = check_undeclared(leaves, plan)
 
     partitions = [
         (_rank(tensor), [_rank_out(spec, spec.fields[index], _rank(tensor)) for spec in plan.after])
         for index, tensor in enumerate(tensors)
     ]
-    inputs = [seeding.seed_input(pipeline, seed)] if program.random else []
+    inputs = [seeding.seed_input(pipeline, seed)] if planner.random else []
     inputs += [part for tensor in tensors for part in _parts(tensor)]
     for key, value in switches.items():
         inputs.append(tf.convert_to_tensor(value))
@@ -82,9 +82,9 @@ def call_on_tensors(
         for field, (_, ranks) in zip(spec.fields, partitions, strict=True)
         for dtype in (_dtype(field), *[tf.int64] * ranks[view])
     ]
-    job = jobs.for_pipeline(program, partitions, named, [check.message for check in checks])
+    job = jobs.for_pipeline(planner, partitions, named, [check.message for check in checks])
     dtypes += [tf.int64] * plan.skips
-    stateful = program.random and (seed is None or isinstance(seed, np.random.Generator))
+    stateful = planner.random and (seed is None or isinstance(seed, np.random.Generator))
     outputs = iter(cross(job, inputs, dtypes, stateful))
     views = [
         [
@@ -115,7 +115,7 @@ def _length(value: _Tensor) -> _Tensor:
 
 def _eagerly(
     pipeline: Pipeline,
-    program: Planner,
+    planner: Planner,
     leaves: Sequence[Leaf],
     values: Sequence[_Tensor],
     switches: dict[str | int, _Tensor],
@@ -125,7 +125,7 @@ def _eagerly(
     if seed is not None:
         words: Any = seed_words(seeding.as_words(seed).numpy())
     else:
-        words = seeding.next_words(pipeline) if program.random else None
+        words = seeding.next_words(pipeline) if planner.random else None
     arrays = [
         ragged.unpack([part.numpy() for part in _parts(value)], [_rank(value)])[0]
         if is_tensor(value)
@@ -133,7 +133,7 @@ def _eagerly(
         for value in values
     ]
     options = options._replace(for_tensorflow=True)
-    plan, views, rows = pipeline.run(program, leaves, arrays, switches, words, options)
+    plan, views, rows = pipeline.run(planner, leaves, arrays, switches, words, options)
     if not any(map(is_tensor, values)):
         return plan, views, rows
 

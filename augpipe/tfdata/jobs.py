@@ -50,12 +50,12 @@ class PipelineJob:
 
     def __init__(
         self,
-        program: Planner,
+        planner: Planner,
         partitions: Sequence[tuple[int, Sequence[int]]],
         named: bool,
         checks: Sequence[str],
     ) -> None:
-        self.program = program
+        self.planner = planner
         self.partitions = partitions
         """For each field, how many of its axes are ragged going in, and in each view coming out."""
         self.dense = not any(rank for rank, _ in partitions)
@@ -65,19 +65,19 @@ class PipelineJob:
         """The error for each undeclared field whose values are checked. They follow the names."""
 
     def __call__(self, *inputs: Any) -> list[Any]:
-        program, words, names, switches = self.program, None, None, {}
-        if program.random:
+        planner, words, names, switches = self.planner, None, None, {}
+        if planner.random:
             words, inputs = _words(inputs[0]), inputs[1:]
         for message in reversed(self.checks):
             check_values(inputs[-1], message)
             inputs = inputs[:-1]
         if self.named:
             inputs, names = inputs[:-1], inputs[-1]
-        for key in reversed(program.reads):
+        for key in reversed(planner.reads):
             inputs, switches[key] = inputs[:-1], inputs[-1]
         values = inputs if self.dense else ragged.unpack(inputs, [r for r, _ in self.partitions])
-        plan, rng = program.plan_for(values), program.generator(words)
-        views, rows = execute(program, plan, values, switches, rng, lambda: names, _FOR_TENSORFLOW)
+        plan, rng = planner.plan_for(values), planner.generator(words)
+        views, rows = execute(planner, plan, values, switches, rng, lambda: names, _FOR_TENSORFLOW)
         if self.dense and len(views) == 1 and rows is None:
             return views[0]
         return [
@@ -108,13 +108,13 @@ def _words(seed: np.ndarray) -> list[int] | np.ndarray | None:
 
 
 def for_pipeline(
-    program: Planner,
+    planner: Planner,
     partitions: Sequence[tuple[int, Sequence[int]]],
     named: bool,
     checks: Sequence[str],
 ) -> bytes:
-    """The job that runs `program`: one that any process can run, if the pipeline has a JSON."""
-    transform = program.transform
+    """The job that runs `planner`: one that any process can run, if the pipeline has a JSON."""
+    transform = planner.transform
     own = sorted(
         {each.saved_name for each in transform.walk_tree() if each.acts_as is not type(each)}
     )
@@ -124,7 +124,7 @@ def for_pipeline(
             document = {
                 "augpipe": VERSION,
                 "pipeline": json_format.encode(transform),
-                "slots": json_format.encode(program.slots),
+                "slots": json_format.encode(planner.slots),
                 "partitions": partitions,
                 "named": named,
                 "checks": checks,
@@ -134,16 +134,16 @@ def for_pipeline(
                 "constants": constants,
             }
             text = json.dumps(document, separators=(",", ":")).encode()
-            if isinstance(job := find(text), PipelineJob) and job.program.transform == transform:
+            if isinstance(job := find(text), PipelineJob) and job.planner.transform == transform:
                 if own:
                     # A notebook may define the class again while the dataset is still in use.
                     _local.setdefault(text, job)
                 return text
     except (ValueError, TypeError, RecursionError):
         pass
-    key = (id(transform), program.slots, json.dumps(partitions), named, *checks)
+    key = (id(transform), planner.slots, json.dumps(partitions), named, *checks)
     return for_local_code(
-        key, PipelineJob(program, partitions, named, checks), _local_part(transform)
+        key, PipelineJob(planner, partitions, named, checks), _local_part(transform)
     )
 
 

@@ -131,7 +131,7 @@ def test_each_dtype_and_channel_count(transform, dtype):
             assert any(type(each).__name__ in str(error) for each in transform.walk_tree())
             assert "RGB" in str(error) or "channel" in str(error)
             continue
-        plan = aug.bound_pipeline.program(slots_of(aug, sample)).plan_for(list(sample.values()))
+        plan = aug.bound_pipeline.planner_for(slots_of(aug, sample)).plan_for(list(sample.values()))
         for output, spec in zip(tf.nest.flatten(result["image"]), plan.after, strict=True):
             field = spec.fields[0]
             assert output.dtype == field.dtype

@@ -75,7 +75,7 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
         moved = [leaf for leaf in leaves if not isinstance(leaf.target, ScalarKind)]
         slots, values = structure.slots_of(moved)
         tensors = list(map(_tensor, values, slots))
-        plan = pipeline.program(slots).plan(tuple(map(_layout, tensors)))
+        plan = pipeline.planner_for(slots).plan(tuple(map(_layout, tensors)))
         check_undeclared(leaves, plan)
         for slot, output in zip(slots, _run(plan, steps, tensors, fused), strict=True):
             sample = structure.replaced(sample, slot.path, output)
