@@ -11,7 +11,7 @@ import pytest
 
 import augpipe as ap
 from augpipe.core.jit import compiled
-from tests.tfdata.processes import python
+from tests.tfdata.processes import ROOT, python
 
 DAMAGE = {
     "empty": lambda data: b"",
@@ -54,6 +54,38 @@ def test_each_processor_has_files_of_its_own(cache):
     with python("-c", program, env=other) as process:
         assert process.stdout.read() == "4\n"
     assert len(list(cache.rglob("*.nbi"))) == 2
+
+
+@pytest.fixture
+def script(tmp_path):
+    """A program that compiles a small function: the fused kernel would take ten seconds."""
+    path = tmp_path / "script.py"
+    path.write_text(
+        "from augpipe.core.jit import compiled\n"
+        "print(compiled(lambda number: 2 * number, 'int64(int64)')(2))"
+    )
+    return path
+
+
+def test_processes_that_start_together_share_one_cache(script, tmp_path):
+    env = {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
+    with python(script, env=env) as first, python(script, env=env) as second:
+        assert first.stdout.read() == second.stdout.read() == "4\n"
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+    with python(script, env=env) as later:
+        assert later.stdout.read() == "4\n"
+    assert written
+    assert written == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+
+
+def test_it_runs_where_nothing_can_be_written(script, tmp_path):
+    # Permissions do not bind root, but nobody can make a folder where a file is.
+    for blocker in ("__pycache__", "home"):
+        (tmp_path / blocker).touch()
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
+    with python(script, env=nowhere | {"PYTHONPATH": str(ROOT)}) as process:
+        assert process.stdout.read() == "4\n"
+    assert not list(tmp_path.rglob("*.nb?"))
 
 
 def first_call():

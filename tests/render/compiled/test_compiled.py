@@ -1,30 +1,28 @@
-"""The compiled kernel stays within its memory, and is built wherever augpipe is installed."""
+"""The compiled kernel stays within its memory, and is built only once."""
 
 import os
 import platform
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import augpipe as ap
-from tests.pictures import ROOT
+from tests.pictures import ROOT, noise
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 CALL = (
     "import sys, numpy as np, augpipe as ap;"
     "out = ap.Compose([ap.Resize(4), ap.Invert()], fuse={})(np.zeros((8, 8, 3), np.uint8));"
-    "print(out.min(), 'numba' in sys.modules, ap.__file__)"
+    "print(out.min(), 'numba' in sys.modules)"
 )
 
 
-def start(*arguments, folder=ROOT, **environment):
+def start(*arguments, **environment):
     return subprocess.Popen(
         [sys.executable, *arguments],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(folder)} | environment,
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -46,25 +44,11 @@ def test_no_program_reaches_outside_its_pictures(processor):
 
 
 def test_fuse_false_needs_no_numba():
-    assert output(start("-c", CALL.format(False)))[:2] == ["255", "False"]
+    assert output(start("-c", CALL.format(False))) == ["255", "False"]
 
 
-def test_processes_that_start_together_share_one_cache(tmp_path):
-    processes = [start("-c", CALL.format(True), NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
-    assert [output(process)[:2] for process in processes] == [["255", "True"]] * 2
-    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
-    assert output(start("-c", CALL.format(True), NUMBA_CACHE_DIR=str(tmp_path)))[0] == "255"
-    assert written
-    assert written == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
-
-
-def test_it_runs_where_nothing_can_be_written(tmp_path):
-    package = tmp_path / "augpipe"
-    shutil.copytree(Path(ap.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    # Permissions do not bind root, but nobody can make a folder where a file is.
-    for blocker in (package / "render" / "__pycache__", tmp_path / "home"):
-        blocker.touch()
-    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
-    process = start("-c", CALL.format(True), folder=tmp_path, **nowhere)
-    assert output(process) == ["255", "True", str(package / "__init__.py")]
-    assert not list(tmp_path.rglob("*.nb?"))
+def test_a_later_process_loads_the_kernel_from_the_cache():
+    ap.Compose([ap.Resize(4), ap.Invert()])(noise(8, 8, 3))
+    misses = ";from augpipe.render.compiled.fused import run; print(len(run.stats.cache_misses))"
+    printed = output(start("-c", CALL.format(True) + misses))
+    assert printed == ["255", "True", "0"]
