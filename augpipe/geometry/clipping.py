@@ -1,8 +1,7 @@
-"""Cutting many polygons at the edges of their pictures."""
+"""Cutting many polygons at the edges of their images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -10,13 +9,13 @@ from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable, compiled
 
 _HAIR = 1e-3
-"""A width that is nothing. It is above the rounding of float32 coordinates in large pictures."""
+"""A width that is nothing. It is above the rounding of float32 coordinates in large images."""
 
 
 def clip(
-    polygons: Array, size: Sequence[Any], compile: bool = True, tidy: bool = False
+    polygons: Array, size: Sequence[int | Array], compile: bool = True, tidy: bool = False
 ) -> tuple[Array, Array]:
-    """What pictures of `size` show of float64 `[N,P,2]` polygons, and the share of each's area.
+    """Float64 `[N,P,2]` polygons clipped to `size`, and the fraction of each area that is left.
 
     The height and the width are numbers, or arrays with one for each polygon. A polygon with fewer
     corners than the others repeats its last, and one that is wholly outside becomes zeros. The
@@ -42,7 +41,7 @@ def clip(
 
 
 @cache
-def _compiled() -> Any:
+def _compiled() -> Callable[..., int]:
     arrays = "float64[:, ::1], float64[:, :, ::1], float64[::1], float64[:, :, ::1]"
     return compiled(_clip, f"int64(frozen(float64[:, :, ::1]), {arrays}, float64)")
 

@@ -1,9 +1,8 @@
 """Where the outlines of objects end up under a displacement field."""
 
-from typing import Any
-
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core.buffers import Array
 from augpipe.geometry import inversion, outlines, rasterizing
@@ -65,7 +64,7 @@ def bent_boxes(offsets: Array, boxes: Array) -> Array:
 
 
 class Pieces:
-    """Finds the pixels that show a polygon, however the field cuts up the picture."""
+    """Finds the output pixels that show a polygon, even where the field tears it apart."""
 
     def __init__(self, offsets: Array) -> None:
         self.offsets, (height, width) = offsets, offsets.shape[:2]
@@ -79,7 +78,7 @@ class Pieces:
         for least, values in zip(self.readers, (x, y, -1 - x, -1 - y), strict=True):
             np.minimum.at(least.ravel(), reads, values.ravel())
 
-    def follow(self, polygon: Array, tolerance: float) -> tuple[Array, Any]:
+    def follow(self, polygon: Array, tolerance: float) -> tuple[Array, ArrayLike]:
         """The outline of all that shows `polygon`, and its shift if it stayed whole, or NaNs."""
         mask, left, top = rasterizing.patch(polygon)
         if not mask.any():

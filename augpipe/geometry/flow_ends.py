@@ -8,7 +8,7 @@ from augpipe.geometry import inversion
 
 
 def follow_vectors(offsets: Array, vectors: Array, tiled: bool) -> Array:
-    """For each output pixel, the way to where the output shows the end of its source's vector.
+    """For each output pixel, the vector to where its source's vector ends in the output.
 
     It is NaN where no such place is found. A `tiled` field only rearranges whole pixels.
     """

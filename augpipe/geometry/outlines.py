@@ -5,8 +5,8 @@ Polygons are float64 `[N,P,2]`, in which one with fewer corners repeats its last
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -72,7 +72,7 @@ def paced(polygons: Array, pace: float) -> tuple[Array, Array, Array]:
 
 
 def _sides(polygons: Array) -> tuple[Array, Array, Array]:
-    """The listed corners, and the way from each to the next."""
+    """The listed corners, and the vector from each to the next."""
     points, rows = listed(polygons)
     following, each = np.arange(1, len(rows) + 1), np.arange(len(polygons))
     following[np.searchsorted(rows, each, "right") - 1] = np.searchsorted(rows, each)
@@ -82,7 +82,7 @@ def _sides(polygons: Array) -> tuple[Array, Array, Array]:
 def thinned(
     points: Array, rows: Array, keep: Array, tolerance: float, most: int = 2**62
 ) -> tuple[Array, Array]:
-    """Listed polygons with fewer corners, and how far each then strays from its own.
+    """Listed polygons with fewer corners, and each one's distance from its original.
 
     Those that `keep` marks stay, as does the first. Others join them, the furthest first, until
     none is further than `tolerance` from the outline or a polygon has `most`.
@@ -119,7 +119,7 @@ def rectangles_along(polygons: Array, ways: Array) -> tuple[Array, Array, Array]
 
 
 def rectangle_corners(centres: Array, sides: Array, ways: Array) -> Array:
-    """`[N,4,2]`, clockwise on the screen from what is the top left before the turn."""
+    """`[N,4,2]`, clockwise on the screen from what is the top left before rotating."""
     half = sides / 2
     offsets = np.stack([-half, half.conj(), half, -half.conj()], axis=1)
     return (centres[:, None] + offsets * ways[:, None])[..., None].view(np.float64)
@@ -138,7 +138,7 @@ def unit(vectors: Array) -> Array:
 
 
 @cache
-def _compiled() -> Any:
+def _compiled() -> Callable[..., None]:
     arrays = "frozen(float64[:, ::1]), int64[::1], boolean[::1]"
     return compiled(_thin, f"void({arrays}, float64, int64, float64[::1], float64[::1])")
 

@@ -5,9 +5,8 @@ A pixel belongs to a polygon if its centre does, by the even-odd rule. Polygons 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
@@ -32,7 +31,7 @@ def union(polygons: Array, size: tuple[int, int]) -> Array:
 
 
 def covered(polygons: Array, region: Array) -> Array:
-    """The share of each polygon's pixels that lie in the bool mask `region`."""
+    """The fraction of each polygon's pixels that lie in the bool mask `region`."""
     counts = _surveyed(polygons, region)[1]
     shares = counts[:, 1] / np.maximum(counts[:, 0], 1)
     # A polygon that slips between the pixels' centres shares the fate of the pixel it lies on.
@@ -120,7 +119,7 @@ def _surveyed(polygons: Array, region: Array) -> tuple[Array, Array]:
 
 
 @cache
-def _compiled(function: Any, signature: str) -> Any:
+def _compiled(function: Callable[..., object], signature: str) -> Callable[..., None]:
     return compiled(function, signature)
 
 

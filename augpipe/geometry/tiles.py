@@ -1,4 +1,4 @@
-"""The tiles of a picture change places: its pixels, and where points and polygons end up."""
+"""The tiles of an image change places: its pixels, and where points and polygons end up."""
 
 import numpy as np
 

@@ -1,11 +1,11 @@
 """The program of a whole batch, in which some rows stop for a filter that the kernel lacks."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from augpipe.core.buffers import Array
+from augpipe.core.columns import Rows
 from augpipe.core.errors import located
 from augpipe.core.levels import Levels
 from augpipe.core.steps import Kernel, Step
@@ -14,11 +14,11 @@ from augpipe.render.opencv.filtering import run_kernel
 from augpipe.render.program import Program
 from augpipe.render.style import Style
 
-_SIZE = slice(records.FIRST + 9, records.FIRST + 11)
+_SIZE = [records.WARP_HEIGHT, records.WARP_WIDTH]
 
 
 class BatchProgram(Program):
-    """A filter ends a row's records, and those after it start from its result."""
+    """A row's records are split at each filter, and the next part reads the filter's result."""
 
     __slots__ = ("filters", "given")
 
@@ -27,13 +27,14 @@ class BatchProgram(Program):
         self.given = levels
         self.filters: dict[int, list[Kernel]] = defaultdict(list)
 
-    def add(self, step: Step, rows: Any = 0) -> bool:
+    def add(self, step: Step, rows: Rows = 0) -> bool:
         if type(step) is not Kernel or not self.levels.is_bytes:
             return Program.add(self, step, rows)
-        alone = type(rows) is int
-        steps = [step] if alone else step.split_rows(len(rows))
-        for row, own in zip([rows] if alone else rows.tolist(), steps, strict=True):
-            self.filters[row].append(own)
+        if isinstance(rows, int):
+            self.filters[rows].append(step)
+        else:
+            for row, own in zip(rows.tolist(), step.split_rows(len(rows)), strict=True):
+                self.filters[row].append(own)
         self.write(records.END, rows)
         return True
 
@@ -59,7 +60,7 @@ class BatchProgram(Program):
             self._run_with_filters(source[row], out[row : row + 1], own, self.filters[row])
 
     def _run_with_filters(self, pixels: Array, out: Array, table: Array, steps: list) -> None:
-        operations, start = table[:, 0].tolist(), 0
+        operations, start = table[:, records.OPERATION].tolist(), 0
         alpha = self.colours < self.channels
         for step in steps:
             end, size = operations.index(records.END, start), pixels.shape[:2]

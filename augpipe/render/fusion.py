@@ -1,12 +1,14 @@
-"""Merging neighbouring warps into as few resamples as leave the picture the same.
+"""Merging neighbouring warps into as few resamples as leave the image the same.
 
-The fused kernel compiles this file, and the OpenCV path runs it as it is.
+The fused kernel compiles this file, and the OpenCV path runs it as it is. The rules at its end
+use only operators, so that the TensorFlow export applies them to tensors.
 """
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable
 from augpipe.core.matrix import (
     EPSILON,
@@ -23,18 +25,33 @@ from augpipe.core.matrix import (
 )
 from augpipe.core.steps import Warp
 from augpipe.render.opencv.resample import AREA, CONSTANT, REFLECT, REPLICATE
-from augpipe.render.records import END, FIRST, LENGTH, WARP, of_warp
+from augpipe.render.records import (
+    END,
+    LENGTH,
+    WARP,
+    WARP_ANTIALIAS,
+    WARP_BORDER,
+    WARP_HEIGHT,
+    WARP_INTERPOLATION,
+    WARP_MATRIX,
+    WARP_WIDTH,
+    of_warp,
+)
+
+Records: TypeAlias = Array | list[float]
 
 NONE = -1
 LONGEST_CHAIN = 62
 # A warp may shrink by this much on the way to a larger result before the blur counts as intended.
 _INCIDENTAL_SHRINK = 1.5
+BETWEEN_RESIZES = 1 + EPSILON
+"""Between two resizes, any shrink counts as intended."""
 
 
 class WarpChain(NamedTuple):
     """The warps of `records` from `start` to `stop`, which one resample can do together."""
 
-    records: Any
+    records: Records
     start: int
     stop: int
     matrix: Matrix
@@ -42,39 +59,42 @@ class WarpChain(NamedTuple):
     window: Rect
     """The part of the source that lossless crops have left."""
     cuts: int
-    """A bit for each warp whose input had lost some of the picture, which must not come back."""
+    """One bit for each warp that reads outside a cropped input, where it must see fill."""
     interpolation: int
     """NONE if every warp is lossless."""
     antialias: bool
     border: int
     """NONE if no warp reads outside its input."""
     enlarged: bool
-    """Whether the source was enlarged before it was first turned."""
+    """Whether the source was enlarged before it was first rotated."""
 
 
 @compilable
-def read_warp(records: Any, at: int) -> tuple[Matrix, tuple[float, float]]:
+def read_warp(records: Records, at: int) -> tuple[Matrix, tuple[float, float]]:
     """The matrix and the output's size."""
-    r, k = records, at + FIRST
+    r, k = records, at + WARP_MATRIX
     matrix = r[k], r[k + 1], r[k + 2], r[k + 3], r[k + 4], r[k + 5], r[k + 6], r[k + 7], r[k + 8]
-    return matrix, (r[k + 9], r[k + 10])
+    return matrix, (r[at + WARP_HEIGHT], r[at + WARP_WIDTH])
 
 
 @compilable
-def merge(records: Any, start: int, size: tuple[float, float]) -> WarpChain:
-    """As many warps from `start` on as can be one resample of a picture of `size`."""
+def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
+    """As many warps from `start` on as can be one resample of an image of `size`."""
     matrix, window, cuts, at = IDENTITY, frame(size), 0, start
     interpolation, border, antialias, resized, enlarged = NONE, NONE, False, False, False
     least_across = least_down = 1.0  # The smallest scale so far along the source's x and y.
     while records[at] == WARP and at - start < LONGEST_CHAIN * LENGTH:
         step, after = read_warp(records, at)
-        its_interpolation, its_border = int(records[at + FIRST + 11]), int(records[at + FIRST + 12])
-        its_antialias = records[at + FIRST + 13] != 0
+        its_interpolation = int(records[at + WARP_INTERPOLATION])
+        its_border, its_antialias = (
+            int(records[at + WARP_BORDER]),
+            records[at + WARP_ANTIALIAS] != 0,
+        )
         if at > start and AREA in (interpolation, its_interpolation):
-            break  # Only a resize of the whole picture can average areas.
+            break  # Only a resize of the whole image can average areas.
         outside = not fits(bounds(inverse(step), frame(after)), size)
         cropped = outside and not fits(bounds(matrix, window), size)
-        if outside and not _takes_border(border, its_border, cropped, interpolation):
+        if outside and border_conflicts(border, its_border, cropped, interpolation != NONE):
             break
         total = product(step, matrix)
         if not is_lossless(step):
@@ -83,10 +103,13 @@ def merge(records: Any, start: int, size: tuple[float, float]) -> WarpChain:
             across, down = math.hypot(a, d) / scale, math.hypot(b, e) / scale
             resizes = (after[0] != size[0] or after[1] != size[1]) and keeps_axes(step)
             if interpolation != NONE:
-                regained = max(min(across, 1.0) / least_across, min(down, 1.0) / least_down)
-                allowed = 1 + EPSILON if resizes and resized else _INCIDENTAL_SHRINK
-                alike = interpolation == its_interpolation and antialias == its_antialias
-                if regained > allowed or not alike:
+                allowed = BETWEEN_RESIZES if resizes and resized else _INCIDENTAL_SHRINK
+                if (
+                    interpolation != its_interpolation
+                    or antialias != its_antialias
+                    or regains_detail(across, least_across, allowed)
+                    or regains_detail(down, least_down, allowed)
+                ):
                     break
             interpolation, antialias = its_interpolation, its_antialias
             resized |= resizes and (across < least_across or down < least_down)
@@ -96,7 +119,7 @@ def merge(records: Any, start: int, size: tuple[float, float]) -> WarpChain:
             border = its_border
             cuts |= cropped << (at - start) // LENGTH
         matrix, size, at = total, after, at + LENGTH
-        if interpolation == NONE and border <= CONSTANT:
+        if interpolation == NONE and only_fills(border):
             x0, y0, x1, y1 = bounds(inverse(matrix), frame(size))
             left, top = min(max(window[0], x0), window[2]), min(max(window[1], y0), window[3])
             window = (left, top, max(left, min(window[2], x1)), max(top, min(window[3], y1)))
@@ -105,20 +128,33 @@ def merge(records: Any, start: int, size: tuple[float, float]) -> WarpChain:
     )
 
 
-@compilable
-def _takes_border(border: int, new: int, cropped: bool, interpolation: int) -> bool:
-    if new == CONSTANT:
-        return border <= CONSTANT
-    # Other borders repeat the source, so its edges must be the edges of the current frame.
-    if border != NONE or cropped:
-        return False
-    return interpolation == NONE or new in (REFLECT, REPLICATE)
-
-
 def chains(size: tuple[int, int], warps: Iterable[Warp]) -> list[WarpChain]:
-    """The resamples that `warps` come to, on a picture of `size`."""
-    records = [number for warp in warps for number in (WARP, 0, *of_warp(warp))] + [END]
+    """The resamples that `warps` come to, on an image of `size`."""
+    records: list[float] = [number for warp in warps for number in (WARP, 0, *of_warp(warp))] + [
+        END
+    ]
     found = [merge(records, 0, size)]
     while records[found[-1].stop] != END:
         found.append(merge(records, found[-1].stop, found[-1].size))
     return found
+
+
+@compilable
+def only_fills(border: int) -> bool:
+    """Whether all that a chain with this border shows outside its source is fill."""
+    return (border == NONE) | (border == CONSTANT)
+
+
+@compilable
+def border_conflicts(border: int, new: int, cropped: bool, resampled: bool) -> bool:
+    """Whether a warp that reads outside its input, by the border `new`, must start a new chain."""
+    if new == CONSTANT:
+        return (border != NONE) & (border != CONSTANT)
+    # Other borders repeat the source, so its edges must be the edges of the current frame.
+    return (border != NONE) | cropped | (resampled & (new != REFLECT and new != REPLICATE))
+
+
+@compilable
+def regains_detail(scale: float, smallest: float, allowed: float) -> bool:
+    """Whether merging would undo the blur of an earlier shrink to `smallest`, past `allowed`."""
+    return (scale / smallest > allowed) & (1 / smallest > allowed)

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,7 @@ class ImageBatch:
         self.count = len(rasters)
 
     def push(self, step: Step, rows: Rows) -> None:
-        if type(rows) is int:
+        if isinstance(rows, int):
             self.rasters[rows].pending.append(step)
         else:
             for row, own in _by_row(step, rows).items():
@@ -43,12 +45,25 @@ class ImageBatch:
             self.rasters[row] = None  # A decoded photo can be far larger than its output.
 
     def settled(self, extent: tuple[int, ...]) -> "ImageBatch":
-        """The same pictures, which all have `extent`, with what can run at once already run."""
+        """The same images, all of `extent`, rendered now if one call of the kernel can do it."""
         return self
 
     def take(self, rows: Sequence[int]) -> "ImageBatch":
         """Independent copies of `rows`. Pending steps run first, so that they run only once."""
         return ImageBatch([self.raster(row).copy() for row in rows])
+
+
+@dataclass
+class _Shared:
+    """A step that was drawn for several rows at once."""
+
+    turn: int
+    step: Step
+    rows: Array
+
+    @cached_property
+    def by_row(self) -> dict[int, Step]:
+        return _by_row(self.step, self.rows)
 
 
 class DenseBatch(ImageBatch):
@@ -66,30 +81,29 @@ class DenseBatch(ImageBatch):
         self.rasters = {}
         self.program = BatchProgram(style, levels, pixels.shape[-1])
         self.pushed = 0
-        self.shared: list[list[Any]] = []
-        """The steps that were drawn for several rows: their turn, the step, and those rows."""
+        self.shared: list[_Shared] = []
         self.own: dict[int, list[tuple[int, Step]]] = defaultdict(list)
         """The steps that were drawn for one row, with their turn."""
 
-    def push(self, step: Step, rows: Any) -> None:
+    def push(self, step: Step, rows: Rows) -> None:
         self.pushed += 1
-        alone = type(rows) is int
-        if not (alone and rows in self.rasters) and not self._written(step, rows):
-            for row in [rows] if alone else rows.tolist():
+        if isinstance(rows, int):
+            if rows not in self.rasters and self._written(step, rows):
+                self.own[rows].append((self.pushed, step))
+            else:
+                self.raster(rows).pending.append(step)
+            return
+        if not self._written(step, rows):
+            for row in rows.tolist():
                 self.raster(row)
-        if alone and rows in self.rasters:
-            self.rasters[rows].pending.append(step)
-        elif alone:
-            self.own[rows].append((self.pushed, step))
-        else:
-            self.shared.append([self.pushed, step, rows])
-            steps = self._split(self.shared[-1]) if self.rasters else {}
-            for row in steps.keys() & self.rasters.keys():
-                self.rasters[row].pending.append(steps[row])
+        self.shared.append(shared := _Shared(self.pushed, step, rows))
+        if self.rasters:
+            for row in shared.by_row.keys() & self.rasters.keys():
+                self.rasters[row].pending.append(shared.by_row[row])
 
     def raster(self, row: int) -> Raster:
         if row not in self.rasters:
-            steps = [(each[0], own) for each in self.shared if (own := self._split(each).get(row))]
+            steps = [(each.turn, own) for each in self.shared if (own := each.by_row.get(row))]
             steps += self.own.pop(row, ())
             self.rasters[row] = Raster(self.style, self.pixels[row], self.levels)
             self.rasters[row].pending = [
@@ -119,20 +133,15 @@ class DenseBatch(ImageBatch):
             return super().take(rows)
         return DenseBatch(self.style, self.pixels, self.levels)
 
-    def _written(self, step: Step, rows: Any) -> bool:
+    def _written(self, step: Step, rows: Rows) -> bool:
         if len(self.rasters) == self.count:
             return False
-        if type(step) is Convert and (type(rows) is int or len(rows) < self.count):
+        if type(step) is Convert and (isinstance(rows, int) or len(rows) < self.count):
             return False  # The rows of one program have one dtype.
         try:
             return self.program.add(step, rows)
         except ValueError as error:
             raise located(error, self.style.name, step.origin) from error
-
-    def _split(self, entry: list[Any]) -> dict[int, Step]:
-        if len(entry) == 3:
-            entry.append(_by_row(entry[1], entry[2]))
-        return entry[3]
 
 
 def of_batch(style: Style, pixels: Array, levels: Levels) -> ImageBatch:
@@ -145,5 +154,5 @@ def of_batch(style: Style, pixels: Array, levels: Levels) -> ImageBatch:
     return ImageBatch([Raster(style, row, levels) for row in pixels])
 
 
-def _by_row(step: Step, rows: Any) -> dict[int, Step]:
+def _by_row(step: Step, rows: Array) -> dict[int, Step]:
     return dict(zip(rows.tolist(), step.split_rows(len(rows)), strict=True))

@@ -1,12 +1,11 @@
 """Moving instance masks so that they stay inside their boxes.
 
 Boxes move exactly, but each nearest-neighbour resample can shift a mask's edge by half a pixel.
-So however many resamples the picture takes, its instance masks are read only once, or once
+So however many resamples the image takes, its instance masks are read only once, or once
 on each side of a shuffle of tiles.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -54,7 +53,7 @@ def move_instances(masks: Array, steps: Sequence[Warp | Displace], style: Style)
     return result.view(masks.dtype)
 
 
-def _plain(step: Any) -> Warp:
+def _plain(step: Warp) -> Warp:
     return Warp(step.matrix, step.size, antialias=False)
 
 
@@ -71,7 +70,7 @@ def _merged(steps: Sequence[Warp | Displace], size: tuple[int, int]) -> list[War
 
 
 def _overall_offsets(moves: Sequence[WarpChain | Displace], size: tuple[int, int]) -> Array:
-    """Send a picture of coordinates through `moves`, to see where each output pixel reads."""
+    """Send an image of coordinates through `moves`, to see where each output pixel reads."""
     ramp = np.dstack([_grid(size), np.ones(size, np.float32)])
     nothing = np.zeros(3, np.float32)
     for move in moves:

@@ -1,9 +1,8 @@
-"""What one resample does to directions, for fields whose values depend on them."""
+"""How one resample changes directions, for fields such as optical flow and surface normals."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 
@@ -37,14 +36,14 @@ class Motion:
             self.offsets, self.border = step.offsets, _BORDERS.index(step.border)
             self.copies = step.shortcut is not None
 
-    def mirrored(self) -> Any:
+    def mirrored(self) -> bool | Array:
         """Whether the output is a mirror image: a bool, or `[H,W]` if the border reflects."""
         whole = (mx.determinant(self.matrix) < 0) ^ self.steps[0].mirrors
         if self.border not in (REFLECT, MIRROR):
             return whole
         return self.reflected(0) ^ self.reflected(1) ^ whole
 
-    def reflected(self, axis: int) -> Any:
+    def reflected(self, axis: int) -> bool | Array:
         """Where the border shows the source backwards along x (0) or y (1)."""
         if self.border not in (REFLECT, MIRROR):
             return False
@@ -52,7 +51,7 @@ class Motion:
         low, high = self.window[axis] + inset, self.window[axis + 2] - inset
         return np.floor((self._sources[axis] - low) / max(high - low, 1)) % 2 == 1
 
-    def smeared(self, axis: int) -> Any:
+    def smeared(self, axis: int) -> int | Array:
         """Where the border repeats the edge: how far along x (0) or y (1) that edge is."""
         if self.border != REPLICATE:
             return 0
@@ -61,9 +60,9 @@ class Motion:
         return (places.clip(low + 0.5, high - 0.5) - places) * outside
 
     def vectors(self, vectors: Array) -> Array:
-        """The `[..., H, W, 2]` vectors of the source, as read by each output pixel, in the output.
+        """Convert resampled `[..., H, W, 2]` vectors from the source's coordinates to the output's.
 
-        Each still ends on what it ended on. It is NaN if the output has no place for that.
+        Each vector still points at the same content, or is NaN if that has no place in the output.
         """
         x, y = np.moveaxis(vectors, -1, 0).copy()
         if self.border in (REFLECT, MIRROR):
@@ -101,7 +100,7 @@ class Motion:
 
 
 def first_motion(steps: Sequence[Step], size: tuple[int, int], fused: bool) -> Motion:
-    """The first resample of `steps` on a picture of `size`, merged as a picture's would be."""
+    """The first resample of `steps` on an image of `size`, merged as an image's would be."""
     warps = list(takewhile(lambda step: isinstance(step, Warp), steps if fused else steps[:1]))
     if not warps:
         return Motion(steps[:1], size, None)

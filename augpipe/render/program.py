@@ -1,8 +1,8 @@
 """Writing steps down as a program for the fused kernel, and running it."""
 
 import struct
+from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,7 @@ _MOST_HOLES = 64
 
 
 @cache
-def _kernel() -> Any:
+def _kernel() -> Callable[..., None]:
     with loading:
         from augpipe.render.compiled.fused import run
 
@@ -36,8 +36,8 @@ def _kernel() -> Any:
     return next(iter(run.overloads.values())).entry_point
 
 
-def within_reach(height: Any, width: Any) -> Any:
-    """The kernel holds a place in 16.16 fixed point, and finds a pixel by a 32-bit offset."""
+def within_reach(height: int | Array, width: int | Array) -> bool | Array:
+    """Whether a size fits the kernel's 16.16 fixed-point coordinates and 32-bit offsets."""
     return (height <= LONGEST_SIDE) & (width <= LONGEST_SIDE) & (height * width <= _LARGEST)
 
 
@@ -53,14 +53,14 @@ def suits(style: Style, dtype: np.dtype, channels: int) -> bool:
 
 
 class Program:
-    """The steps of one picture or of a batch, for pixels that the fused kernel `suits`."""
+    """The steps of one image or of a batch, for pixels that the fused kernel `suits`."""
 
     __slots__ = ("channels", "colours", "fill", "levels", "parts", "style", "tables")
 
     def __init__(self, style: Style, levels: Levels, channels: int) -> None:
         self.style, self.channels = style, channels
         self.levels = levels
-        """Those of the result."""
+        """The levels of the result."""
         self.colours = 3 if style.alpha and channels == 4 else channels
         self.fill = _fill_words(levels, channels, None)[0]
         self.parts: list[bytes] = []
@@ -83,7 +83,7 @@ class Program:
         writer = _WRITERS.get(kind)
         return writer is not None and self.levels.span == 255 and writer(self, step, rows)
 
-    def write(self, operation: int, rows: Rows, *numbers: Any) -> None:
+    def write(self, operation: int, rows: Rows, *numbers: float | Array) -> None:
         if type(rows) is int:
             self.parts.append(_PACKERS[len(numbers) + 2](operation, rows, *numbers))
             return
@@ -99,7 +99,7 @@ class Program:
         self.write(records.END, rows)
 
     def run(self, source: Array, out: Array) -> None:
-        """Render each picture of `source`, such as the frames of a clip, by the same steps."""
+        """Render each image of `source`, such as the frames of a clip, by the same steps."""
         self.finish(out)
         program = np.frombuffer(b"".join(self.parts))
         if len(source) > 1:
@@ -109,11 +109,12 @@ class Program:
         self.call(source, out, program)
 
     def call(self, source: Array, out: Array, program: Array) -> None:
-        gap, size, bfloat = 0, out.itemsize, False
+        size, bfloat, planes, gap = out.itemsize, False, 1, 0
         if self.style.reformed:
             gap, bfloat = _gap(out), out.dtype.kind == "V"
             program = _with_narrow_holes(program, out.dtype, gap > 0) if size == 2 else program
-            out = out[..., :1] if gap else out
+            if gap:
+                planes, out = out.shape[-1], out[..., :1]
         if not source.flags.c_contiguous and not _has_plain_rows(source):
             source = np.ascontiguousarray(source)
         _kernel()(
@@ -121,11 +122,8 @@ class Program:
             out if out.dtype is _BYTES else out.view(_BYTES),
             program,
             np.frombuffer(self.tables, _BYTES) if self.tables else _NO_TABLES,
-            self.colours if self.style.smooth else 0,
-            self.fill,
-            size,
-            bfloat,
-            gap,
+            # The fields of a `records.PixelFormat`. A plain tuple is quicker to make.
+            (self.colours if self.style.smooth else 0, self.fill, size, bfloat, planes, gap),
         )
 
     def _gain(self, step: Gain, rows: Rows) -> bool:
@@ -205,7 +203,7 @@ class Program:
 
 
 class Ready:
-    """A finished program for one picture, which any number of threads may run again and again."""
+    """A finished program for one image, which any number of threads may run again and again."""
 
     def __init__(self, program: Program, shape: tuple[int, ...]) -> None:
         program.write(records.END, 0)
@@ -219,7 +217,7 @@ class Ready:
         return out[0, ..., 0] if flat else out[0]
 
 
-_WRITERS: dict[type, Any] = {
+_WRITERS: dict[type, Callable[..., bool]] = {
     Gain: Program._gain,
     Curve: Program._curve,
     ColorMatrix: Program._matrix,
@@ -229,7 +227,7 @@ _WRITERS: dict[type, Any] = {
 
 
 @lru_cache(256)
-def _fill_words(levels: Levels, channels: int, choice: Any) -> tuple[int, ...]:
+def _fill_words(levels: Levels, channels: int, choice: tuple[float, ...] | None) -> tuple[int, ...]:
     """The bytes of a pixel of fill, as four 32-bit words."""
     pixel = erase_fill(np.empty((0, channels)), choice, levels)
     assert pixel is not None
@@ -242,9 +240,10 @@ def _gap(out: Array) -> int:
 
 
 def _with_narrow_holes(program: Array, dtype: np.dtype, planes: bool) -> Array:
+    """`program`, with the float32 fills of its erased regions as the 16-bit `dtype`."""
     table = program.reshape(-1, records.LENGTH).copy()
-    late = (table[:, 0] == records.HOLE) & (table[:, records.FIRST + 8] != 0)
-    words = slice(records.FIRST + 4, records.FIRST + 8)
+    late = (table[:, records.OPERATION] == records.HOLE) & (table[:, records.HOLE_IS_FLOAT] != 0)
+    words = slice(records.HOLE_WORDS, records.HOLE_IS_FLOAT)
     bits = table[late, words].astype(np.uint32).view(np.float32).astype(dtype).view(np.uint16)
     table[late, words] = bits if planes else np.tile(bits.view(np.uint32), 2)
     return table.ravel()

@@ -1,4 +1,4 @@
-"""Pixels whose values cannot simply be blended: they have holes, or change with the geometry."""
+"""Pixels whose values cannot simply be blended: some are missing, or depend on the geometry."""
 
 import math
 from collections.abc import Sequence
@@ -27,11 +27,11 @@ class Meaning(Protocol):
         """Which of `[..., C]` values are missing, in that shape. None if none can be."""
 
     def carried(self, values: Array, motion: Motion) -> Array:
-        """The values that `motion` has resampled, as they read in its output."""
+        """The values that `motion` has resampled, converted to the coordinates of its output."""
 
 
 class Quantities(Raster):
-    """Values are interpolated, except that beside a hole they are the nearest pixel's.
+    """Values are interpolated, except that beside a missing value the nearest is taken.
 
     So holes neither spread nor shrink, and they lie exactly where a mask of them would.
     """

@@ -1,11 +1,11 @@
-"""What a resample shows and reads: the part that is not fill, and the scale that will not alias.
+"""The plan of one resample: what is filled, what is read, how often it is halved, and the kernel.
 
 The fused kernel compiles this file, and the OpenCV path runs it as it is. `back` is the matrix
 from a point of the output to the point of the source that it shows.
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from augpipe.core.jit import compilable
 from augpipe.core.matrix import (
@@ -16,11 +16,13 @@ from augpipe.core.matrix import (
     bounds,
     frame,
     inverse,
+    is_lossless,
     keeps_axes,
     product,
+    scaling,
     translation,
 )
-from augpipe.render.fusion import LONGEST_CHAIN, NONE, WarpChain, read_warp
+from augpipe.render.fusion import LONGEST_CHAIN, NONE, Records, WarpChain, read_warp
 from augpipe.render.opencv.resample import AREA, CONSTANT, MIRROR, NEAREST, REFLECT, REPLICATE, WRAP
 from augpipe.render.records import LENGTH
 
@@ -28,8 +30,91 @@ Window: TypeAlias = tuple[int, int, int, int]
 """Left, top, right, bottom."""
 
 MOST_LINES = 4 * (LONGEST_CHAIN + 1)
-# How many source pixels beyond a sampling point the widest kernel (Lanczos) reads.
-_REACH = 5
+REACH = 5
+"""How many source pixels beyond a sampling point the widest kernel (Lanczos) reads."""
+TIE = 0.5 - EPSILON
+"""Added to an edge before rounding down. A pixel is inside if its centre is, even on a tie."""
+HALVE_ABOVE = 2 - EPSILON
+"""A stronger shrink than this would alias, so the source is halved first."""
+
+# The simplest kernel that can do a resample. A path that lacks one of them warps instead.
+NOTHING, COPY, RESIZE, WARP = range(4)
+
+
+class ResamplePlan(NamedTuple):
+    """The compiled path and the OpenCV path both carry this out, in the order of its fields."""
+
+    shown: Window
+    """The part of the output that is sampled. All around it is fill."""
+    window: Window
+    """The part of the source that is read."""
+    halvings: tuple[int, int]
+    """How often that part is halved, across and down."""
+    restores: bool
+    """Whether it is then enlarged to its first size again."""
+    kernel: int
+    back: Matrix
+    """From `shown` to the pixels after those steps."""
+    interpolation: int
+    border: int
+    lines: int
+    """How many slanted edges there are, behind which the output is filled last."""
+
+
+@compilable
+def plan_resample(
+    chain: WarpChain, window: Window, reduction: int, ids: bool, lines: Records
+) -> ResamplePlan:
+    """The plan for `chain`, on a source at 1 / `reduction` of its scale that has it in `window`.
+
+    `ids` are never interpolated. The slanted edges are written to `lines`, as in `visible`.
+    """
+    back = inverse(chain.matrix)
+    shown, border, count = visible(chain, back, lines)
+    x0, y0, x1, y1 = shown
+    interpolation = NEAREST if ids or chain.interpolation == NONE else chain.interpolation
+    if x0 == x1:
+        return ResamplePlan(shown, window, (0, 0), False, NOTHING, back, interpolation, border, 0)
+    size = float(y1 - y0), float(x1 - x0)
+    if x0 or y0:
+        back = product(back, translation(float(x0), float(y0)))
+    if reduction > 1:
+        back = product(scaling(1 / reduction, 1 / reduction), back)
+    across, down = (1.0, 1.0) if ids else shrinkage(chain, back, size)
+    if max(across, down) > HALVE_ABOVE and not repeats(border):
+        window = needed(window, back, size, max(across, down))
+    left, top, right, bottom = window
+    if left or top:
+        back = product(translation(-float(left), -float(top)), back)
+
+    width, height, columns, rows = right - left, bottom - top, 0, 0
+    while (across > HALVE_ABOVE and width > 1) or (down > HALVE_ABOVE and height > 1):
+        width, x = halved(width, across > HALVE_ABOVE, border)
+        height, y = halved(height, down > HALVE_ABOVE, border)
+        across, down, columns, rows = across * x, down * y, columns + (x < 1), rows + (y < 1)
+        if border != MIRROR:
+            back = product(scaling(x, y), back)
+    # A mirror reflects at pixel centres, which halving moves. So it gets the first size back.
+    restores = border == MIRROR and columns + rows > 0
+    if restores:
+        width, height = right - left, bottom - top
+    kernel = _simplest_kernel(back, size, (height, width), border)
+    return ResamplePlan(
+        shown, window, (columns, rows), restores, kernel, back, interpolation, border, count
+    )
+
+
+@compilable
+def _simplest_kernel(
+    back: Matrix, size: tuple[float, float], source: tuple[int, int], border: int
+) -> int:
+    if not keeps_axes(back):
+        return WARP
+    if is_lossless(back) and border != CONSTANT:
+        return COPY
+    x0, y0, x1, y1 = bounds(back, frame(size))
+    whole = abs(x0) + abs(y0) + abs(x1 - source[1]) + abs(y1 - source[0]) < EPSILON
+    return RESIZE if whole else WARP
 
 
 @compilable
@@ -45,18 +130,18 @@ def pixels_of(rect: Rect) -> Window:
 
 @compilable
 def repeats(border: int) -> bool:
-    return border in (REFLECT, MIRROR, WRAP)
+    return (border == REFLECT) | (border == MIRROR) | (border == WRAP)
 
 
 @compilable
-def visible(chain: WarpChain, back: Matrix, lines: Any) -> tuple[Window, int, int]:
+def visible(chain: WarpChain, back: Matrix, lines: Records) -> tuple[Window, int, int]:
     """The upright part of the output that is not fill, the border to read it with, and a count.
 
     That many slanted edges cut it further. They are written to `lines`, as the a, b and c of
     `a*x + b*y + c`, which is negative behind the line.
 
-    A turned edge of the source is blended into the fill by the resample itself. Every other edge
-    is sharp: a pixel is either all fill or all picture.
+    A rotated edge of the source is blended into the fill by the resample itself. Every other edge
+    is sharp: a pixel is either all fill or all image.
     """
     height, width = chain.size
     x0, y0, x1, y1 = 0, 0, int(width), int(height)
@@ -72,10 +157,8 @@ def visible(chain: WarpChain, back: Matrix, lines: Any) -> tuple[Window, int, in
             edges = product(into, back)
             if keeps_axes(edges):
                 u0, v0, u1, v1 = bounds(inverse(edges), (0.0, 0.0, columns, rows))
-                # A pixel is inside if its centre is, and rounding errors must not decide a tie.
-                tie = 0.5 - EPSILON
-                x0, y0 = held(u0 + tie, x0, x1), held(v0 + tie, y0, y1)
-                x1, y1 = held(u1 + tie, x0, x1), held(v1 + tie, y0, y1)
+                x0, y0 = held(u0 + TIE, x0, x1), held(v0 + TIE, y0, y1)
+                x1, y1 = held(u1 + TIE, x0, x1), held(v1 + TIE, y0, y1)
             else:
                 a, b, c, d, e, f, g, h, i = edges
                 far_x = (columns * g - a, columns * h - b, columns * i - c)
@@ -109,25 +192,25 @@ def shrinkage(chain: WarpChain, back: Matrix, size: tuple[float, float]) -> tupl
 
 @compilable
 def needed(window: Window, back: Matrix, size: tuple[float, float], shrink: float) -> Window:
-    """The part of `window` that is read, from a whole number of halved pixels in."""
+    """The part of `window` that is read. It starts on one of the cells that halving averages."""
     left, top, right, bottom = window
     cell = 1
     while 2 * cell < shrink + EPSILON and cell < 2**30:
         cell *= 2
     u0, v0, u1, v1 = bounds(back, frame(size))
-    margin = _REACH * cell
+    margin = REACH * cell
     x0, y0 = held(u0 - margin, left, right - 1), held(v0 - margin, top, bottom - 1)
     x1, y1 = held(u1 + margin, x0 + 1, right), held(v1 + margin, y0 + 1, bottom)
     return left + (x0 - left) // cell * cell, top + (y0 - top) // cell * cell, x1, y1
 
 
 @compilable
-def halved(side: int, shrink: float, border: int) -> tuple[int, float]:
-    """A side after the next halving, if it needs one, and the scale that gives it."""
-    if not shrink > 2 - EPSILON or side < 2:
+def halved(side: int, wanted: bool, border: int) -> tuple[int, float]:
+    """A side after one halving, if that is `wanted` and possible, and the scale that gives it."""
+    if not wanted or side < 2:
         return side, 1.0
     if repeats(border):
-        # The repeats stay in step only if the smaller picture covers exactly the same area.
+        # The repeats stay in step only if the smaller image covers exactly the same area.
         return side // 2, side // 2 / side
     # An odd side loses or repeats its last pixel, as OpenCV has it.
     return (side + 1) // 2 if side & 3 == 3 else side // 2, 0.5

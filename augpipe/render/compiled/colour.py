@@ -1,4 +1,4 @@
-"""Recolouring and measuring pictures of bytes. `source` and `out` may be the same picture."""
+"""Recolouring and measuring images of bytes. `source` and `out` may be the same image."""
 
 from collections.abc import Sequence
 

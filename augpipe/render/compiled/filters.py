@@ -1,12 +1,12 @@
 """Small blurs and tables on bytes, in compiled code.
 
-A blur gives None for a picture or a window that it does not serve.
+A blur returns None for a size that it does not support.
 """
 
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numba import types
@@ -20,6 +20,7 @@ from augpipe.render.compiled.simd import (
     I16,
     I64,
     Memory,
+    Operand,
     Value,
     Variable,
     kernel,
@@ -35,7 +36,9 @@ _LONGEST_REACH = 24
 # Up to here a square's sum stays below 2**15, for which dividing by multiplying is exact.
 _WIDEST_BOX = 11
 _FRACTION_BITS = 7
-_PICTURES = "frozen(uint8[:, :, ::1]), uint8[:, :, ::1]"
+_IMAGES = "frozen(uint8[:, :, ::1]), uint8[:, :, ::1]"
+_Pair: TypeAlias = Callable[[Operand], list[Value]]
+"""Gives the sums of the two values at a distance on either side."""
 
 _new_weights = on_stack(types.uint16, _LONGEST_REACH + 1)
 
@@ -58,11 +61,13 @@ def look_up(pixels: Array, tables: Array) -> None:
 
 
 @cache
-def _compiled(function: Callable[..., None], arguments: str) -> Any:
-    return compiled(function, f"void({_PICTURES}, {arguments})", uses=(colour, images, simd))
+def _compiled(function: Callable[..., None], arguments: str) -> Callable[..., None]:
+    return compiled(function, f"void({_IMAGES}, {arguments})", uses=(colour, images, simd))
 
 
-def _separable(function: Any, pixels: Array, reach: int, sigma: float) -> Array | None:
+def _separable(
+    function: Callable[..., None], pixels: Array, reach: int, sigma: float
+) -> Array | None:
     height, width, channels = pixels.shape
     if width * channels < _STEP or reach >= height or reach >= width:
         return None
@@ -107,17 +112,22 @@ def _look_up(source: Array, out: Array, tables: Array) -> None:
 
 @kernel
 def _weigh(
-    source: Memory, out: Memory, row: Memory, shape: Any, reach: Value, weights: Memory
+    source: Memory,
+    out: Memory,
+    row: Memory,
+    shape: tuple[Value, ...],
+    reach: Value,
+    weights: Memory,
 ) -> None:
-    def weighed(pair: Callable[[Any], list[Value]], bits: int) -> list[Value]:
-        def term(tap: Any) -> list[Value]:
+    def weighed(pair: _Pair, bits: int) -> list[Value]:
+        def term(tap: Operand) -> list[Value]:
             weight = weights.load(2 * tap, I16).spread(_LANES)
             return [share_of(each << bits, weight) for each in pair(tap)]
 
         # Each product is rounded down, by a half on average.
         return [total + (reach + 1) // 2 for total in _summed(term(0), term, reach)]
 
-    def across(pair: Callable[[Any], list[Value]]) -> list[Value]:
+    def across(pair: _Pair) -> list[Value]:
         return [(each + 2 ** (_FRACTION_BITS - 1)) >> _FRACTION_BITS for each in weighed(pair, 0)]
 
     _filter(source, out, row, shape, reach, lambda pair: weighed(pair, _FRACTION_BITS), across)
@@ -125,20 +135,25 @@ def _weigh(
 
 @kernel
 def _average(
-    source: Memory, out: Memory, row: Memory, shape: Any, reach: Value, division: Any
+    source: Memory,
+    out: Memory,
+    row: Memory,
+    shape: tuple[Value, ...],
+    reach: Value,
+    division: tuple[Value, ...],
 ) -> None:
     half, inverse, shift = (each.to(I16).spread(_LANES) for each in division)
 
-    def added(pair: Callable[[Any], list[Value]]) -> list[Value]:
+    def added(pair: _Pair) -> list[Value]:
         return _summed([each >> 1 for each in pair(0)], pair, reach)
 
-    def across(pair: Callable[[Any], list[Value]]) -> list[Value]:
+    def across(pair: _Pair) -> list[Value]:
         return [share_of(total + half, inverse) >> shift for total in added(pair)]
 
     _filter(source, out, row, shape, reach, added, across)
 
 
-def _summed(first: list[Value], term: Callable[[Any], list[Value]], reach: Value) -> list[Value]:
+def _summed(first: list[Value], term: _Pair, reach: Value) -> list[Value]:
     totals = list(map(Variable, first))
     for tap in loop(reach + 1, start=1):
         for total, value in zip(totals, term(tap), strict=True):
@@ -147,12 +162,15 @@ def _summed(first: list[Value], term: Callable[[Any], list[Value]], reach: Value
 
 
 def _filter(
-    source: Memory, out: Memory, row: Memory, shape: Any, reach: Value, down: Any, across: Any
+    source: Memory,
+    out: Memory,
+    row: Memory,
+    shape: tuple[Value, ...],
+    reach: Value,
+    down: Callable[[_Pair], list[Value]],
+    across: Callable[[_Pair], list[Value]],
 ) -> None:
-    """Filter `down` into `row`, mirror its ends, and filter that `across`.
-
-    Both get a function that gives the sums of the two values at a distance on either side.
-    """
+    """Filter `down` into `row`, mirror its ends, and filter that `across`."""
     height, width, depth = shape
     length, margin, parts = width * depth, reach * depth, range(0, _STEP, _LANES)
     starts = Memory.on_stack(16 * (_LONGEST_REACH + 1))
@@ -162,7 +180,7 @@ def _filter(
             starts.store(16 * tap + 8, minimum(y + tap, 2 * height - 2 - y - tap) * length)
         for x in _steps(length):
 
-            def above_and_below(tap: Any, x: Value = x) -> list[Value]:
+            def above_and_below(tap: Operand, x: Value = x) -> list[Value]:
                 first, second = (starts.load(16 * tap + at, I64) + x for at in (0, 8))
                 return [
                     source.load(first + at, I8, _LANES).to(I16)
@@ -179,7 +197,7 @@ def _filter(
                     row.store(2 * (end - way * depth + channel), inside)
         for x in _steps(length):
 
-            def left_and_right(tap: Any, x: Value = x) -> list[Value]:
+            def left_and_right(tap: Operand, x: Value = x) -> list[Value]:
                 return [
                     row.load(2 * (margin + x + at - tap * depth), I16, _LANES)
                     + row.load(2 * (margin + x + at + tap * depth), I16, _LANES)

@@ -1,10 +1,8 @@
 """The fused kernel: it runs the programs of a whole batch in one call, without the GIL.
 
-A picture is finished before the next is begun, so what lies between its steps stays in the cache.
+An image is finished before the next is begun, so what lies between its steps stays in the cache.
 Importing this module imports Numba and compiles, or loads what an earlier process has compiled.
 """
-
-from typing import Any
 
 import numpy as np
 from numba import types
@@ -12,7 +10,7 @@ from numba import types
 from augpipe.core import matrix
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable, compiled
-from augpipe.core.matrix import EPSILON, Matrix, inverse, is_lossless, product, scaling, translation
+from augpipe.core.matrix import bounds, fits, frame, scaling
 from augpipe.render import fusion, records, sampling
 from augpipe.render.compiled import colour as compiled_colour
 from augpipe.render.compiled import images, layouts, simd, tables
@@ -30,177 +28,151 @@ from augpipe.render.compiled.images import (
 )
 from augpipe.render.compiled.layouts import rescale_to_halves, rescale_to_planes
 from augpipe.render.compiled.simd import PERMUTES
-from augpipe.render.compiled.tables import (
-    follow_by,
-    follow_by_gain,
-    mean_gray,
-    measured_tables,
-    start_tables,
-)
 from augpipe.render.compiled.warp import warp
 from augpipe.render.fusion import NONE, WarpChain, merge
 from augpipe.render.opencv import colour, pointwise, resample
-from augpipe.render.opencv.colour import saturation_and_hue
-from augpipe.render.opencv.resample import MIRROR, NEAREST, REPLICATE
+from augpipe.render.opencv.resample import NEAREST, REPLICATE
 from augpipe.render.records import (
     CONTRAST,
     CONVERT,
     END,
     FILE,
-    FIRST,
     GAIN,
     HOLE,
     JITTER,
     LENGTH,
     MATRIX,
-    ROW,
     TABLE,
     WARP,
+    PixelFormat,
 )
-from augpipe.render.sampling import (
-    MOST_LINES,
-    decoded_window,
-    halved,
-    held,
-    needed,
-    pixels_of,
-    repeats,
-    shrinkage,
-    visible,
-)
+from augpipe.render.sampling import ResamplePlan, halved, held, pixels_of, plan_resample
 
-_new_lines = on_stack(types.float64, 3 * MOST_LINES)
+_new_lines = on_stack(types.float64, 3 * sampling.MOST_LINES)
 _new_tables = on_stack(types.uint8, 4 * 256)
+_TONES = (GAIN, TABLE, CONTRAST, records.STRETCH, records.EQUALIZE)
+_WRONG_SIZE = "a program does not end at the size of its output"
 
 
 def _run(
-    source: Array,
-    out: Array,
+    sources: Array,
+    outs: Array,
     program: Array,
     curves: Array,
-    colours: int,
-    fill: int,
-    item: int,
-    bfloat: bool,
-    gap: int,
+    numbers: tuple[int, int, int, int, int, int],
 ) -> None:
-    """`source` and `out` are `[B,H,W,bytes]`. With no `colours`, the pixels are ids.
+    """`sources` and `outs` are `[B,H,W,bytes]`, and `numbers` are the fields of a `PixelFormat`.
 
-    A conversion writes numbers of `item` bytes, which with `bfloat` are bfloat16. With a `gap`,
-    `out` is the first of planes that lie so many bytes apart.
+    Each operation is called from here directly, because Numba optimizes a function's code again
+    at every level of calls above it.
     """
-    at, pending = 0, _new_tables()
+    form, lines, at = PixelFormat(*numbers), _new_lines(), 0
     while at < len(program):
-        row = int(program[at + ROW])
-        if not 0 <= row < min(len(source), len(out)):
-            raise IndexError("a program names a row that the batch lacks")
-        picture, final = _picture(source, row), _picture(out, row)
-        size, reduction = (float(picture.height), float(picture.width)), 0
+        row = int(program[at + records.ROW])
+        image, final = _row_of(sources, row), _row_of(outs, row)
+        size, reduction = (float(image.height), float(image.width)), 0
+        if program[at] == FILE:
+            size = program[at + records.FILE_HEIGHT], program[at + records.FILE_WIDTH]
+            reduction, at = int(program[at + records.FILE_REDUCTION]), at + LENGTH
         owned, reshaped = 0, _after_last_reshaping(program, at)
         while program[at] != END:
-            operation, k, stop = int(program[at]), at + FIRST, at + LENGTH
-            if operation == FILE:
-                size, reduction, at = (program[k], program[k + 1]), int(program[k + 2]), stop
-                continue
+            operation = program[at]
             if operation == WARP:
                 chain = merge(program, at, size)
                 window = pixels_of(chain.window)
                 if reduction:
-                    window = decoded_window(
-                        window, size, (picture.height, picture.width), reduction
-                    )
-                stop, size = chain.stop, chain.size
+                    window = sampling.decoded_window(window, size, image[2:4], reduction)
+                size, stop = chain.size, chain.stop
                 if _only_crops(chain):
-                    picture, reduction, at = part(picture, *window), 0, stop
+                    image, reduction, at = part(image, *window), 0, stop
                     continue
-            elif operation >= CONTRAST or (operation == JITTER and colours == 1):
-                while program[stop] >= GAIN:
-                    stop += LENGTH
-
-            # The step writes to the output if it can, else over our own pixels, else to new ones.
-            result, fresh = picture, 0
-            if stop >= reshaped:
-                result = final
-            elif operation == WARP or not owned:
-                result = _new_picture(int(size[0]), int(size[1]), picture.depth)
-                fresh = result.address
-            depth = picture.depth
-            if operation == CONVERT:
-                depth = item if gap else item * depth
-            if result.height != size[0] or result.width != size[1] or result.depth != depth:
-                raise ValueError("a program does not end at the size of its output")
-
-            if operation == WARP:
-                _resample(picture, result, chain, window, max(reduction, 1), colours == 0, fill)
+                plan = plan_resample(chain, window, reduction, form.colours == 0, lines)
+                out = _destination(final, stop >= reshaped, size, image.depth)
+                _resample(image, out, plan, lines, form.fill)
                 reduction = 0
-            elif operation == HOLE:
-                if result.address != picture.address:
-                    copy(picture, result, False, False)
-                planes = source.shape[3] if gap and result.address == final.address else 1
-                _paint_hole(result, program, k, planes, gap)
-            elif operation == CONVERT:
-                scales, offsets = _four(program, k), _four(program, k + 4)
-                if gap:
-                    rescale_to_planes(picture, result, scales, offsets, bfloat, gap)
-                elif item == 2:
-                    rescale_to_halves(picture, result, scales, offsets, bfloat)
-                else:
-                    rescale(picture, result, scales, offsets)
-            elif operation == MATRIX:
-                mix(
-                    picture,
-                    result,
-                    _four(program, k) + _four(program, k + 4) + _four(program, k + 8),
-                )
-            elif operation == JITTER and colours == 3:
-                mix(picture, result, _jitter(_four(program, k), mean_gray(picture, colours)))
             else:
-                _tone(picture, result, program, at, stop, curves, colours, pending)
-            if result.address != picture.address:
+                stop, out = _end_of_step(program, at, form.colours), image
+                # Memory that is ours is changed in place, unless the output can be written.
+                if stop >= reshaped or not owned:
+                    depth = _converted_depth(image, form) if operation == CONVERT else image.depth
+                    out = _destination(final, stop >= reshaped, size, depth)
+                record = program[at:stop]
+                if operation == HOLE:
+                    _erase(image, out, record, form, out.address == final.address)
+                elif operation == CONVERT:
+                    _convert(image, out, record, form)
+                elif operation == MATRIX or (operation == JITTER and form.colours == 3):
+                    mix(image, out, _colour_matrix(image, record))
+                else:
+                    _tone(image, out, record, curves, form.colours)
+            if out.address != image.address:
                 release(owned)
-                owned = fresh
-            picture, at = result, stop
+                owned = 0 if out.address == final.address else out.address
+            image, at = out, stop
 
-        if picture.address != final.address:
-            if picture[2:] != final[2:]:
-                raise ValueError("a program does not end at the size of its output")
-            copy(picture, final, False, False)
+        if image.address != final.address:
+            if image[2:] != final[2:]:
+                raise ValueError(_WRONG_SIZE)
+            copy(image, final, False, False)
         release(owned)
         at += LENGTH
 
 
 @compilable
-def _picture(batch: Any, row: int) -> ImageBuffer:
-    address = np.int64(batch.ctypes.data) + row * batch.strides[0]
-    _, height, width, depth = batch.shape
+def _row_of(batch: Array, row: int) -> ImageBuffer:
+    count, height, width, depth = batch.shape
+    if not 0 <= row < count:
+        raise IndexError("a program names a row that the batch lacks")
     # NumPy leaves the stride of a single row at any value, even a negative one.
-    return ImageBuffer(
-        address, batch.strides[1] if height > 1 else width * depth, height, width, depth
-    )
+    stride = batch.strides[1] if height > 1 else width * depth
+    address = np.int64(batch.ctypes.data) + row * batch.strides[0]
+    return ImageBuffer(address, stride, height, width, depth)
 
 
 @compilable
-def _new_picture(height: int, width: int, depth: int) -> ImageBuffer:
+def _new_image(height: int, width: int, depth: int) -> ImageBuffer:
     address = reserve(height * width * depth)
     if not address:
-        raise MemoryError("there is no memory left for a picture")
+        raise MemoryError("there is no memory left for an image")
     return ImageBuffer(address, width * depth, height, width, depth)
 
 
 @compilable
-def _four(program: Array, at: int) -> tuple[float, float, float, float]:
-    return program[at], program[at + 1], program[at + 2], program[at + 3]
+def _destination(
+    final: ImageBuffer, fits_final: bool, size: tuple[float, float], depth: int
+) -> ImageBuffer:
+    """Where a step writes: to the output once the image has its shape, or else to new memory."""
+    if not fits_final:
+        return _new_image(int(size[0]), int(size[1]), depth)
+    if final.height != size[0] or final.width != size[1] or final.depth != depth:
+        raise ValueError(_WRONG_SIZE)
+    return final
+
+
+@compilable
+def _four(record: Array, at: int) -> tuple[float, float, float, float]:
+    return record[at], record[at + 1], record[at + 2], record[at + 3]
 
 
 @compilable
 def _after_last_reshaping(program: Array, at: int) -> int:
-    """Where the picture first has the size and the dtype of the output."""
+    """The record from which on the image has the size and the dtype of the output."""
     found = 0
     while program[at] != END:
         if program[at] == WARP or program[at] == CONVERT:
             found = at + LENGTH
         at += LENGTH
     return found
+
+
+@compilable
+def _end_of_step(program: Array, at: int, colours: int) -> int:
+    """A tone curve runs together with those after it that need not measure the image."""
+    operation, stop = int(program[at]), at + LENGTH
+    if operation in _TONES or (operation == JITTER and colours == 1):
+        while program[stop] == GAIN or program[stop] == TABLE:
+            stop += LENGTH
+    return stop
 
 
 @compilable
@@ -211,91 +183,90 @@ def _only_crops(chain: WarpChain) -> bool:
 
 @compilable
 def _resample(
-    source: ImageBuffer,
-    out: ImageBuffer,
-    chain: WarpChain,
-    window: Any,
-    reduction: int,
-    ids: bool,
-    fill: int,
+    source: ImageBuffer, out: ImageBuffer, plan: ResamplePlan, lines: Array, fill: int
 ) -> None:
-    back, lines, words = inverse(chain.matrix), _new_lines(), (fill, 0, 0, 0)
-    (x0, y0, x1, y1), border, count = visible(chain, back, lines)
+    """Carry out `plan`. Only this function calls `warp`, which is compiled for each caller."""
+    (x0, y0, x1, y1), back, words = plan.shown, plan.back, (fill, 0, 0, 0)
     height, width = out.height, out.width
     margins = (0, 0, width, y0), (0, y1, width, height), (0, y0, x0, y1), (x1, y0, width, y1)
     for margin in margins:
         paint(part(out, *margin), words)
-    if x0 == x1:
+    if plan.kernel == sampling.NOTHING:
         return
-    inner, size = part(out, x0, y0, x1, y1), (float(y1 - y0), float(x1 - x0))
-    back = product(
-        scaling(1 / reduction, 1 / reduction), product(back, translation(float(x0), float(y0)))
-    )
-    across, down = (1.0, 1.0) if ids else shrinkage(chain, back, size)
-    if max(across, down) > 2 - EPSILON and not repeats(border):
-        window = needed(window, back, size, max(across, down))
-    source, owned = part(source, *window), 0
-    back = product(translation(-float(window[0]), -float(window[1])), back)
+    inner, whole = part(out, x0, y0, x1, y1), part(source, *plan.window)
 
-    whole, whole_back = source, back
-    while True:
-        width, x = halved(source.width, across, border)
-        height, y = halved(source.height, down, border)
-        if x == 1 and y == 1:
-            break
-        half = _new_picture(height, width, source.depth)
+    source, owned, (across, down) = whole, 0, plan.halvings
+    for turn in range(max(across, down)):
+        width, x = halved(source.width, turn < across, plan.border)
+        height, y = halved(source.height, turn < down, plan.border)
+        half = _new_image(height, width, source.depth)
         warp(source, half, scaling(1 / x, 1 / y), False, REPLICATE, fill)
         release(owned)
         source, owned = half, half.address
-        back, across, down = product(scaling(x, y), back), across * x, down * y
-    if owned and border == MIRROR:
-        # A mirror turns at pixel centres, which halving moves. So it gets the first size back.
-        smooth = _new_picture(whole.height, whole.width, source.depth)
+    if plan.restores:
+        smooth = _new_image(whole.height, whole.width, source.depth)
         stretch = scaling(source.width / whole.width, source.height / whole.height)
         warp(source, smooth, stretch, False, REPLICATE, fill)
         release(owned)
-        source, owned, back = smooth, smooth.address, whole_back
+        source, owned = smooth, smooth.address
 
-    left, top = _corner(back, inner)
-    if (
-        is_lossless(back)
-        and back[1] == 0
-        and 0 <= left <= source.width - inner.width
-        and 0 <= top <= source.height - inner.height
-    ):
-        shown = part(source, int(left), int(top), int(left) + inner.width, int(top) + inner.height)
-        copy(shown, inner, back[0] < 0, back[4] < 0)
+    read = bounds(back, frame((float(inner.height), float(inner.width))))
+    inside = fits(read, (float(source.height), float(source.width)))
+    if plan.kernel == sampling.COPY and back[1] == 0 and inside:
+        copy(part(source, *pixels_of(read)), inner, back[0] < 0, back[4] < 0)
     else:
-        warp(source, inner, back, ids or chain.interpolation <= NEAREST, border, fill)
+        warp(source, inner, back, plan.interpolation == NEAREST, plan.border, fill)
     release(owned)
-    paint_behind(out, lines, count, words)
+    paint_behind(out, lines, plan.lines, words)
 
 
 @compilable
-def _corner(back: Matrix, out: ImageBuffer) -> tuple[float, float]:
-    """The top left of what `out` shows, if `back` only shifts and mirrors."""
-    return min(back[2], back[2] + back[0] * out.width), min(back[5], back[5] + back[4] * out.height)
+def _erase(
+    source: ImageBuffer, out: ImageBuffer, record: Array, form: PixelFormat, is_final: bool
+) -> None:
+    if out.address != source.address:
+        copy(source, out, False, False)
+    top, left, bottom, right = _four(record, records.HOLE_BOUNDS)
+    x, y = held(left, 0, out.width), held(top, 0, out.height)
+    address, stride, height, width, depth = part(
+        out, x, y, held(right, x, out.width), held(bottom, y, out.height)
+    )
+    _, second, third, fourth = words = pixels_of(_four(record, records.HOLE_WORDS))
+    for plane in range(form.planes if is_final else 1):
+        hole = ImageBuffer(address + plane * form.gap, stride, height, width, depth)
+        paint(hole, (words[plane], second, third, fourth))
 
 
 @compilable
-def _paint_hole(picture: ImageBuffer, program: Array, at: int, planes: int, gap: int) -> None:
-    top, left, bottom, right = _four(program, at)
-    x, y = held(left, 0, picture.width), held(top, 0, picture.height)
-    hole = part(picture, x, y, held(right, x, picture.width), held(bottom, y, picture.height))
-    _, second, third, fourth = words = pixels_of(_four(program, at + 4))
-    for plane in range(planes):
-        own = ImageBuffer(
-            hole.address + plane * gap, hole.stride, hole.height, hole.width, hole.depth
-        )
-        paint(own, (words[plane], second, third, fourth))
+def _converted_depth(image: ImageBuffer, form: PixelFormat) -> int:
+    return form.itemsize if form.gap else form.itemsize * image.depth
 
 
 @compilable
-def _jitter(numbers: tuple[float, float, float, float], mean: float) -> tuple[float, ...]:
-    brightness, contrast, saturation, hue = numbers
-    factor = brightness * contrast
-    bias = (brightness - factor) * mean
-    (a, b, c), (d, e, f), (g, h, i) = saturation_and_hue(saturation, hue)
+def _convert(source: ImageBuffer, out: ImageBuffer, record: Array, form: PixelFormat) -> None:
+    if out.depth != _converted_depth(source, form):
+        raise ValueError(_WRONG_SIZE)
+    scales, offsets = _four(record, records.CONVERT_SCALES), _four(record, records.CONVERT_OFFSETS)
+    if form.gap:
+        rescale_to_planes(source, out, scales, offsets, form.bfloat != 0, form.gap)
+    elif form.itemsize == 2:
+        rescale_to_halves(source, out, scales, offsets, form.bfloat != 0)
+    else:
+        rescale(source, out, scales, offsets)
+
+
+@compilable
+def _colour_matrix(image: ImageBuffer, record: Array) -> tuple[float, ...]:
+    """The 3x4 matrix of a `MATRIX` or a `JITTER` record."""
+    if record[records.OPERATION] == MATRIX:
+        red, green = _four(record, records.MATRIX_RED), _four(record, records.MATRIX_GREEN)
+        return red + green + _four(record, records.MATRIX_BLUE)
+    brightness = record[records.JITTER_BRIGHTNESS]
+    factor = brightness * record[records.JITTER_CONTRAST]
+    bias = (brightness - factor) * tables.mean_gray(image, np.int64(3))
+    (a, b, c), (d, e, f), (g, h, i) = colour.saturation_and_hue(
+        record[records.JITTER_SATURATION], record[records.JITTER_HUE]
+    )
     return (
         a * factor, b * factor, c * factor, bias,
         d * factor, e * factor, f * factor, bias,
@@ -304,37 +275,38 @@ def _jitter(numbers: tuple[float, float, float, float], mean: float) -> tuple[fl
 
 
 @compilable
-def _tone(
-    source: ImageBuffer,
-    out: ImageBuffer,
-    program: Array,
-    start: int,
-    stop: int,
-    curves: Array,
-    colours: int,
-    pending: Array,
-) -> None:
-    """Run the curves from `start` to `stop` as one table. Only the first may measure."""
-    start_tables(pending)
-    alike = source.depth == colours
-    for at in range(start, stop, LENGTH):
-        operation, first, second = int(program[at]), program[at + FIRST], program[at + FIRST + 1]
+def _gain(image: ImageBuffer, record: Array, colours: int) -> tuple[float, float]:
+    """The factor and the bias of a `GAIN`, a `CONTRAST`, or a `JITTER` of one channel."""
+    if record[records.OPERATION] == GAIN:
+        return record[records.GAIN_FACTOR], record[records.GAIN_BIAS] * 255
+    brightness, factor = 1.0, record[records.CONTRAST_FACTOR]
+    if record[records.OPERATION] == JITTER:
+        brightness = record[records.JITTER_BRIGHTNESS]
+        factor = brightness * record[records.JITTER_CONTRAST]
+    return factor, (brightness - factor) * tables.mean_gray(image, colours)
+
+
+@compilable
+def _tone(source: ImageBuffer, out: ImageBuffer, tones: Array, curves: Array, colours: int) -> None:
+    """Run the records `tones` as one table. Only the first may measure the image."""
+    pending, alike = _new_tables(), source.depth == colours
+    tables.start_tables(pending)
+    for at in range(0, len(tones), LENGTH):
+        record = tones[at:]
+        operation = int(record[records.OPERATION])
         if operation == TABLE:
-            follow_by(pending, colours, curves, int(first), int(second))
-            alike &= second == 0
+            start, stride = int(record[records.TABLE_START]), int(record[records.TABLE_STRIDE])
+            tables.follow_by(pending, colours, curves, start, stride)
+            alike &= stride == 0
         elif operation in (GAIN, CONTRAST, JITTER):
-            factor, bias = first * second if operation == JITTER else first, second * 255
-            if operation != GAIN:
-                bias = ((first if operation == JITTER else 1.0) - factor) * mean_gray(
-                    source, colours
-                )
-            if not PERMUTES and alike and stop == start + LENGTH:
+            factor, bias = _gain(source, record, colours)
+            if not PERMUTES and alike and len(tones) == LENGTH:
                 bias = np.rint(bias) if factor == 1 else bias
                 rescale(source, out, (factor, factor, factor, factor), (bias, bias, bias, bias))
                 return
-            follow_by_gain(pending, colours, factor, bias)
+            tables.follow_by_gain(pending, colours, factor, bias)
         else:
-            measured_tables(pending, colours, source, operation)
+            tables.measured_tables(pending, colours, source, operation)
             alike &= colours == 1
     lookup(source, out, pending, alike)
 
@@ -342,7 +314,7 @@ def _tone(
 run = compiled(
     _run,
     "void(frozen(uint8[:, :, :, :]), uint8[:, :, :, :], "
-    "frozen(float64[::1]), frozen(uint8[::1]), int64, int64, int64, boolean, int64)",
+    "frozen(float64[::1]), frozen(uint8[::1]), UniTuple(int64, 6))",
     uses=(
         colour, compiled_colour, compiled_warp, layouts, fusion, matrix, images, pointwise,
         records, resample, sampling, simd, tables,

@@ -1,20 +1,24 @@
-"""Pictures as compiled code sees them, their memory, and copying and painting them."""
+"""Image buffers in compiled code: allocating, copying and painting them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable
 from augpipe.render.compiled.simd import (
     F64,
     I8,
     I32,
     I64,
+    Emitter,
     Memory,
     Value,
     either,
@@ -33,7 +37,10 @@ BLOCK = 48
 
 
 class ImageBuffer(NamedTuple):
-    """Rows of pixels of `depth` bytes each, that start `stride` bytes apart."""
+    """Rows of pixels of `depth` bytes each, that start `stride` bytes apart.
+
+    The fields are integers in Numba's code, and `Value`s inside a `kernel`.
+    """
 
     address: Any
     stride: Any
@@ -43,28 +50,33 @@ class ImageBuffer(NamedTuple):
 
 
 @compilable
-def part(picture: ImageBuffer, left: int, top: int, right: int, bottom: int) -> ImageBuffer:
-    address, stride, height, width, depth = picture
+def part(image: ImageBuffer, left: int, top: int, right: int, bottom: int) -> ImageBuffer:
+    address, stride, height, width, depth = image
     if not (0 <= left <= right <= width and 0 <= top <= bottom <= height):
-        raise IndexError("a window lies outside its picture")
+        raise IndexError("a window lies outside its image")
     return ImageBuffer(
         address + top * stride + left * depth, stride, bottom - top, right - left, depth
     )
 
 
 @intrinsic
-def reserve(context: Any, size: Any) -> Any:
+def reserve(context: Context, size: types.Type) -> tuple[Signature, Emitter]:
     """The address of `size` fresh bytes, or 0."""
     return types.int64(types.int64), _from_libc("malloc", I8.as_pointer(), I64)
 
 
 @intrinsic
-def release(context: Any, address: Any) -> Any:
+def release(context: Context, address: types.Type) -> tuple[Signature, Emitter]:
     return types.int64(types.int64), _from_libc("free", ir.VoidType(), I8.as_pointer())
 
 
-def _from_libc(name: str, result: Any, takes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _from_libc(name: str, result: ir.Type, takes: ir.Type) -> Emitter:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         shape = ir.FunctionType(result, [takes])
         function = cgutils.get_or_insert_function(builder.module, shape, name)
         if takes == I64:
@@ -75,11 +87,16 @@ def _from_libc(name: str, result: Any, takes: Any) -> Any:
     return generate
 
 
-def on_stack(dtype: Any, *shape: int) -> Any:
+def on_stack(dtype: types.Type, *shape: int) -> Callable[[], Array]:
     """A function that gives compiled code an uninitialised array, without the heap."""
     kind = types.Array(dtype, len(shape), "C")
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         item, strides = context.get_data_type(dtype), [dtype.bitwidth // 8]
         for side in reversed(shape):
             strides.insert(0, strides[0] * side)
@@ -92,24 +109,24 @@ def on_stack(dtype: Any, *shape: int) -> Any:
     return intrinsic(lambda context: (kind(), generate))
 
 
-def memory(picture: ImageBuffer) -> Memory:
-    size = (picture.height - 1) * picture.stride + picture.width * picture.depth
-    return Memory(picture.address, size)
+def memory(image: ImageBuffer) -> Memory:
+    size = (image.height - 1) * image.stride + image.width * image.depth
+    return Memory(image.address, size)
 
 
 def runs(source: ImageBuffer, out: ImageBuffer) -> Iterator[tuple[Value, Value, Value]]:
-    """For each row, where it starts in both and its pixels. Rows without gaps count as one."""
+    """Each row's offset in `source` and in `out`, and its width. Contiguous rows count as one."""
     joined = (source.stride == source.width * source.depth) & (out.stride == out.width * out.depth)
     length = where(joined, out.width * out.height, out.width)
     for row in loop(where(joined, 1, out.height)):
         yield row * source.stride, row * out.stride, length
 
 
-def load_pixels(picture: ImageBuffer, offset: Value, count: Value, depth: int = 1) -> Value:
+def load_pixels(image: ImageBuffer, offset: Value, count: Value, depth: int = 1) -> Value:
     """Up to `LANES` pixels of at most four bytes, each as one int32. `depth` is the least."""
 
     def widened() -> Value:
-        packed = memory(picture).load_part(offset, LANES * depth, count * depth)
+        packed = memory(image).load_part(offset, LANES * depth, count * depth)
         zero = packed.lanes
         order = [
             at * depth + byte if byte < depth else zero for at in range(LANES) for byte in range(4)
@@ -119,18 +136,18 @@ def load_pixels(picture: ImageBuffer, offset: Value, count: Value, depth: int = 
     if depth == 4:
         return widened()
     return either(
-        picture.depth == depth, widened, lambda: load_pixels(picture, offset, count, depth + 1)
+        image.depth == depth, widened, lambda: load_pixels(image, offset, count, depth + 1)
     )
 
 
 def store_pixels(
-    picture: ImageBuffer, offset: Value, pixels: Value, count: Value, least: int = 1
+    image: ImageBuffer, offset: Value, pixels: Value, count: Value, least: int = 1
 ) -> None:
     for depth in range(least, 5):
-        with when(picture.depth == depth):
+        with when(image.depth == depth):
             order = [4 * at + byte for at in range(LANES) for byte in range(depth)]
             packed = pixels.view(I8).pick((order + [0] * 64)[:64])
-            memory(picture).store_part(offset, packed, len(order), count * depth)
+            memory(image).store_part(offset, packed, len(order), count * depth)
 
 
 @kernel

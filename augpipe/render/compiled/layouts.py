@@ -1,4 +1,4 @@
-"""Writing a picture of bytes out as 16-bit floats, or as one plane for each channel."""
+"""Writing an image of bytes out as 16-bit floats, or as one plane for each channel."""
 
 from augpipe.render.compiled.colour import nearest_byte, repeated
 from augpipe.render.compiled.images import BLOCK, LANES, ImageBuffer, load_pixels, memory, runs

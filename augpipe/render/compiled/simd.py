@@ -9,12 +9,14 @@ onto whatever the processor has.
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
+from numba.core.base import BaseContext
 from numba.core.registry import cpu_target
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 BIT, I8, I16, I32, I64 = map(ir.IntType, (1, 8, 16, 32, 64))
@@ -25,16 +27,22 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 PERMUTES = "+avx512vbmi" in _FEATURES
 """Whether the processor has `permute`, which makes tables and resizes several times faster."""
 
-_builders: list[Any] = []
+Operand: TypeAlias = "Value | float"
+"""A number that is known at run time, or already while compiling."""
+Argument: TypeAlias = "Value | Memory | tuple[Argument, ...]"
+Emitter: TypeAlias = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value]
+"""What emits the code of one of Numba's intrinsics."""
+
+_builders: list[ir.IRBuilder] = []
 """The functions being written, innermost last. Numba compiles under a global lock."""
 
 
-def emit() -> Any:
+def emit() -> ir.IRBuilder:
     return _builders[-1]
 
 
 def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[..., "Value"]:
-    def apply(self: "Value", other: Any) -> "Value":
+    def apply(self: "Value", other: Operand) -> "Value":
         first, second = _alike(self, other)[:: -1 if swap else 1]
         return Value(getattr(emit(), real if first.is_real else whole)(first.raw, second.raw))
 
@@ -42,7 +50,7 @@ def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[..., "
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
-    def apply(self: "Value", other: Any) -> "Value":
+    def apply(self: "Value", other: Operand) -> "Value":
         first, second = _alike(self, other)
         compare = emit().fcmp_ordered if first.is_real else emit().icmp_signed
         return Value(compare(sign, first.raw, second.raw))
@@ -53,7 +61,7 @@ def _comparison(sign: str) -> Callable[..., Any]:
 class Value:
     """Whole numbers are signed, except that `>>` and widening from 8 or 16 bits bring in zeros."""
 
-    def __init__(self, raw: Any) -> None:
+    def __init__(self, raw: ir.Value) -> None:
         self.raw = raw
         self.lanes = getattr(raw.type, "count", 0)
         self.kind = raw.type.element if self.lanes else raw.type
@@ -76,7 +84,7 @@ class Value:
     def __bool__(self) -> bool:
         raise TypeError("a Value is known only at run time. Use when() or where().")
 
-    def to(self, kind: Any) -> "Value":
+    def to(self, kind: ir.Type) -> "Value":
         """The same numbers as another kind. A float is cut towards zero, and must fit."""
         if kind == self.kind:
             return self
@@ -90,7 +98,7 @@ class Value:
             name = "trunc" if kind.width < self.bits else "zext" if self.bits < 32 else "sext"
         return Value(getattr(emit(), name)(self.raw, self._as(kind)))
 
-    def view(self, kind: Any) -> "Value":
+    def view(self, kind: ir.Type) -> "Value":
         """The same bits as a vector of another kind."""
         lanes = max(self.lanes, 1) * self.bits // (_BITS.get(kind) or kind.width)
         return Value(emit().bitcast(self.raw, ir.VectorType(kind, lanes)))
@@ -112,16 +120,16 @@ class Value:
     def floor(self) -> "Value":
         return call(f"llvm.floor.{self._suffix}", self)
 
-    def clip(self, low: Any, high: Any) -> "Value":
+    def clip(self, low: Operand, high: Operand) -> "Value":
         """NaN becomes `low`."""
         return minimum(maximum(self, low), high)
 
-    def times_plus(self, factor: Any, term: Any) -> "Value":
+    def times_plus(self, factor: Operand, term: Operand) -> "Value":
         """Rounded only once, where the processor can do so."""
         factor, term = _alike(self, factor)[1], _alike(self, term)[1]
         return call(f"llvm.fmuladd.{self._suffix}", self, factor, term)
 
-    def _as(self, kind: Any) -> Any:
+    def _as(self, kind: ir.Type) -> ir.Type:
         return ir.VectorType(kind, self.lanes) if self.lanes else kind
 
     @property
@@ -129,26 +137,32 @@ class Value:
         return f"v{self.lanes}" * bool(self.lanes) + f"f{self.bits}"
 
 
-def _alike(first: Any, second: Any) -> tuple[Value, Value]:
+def _as_value(kind: ir.Type, number: Operand) -> Value:
+    """A Python number as a constant of `kind`. A `Value` stays as it is."""
+    if isinstance(number, Value):
+        return number
+    return Value(kind(float(number) if kind in _BITS else number))
+
+
+def _alike(first: Operand, second: Operand) -> tuple[Value, Value]:
     """Both of one kind and length. A single number takes the kind of a vector or a float."""
     if not isinstance(first, Value):
         return _alike(second, first)[::-1]
-    if not isinstance(second, Value):
-        second = Value(first.kind(float(second) if first.is_real else second))
+    second = _as_value(first.kind, second)
     if (second.lanes, second.is_real) > (first.lanes, first.is_real):
         return _alike(second, first)[::-1]
     second = second.to(first.kind)
     return first, second.spread(first.lanes) if first.lanes else second
 
 
-def vector(kind: Any, numbers: Sequence[Any]) -> Value:
+def vector(kind: ir.Type, numbers: Sequence[Operand]) -> Value:
     """A vector of Python's numbers or of single `Value`s."""
     shape = ir.VectorType(kind, len(numbers))
     if not isinstance(numbers[0], Value):
-        return Value(ir.Constant(shape, [kind(float(n) if kind in _BITS else n) for n in numbers]))
+        return Value(ir.Constant(shape, [_as_value(kind, number).raw for number in numbers]))
     result = ir.Constant(shape, ir.Undefined)
     for lane, number in enumerate(numbers):
-        result = emit().insert_element(result, number.to(kind).raw, I32(lane))
+        result = emit().insert_element(result, _as_value(kind, number).to(kind).raw, I32(lane))
     return Value(result)
 
 
@@ -178,7 +192,7 @@ def share_of(amount: Value, share: Value) -> Value:
     return ((amount.to(I32) * share.to(I32)) >> 16).to(I16)
 
 
-def where(condition: Value, first: Any, second: Any) -> Value:
+def where(condition: Value, first: Operand, second: Operand) -> Value:
     if not isinstance(first, Value) and not isinstance(second, Value):
         first = Value(I64(first))
     first, second = _alike(first, second)
@@ -187,11 +201,11 @@ def where(condition: Value, first: Any, second: Any) -> Value:
     return Value(emit().select(condition.raw, first.raw, second.raw))
 
 
-def minimum(first: Value, second: Any) -> Value:
+def minimum(first: Value, second: Operand) -> Value:
     return where(first < second, first, second)
 
 
-def maximum(first: Value, second: Any) -> Value:
+def maximum(first: Value, second: Operand) -> Value:
     return where(first > second, first, second)
 
 
@@ -232,18 +246,18 @@ def either(
     return Value(result)
 
 
-def loop(stop: Any, step: int = 1, start: Any = 0) -> Iterator[Value]:
+def loop(stop: Operand, step: int = 1, start: Operand = 0) -> Iterator[Value]:
     """`range(start, stop, step)` at run time. The body of the `for` is emitted once."""
-    start, stop = (end.raw if isinstance(end, Value) else I64(end) for end in (start, stop))
-    with cgutils.for_range_slice(emit(), start, stop, I64(step)) as (index, _):
+    first, last = (_as_value(I64, end).raw for end in (start, stop))
+    with cgutils.for_range_slice(emit(), first, last, I64(step)) as (index, _):
         yield Value(index)
 
 
 class Memory:
     """`size` bytes at an `address`. With Numba's bounds checking on, every access is checked."""
 
-    def __init__(self, address: Value, size: Any) -> None:
-        self.address, self.size = address, size
+    def __init__(self, address: Value, size: Operand) -> None:
+        self.address, self.size = address, _as_value(I64, size)
 
     @classmethod
     def on_stack(cls, size: int) -> "Memory":
@@ -251,13 +265,13 @@ class Memory:
         slot.align = 64
         return cls(Value(emit().ptrtoint(slot, I64)), size)
 
-    def load(self, offset: Any, kind: Any, lanes: int = 0) -> Value:
+    def load(self, offset: Operand, kind: ir.Type, lanes: int = 0) -> Value:
         return Value(emit().load(self._pointer(offset, kind, lanes), align=1))
 
-    def store(self, offset: Any, value: Value) -> None:
+    def store(self, offset: Operand, value: Value) -> None:
         emit().store(value.raw, self._pointer(offset, value.kind, value.lanes), align=1)
 
-    def load_part(self, offset: Any, size: int, used: Value) -> Value:
+    def load_part(self, offset: Operand, size: int, used: Value) -> Value:
         """`size` bytes, of which only the first `used` are read from here. The rest are zero.
 
         The vector is padded to a power of two. LLVM takes any other apart wherever code branches.
@@ -272,7 +286,7 @@ class Memory:
 
         return either(used >= size, lambda: self.load(offset, I8, size).pick(lanes), staged, True)
 
-    def store_part(self, offset: Any, value: Value, size: int, used: Value) -> None:
+    def store_part(self, offset: Operand, value: Value, size: int, used: Value) -> None:
         """Store the first `size` bytes of `value`, or `used` if that is less."""
         with emit().if_else((used >= size).raw, likely=True) as (whole, part):
             with whole:
@@ -282,11 +296,11 @@ class Memory:
                 spare.store(0, value)
                 self.copy(offset, spare, 0, used)
 
-    def gather(self, offsets: Sequence[Value], kind: Any) -> Value:
+    def gather(self, offsets: Sequence[Value], kind: ir.Type) -> Value:
         """One number from each offset. The processors' own gather instructions are slower."""
         return vector(kind, [self.load(offset, kind) for offset in offsets])
 
-    def copy(self, offset: Any, source: "Memory", start: Any, size: Value) -> None:
+    def copy(self, offset: Operand, source: "Memory", start: Operand, size: Value) -> None:
         into, origin = self._start(offset, size), source._start(start, size)
         cgutils.raw_memcpy(emit(), into, origin, size.raw, 1)
 
@@ -297,13 +311,13 @@ class Memory:
         function = cgutils.get_or_insert_function(emit().module, shape, "llvm.prefetch.p0")
         emit().call(function, [pointer, I32(0), I32(2), I32(1)])
 
-    def _pointer(self, offset: Any, kind: Any, lanes: int) -> Any:
+    def _pointer(self, offset: Operand, kind: ir.Type, lanes: int) -> ir.Value:
         size = max(lanes, 1) * (_BITS.get(kind) or kind.width) // 8
         shape = ir.VectorType(kind, lanes) if lanes else kind
         return emit().bitcast(self._start(offset, size), shape.as_pointer())
 
-    def _start(self, offset: Any, size: Any) -> Any:
-        offset = offset if isinstance(offset, Value) else Value(I64(offset))
+    def _start(self, offset: Operand, size: Operand) -> ir.Value:
+        offset = _as_value(I64, offset)
         if config.BOUNDSCHECK:
             with when((offset < 0) | (offset + size > self.size) | (offset + size < offset)):
                 emit().ret(BIT(0))
@@ -319,16 +333,21 @@ def apart(offsets: Value) -> list[Value]:
     return [spare.load(4 * lane, I32).to(I64) for lane in range(offsets.lanes)]
 
 
-def kernel(function: Callable[..., None]) -> Any:
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
     """Makes `function` one that Numba's code can call.
 
     Numbers arrive as `Value`s, tuples as tuples of them, and contiguous arrays as `Memory`.
     """
 
-    def typed(context: Any, *kinds: Any) -> Any:
+    def typed(context: Context, *kinds: types.Type) -> tuple[Signature, Emitter]:
         kinds = tuple(map(types.unliteral, kinds))
 
-        def generate(context: Any, builder: Any, signature: Any, raws: Any) -> Any:
+        def generate(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            raws: Sequence[ir.Value],
+        ) -> ir.Value:
             shape = ir.FunctionType(BIT, [raw.type for raw in raws])
             name = f"augpipe.{function.__name__}.{shape}"
             if (body := builder.module.globals.get(name)) is None:
@@ -355,7 +374,7 @@ def kernel(function: Callable[..., None]) -> Any:
     return intrinsic(typed)
 
 
-def _argument(context: Any, kind: Any, raw: Any) -> Any:
+def _argument(context: BaseContext, kind: types.Type, raw: ir.Value) -> Argument:
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, emit(), raw)
         size = emit().mul(array.nitems, array.itemsize)

@@ -40,21 +40,21 @@ def follow_by_gain(tables: Array, colours: int, factor: float, bias: float) -> N
 
 
 @compilable
-def mean_gray(picture: ImageBuffer, colours: int) -> float:
+def mean_gray(image: ImageBuffer, colours: int) -> float:
     sums, total = _new_numbers(), 0.0
-    sum_channels(picture, sums)
+    sum_channels(image, sums)
     for channel in range(colours):
         total += sums[channel] * (LUMA[channel] if colours == 3 else 1 / colours)
-    return total / (picture.height * picture.width)
+    return total / (image.height * image.width)
 
 
 @compilable
-def measured_tables(tables: Array, colours: int, picture: ImageBuffer, operation: int) -> None:
+def measured_tables(tables: Array, colours: int, image: ImageBuffer, operation: int) -> None:
     """Write the tables that stretch each channel to the whole range, or that equalize it."""
     ends, counts, white = _new_numbers(), _new_counts(), np.float32(255)
-    find_extremes(picture, ends)
+    find_extremes(image, ends)
     if operation != STRETCH:
-        count_levels(picture, counts)
+        count_levels(image, counts)
     for channel in range(colours):
         first, low, high = 256 * channel, ends[channel], ends[4 + channel]
         if operation == STRETCH:
@@ -64,7 +64,7 @@ def measured_tables(tables: Array, colours: int, picture: ImageBuffer, operation
                     np.rint((np.float32(level) / white - start) / span * white), white
                 )
             continue
-        step = (picture.height * picture.width - counts[first + high]) // 255
+        step = (image.height * image.width - counts[first + high]) // 255
         below = step // 2
         for level in range(256 if step else 0):
             tables[first + level] = min(below // step, 255)

@@ -1,16 +1,16 @@
-"""The machine code of `kernels.bricks`.
+"""The compiled kernels of `render/volume/resampler.py`.
 
-The output is made in small bricks, so that what is read stays in the cache however the source is
+The output is made in small tiles, so that what is read stays in the cache however the source is
 turned, and whichever way it lies in memory. Every index is clamped, and NaN counts as 0, so any
 matrix is safe.
 """
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from llvmlite import ir
 
+from augpipe.core.buffers import Array
 from augpipe.render.compiled.simd import (
     F32,
     F64,
@@ -18,6 +18,7 @@ from augpipe.render.compiled.simd import (
     I32,
     I64,
     Memory,
+    Operand,
     Value,
     Variable,
     call,
@@ -42,21 +43,21 @@ Reader = Callable[[Value], Value]
 
 
 def linear(
-    source: Any, layout: Any, table: Any, shifts: Any, fill: Any, tile: Any, out: Any
+    source: Array, layout: Array, table: Array, shifts: Array, fill: Array, tile: Array, out: Array
 ) -> None:
     _linear(source, layout, table, shifts, fill, tile, out, fill[0])
 
 
 def nearest(
-    source: Any, layout: Any, table: Any, shifts: Any, fill: Any, tile: Any, out: Any
+    source: Array, layout: Array, table: Array, shifts: Array, fill: Array, tile: Array, out: Array
 ) -> None:
     _nearest(source, layout, table, shifts, fill, tile, out, fill[0])
 
 
 class _Job:
-    """`kernels.bricks` says what the arrays hold. Strides and offsets are in bytes."""
+    """`render/volume/resampler.py` says what the arrays hold. Strides and offsets are in bytes."""
 
-    def __init__(self, arrays: Sequence[Memory], kind: Any, size: int) -> None:
+    def __init__(self, arrays: Sequence[Memory], kind: ir.Type, size: int) -> None:
         self.source, layout, self.table, self.shifts, self.fill, self.tile, self.out = arrays
         self.kind, self.size = kind, size
         numbers = [layout.load(8 * index, I64) for index in range(18)]
@@ -80,7 +81,7 @@ class _Job:
                             self._write(channel, corner + channel * self.size, rows, lanes)
 
     def offsets(self, indices: Sequence[Value]) -> list[Value]:
-        """Where each lane's voxel is in the source. Those of the next brick are asked for."""
+        """Where each lane's voxel is in the source. The next tile's voxels are prefetched."""
         total = self.start.to(F64) + 2.0**52
         for index, stride in zip(indices, self.strides, strict=False):
             total = index.times_plus(stride.to(F64), total)
@@ -95,8 +96,10 @@ class _Job:
             self.source.prefetch(offset + self.ahead)
         return offsets
 
-    def _trace_back(self, z: Value, y: Value, left: Value, blends: bool) -> tuple[Any, Value]:
-        """A row's places in the source, and how far each is not fill."""
+    def _trace_back(
+        self, z: Value, y: Value, left: Value, blends: bool
+    ) -> tuple[list[Value], Value]:
+        """A row's coordinates in the source, and the fraction of each voxel that is not fill."""
         across = vector(F64, range(_LANES)) + left.to(F64)
         places = [Variable(each.to(F64).spread(_LANES)) for each in (z, y, across)]
         cover = Variable(vector(F64, [1] * _LANES))
@@ -112,7 +115,7 @@ class _Job:
                     moved = each.times_plus(number(4 * axis + column), moved)
                 place.value = moved
             with when(number(Column.GRID) > 0):
-                self._bend(places, number)
+                self._displace(places, number)
             for axis, place in enumerate(places):
                 side, at = number(Column.SIDES + axis), place.value
                 with when(~((at >= 0) & (at <= side - 1)).all(), likely=False):
@@ -122,7 +125,7 @@ class _Job:
                     place.value = _folded(at, side, border)
         return [place.value for place in places], cover.value
 
-    def _bend(self, places: list[Variable], number: Callable[[int], Value]) -> None:
+    def _displace(self, places: list[Variable], number: Callable[[int], Value]) -> None:
         """Add the lattice's shifts. A sample is four numbers, and a side two samples or more."""
         spare, cell = Memory.on_stack(36 * _LANES), Value(F64(0))
         for axis, place in enumerate(places):
@@ -144,7 +147,7 @@ class _Job:
         for axis, place in enumerate(places):
             place.value = place.value + shifts.pick(range(axis, 4 * _LANES, 4)).to(F64)
 
-    def _in_tile(self, channel: Value, row: Any, lane: Any = 0) -> Value:
+    def _in_tile(self, channel: Value, row: Operand, lane: Operand = 0) -> Value:
         return ((channel * TILE + row) * _LANES + lane) * self.size
 
     def _write(self, channel: Value, start: Value, rows: Value, lanes: Value) -> None:

@@ -1,6 +1,4 @@
-"""Linear and nearest resampling of pictures with up to four bytes a pixel."""
-
-from typing import Any
+"""Linear and nearest resampling of images with up to four bytes a pixel."""
 
 from augpipe.render.compiled.images import LANES, ImageBuffer, memory, store_pixels
 from augpipe.render.compiled.simd import (
@@ -13,6 +11,7 @@ from augpipe.render.compiled.simd import (
     I64,
     PERMUTES,
     Memory,
+    Operand,
     Value,
     Variable,
     apart,
@@ -30,7 +29,7 @@ from augpipe.render.compiled.simd import (
 from augpipe.render.opencv.resample import CONSTANT, MIRROR, REFLECT, REPLICATE, TIE_NUDGE, WRAP
 
 _ONE = 2**16
-"""Places inside the picture are held in 16.16 fixed point."""
+"""Places inside the image are held in 16.16 fixed point."""
 _AHEAD = 6
 """How many rows before their use pixels are fetched into the cache."""
 _CHUNK = 256
@@ -89,7 +88,7 @@ def warp(
 
 
 class _Places:
-    """Where a chunk's pixels read. A loop of its own for this keeps the processor busiest."""
+    """The source coordinates of a chunk's pixels. Computing them in a separate loop is faster."""
 
     def __init__(
         self,
@@ -200,7 +199,7 @@ def _inside(
         within = (places.offsets.load(4 * at, I32, LANES) - start).view(I8)
         within = within.pick([n & -4 for n in range(64)]) + vector(I8, [n & 3 for n in range(64)])
 
-        def tap(row: Memory, step: Any) -> Value:
+        def tap(row: Memory, step: Operand) -> Value:
             return permute(
                 row.load(start, I8, 64), row.load(start + 64, I8, 64), within + step
             ).view(I32)
@@ -215,7 +214,7 @@ def _inside(
 
 
 def _padded(source: ImageBuffer) -> Memory:
-    """The picture's memory, or a copy if that is shorter than the four bytes that a read takes."""
+    """The image's memory, or a copy if that is shorter than the four bytes that a read takes."""
     pixels, spare = memory(source), Memory.on_stack(4)
     tiny = pixels.size < 4
     with when(tiny):
@@ -242,7 +241,7 @@ def _near_an_edge(
         def read(row: Value, column: Value) -> Value:
             y, x = row.clip(0, source.height - 1), column.clip(0, source.width - 1)
             offsets = y * source.stride + x * source.depth
-            # The last pixels are read from a little earlier, so as not to pass the picture's end.
+            # The last pixels are read from a little earlier, so as not to pass the image's end.
             starts = minimum(offsets, pixels.size - 4)
             values = pixels.gather(apart(starts), I32) >> ((offsets - starts) << 3)
             return where(((y != row) | (x != column)) & constant, background, values)
@@ -272,7 +271,7 @@ def _taps(places: Value, side: Value, border: Value) -> tuple[list[Value], Value
     return [tap.value for tap in taps], ((places - whole) * _ONE).to(I32)
 
 
-def _blend(taps: list[Any], across: Value, down: Value) -> Value:
+def _blend(taps: list[Value], across: Value, down: Value) -> Value:
     """Weigh the upper left, upper right, lower left and lower right pixels by 16-bit shares.
 
     The even and the odd bytes each get 16 bits, so all channels are blended at once.

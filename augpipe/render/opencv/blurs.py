@@ -1,4 +1,4 @@
-"""Blurs. Each is centred, so that the picture stays on its labels, and mirrors at the edges."""
+"""Blurs. Each is centred, so that the image stays on its labels, and mirrors at the edges."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -109,7 +109,7 @@ def defocus(pixels: Array, radius: int, softness: float) -> Array:
 
 
 def _widened(pixels: Array, margin: int, count: int) -> Array:
-    """The picture with a margin, in the narrowest dtype that holds a sum of `count` values."""
+    """The image with a margin, in the narrowest dtype that holds a sum of `count` values."""
     padded = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REFLECT_101)
     return padded.astype(np.uint16 if pixels.dtype == np.uint8 and count <= 257 else np.float32)
 
@@ -198,13 +198,13 @@ def glass(pixels: Array, seed: int, sigma: float, reach: int, rounds: int) -> Ar
     """Blur, let each pixel take the place of one nearby `rounds` times, and blur again."""
     height, width = pixels.shape[:2]
     check_sides(height, width)
-    picture = gaussian_blur(pixels, sigma)
+    image = gaussian_blur(pixels, sigma)
     for draws in random_bytes(seed, (rounds, 2, height, width), np.uint16):
         places = draws * np.float32((2 * reach + 1) / 2**16)
         places[0] += np.arange(width, dtype=np.float32) - (reach + 0.5)
         places[1] += np.arange(height, dtype=np.float32)[:, None] - (reach + 0.5)
-        picture = _gather(picture, places)
-    return gaussian_blur(picture, sigma)
+        image = _gather(image, places)
+    return gaussian_blur(image, sigma)
 
 
 def _gather(pixels: Array, places: Array) -> Array:

@@ -23,7 +23,7 @@ def mean_gray(pixels: Array) -> float:
 
 @compilable
 def saturation_and_hue(saturation: float, turns: float) -> Sequence[Sequence[float]]:
-    """The matrix that scales colours away from their gray, then turns them about the gray axis."""
+    """The matrix that scales colours away from their gray, and rotates them about the gray axis."""
     cos, sin = math.cos(2 * math.pi * turns), math.sin(2 * math.pi * turns) / math.sqrt(3)
     third, gray = (1 - cos) / 3, 1 - saturation
     same = saturation * (third + cos)
@@ -46,7 +46,7 @@ def adjust_hsv(
     value_shift: float = 0,
     look_up: Callable[[Array, Array], object] | None = None,
 ) -> Array:
-    """Turn the hue, and multiply and then shift the saturation and the value.
+    """Rotate the hue, and multiply and then shift the saturation and the value.
 
     `look_up(pixels, tables)` is a faster way to apply `[3, 256]` tables to bytes, in place.
     """

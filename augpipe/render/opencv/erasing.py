@@ -12,7 +12,7 @@ from augpipe.render.style import Style
 
 
 def erase(pixels: Array, step: Erase, levels: Levels, style: Style, alpha: bool) -> Array:
-    """Cover the holes, in place if `pixels` is writable."""
+    """Fill the erased regions, in place if `pixels` is writable."""
     pixels = pixels if pixels.flags.writeable else pixels.copy()
     choice = step.fill if style.colours else None
     # The image's own fill is a whole pixel. The other fills are colours, and leave alpha alone.

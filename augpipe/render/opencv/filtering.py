@@ -1,7 +1,7 @@
 """Running a `Kernel` step, on the dtype and the channels that its function takes."""
 
 from functools import cache
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _FILTERED = "BHf"
 def run_kernel(
     pixels: Array, step: Kernel, levels: Levels, alpha: bool, fused: bool = False
 ) -> Array:
-    """The picture after `step`. A NaN stays where it is, and its neighbours keep their data.
+    """The image after `step`. A NaN stays where it is, and its neighbours keep their data.
 
     With `fused`, compiled code runs the steps that it knows.
     """
@@ -53,7 +53,7 @@ def _compiled(pixels: Array, step: Kernel) -> Array | None:
 
 
 @cache
-def _filters() -> Any:
+def _filters() -> ModuleType:
     with loading:
         from augpipe.render.compiled import filters  # It imports Numba, which takes a while.
 

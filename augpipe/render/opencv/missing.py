@@ -1,4 +1,4 @@
-"""Float pictures in which NaN means "no data"."""
+"""Float images in which NaN means "no data"."""
 
 import math
 
@@ -31,7 +31,7 @@ def bridged(pixels: Array, gaps: Array, otherwise: float) -> Array:
 
 
 def present(pixels: Array) -> Array:
-    """What to measure of `[H,W,C]` pixels: those with data in every channel that has any."""
+    """The `[H,W,C]` pixels that have no NaN, ignoring channels that are all NaN."""
     gaps = gaps_of(pixels)
     if gaps is None:
         return pixels

@@ -76,7 +76,7 @@ def smooth_field(seed: int, size: tuple[int, int], sigma: float, reach: float) -
 def blurred_field(seed: int, size: tuple[int, int], sigma: float, law: str) -> Array:
     """`[H,W,2]` white noise of -1..1, "normal" or "uniform", blurred by `sigma` pixels.
 
-    The edge is repeated, and the two planes are blurred as one tall picture. Both shape the field
+    The edge is repeated, and the two planes are blurred as one tall image. Both shape the field
     near the frame, and are what albumentations does.
     """
     rng, tall = np.random.default_rng(seed), (2 * size[0], size[1])

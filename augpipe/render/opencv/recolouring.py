@@ -1,4 +1,4 @@
-"""Running pointwise steps on one picture with OpenCV, merged where only rounding changes."""
+"""Running pointwise steps on one image with OpenCV, merged where only rounding changes."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -23,7 +23,7 @@ _GAINS_PER_LOOKUP = 3
 def recolour(
     pixels: Array, steps: Sequence[Pointwise], levels: Levels, alpha: bool, out: Array | None
 ) -> tuple[Array, Levels]:
-    """The picture after `steps`, which may or may not be `out`, and its levels.
+    """The image after `steps`, which may or may not be `out`, and its levels.
 
     `alpha` says whether a fourth channel is alpha.
     """
@@ -74,7 +74,7 @@ def recolour(
 
 
 def measure(step: Measured, colour: Array, levels: Levels) -> Pointwise:
-    """The step that `step` stands for on a picture without alpha. NaN does not count."""
+    """The step that `step` stands for on an image without alpha. NaN does not count."""
     if levels.black or levels.dtype.char in _WIDENED:
         return step.fn(missing.present(levels.to_unit(colour)), 1, **step.params)
     return step.fn(missing.present(colour), levels.span, **step.params)

@@ -186,7 +186,7 @@ def _as_float32(pixels: Array, fill: Array, run: Callable[[Array, Array], Array]
 def prefetch(pixels: Array) -> None:
     """Bring pixels into the cache by reading them in order.
 
-    A warp waits for each miss in turn, so on a picture fresh from memory this halves its time.
+    A warp waits for each miss in turn, so on an image fresh from memory this halves its time.
     """
     if _FEW_BYTES < pixels.nbytes < _CACHE_BYTES and pixels.shape[2] <= 4:
         cv2.sumElems(pixels)
@@ -236,9 +236,9 @@ def _remap(
 
 
 def _folded(across: Array, down: Array, shape: Sequence[int], border: str) -> tuple[Array, Array]:
-    """The places within the picture that show the same.
+    """The places within the image that show the same.
 
-    OpenCV 5's cubic kernels stop repeating the picture some 16 pixels past its edge. Its others
+    OpenCV 5's cubic kernels stop repeating the image some 16 pixels past its edge. Its others
     count their way back from a far place, in single precision.
     """
     return _fold(across, shape[1], border), _fold(down, shape[0], border)
@@ -289,5 +289,5 @@ def check_sides(*sides: int) -> None:
     if max(sides) > LONGEST_SIDE:
         raise ValueError(
             f"a side of {max(sides)} pixels is too long to warp (the most is {LONGEST_SIDE}). "
-            "Crop the picture first."
+            "Crop the image first."
         )

@@ -1,7 +1,6 @@
 """Running a `Kernel` step on the frames of a clip or the slices of a volume."""
 
 import copy
-from typing import Any
 
 import numpy as np
 
@@ -35,6 +34,6 @@ def filter_stack(
     return out
 
 
-def _unstacked(tall: Array, step: Any, depth: int) -> Array:
-    """A volume passes as one tall picture through the handling of dtypes, alpha and NaN."""
+def _unstacked(tall: Array, step: VolumeKernel, depth: int) -> Array:
+    """A volume passes as one tall image through the handling of dtypes, alpha and NaN."""
     return step.fn(tall.reshape(depth, -1, *tall.shape[1:]), **step.params).reshape(tall.shape)

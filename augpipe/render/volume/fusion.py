@@ -6,7 +6,7 @@ lost, unlike interpolations do not merge, and a strong shrink halves the source 
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def merge(steps: Sequence[Step], extent: tuple[int, ...]) -> VolumeChain:
 
 
 def averaged_width(step: Step) -> float:
-    """For a strong shrink of the depth, which has a filter of its own: the slices in a new one."""
+    """How many source slices each new slice averages, where the depth shrinks strongly."""
     place = step.placement if isinstance(step, Frames) else None
     if place is None or not place.antialias or place.interpolation != "linear":
         return 0
@@ -117,7 +117,7 @@ def _stages(chain: VolumeChain) -> tuple[list[Stage], Array, Array]:
     matrix, turned = np.eye(4), np.eye(3, dtype=bool)
     for number in reversed(range(len(chain.moves))):
         move, last = chain.moves[number], np.subtract(chain.extents[number], 1.0)
-        lattice: Any = None
+        lattice = None
         if isinstance(move, Displace3D):
             low, high = corners.min(axis=0), corners.max(axis=0)
             lattice, own = move.spline.lattice(low, high), np.ones((3, 3), bool)

@@ -1,8 +1,7 @@
 """What `voxels.resample` does, in one compiled call that has released the GIL."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -61,7 +60,7 @@ def _tabulated(stages: Sequence[Stage]) -> tuple[Array, Array]:
 
 
 def _order(stages: Sequence[Stage], strides: Sequence[int]) -> tuple[list[int], int]:
-    """The output's axes from the outermost loop in, and the bytes from one brick to the next.
+    """The output's axes from the outermost loop in, and the bytes from one tile to the next.
 
     The innermost axis is the one that best follows the source's memory.
     """
@@ -74,7 +73,7 @@ def _order(stages: Sequence[Stage], strides: Sequence[int]) -> tuple[list[int], 
 
 
 @cache
-def _kernel(dtype: str, nearest: bool) -> Any:
+def _kernel(dtype: str, nearest: bool) -> Callable[..., None]:
     with loading:
         from augpipe.render.compiled import simd
         from augpipe.render.compiled import voxels as code

@@ -26,7 +26,7 @@ class VolumeSlice(NamedTuple):
 
 
 def follow(pixels: Array, steps: Sequence[Step], pads: bool) -> VolumeSlice:
-    """The block after as many of `steps` as only rearrange voxels, or with `pads` also add fill."""
+    """The slice after as many of `steps` as only rearrange voxels, or with `pads` also add fill."""
     z = y = x = count = 0
     depth, height, width, _ = pixels.shape
     for step in steps:

@@ -22,7 +22,7 @@ class Column:
 
 
 class Stage(NamedTuple):
-    """A stretch of the way from a voxel of the output back to the source, up to the next frame."""
+    """One part of the mapping from output voxels to the source, up to the next border."""
 
     matrix: Array
     """3x4, which is applied first."""

@@ -1,23 +1,27 @@
-"""Arithmetic on sizes and places, which is done while tracing wherever the sizes are known.
+"""Arithmetic on sizes and coordinates. It runs while tracing wherever the sizes are static.
 
 An amount is a float64 NumPy array, or a float64 tensor if it depends on the request. So a static
 shape leaves no condition, loop or computed shape in the graph, and XLA can compile it.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import tensorflow as tf
 
-Amount: TypeAlias = Any
+from augpipe.geometry.sizes import Arithmetic
+
+Amount: TypeAlias = np.ndarray | tf.Tensor
+_Result = TypeVar("_Result")
 
 
-def known(*values: Any) -> bool:
+def known(*values: object) -> bool:
     return not any(map(tf.is_tensor, values))
 
 
-def _either(now: Callable[..., Any], later: Callable[..., Any]) -> Callable[..., Amount]:
+def _either(now: Callable[..., Amount], later: Callable[..., Amount]) -> Callable[..., Any]:
     return lambda *values: (now if known(*values) else later)(*values)
 
 
@@ -34,6 +38,9 @@ greater = _either(np.maximum, tf.maximum)
 some = _either(np.any, tf.reduce_any)
 every = _either(np.all, tf.reduce_all)
 count_to = _either(np.arange, tf.range)
+pair = _either(lambda *two: np.array(two, np.float64), lambda *two: tf.stack(two))
+
+AMOUNTS = Arithmetic(least=lesser, most=greater, whole=floor, rounded=rounded)
 
 
 def clipped(values: Amount, low: Amount, high: Amount) -> Amount:
@@ -50,17 +57,17 @@ def size_of(pixels: tf.Tensor) -> Amount:
     return amount(tf.shape(pixels)[1:3] if None in sides else sides)
 
 
-def branch(condition: Amount, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+def branch(condition: Amount, yes: Callable[[], _Result], no: Callable[[], _Result]) -> _Result:
     if known(condition):
         return yes() if condition else no()
     return tf.cond(condition, yes, no)
 
 
-def switch(index: Amount, cases: Sequence[Callable[[], Any]]) -> Any:
+def switch(index: Amount, cases: Sequence[Callable[[], _Result]]) -> _Result:
     return cases[int(index)]() if known(index) else tf.switch_case(whole(index), list(cases))
 
 
-def require(condition: Amount, *message: Any) -> Any:
+def require(condition: Amount, *message: object) -> AbstractContextManager[None]:
     """A context whose ops run only if `condition` holds.
 
     XLA leaves assertions out, so what is known to fail is refused at once.
@@ -71,7 +78,7 @@ def require(condition: Amount, *message: Any) -> Any:
     return tf.control_dependencies([] if check is None else [check])
 
 
-def checked(value: Amount, condition: Amount, *message: Any) -> Amount:
+def checked(value: Amount, condition: Amount, *message: object) -> Amount:
     """`value`, which no op can use unless `condition` holds."""
     with require(condition, *message):
         return value if known(condition) else tf.identity(value)

@@ -8,14 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from augpipe.core.matrix import EPSILON
-from augpipe.render.fusion import NONE
-from augpipe.render.opencv.resample import CONSTANT, MIRROR, REFLECT, REPLICATE, WRAP
+from augpipe.render.fusion import (
+    BETWEEN_RESIZES,
+    NONE,
+    border_conflicts,
+    only_fills,
+    regains_detail,
+)
+from augpipe.render.sampling import repeats
 from augpipe.tfdata.export.amounts import (
     Amount,
     amount,
     clipped,
     greater,
-    is_in,
     lesser,
     some,
     where,
@@ -37,7 +42,7 @@ class ExportedChain(NamedTuple):
     detail: Amount
     """The smallest scale so far."""
     sampling: Amount
-    """Which of the picture's samplings its resizes use. 0 while no size has changed."""
+    """Which of the image's samplings its resizes use. 0 while no size has changed."""
     transposed: Amount
     border: Amount
     """NONE while no window has reached outside."""
@@ -49,11 +54,11 @@ class ExportedChain(NamedTuple):
 
     @property
     def repeats(self) -> Amount:
-        return is_in(self.border, REFLECT, MIRROR, WRAP)
+        return repeats(self.border)
 
     def window(self, corner: Amount, size: Amount, border: int) -> "ExportedChain":
         held = where(self._leaves(corner, size), amount(border), self.border)
-        fills = held <= CONSTANT
+        fills = only_fills(held)
         cuts = fills & (self.sampling == 0)
         origin = self.origin + self.step * corner
         low, high = ends(origin, self.step, size)
@@ -69,15 +74,12 @@ class ExportedChain(NamedTuple):
             border=held,
         )
 
-    def parts_from_window(self, corner: Amount, size: Amount, border: int) -> Amount:
+    def splits_at_window(self, corner: Amount, size: Amount, border: int) -> Amount:
         """Whether this window's border needs a resample of its own."""
-        if border == CONSTANT:
-            return self._leaves(corner, size) & (self.border > CONSTANT)
-        # Other borders repeat the source, so its edges must be the edges of the current frame.
         low, high = ends(self.origin, self.step, self.size)
         cropped = some((low > self.low + EPSILON) | (high < self.high - EPSILON))
-        shifts = (self.sampling != 0) & (border not in (REFLECT, REPLICATE))
-        return self._leaves(corner, size) & (cropped | shifts | (self.border != NONE))
+        conflicts = border_conflicts(self.border, border, cropped, self.sampling != 0)
+        return self._leaves(corner, size) & conflicts
 
     def resize(self, size: Amount, sampling: int) -> "ExportedChain":
         step = self.step * (self.size / size)
@@ -90,10 +92,10 @@ class ExportedChain(NamedTuple):
             sampling=where(some(size != self.size), amount(sampling), self.sampling),
         )
 
-    def parts_from_resize(self, size: Amount, sampling: int) -> Amount:
-        """Whether it samples another way, or would bring back detail that is lost by now."""
+    def splits_at_resize(self, size: Amount, sampling: int) -> Amount:
+        """Whether this resize interpolates differently, or would undo an earlier shrink's blur."""
         scale = size / self.size / abs(self.step)
-        regains = some(lesser(scale, 1) / self.detail > 1 + EPSILON)
+        regains = some(regains_detail(scale, self.detail, BETWEEN_RESIZES))
         resamples = some(size != self.size) & (self.sampling != 0)
         return resamples & (regains | (self.sampling != sampling))
 

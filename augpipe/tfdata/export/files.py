@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -20,7 +19,7 @@ _PNG_HEIGHT, _PNG_WIDTH, _PNG_BITS, _BMP_BITS = 20, 16, 24, 28
 _GIF_FLAGS, _GIF_PALETTE, _GIF_EXTENSION, _GIF_CONTROL = 10, 13, b"!", b"!\xf9"
 
 
-def quantize(values: tf.Tensor, dtype: Any) -> tf.Tensor:
+def quantize(values: tf.Tensor, dtype: tf.DType | np.dtype) -> tf.Tensor:
     dtype = tf.as_dtype(dtype)
     if dtype.is_floating:
         return tf.cast(values, dtype)
@@ -69,7 +68,7 @@ def read_jpeg(data: tf.Tensor, channels: int, ratio: int = 1) -> tf.Tensor:
     return tf.io.decode_jpeg(data, channels, ratio, dct_method="INTEGER_ACCURATE")
 
 
-def read_picture(data: tf.Tensor, how: Reader) -> tf.Tensor:
+def read_image(data: tf.Tensor, how: Reader) -> tf.Tensor:
     """`[H,W,C]` on the full range of the dtype, as it is stored."""
     background = how.background
     if background == "auto":
@@ -230,8 +229,8 @@ def _webp_exif(data: tf.Tensor) -> tf.Tensor:
 def _search(
     data: tf.Tensor,
     start: tf.Tensor | int,
-    wanted: Callable[[Any], Any],
-    following: Callable[[Any], Any],
+    wanted: Callable[[tf.Tensor], tf.Tensor],
+    following: Callable[[tf.Tensor], tf.Tensor],
 ) -> tf.Tensor:
     """Where the first wanted chunk starts, or a place past the end."""
     return tf.while_loop(
@@ -245,7 +244,7 @@ def _length(data: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.strings.length(data), tf.int64)
 
 
-def _bytes(data: tf.Tensor, at: Any, count: Any) -> tf.Tensor:
+def _bytes(data: tf.Tensor, at: tf.Tensor | int, count: tf.Tensor | int) -> tf.Tensor:
     """Up to `count` bytes at each place `at`; past the end there are none."""
     if tf.is_tensor(at) or at:
         at = tf.minimum(tf.convert_to_tensor(at, tf.int64), _length(data))
@@ -255,11 +254,13 @@ def _bytes(data: tf.Tensor, at: Any, count: Any) -> tf.Tensor:
     return tf.strings.substr(data, at, tf.fill(tf.shape(at), count) if at.shape.rank else count)
 
 
-def _has(data: tf.Tensor, at: Any, text: bytes) -> tf.Tensor:
+def _has(data: tf.Tensor, at: tf.Tensor | int, text: bytes) -> tf.Tensor:
     return _bytes(data, at, len(text)) == text
 
 
-def _number(data: tf.Tensor, at: Any, size: int, little_endian: Any = False) -> tf.Tensor:
+def _number(
+    data: tf.Tensor, at: tf.Tensor | int, size: int, little_endian: tf.Tensor | bool = False
+) -> tf.Tensor:
     digits = tf.io.decode_raw(_bytes(data, at, size), tf.uint8, fixed_length=size)
     weights = 256 ** np.arange(size, dtype=np.int64)
     return tf.reduce_sum(

@@ -1,7 +1,6 @@
 """A deterministic pipeline as native TensorFlow ops, which a SavedModel can hold."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,36 +19,11 @@ from augpipe.engine.transform import Transform
 from augpipe.engine.undeclared import check_undeclared
 from augpipe.engine.values import as_value, is_tensor
 from augpipe.targets.target import Target
-from augpipe.tfdata.export.amounts import (
-    Amount,
-    amount,
-    ceil,
-    checked,
-    every,
-    floor,
-    greater,
-    lesser,
-    require,
-    rounded,
-)
+from augpipe.tfdata.export.amounts import every, require
 from augpipe.tfdata.export.image import ExportedImage
+from augpipe.tfdata.export.transforms import EXPORTS
 from augpipe.tfdata.export.warps import Source
-from augpipe.transforms.geometry.crop import CenterCrop, Crop, Pad, PadTo
-from augpipe.transforms.geometry.resize import (
-    LetterBox,
-    Rescale,
-    Resize,
-    ResizeLongSide,
-    ResizeShortSide,
-)
-from augpipe.transforms.geometry.warps import (
-    HorizontalFlip,
-    RandomRotate90,
-    Transpose,
-    VerticalFlip,
-)
 from augpipe.transforms.input import Decode
-from augpipe.transforms.output import ChannelsFirst, Normalize, ToDtype, ToFloat
 
 _STEP_OPTIONS = {
     *("p", "channels", "dtype", "orient", "background", "mean", "std", "turns"),
@@ -69,7 +43,7 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
     fused = transform.may_fuse()
 
     @tf.autograph.experimental.do_not_convert
-    def preprocess(*args: Any, **fields: Any) -> Any:
+    def preprocess(*args: object, **fields: object) -> Any:
         sample = one_sample(args, fields)
         leaves = structure.bind(sample, pipeline.targets, False)
         moved = [leaf for leaf in leaves if not isinstance(leaf.target, ScalarKind)]
@@ -86,7 +60,7 @@ def to_tf(transform: Transform) -> Callable[..., Any]:
 
 def _check_step(step: Transform) -> None:
     name = type(step).__name__
-    if step.p < 1 or (step.acts_as in _EXPORTS and step.is_stochastic()):
+    if step.p < 1 or (step.acts_as in EXPORTS and step.is_stochastic()):
         raise ValueError(
             f"to_tf cannot export {step!r}: it is random. Give it p=1 and fixed values, or leave "
             "it out of the pipeline that you serve."
@@ -98,14 +72,14 @@ def _check_step(step: Transform) -> None:
             f"to_tf cannot export {step!r}: TensorFlow reads no TIFF files, so it has only 1, 3 or "
             "4 channels of unsigned numbers. Send the server arrays."
         )
-    if step.acts_as and step.acts_as in _EXPORTS:
+    if step.acts_as and step.acts_as in EXPORTS:
         # The inherited draw does not read the fields that a subclass adds.
         added = step.__dataclass_fields__.keys() - step.acts_as.__dataclass_fields__.keys()
         _check_options(step, _STEP_OPTIONS | added)
     else:
         raise ValueError(
             f"to_tf cannot export {name}: it has no native TensorFlow form. Leave it out of the "
-            f"pipeline that you serve. These have one: {', '.join(k.__name__ for k in _EXPORTS)}."
+            f"pipeline that you serve. These have one: {', '.join(k.__name__ for k in EXPORTS)}."
         )
 
 
@@ -119,7 +93,7 @@ def _check_target(target: Target | None) -> None:
         _check_options(target, _TARGET_OPTIONS)
 
 
-def _check_options(given: Any, heeded: set[str]) -> None:
+def _check_options(given: Transform | Target, heeded: set[str]) -> None:
     """An option that the graph does not know must be at its default, or the two would differ."""
     for field in dataclasses.fields(given):
         if field.name in heeded:
@@ -132,11 +106,11 @@ def _check_options(given: Any, heeded: set[str]) -> None:
             )
 
 
-def _tensor(value: Any, slot: Slot) -> tf.Tensor:
+def _tensor(value: object, slot: Slot) -> tf.Tensor:
     if isinstance(value, tf.RaggedTensor | tf.SparseTensor):
         raise TypeError(
             f"to_tf on {field_name(slot.path)}: it takes dense tensors, got a "
-            f"{type(value).__name__}. Pass one picture at a time, or a batch of encoded files."
+            f"{type(value).__name__}. Pass one image at a time, or a batch of encoded files."
         )
     return tf.convert_to_tensor(value if is_tensor(value) else as_value(value, slot, False))
 
@@ -158,20 +132,20 @@ def _run(
     ]
 
     def run(values: Sequence[tf.Tensor], batched: bool = False) -> list[tf.Tensor]:
-        pictures = [
+        images = [
             _load(value, field, final, batched, fused)
             for value, field, final in zip(values, before.fields, after.fields, strict=True)
         ]
-        sizes = [picture.size for picture in pictures]
+        sizes = [image.size for image in images]
         names = " and ".join(field.name for field in before.fields)
         equal = every(sum(abs(size - sizes[0]) for size in sizes) == 0) if sizes[1:] else True
         with require(equal, f"{names} differ in size:", *sizes):
-            for picture in pictures:
+            for image in images:
                 if after.ranged_by:
-                    picture.check_range(after.ranged_by)
+                    image.check_range(after.ranged_by)
                 for step in steps:
-                    _EXPORTS[step.acts_as or type(step)](step, picture)
-            results = [picture.pixels() for picture in pictures]
+                    EXPORTS[step.acts_as or type(step)](step, image)
+            results = [image.pixels() for image in images]
         written = map(_written, results, after.fields)
         return [pixels if batched else pixels[0] for pixels in written]
 
@@ -212,97 +186,3 @@ def _load(
     assert field.levels is not None
     pixels = value if field.tail else value[..., None]
     return ExportedImage(field, field.levels, Source(pixels if batched else pixels[None]), fused)
-
-
-def _sides(pair: Amount) -> tuple[Amount, Amount]:
-    return pair[0], pair[1]
-
-
-def _placed(position: str, spare: Amount) -> Amount:
-    """Where the smaller rectangle starts in the larger."""
-    corner = (position.startswith("bottom"), position.endswith("right"))
-    return floor(spare * amount((0.5, 0.5) if position == "center" else tuple(map(int, corner))))
-
-
-def _cut(step: Transform, picture: ExportedImage, corner: Amount, size: Amount) -> None:
-    message = (
-        f"{step!r} on {picture.field.name}: the crop does not fit. Put PadTo or a resize before "
-        "it. The image's height and width are:"
-    )
-    fits = every((corner >= 0) & (corner + size <= picture.size))
-    picture.window(checked(corner, fits, message, picture.size), size)
-
-
-def _crop(step: Crop, picture: ExportedImage) -> None:
-    _cut(step, picture, amount((step.top, step.left)), amount((step.height, step.width)))
-
-
-def _center_crop(step: CenterCrop, picture: ExportedImage) -> None:
-    size = amount(step.size)
-    spare, to_even = picture.size - size, (step.position, step.rounding) == ("center", "even")
-    _cut(step, picture, rounded(spare / 2) if to_even else _placed(step.position, spare), size)
-
-
-def _pad(step: Pad, picture: ExportedImage) -> None:
-    top, bottom, left, right = step.padding
-    size = picture.size + amount((top + bottom, left + right))
-    picture.window(-amount((top, left)), size, step.border)
-
-
-def _pad_to(step: PadTo, picture: ExportedImage) -> None:
-    multiple = amount(step.multiple)
-    size = ceil(greater(picture.size, amount(step.size)) / multiple) * multiple
-    picture.window(-_placed(step.position, size - picture.size), size, step.border)
-
-
-def _scale(step: Any, picture: ExportedImage, factor: Any) -> None:
-    size = greater(floor(picture.size * factor + getattr(step, "_lift", 0.5)), 1)
-    picture.resize(size, step.interpolation, step.antialias)
-
-
-def _short_side(step: ResizeShortSide, picture: ExportedImage) -> None:
-    short, long = lesser(*_sides(picture.size)), greater(*_sides(picture.size))
-    _scale(step, picture, lesser(step.length[0] / short, (step.max_length or math.inf) / long))
-
-
-def _long_side(step: ResizeLongSide, picture: ExportedImage) -> None:
-    _scale(step, picture, step.length[0] / greater(*_sides(picture.size)))
-
-
-def _letter_box(step: LetterBox, picture: ExportedImage) -> None:
-    size = amount(step.size)
-    _scale(step, picture, lesser(*_sides(size / picture.size)))
-    picture.window(-_placed(step.position, size - picture.size), size, step.border)
-
-
-def _quarter_turns(step: RandomRotate90, picture: ExportedImage) -> None:
-    turns = step.turns[0] % 4
-    if turns % 2:
-        picture.transpose()
-    picture.flip(turns in (1, 2), turns in (2, 3))
-
-
-def _convert(step: Any, picture: ExportedImage) -> None:
-    picture.convert(step.fixed_step)
-
-
-_EXPORTS: dict[type, Callable[[Any, ExportedImage], None]] = {
-    Decode: lambda step, picture: None,  # Files are opened when they are loaded.
-    Resize: lambda s, picture: picture.resize(amount(s.size), s.interpolation, s.antialias),
-    ResizeShortSide: _short_side,
-    ResizeLongSide: _long_side,
-    Rescale: lambda step, picture: _scale(step, picture, step.scale[0]),
-    LetterBox: _letter_box,
-    Crop: _crop,
-    CenterCrop: _center_crop,
-    Pad: _pad,
-    PadTo: _pad_to,
-    HorizontalFlip: lambda step, picture: picture.flip(False, True),
-    VerticalFlip: lambda step, picture: picture.flip(True, False),
-    Transpose: lambda step, picture: picture.transpose(),
-    RandomRotate90: _quarter_turns,
-    Normalize: _convert,
-    ToFloat: _convert,
-    ToDtype: _convert,
-    ChannelsFirst: lambda step, picture: None,  # The plan says how fields are written.
-}

@@ -1,4 +1,4 @@
-"""One field on its way through an exported pipeline: what `render/raster.py` is to NumPy."""
+"""One field of an exported pipeline: the TensorFlow counterpart of `render/raster.py`."""
 
 from functools import partial
 
@@ -46,7 +46,7 @@ class ExportedImage:
         levels = field.target_as(PixelKind).levels_for(reader.dtype)
 
         def decoded() -> tuple[Source, tf.Tensor]:
-            pixels = files.read_picture(data, reader)
+            pixels = files.read_image(data, reader)
             if reader.dtype.kind == "f" and not levels.is_full:
                 pixels = pixels * levels.span + levels.black
             return Source(pixels[None], tf.constant(b"")), amount(tf.shape(pixels)[:2])
@@ -60,13 +60,13 @@ class ExportedImage:
         else:
             source, size = decoded()
             source = Source(source.pixels)
-        picture = cls(field, levels, source, fused)
+        image = cls(field, levels, source, fused)
         chain = ExportedChain.start(size)
         if reader.orient:
             turn = tf.gather(list(ORIENTATIONS.values()), files.orientation(data) - 1)
             chain = chain.transpose(turn[0]).flip(turn[1:])
-        picture._move(chain)
-        return picture
+        image._move(chain)
+        return image
 
     @property
     def size(self) -> Amount:
@@ -87,7 +87,7 @@ class ExportedImage:
         size, code = self._within_limit(size), list(BORDERS).index(border)
         self.borders.add(border)
         if self.moved and self.borders != {"constant"}:
-            self._render_if(self.chain.parts_from_window(corner, size, code))
+            self._render_if(self.chain.splits_at_window(corner, size, code))
         self._move(self.chain.window(corner, size, code))
 
     def resize(self, size: Amount, interpolation: str, antialias: bool) -> None:
@@ -95,7 +95,7 @@ class ExportedImage:
         waiting = self.samplings[1:]
         code = 1 + [*waiting, sampling].index(sampling)
         if waiting:
-            self._render_if(self.chain.parts_from_resize(size, code))
+            self._render_if(self.chain.splits_at_resize(size, code))
         self.samplings[code : code + 1] = [sampling]
         self._move(self.chain.resize(size, code))
 

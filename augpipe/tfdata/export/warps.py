@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from augpipe.core.matrix import EPSILON
 from augpipe.render.opencv.resample import MIRROR, REFLECT, REPLICATE, TIE_NUDGE, WRAP
+from augpipe.render.sampling import HALVE_ABOVE, REACH, TIE
 from augpipe.tfdata.export import files
 from augpipe.tfdata.export.amounts import (
     Amount,
@@ -36,7 +37,6 @@ from augpipe.tfdata.export.amounts import (
 from augpipe.tfdata.export.chain import ExportedChain, ends
 
 _REDUCTIONS = (1, 2, 4, 8)
-_REACH = 5
 
 
 class Source(NamedTuple):
@@ -52,8 +52,7 @@ def render(
     """The pixels after `chain`."""
     transposed, chain = chain.transposed, chain.transpose(chain.transposed)
     antialias = antialias and interpolation != "nearest"
-    # A pixel is inside if its centre is, and rounding errors must not decide a tie.
-    first, last = (floor(end + (0.5 - EPSILON)) for end in (chain.first, chain.last))
+    first, last = (floor(end + TIE) for end in (chain.first, chain.last))
     pixels = source.pixels
     if source.jpeg is not None:
         pixels, chain = branch(
@@ -132,8 +131,8 @@ def _needed(
     shrink = abs(chain.step)
     cell = 2 ** _halvings(greater(shrink[0], shrink[1])) if antialias else 1
     low, high = ends(origin, chain.step, size)
-    low = clipped(floor(low - _REACH * cell), chain.low, chain.high - 1)
-    high = greater(lesser(floor(high + _REACH * cell), chain.high), low + 1)
+    low = clipped(floor(low - REACH * cell), chain.low, chain.high - 1)
+    high = greater(lesser(floor(high + REACH * cell), chain.high), low + 1)
     low = chain.low + floor((low - chain.low) / cell) * cell
     return where(chain.repeats, chain.low, low), where(chain.repeats, chain.high, high)
 
@@ -147,7 +146,7 @@ def _antialiased(
     def restored() -> tuple[tf.Tensor, Amount]:
         return _stretched(reduced, size_of(pixels), 1 / scale, pixels.dtype), amount((1, 1))
 
-    # A mirror turns at pixel centres, which halving moves. So it gets the first size back.
+    # A mirror reflects at pixel centres, which halving moves. So it gets the first size back.
     return branch((chain.border == MIRROR) & some(scale < 1), restored, lambda: (reduced, scale))
 
 
@@ -163,7 +162,7 @@ def _reduce(pixels: tf.Tensor, shrink: Amount, repeats: Amount) -> tuple[tf.Tens
     """Halve each axis until less than a factor of two is left. Gives floats and the scale."""
 
     def halves(values: tf.Tensor, scale: Amount) -> Amount:
-        return (shrink * scale > 2 - EPSILON) & (size_of(values) > 1)
+        return (shrink * scale > HALVE_ABOVE) & (size_of(values) > 1)
 
     def halve(values: tf.Tensor, scale: Amount) -> tuple[tf.Tensor, Amount]:
         factor, sides = where(halves(values, scale), amount(0.5), 1), size_of(values)

@@ -13,20 +13,12 @@ from augpipe.core.spec import Dim, Shape, Spec
 from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
+from augpipe.geometry import sizes
 
 _Side = TypeVar("_Side", int, Dim)
 Padding: TypeAlias = Param[int | Sequence[int | Sequence[int]], tuple[int, int, int, int]]
 Anchor: TypeAlias = Literal["center", "top_left", "top_right", "bottom_left", "bottom_right"]
 Position: TypeAlias = Literal[Anchor, "random"]
-
-# Where the smaller rectangle sits in the larger, as shares of the spare height and width.
-_ANCHORS = {
-    "center": (0.5, 0.5),
-    "top_left": (0, 0),
-    "top_right": (0, 1),
-    "bottom_left": (1, 0),
-    "bottom_right": (1, 1),
-}
 
 
 def window(top: int, left: int, size: tuple[int, int], border: Border = "constant") -> Warp:
@@ -37,8 +29,7 @@ def window(top: int, left: int, size: tuple[int, int], border: Border = "constan
 def offset(position: str, spare_height: int, spare_width: int, rng: Rng) -> tuple[int, int]:
     if position == "random":
         return params.between(rng, 0, spare_height), params.between(rng, 0, spare_width)
-    down, across = _ANCHORS[position]
-    return columns.whole(spare_height * down), columns.whole(spare_width * across)
+    return sizes.anchored(position, (spare_height, spare_width))
 
 
 def check_fits(crop: Sequence[int], height: Dim, width: Dim, remedy: str = "") -> None:
@@ -128,9 +119,7 @@ class CenterCrop(Reframing):
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.output_size(*view.size)
         spare = view.height - height, view.width - width
-        if self.rounding == "even" and self.position == "center":
-            return window(columns.rounded(spare[0] / 2), columns.rounded(spare[1] / 2), self.size)
-        return window(*offset(self.position, *spare, rng), self.size)
+        return window(*sizes.anchored(self.position, spare, self.rounding), self.size)
 
 
 class RandomCrop(Reframing):
@@ -246,7 +235,7 @@ class PadTo(Reframing):
     def output_size(self, height: _Side, width: _Side) -> tuple[_Side, _Side]:
         sides = zip((height, width), self.size, self.multiple, strict=True)
         height, width = (
-            None if side is None else -(-columns.most(side, least) // step) * step
+            None if side is None else sizes.padded_side(side, least, step)
             for side, least, step in sides
         )
         return height, width

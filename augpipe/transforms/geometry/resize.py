@@ -1,16 +1,16 @@
 """Changing the resolution. A shrink by 2 or more is antialiased unless `antialias=False`."""
 
-import math
 from typing import Literal
 
 from augpipe.core import columns, params
 from augpipe.core.base_transform import Drawn
-from augpipe.core.matrix import EPSILON, scaling
+from augpipe.core.matrix import scaling
 from augpipe.core.params import Border, Interpolation, Rng, Size, Span, WholeSpan
 from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
+from augpipe.geometry.sizes import fitting_factor, long_side_factor, scaled, short_side_factor
 from augpipe.transforms.geometry.crop import Position, may_lack, offset, window
 
 _ATTEMPTS = 10
@@ -28,41 +28,27 @@ class _Resizing(Reframing):
         return Warp(matrix, after, interpolation=self.interpolation, antialias=self.antialias)
 
 
-def scaled(size: tuple[int, int], factor: float, lift: float = 0.5) -> tuple[int, int]:
-    """Rounded down after adding `lift`, so by default to the nearest pixel, and at least one."""
-    height, width = columns.whole(size[0] * factor + lift), columns.whole(size[1] * factor + lift)
-    return columns.most(height, 1), columns.most(width, 1)
-
-
 class _Proportional(_Resizing):
     """A resize that keeps the aspect ratio, by a factor that depends on a drawn amount."""
-
-    @property
-    def _lift(self) -> float:
-        return 0.5
 
     def _amounts(self) -> tuple[float, float]:
         raise NotImplementedError
 
-    def _factor(self, size: tuple[int, int], amount: float) -> float:
+    def _scaled(self, size: tuple[int, int], amount: float) -> tuple[int, int]:
         raise NotImplementedError
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
         if height is None or width is None:
             return None, None
         size = (height, width)
-        least, most = (
-            scaled(size, self._factor(size, amount), self._lift) for amount in self._amounts()
-        )
+        least, most = (self._scaled(size, amount) for amount in self._amounts())
         return least[0] if least[0] == most[0] else None, least[1] if least[1] == most[1] else None
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         low, high = amounts = self._amounts()
         whole = isinstance(low, int)
         amount = params.between(rng, int(low), int(high)) if whole else params.uniform(rng, amounts)
-        return self._resize(
-            view.size, scaled(view.size, self._factor(view.size, amount), self._lift)
-        )
+        return self._resize(view.size, self._scaled(view.size, amount))
 
 
 class Resize(_Resizing):
@@ -92,16 +78,11 @@ class ResizeShortSide(_Proportional):
     max_length: int | None = params.number(default=None, low=1, whole=True, kw_only=True)
     rounding: Literal["nearest", "down"] = params.choice(default="nearest", kw_only=True)
 
-    @property
-    def _lift(self) -> float:
-        return EPSILON if self.rounding == "down" else 0.5
-
     def _amounts(self) -> tuple[float, float]:
         return self.length
 
-    def _factor(self, size: tuple[int, int], amount: float) -> float:
-        longest = (self.max_length or math.inf) / columns.most(*size)
-        return columns.least(amount / columns.least(*size), longest)
+    def _scaled(self, size: tuple[int, int], amount: float) -> tuple[int, int]:
+        return scaled(size, short_side_factor(size, amount, self.max_length), self.rounding)
 
 
 class ResizeLongSide(_Proportional):
@@ -115,8 +96,8 @@ class ResizeLongSide(_Proportional):
     def _amounts(self) -> tuple[float, float]:
         return self.length
 
-    def _factor(self, size: tuple[int, int], amount: float) -> float:
-        return amount / columns.most(*size)
+    def _scaled(self, size: tuple[int, int], amount: float) -> tuple[int, int]:
+        return scaled(size, long_side_factor(size, amount))
 
 
 class Rescale(_Proportional):
@@ -130,8 +111,8 @@ class Rescale(_Proportional):
     def _amounts(self) -> tuple[float, float]:
         return self.scale
 
-    def _factor(self, size: tuple[int, int], amount: float) -> float:
-        return amount
+    def _scaled(self, size: tuple[int, int], amount: float) -> tuple[int, int]:
+        return scaled(size, amount)
 
 
 class Stretch(_Resizing):
@@ -174,7 +155,7 @@ def _leaves_room(spec: Spec, size: tuple[int, int], scale: float) -> bool:
     height, width = spec.size
     if height is None or width is None:
         return True
-    return may_lack(size, scaled((height, width), min(size[0] / height, size[1] / width) * scale))
+    return may_lack(size, scaled((height, width), fitting_factor((height, width), size) * scale))
 
 
 class LetterBox(_Resizing):
@@ -197,7 +178,7 @@ class LetterBox(_Resizing):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.size
-        inner = scaled(view.size, columns.least(height / view.height, width / view.width))
+        inner = scaled(view.size, fitting_factor(view.size, self.size))
         top, left = offset(self.position, height - inner[0], width - inner[1], rng)
         return self._resize(view.size, inner), window(-top, -left, self.size, self.border)
 
@@ -227,7 +208,7 @@ class ScaleJitter(_Resizing):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.size
-        fit = columns.least(height / view.height, width / view.width)
+        fit = fitting_factor(view.size, self.size)
         inner = scaled(view.size, fit * params.uniform(rng, self.scale))
         spare = columns.most(inner[0] - height, 0), columns.most(inner[1] - width, 0)
         top, left = offset("random", *spare, rng)
