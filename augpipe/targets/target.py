@@ -1,14 +1,16 @@
 """The base of every kind of target."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core.buffers import Array
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
 from augpipe.core.target import Declaration, Event
+from augpipe.render.style import Style
 from augpipe.targets.track import Track
 
 KINDS: dict[str, type["Target"]] = {}
@@ -28,9 +30,9 @@ _ANSWERS = {
 
 
 class Place(NamedTuple):
-    """What a field is told of its place in the sample, when its spec is worked out."""
+    """Where a field is in the sample, for `describe_field`."""
 
-    index: int  # type: ignore[assignment]
+    position: int
     shape: Shape
     """Its shape, with the batch's axis."""
     owner: Callable[[], int]
@@ -41,7 +43,6 @@ class Place(NamedTuple):
 class Target(Declaration):
     """The base of everything that `targets=` can hold."""
 
-    track_class: ClassVar[type[Track]] = Track
     saved_name: ClassVar[str] = ""
     """Its name in JSON. That of a user's class starts with the module. Inner bases have none."""
     is_builtin: ClassVar[bool] = True
@@ -53,7 +54,7 @@ class Target(Declaration):
     """The dtype that it gets if it comes as a Python list."""
 
     def __init_subclass__(cls, builtin: bool = False, hidden: bool = False) -> None:
-        """Any other subclass of a `builtin` class is a user's. JSON names no `hidden` one."""
+        """Every other subclass of a `builtin` class is a user's. JSON names no `hidden` one."""
         super().__init_subclass__()
         if builtin:
             cls.saved_name = cls.__name__
@@ -61,6 +62,10 @@ class Target(Declaration):
             cls.is_builtin, cls.saved_name = False, f"{cls.__module__}.{cls.__qualname__}"
         if cls.saved_name and not hidden:
             KINDS[cls.saved_name] = cls
+
+    @property
+    def track_class(self) -> type[Track]:
+        return Track
 
     @property
     def empty_tail(self) -> tuple[int, ...]:
@@ -73,9 +78,13 @@ class Target(Declaration):
         """Check one sample's `shape`. Gives the field, and `spec` with what this one adds to it."""
         raise NotImplementedError
 
-    def track_opener(self) -> Any:
-        """What makes its track."""
+    def track_opener(self) -> type[Track]:
+        """The class that opens its values, which may wrap `track_class`."""
         return self.track_class
+
+    def render_style(self, field: Field, fused: bool) -> Style:
+        """How its pixels are resampled."""
+        return Style(field.name, fused, flat=not field.tail)
 
     def assumed_shape(self, dtype: np.dtype, spec: Spec) -> Shape:
         """The shape taken for a tensor of unknown rank. The real one is checked when it runs."""
@@ -84,7 +93,7 @@ class Target(Declaration):
             "or pass the encoded file and use ap.Decode()."
         )
 
-    def from_list(self, value: Any) -> Array:
+    def from_list(self, value: ArrayLike) -> Array:
         return np.asarray(value, self._list_dtype)
 
     def accepts(self, array: Array) -> bool:
@@ -101,8 +110,10 @@ class Target(Declaration):
         if getattr(self.track_class, answer) is getattr(Track, answer):
             raise ValueError(f"{type(self).__name__} cannot follow {event.value}.")
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
-        """For `Trace.invert`: one prediction on a picture of `extent`, after `steps`."""
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
+        """For `Trace.invert`: one prediction on an image of `extent`, after `steps`."""
         raise TypeError(
             "invert: the target must be a Mask, Heatmap, InstanceMasks, Image, Boxes or "
             f"Keypoints, got {self!r}."
@@ -113,11 +124,11 @@ class Target(Declaration):
         raise TypeError(f"tta: the target must be a Mask or a Heatmap, got {self!r}.")
 
     def from_views(self, predictions: Array, seen: Array) -> Array:
-        """For `tta`: one prediction out of each view's, which counts as far as it has `seen`."""
+        """For `tta`: one prediction out of each view's, weighted by `seen`."""
         raise NotImplementedError
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
-        """For previews of bare pictures: this kind's label of an ellipse in the middle."""
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
+        """A made-up label of an ellipse in the center, for previews of unlabeled images."""
         return 0
 
 

@@ -1,23 +1,31 @@
-"""A track is one field during one call. It answers the few things that can happen to a sample."""
+"""A track is one field during one call. It holds the field's state, and applies steps to it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.matrix import Rect
+from augpipe.core.reader import Reader
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Step, Warp
+from augpipe.core.target import Output
 from augpipe.render.image_batch import ImageBatch
 from augpipe.render.raster import Raster
+from augpipe.render.style import Style
+
+if TYPE_CHECKING:
+    from augpipe.targets.target import Target
 
 Extent: TypeAlias = tuple[Any, ...]
 """Frames (if any), height and width: numbers, or columns where the samples of a batch differ."""
+Sides: TypeAlias = Sequence[int | Array]
+"""A height and a width, for all objects or for each."""
 Values: TypeAlias = Array | Sequence[Array]
 """One field of each sample of a batch."""
 
@@ -33,22 +41,24 @@ class Inlet:
     ranged_by: str | None = None
     """A transform that needs images to lie in their value range."""
     reformed: bool = False
-    """Whether it leaves some view as planes or as 16-bit floats."""
+    """Whether some view writes it channels first, or as 16-bit floats."""
 
     @cached_property
-    def reader(self) -> Any:
+    def target(self) -> "Target":
+        return cast("Target", self.field.target)
+
+    @cached_property
+    def reader(self) -> Reader | None:
         recoloured = bool(self.ranged_by) and self.field.target.has_alpha
         return self.final.reader and self.final.reader._replace(recoloured=recoloured)
 
     @cached_property
-    def opener(self) -> Any:
-        return self.field.target.track_opener()
+    def opener(self) -> type["Track"]:
+        return self.target.track_opener()
 
     @cached_property
-    def style(self) -> Any:
-        return self.field.target.render_style(self.field, self.fused)._replace(
-            reformed=self.reformed
-        )
+    def style(self) -> Style:
+        return self.target.render_style(self.field, self.fused)._replace(reformed=self.reformed)
 
 
 class Outlet(NamedTuple):
@@ -72,7 +82,7 @@ class Kept(NamedTuple):
 
 
 class Mix(NamedTuple):
-    """How each sample takes in the one in the same row of another batch."""
+    """How each sample is mixed with the one in the same row of another batch."""
 
     shares: Array | None
     """How much of each result is the other's, or None if that leaves the labels as they are."""
@@ -100,22 +110,22 @@ class Sketch(NamedTuple):
     tags: Array | None = None
     """A value for each object."""
     weights: Array | None = None
-    """The share of each class."""
+    """The fraction of each class."""
     frames: Sequence["Sketch"] | None = None
     """What differs from frame to frame. The outline of an object that is absent there is NaN."""
 
 
 class Track:
-    """A kind overrides what it can follow. Geometry that it has no answer to is refused.
+    """A subclass overrides the steps that it can follow. Other geometry is refused.
 
     A track holds the field of every sample of the batch, and one sample is a batch of one. `rows`
     says which samples an event is for; if it is several, the step may hold columns.
     """
 
     hides = False
-    """Whether `cover` means something to it, and so is worth the work of making a region."""
+    """Whether `cover` changes it. If no track says so, the covered region is not computed."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         """Open and check one value for each sample. `extent` is empty for the first field."""
         self.field = inlet.field
 
@@ -124,10 +134,10 @@ class Track:
         return self.field
 
     def link(self, tracks: Sequence["Track"]) -> None:
-        """Meet the batch's other tracks, such as the owner of this one's rows."""
+        """Find the tracks that this one depends on, such as the owner of its rows."""
 
     def move(self, step: Warp, rows: Rows) -> None:
-        """A projective map, and the frame that cuts."""
+        """Apply a projective map, and crop to the step's size."""
         raise self._refusal(step)
 
     def bend(self, step: Displace, row: int) -> None:
@@ -138,7 +148,7 @@ class Track:
         raise self._refusal(step)
 
     def erase(self, step: Erase, rows: Rows) -> None:
-        """Paint the holes."""
+        """Fill the erased regions."""
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         """What lay under the bool mask `region` is hidden, and with `through_masks` is gone."""
@@ -151,17 +161,17 @@ class Track:
         raise NotImplementedError
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        """Take in `other`, which is used up. Its coordinates are already in this one's frame."""
+        """Mix in `other`, which is used up. Its coordinates are already in this one's frame."""
         raise NotImplementedError
 
     def settle(self) -> None:
-        """The draw is over: the last chance to tell the owner that a row has to go."""
+        """Called after the last step, to tell the owner of the rows which objects to drop."""
 
     def kept(self, outlet: Outlet, extent: Extent) -> Kept:
         """The objects that are left, of a track that owns rows."""
         raise NotImplementedError
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         """The output, a new array. `kept` is that of the owner of the rows, if there is one."""
         raise NotImplementedError
 
@@ -198,7 +208,7 @@ class RasterTrack(Track):
 
 
 class Placeless(Track):
-    """A field that lies nowhere in the picture, so that no geometry changes it."""
+    """A field that lies nowhere in the image, so that no geometry changes it."""
 
     def move(self, step: Warp, rows: Rows) -> None:
         pass

@@ -1,4 +1,4 @@
-"""Digests of users' transforms, so that an edit makes another job."""
+"""Digests of users' transforms and targets, so that an edit makes another job."""
 
 import contextlib
 import functools
@@ -6,16 +6,33 @@ import hashlib
 import inspect
 import sys
 import types
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from augpipe.core.base_transform import BaseTransform
+from augpipe.core.frozen import Frozen, arguments
+from augpipe.targets.target import Target
 
 
-def fingerprint(transform: BaseTransform) -> tuple[str, str]:
-    """One digest of the code of users' transforms, and one of all else that this code reads.
+def users_parts(transform: BaseTransform, slots: object) -> list[BaseTransform | Target]:
+    """The transforms and the targets of a job whose classes are not augpipe's."""
+    transforms = [each for each in transform.walk_tree() if each.acts_as is not type(each)]
+    return [*transforms, *(each for each in _targets((transform, slots)) if not each.is_builtin)]
+
+
+def _targets(value: object) -> Iterator[Target]:
+    if isinstance(value, Target):
+        yield value
+    value = arguments(value) if isinstance(value, Frozen) else value
+    if isinstance(value, tuple | list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _targets(each)
+
+
+def fingerprint(parts: Iterable[BaseTransform | Target]) -> tuple[str, str]:
+    """One digest of the code of users' classes, and one of all else that this code reads.
 
     The code is that of their methods, and of the functions of the same module that those name. The
     rest is data, and the functions, classes and objects of modules that are not installed.
@@ -44,7 +61,7 @@ def fingerprint(transform: BaseTransform) -> tuple[str, str]:
                         add(value.__globals__[name], home, block.co_names)
             add((value.__defaults__, value.__kwdefaults__, value.__closure__), None)
 
-    for each in transform.walk_tree():
+    for each in parts:
         for kind in type(each).__mro__:
             if kind is not object and kind.__module__.partition(".")[0] != "augpipe":
                 for name, member in sorted(vars(kind).items()):

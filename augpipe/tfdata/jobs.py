@@ -19,8 +19,9 @@ from augpipe.engine.plan import RunOptions
 from augpipe.engine.planner import Planner
 from augpipe.engine.undeclared import check_values
 from augpipe.saving import json_format
+from augpipe.targets.target import KINDS, Target
 from augpipe.tfdata import ragged
-from augpipe.tfdata.fingerprint import fingerprint
+from augpipe.tfdata.fingerprint import fingerprint, users_parts
 
 Job = Callable[..., object]
 
@@ -115,12 +116,11 @@ def for_pipeline(
 ) -> bytes:
     """The job that runs `planner`: one that any process can run, if the pipeline has a JSON."""
     transform = planner.transform
-    own = sorted(
-        {each.saved_name for each in transform.walk_tree() if each.acts_as is not type(each)}
-    )
+    parts = users_parts(transform, planner.slots)
+    own = sorted({each.saved_name for each in parts})
     try:
         if not any("<locals>" in name for name in own):
-            code, constants = fingerprint(transform)
+            code, constants = fingerprint(parts)
             document = {
                 "augpipe": VERSION,
                 "pipeline": json_format.encode(transform),
@@ -129,12 +129,14 @@ def for_pipeline(
                 "named": named,
                 "checks": checks,
                 "own": own,
+                "own_targets": [name for name in own if name in KINDS],
                 "code": code,
                 # Only for `snapshot` to see. A global may well differ on a worker.
                 "constants": constants,
             }
             text = json.dumps(document, separators=(",", ":")).encode()
-            if isinstance(job := find(text), PipelineJob) and job.planner.transform == transform:
+            found = job.planner if isinstance(job := find(text), PipelineJob) else None
+            if found and (found.transform, found.slots) == (transform, planner.slots):
                 if own:
                     # A notebook may define the class again while the dataset is still in use.
                     _local.setdefault(text, job)
@@ -143,13 +145,15 @@ def for_pipeline(
         pass
     key = (id(transform), planner.slots, json.dumps(partitions), named, *checks)
     return for_local_code(
-        key, PipelineJob(planner, partitions, named, checks), _local_part(transform)
+        key, PipelineJob(planner, partitions, named, checks), _local_part(transform, parts)
     )
 
 
-def _local_part(transform: BaseTransform) -> str:
-    """Names the innermost transform that keeps a pipeline in this process."""
-    for each in reversed(list(transform.walk_tree())):
+def _local_part(transform: BaseTransform, parts: Sequence[BaseTransform | Target]) -> str:
+    """Names the target or the innermost transform that keeps a pipeline in this process."""
+    targets = [each for each in parts if isinstance(each, Target)]
+    suspects: list[BaseTransform | Target] = [*transform.walk_tree(), *targets]
+    for each in reversed(suspects):
         if "<locals>" in each.saved_name:
             return f"{type(each).__name__}, a class defined inside a function"
         try:
@@ -188,8 +192,8 @@ def _parse(text: bytes) -> Any:
     if "local" in document:
         raise ValueError(
             f"augpipe: this dataset holds {document['what']}, so it runs only in the process that "
-            "built it. Subclass ap.Transform in a module that the workers import, or map this "
-            "part after distribute()."
+            "built it. Subclass ap.Transform, or the target, in a module that the workers import, "
+            "or map this part after distribute()."
         )
     if document["augpipe"] != VERSION:
         raise ValueError(
@@ -201,24 +205,25 @@ def _parse(text: bytes) -> Any:
     if text == PROBE:
         return lambda other: [np.array(callable(find(other)))]
     for name in document["own"]:
-        if name not in REGISTRY:
-            raise ValueError(_unknown(name))
+        if name not in REGISTRY and name not in KINDS:
+            what = "target" if name in document["own_targets"] else "transform"
+            raise ValueError(_unknown(what, name))
     transform = json_format.decode(document["pipeline"])
-    if fingerprint(transform)[0] != document["code"]:
+    slots = [Slot(*slot) for slot in json_format.decode(document["slots"])]
+    if fingerprint(users_parts(transform, slots))[0] != document["code"]:
         raise ValueError(
             f"augpipe: the code of {', '.join(document['own'])} differs from the code that this "
             "dataset was built with. Use the same module and Python version everywhere, and "
             "restart the workers after an edit."
         )
-    slots = [Slot(*slot) for slot in json_format.decode(document["slots"])]
     return PipelineJob(
         Planner(transform, slots), document["partitions"], document["named"], document["checks"]
     )
 
 
-def _unknown(name: str) -> str:
+def _unknown(what: str, name: str) -> str:
     module = name.rpartition(".")[0]
     fix = f'Start the workers with --import {module}, or local_service(imports=["{module}"]).'
     if module == "__main__":
         fix = "Workers never run your main script or notebook. Move it to a module, for --import."
-    return f"augpipe: the transform {name} is unknown to this worker. {fix}"
+    return f"augpipe: the {what} {name} is unknown to this worker. {fix}"

@@ -5,24 +5,28 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import columns
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
 from augpipe.core.limits import limits
+from augpipe.core.matrix import Rect
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step, SwapDepth, Warp
-from augpipe.core.target import Effect, Event
+from augpipe.core.target import Effect, Event, Output
 from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.target import Place, Target
-from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Track, starts_of
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Track, Values, starts_of
 
 Index: TypeAlias = slice | Array
 """Some of the objects of a batch."""
+Padding: TypeAlias = float | bytes | tuple[int, ...] | None
+_Track = TypeVar("_Track", bound=Track)
 ALL = slice(None)
 PADDING = -1
 # No real coordinate in a relative format reaches this far, and hardly one in pixels stays below it.
@@ -42,10 +46,10 @@ class ObjectTrack(Track):
 
     _arrays: tuple[str, ...] = ("given",)
     """The attributes that have a row for each object."""
-    padding: Any = None
+    padding: Padding = None
     """What a row of padding holds, if not the usual for its dtype."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field = inlet.field
         lone = self.field.owner is None
         self.tails: Array | None = None
@@ -69,27 +73,31 @@ class ObjectTrack(Track):
     def as_given(self) -> Field:
         return replace(self.field, tail=self.given.shape[1:])
 
-    def objects(self, rows: Rows) -> tuple[Any, Callable[[Sequence[Any]], tuple[Any, ...]]]:
-        """An index for the objects of `rows`, and a function that gives columns a row for each."""
-        if type(rows) is int:
-            return slice(self.starts[rows], self.starts[rows + 1]), tuple
-        chosen: Any = slice(None)
+    def span(self, row: int) -> slice:
+        """The objects of one sample."""
+        return slice(self.starts[row], self.starts[row + 1])
+
+    def objects(self, rows: Rows) -> tuple[Index, Callable[[Sequence[object]], Extent]]:
+        """The objects of `rows`, and a function that repeats columns for each object."""
+        if isinstance(rows, int):
+            return self.span(rows), tuple
+        chosen: Index = ALL
         places = self.samples
-        if len(rows) < len(self.starts) - 1:  # type: ignore[arg-type]
+        if len(rows) < len(self.starts) - 1:
             lookup = np.full(len(self.starts) - 1, -1)
-            lookup[rows] = np.arange(len(rows))  # type: ignore[arg-type]
+            lookup[rows] = np.arange(len(rows))
             chosen = np.flatnonzero(lookup[self.samples] >= 0)
             places = lookup[self.samples[chosen]]
         return chosen, lambda values: tuple(
-            v[places] if columns.is_column(v) else v for v in values
+            v[places] if isinstance(v, np.ndarray) else v for v in values
         )
 
-    def sizes(self, extent: Extent) -> tuple[Any, Any]:
-        """The height and the width of each object's picture."""
+    def sizes(self, extent: Extent) -> tuple[int | Array, int | Array]:
+        """The height and the width of each object's image."""
         height, width = (s[self.samples] if columns.is_column(s) else s for s in extent[-2:])
         return height, width
 
-    def refuse(self, bad: Any, problem: str) -> None:
+    def refuse(self, bad: ArrayLike, problem: str) -> None:
         """Raise for the first of the objects, or of their points, that `bad` marks."""
         if np.count_nonzero(bad):
             first, *inner = np.argwhere(bad)[0].tolist()
@@ -103,12 +111,14 @@ class ObjectTrack(Track):
             error = ValueError(f"row {shown}, {self.given[(first, *inner)].tolist()}, {problem}")
             raise located(error, self.field.name, row=sample)
 
-    def refuse_frames(self, counts: Any, extent: Extent, shape: str = "") -> None:
+    def refuse_frames(self, counts: int | Array, extent: Extent, shape: str = "") -> None:
         """Raise if a clip has as many rows as frames, and the target does not say which they are.
 
         `shape` is that of the kind's `per_frame=True`, if it has one.
         """
-        if self.field.target.per_frame is None and np.any((counts == extent[0]) & (counts > 1)):
+        if self.field.target_as(RowTarget).per_frame is None and np.any(
+            (counts == extent[0]) & (counts > 1)
+        ):
             cure = (
                 f"give it as {shape} with per_frame=True"
                 if shape
@@ -120,8 +130,11 @@ class ObjectTrack(Track):
             )
 
     def finished(self, field: Field, extent: Extent) -> Array:
-        """A row for every object, as the output `field` has them."""
+        """A row for every object, in the format and the dtype of the output `field`."""
         return self.given
+
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
+        return self.written(self.finished(outlet.field, extent), outlet, kept, self.padding)
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         spans = [np.arange(self.starts[row], self.starts[row + 1]) for row in rows]
@@ -145,8 +158,8 @@ class ObjectTrack(Track):
             setattr(self, name, getattr(self, name)[objects])
         self.samples, self.starts = samples, starts_of(samples, count)
 
-    def survivors(self, stays: Any, outlet: Outlet) -> Kept:
-        """For an owner of rows: the objects that `stays` marks, as far as the output has room."""
+    def survivors(self, stays: Array | bool, outlet: Outlet) -> Kept:
+        """The objects that `stays` marks, up to the number of rows that `PadBoxes` allows."""
         field, objects = outlet.field, np.flatnonzero(stays)
         samples = self.samples[objects]
         if not field.padded:
@@ -163,8 +176,10 @@ class ObjectTrack(Track):
             objects, samples = objects[~extra], samples[~extra]
         return Kept(objects, samples, field.rows)
 
-    def written(self, values: Array, outlet: Outlet, kept: Kept | None, padding: Any = None) -> Any:
-        """The output that has `values`, a row for each object, without the rows that are gone."""
+    def written(
+        self, values: Array, outlet: Outlet, kept: Kept | None, padding: Padding = None
+    ) -> Output:
+        """Split `values` into samples, without the objects that are gone, and pad them."""
         count = len(self.starts) - 1
         values = values.copy() if kept is None else values[kept.objects]
         if outlet.ragged:
@@ -189,6 +204,8 @@ class ObjectTrack(Track):
 class OwnerTrack(ObjectTrack):
     """A track that decides which objects stay. The fields that follow its rows report to it."""
 
+    visible: Array
+    """The fraction of each object that is left. One that is gone has 0."""
     measured_by: str | None = None
     """The name of the field that has the objects' shapes, and so measures what is covered."""
 
@@ -198,7 +215,16 @@ class OwnerTrack(ObjectTrack):
 
     def keep_only(self, stays: Array | bool) -> None:
         """Drop the objects that `stays` does not mark."""
+        self.visible *= stays
+
+    def corners(self, chosen: Index = ALL) -> Array:
+        """The upright box around each object, as `[N,4]` `xyxy` pixels."""
         raise NotImplementedError
+
+    def keep_centres(self, rect: Rect, row: int) -> None:
+        corners = self.corners(chosen := self.span(row))
+        centres = (corners[:, :2] + corners[:, 2:]) / 2
+        self.visible[chosen] *= ((centres > rect[:2]) & (centres < rect[2:])).all(axis=1)
 
     def fits_to(self, name: str) -> bool:
         """Whether the field `name` is to say, by `fit`, where each box is."""
@@ -239,8 +265,24 @@ class ShapeTrack(Track):
         return first
 
 
-class Coordinates(Target):
-    """Places in the picture's plane, which hold for every frame of a clip."""
+class RowTarget(Target):
+    """A target whose values are rows. With `per_frame`, each frame of a clip has its own."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def per_frame(self) -> bool | None: ...
+
+    plain_track: ClassVar[type[ObjectTrack]]
+    """With `per_frame=True`, the class of the track that holds the rows of all frames."""
+
+    @property
+    def has_frame_axis(self) -> bool:
+        return bool(self.per_frame)
+
+
+class Coordinates(RowTarget):
+    """Places in the image's plane, which hold for every frame of a clip."""
 
     _list_dtype = np.float32
 
@@ -265,17 +307,39 @@ class Coordinates(Target):
     def objections(self, field: Field) -> dict[Effect, str]:
         return UNLABELLED_REPEATS
 
-    def _followed(self, value: Array, steps: Sequence[Step], extent: Extent) -> tuple[Any, Extent]:
-        """The track of one prediction after `steps`, and the picture's extent by then."""
-        field = Field("the prediction", self, value.dtype, value.shape[1:], owner=0)
-        track = self.track_class(Inlet(field, field), [value], extent)
-        for step in steps:
-            if isinstance(step, SwapDepth):
-                raise ValueError(f"{step.origin} moves the depth axis, which points do not have.")
-            if isinstance(step, Warp):
-                track.move(step, 0)
-                extent = step.size
-        return track, extent
+
+def as_prediction(value: ArrayLike) -> Array:
+    """Coordinates that were given to `Trace.invert`. Lists become float32."""
+    return np.asarray(value, np.float32 if isinstance(value, list) else None)
+
+
+def followed(
+    kind: type[_Track], target: Target, value: Array, steps: Sequence[Step], extent: Extent
+) -> tuple[_Track, Extent]:
+    """The track of one prediction after `steps`, and the image's extent by then."""
+    field = Field("the prediction", target, value.dtype, value.shape[1:], owner=0)
+    track = kind(Inlet(field, field), [value], extent)
+    for step in steps:
+        if isinstance(step, SwapDepth):
+            raise ValueError(f"{step.origin} moves the depth axis, which points do not have.")
+        if isinstance(step, Warp) and step.size:
+            track.move(step, 0)
+            extent = step.size
+    return track, extent
+
+
+def with_fractions(field: Field, format: str) -> Field:
+    """`field` as float32 if it holds integers and `format` needs fractions."""
+    widens = field.dtype.kind != "f" and format.startswith(("rel_", "center_"))
+    return replace(field, dtype=np.dtype(np.float32)) if widens else field
+
+
+def points_on_ellipse(count: int, format: str, size: tuple[int, int]) -> Array:
+    """`[1, count, 2]` points around the center of the image, as a made-up label."""
+    turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    points = 0.5 + np.stack([np.sin(turns), -np.cos(turns)], axis=1) / 4
+    points *= 1 if format.startswith("rel_") else size[::-1]
+    return (points[:, ::-1] if format.endswith("yx") else points)[None].astype(np.float32)
 
 
 def following(field: Field, shape: Shape, place: Place) -> Field:
@@ -304,7 +368,7 @@ def check_stack(shape: Sequence[int], what: str) -> None:
     limits.check("output_pixels", math.prod(shape) // 8, f"{what}, at eight values a pixel,")
 
 
-def padded(shape: tuple[int, ...], dtype: np.dtype, field: Field, padding: Any = None) -> Array:
+def padded(shape: tuple[int, ...], dtype: np.dtype, field: Field, padding: Padding = None) -> Array:
     """Rows of padding: by default -1 if `dtype` is signed, and otherwise zero or empty."""
     check_stack(shape[1:], f"{field.name}: the shape {shape[1:]}")
     if padding is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from augpipe.core import columns
 from augpipe.core.buffers import Array, read_only
 from augpipe.targets.objects.base import as_dtype
 from augpipe.targets.objects.units import LARGEST_FRACTION
+from augpipe.targets.track import Sides
 
 BoxFormat: TypeAlias = Literal[
     "xyxy", "yxyx", "xywh", "center_xywh", "rel_xyxy", "rel_yxyx", "rel_xywh", "rel_center_xywh"
@@ -43,7 +44,7 @@ def advice_for(shape: Sequence[int | None]) -> str:
     return " Put labels in a field of their own, declared ap.PerBox()." if (width or 0) > 4 else ""
 
 
-def to_corners(boxes: Array, format: str, size: Sequence[Any]) -> Array:
+def to_corners(boxes: Array, format: str, size: Sides) -> Array:
     """`[N,4]` boxes as float64 `xyxy` pixels."""
     corners = boxes.astype(np.float64)
     layout = format.removeprefix("rel_")
@@ -58,7 +59,7 @@ def to_corners(boxes: Array, format: str, size: Sequence[Any]) -> Array:
     return corners
 
 
-def from_corners(corners: Array, format: str, size: Sequence[Any], dtype: np.dtype) -> Array:
+def from_corners(corners: Array, format: str, size: Sides, dtype: np.dtype) -> Array:
     """Whole numbers are rounded once: the corners, or for `center_xywh` the centre and sides."""
     layout = format.removeprefix("rel_")
     if layout != format:
@@ -74,10 +75,10 @@ def from_corners(corners: Array, format: str, size: Sequence[Any], dtype: np.dty
     return as_dtype(boxes, dtype)
 
 
-def unmoved(boxes: Array, format: str, size: Sequence[Any], corners: Array) -> Array:
+def unmoved(boxes: Array, format: str, size: Sides, corners: Array) -> Array:
     """Which `boxes` still say where `corners` are, as exactly as their format and dtype can.
 
-    Rounding lets a box at the picture's edge reach past it, so cutting that off is no change.
+    Rounding lets a box at the image's edge reach past it, so cutting that off is no change.
     """
     own, whole = to_corners(boxes, format, size), sides(size)
     if boxes.dtype.kind == "f":
@@ -88,17 +89,17 @@ def unmoved(boxes: Array, format: str, size: Sequence[Any], corners: Array) -> A
     return ((np.abs(corners - inside) < 1e-9) & (np.abs(own - inside) <= slack)).all(axis=1)
 
 
-def look_relative(boxes: Array, corners: Array, samples: Array, size: Sequence[Any]) -> Array:
+def look_relative(boxes: Array, corners: Array, samples: Array, size: Sides) -> Array:
     """Which boxes, said to be pixels, are fractions in a sample that has no larger number.
 
-    What a crop leaves of a box in the picture's first pixel starts at (0, 0), and is let pass.
+    What a crop leaves of a box in the image's first pixel starts at (0, 0), and is let pass.
     """
     tiny = (corners[:, 2] > 0) & ~np.isin(samples, samples[(boxes > LARGEST_FRACTION).any(axis=1)])
     tiny &= (boxes % 1 != 0).any(axis=1) & (corners[:, :2] > 1e-3).any(axis=1)
     return tiny & (columns.least(*size) > 8)
 
 
-def sides(size: Sequence[Any]) -> Array:
+def sides(size: Sides) -> Array:
     """The width, height, width and height, for all boxes or for each."""
     height, width = size
     if type(height) is type(width) is int:

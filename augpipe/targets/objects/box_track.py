@@ -1,8 +1,8 @@
-"""How upright boxes follow the picture."""
+"""How upright boxes follow the image."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -11,17 +11,21 @@ from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
-from augpipe.core.matrix import EPSILON, Rect
+from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Step, Warp
-from augpipe.core.target import ShapeKind
+from augpipe.core.target import Output, ShapeKind
 from augpipe.geometry import clipping, convex, displacement
+from augpipe.geometry.tiles import Tiles
 from augpipe.targets.objects import box_formats, remains
-from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, OwnerTrack
+from augpipe.targets.objects.base import ALL, LARGEST_RELATIVE, PADDING, Index, OwnerTrack
 from augpipe.targets.objects.box_formats import FIRST_PIXELS, from_corners, to_corners
-from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sides, Sketch, Track, Values
 
-# In a large picture, float32 would round a thinner box to one without area.
+if TYPE_CHECKING:
+    from augpipe.targets.objects.boxes import Boxes
+
+# In a large image, float32 would round a thinner box to one without area.
 _THINNEST = 2**-8
 _CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
@@ -36,12 +40,12 @@ class BoxTrack(OwnerTrack):
 
     _arrays: tuple[str, ...] = ("given", "points", "visible", "upright")
     hides = True
-    remains: Any = None
-    """Once a box does not fill its outline any more: its `Remains`, and None for the others."""
+    remains: Array | None = None
+    """Each box's `Remains`, or None while it fills its outline. None until one does not."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
-        self.target: Any = self.field.target
+        self.target = cast("Boxes", self.field.target)
         self.fused, width = inlet.fused, self.given.shape[-1]
         if width != 4 and not (width > 4 and self.target.extra_columns):
             if self.given.size:
@@ -59,7 +63,7 @@ class BoxTrack(OwnerTrack):
         self.visible = np.ones(len(corners))
         self.upright = np.ones(len(corners), bool)
 
-    def link(self, tracks: Sequence[Any]) -> None:
+    def link(self, tracks: Sequence[Track]) -> None:
         if self.target.rule == "mask" and not any(
             isinstance(track.field.target, ShapeKind) and track.field.owner == self.field.owner
             for track in tracks
@@ -86,7 +90,7 @@ class BoxTrack(OwnerTrack):
         self.visible[chosen] *= shares
 
     def bend(self, step: Displace, row: int) -> None:
-        chosen = self.objects(row)[0]
+        chosen = self.span(row)
         self._turn(chosen, np.True_)
         if step.tiles is not None:
             return self._shuffle(step.tiles, chosen)
@@ -106,19 +110,14 @@ class BoxTrack(OwnerTrack):
         if not (through_masks and self.measured_by):
             self.obscure(region, row, slice(None))
 
-    def obscure(self, region: Array, row: int, which: Any) -> None:
-        """Lower the visible share of some boxes of a sample by their part under `region`."""
+    def obscure(self, region: Array, row: int, which: Index) -> None:
+        """Lower the visible fraction of some boxes of a sample by their part under `region`."""
         chosen = np.arange(*self.starts[row : row + 2])[which]
         self.visible[chosen] *= self._uncovered(chosen, region)
 
     def note_cover(self, region: Array, row: int, which: Array) -> None:
         chosen = which + self.starts[row]
         self.visible[chosen] *= self._uncovered(chosen, region) > 0
-
-    def keep_centres(self, rect: Rect, row: int) -> None:
-        corners = self.corners(chosen := self.objects(row)[0])
-        centres = (corners[:, :2] + corners[:, 2:]) / 2
-        self.visible[chosen] *= ((centres > rect[:2]) & (centres < rect[2:])).all(axis=1)
 
     def fits_to(self, name: str) -> bool:
         """Whether the field `name` is to say, by `fit`, where each box is."""
@@ -134,12 +133,9 @@ class BoxTrack(OwnerTrack):
         self.upright[chosen] = True
 
     def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
-        """Give some objects of a sample new upright boxes, and scale their visible share."""
+        """Give some objects of a sample new upright boxes, and scale their visible fraction."""
         self.fit(chosen := which + self.starts[row], corners)
         self.visible[chosen] *= shares
-
-    def keep_only(self, stays: Any) -> None:
-        self.visible *= stays
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         most = max(self.points.shape[1], other.points.shape[1])
@@ -150,16 +146,16 @@ class BoxTrack(OwnerTrack):
                 track._with_remains()
         super().merge(other, mix, extent)
 
-    def corners(self, chosen: Any = slice(None)) -> Array:
+    def corners(self, chosen: Index = ALL) -> Array:
         """`[N,4]` `xyxy` pixels."""
         # NumPy reduces an outer axis many times faster than a short inner one.
         points = np.ascontiguousarray(self.points[chosen].swapaxes(0, 1))
         return np.concatenate([np.minimum.reduce(points), np.maximum.reduce(points)], axis=1)
 
     def present(
-        self, chosen: Any = slice(None), corners: Array | None = None, final: bool = False
+        self, chosen: Index = ALL, *, corners: Array | None = None, final: bool = False
     ) -> Array:
-        """Which objects are still there. The limits on size are for the `final` picture only."""
+        """Which objects are still there. The limits on size are for the `final` image only."""
         corners = self.corners(chosen) if corners is None else corners
         width, height = corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]
         least_size = max(self.target.min_size - EPSILON, _THINNEST) if final else EPSILON
@@ -173,7 +169,7 @@ class BoxTrack(OwnerTrack):
         self._result, stays = self.returned(outlet.field, extent)
         return self.survivors(stays, outlet)
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         values = self.finished(outlet.field, extent) if kept is None else self._result
         return self.written(values, outlet, kept)
 
@@ -184,11 +180,11 @@ class BoxTrack(OwnerTrack):
         return boxes
 
     def boxes(self, row: int) -> Array:
-        corners = self.corners(chosen := self.objects(row)[0])
-        return corners[self.present(chosen, corners)]
+        corners = self.corners(chosen := self.span(row))
+        return corners[self.present(chosen, corners=corners)]
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        return Sketch(outlines=self.corners(self.objects(row)[0])[:, _CORNERS])
+        return Sketch(outlines=self.corners(self.span(row))[:, _CORNERS])
 
     def returned(self, field: Field, extent: Extent) -> tuple[Array, Array]:
         """The boxes in the output's format, and which of them stay, judged as they are returned."""
@@ -216,7 +212,7 @@ class BoxTrack(OwnerTrack):
         return boxes, stays
 
     def _uncovered(self, chosen: Array, region: Array) -> Array:
-        """Take `region` from what is left of each box. Gives the share that stays."""
+        """Take `region` from what is left of each box. Gives the fraction that stays."""
         shares, known = [], self._with_remains()
         for index, corners in zip(chosen.tolist(), self.corners(chosen).tolist(), strict=True):
             if (left := known[index]) is None:
@@ -232,7 +228,7 @@ class BoxTrack(OwnerTrack):
             self._arrays = (*self._arrays, "remains")
         return self.remains
 
-    def _shuffle(self, tiles: Any, chosen: slice) -> None:
+    def _shuffle(self, tiles: Tiles, chosen: slice) -> None:
         before, all_remains = self.points[chosen].copy(), self._with_remains()[chosen]
         points, parted = tiles.follow_polygons(before, self.fused)
         self._set(chosen, points)
@@ -241,7 +237,7 @@ class BoxTrack(OwnerTrack):
         for place, left in enumerate(all_remains):
             all_remains[place] = left and left.shuffled(tiles)
 
-    def _turn(self, chosen: Any, turned: Any) -> None:
+    def _turn(self, chosen: Index, turned: Array | np.bool_) -> None:
         """Make polygons of the boxes that are about to be turned or bent."""
         self._widen(4)
         if self.target.rule == "ellipse":
@@ -256,12 +252,12 @@ class BoxTrack(OwnerTrack):
             self.points = self.points.reshape(-1, 4).take(_CORNERS, axis=1)
         self.points = convex.widened(self.points, count)
 
-    def _set(self, chosen: Any, points: Array) -> None:
+    def _set(self, chosen: Index, points: Array) -> None:
         self._widen(points.shape[1])
         self.points[chosen] = convex.widened(points, self.points.shape[1])
 
-    def _cut(self, chosen: Any, points: Array, size: Sequence[Any]) -> Array:
-        """Keep what a picture of `size` shows of `points`. Gives the share of each that it is."""
+    def _cut(self, chosen: Index, points: Array, size: Sides) -> Array:
+        """Keep what an image of `size` shows of `points`. Gives the fraction of each that it is."""
         if points.shape[1] > 2:
             points, shares = clipping.clip(points, size, self.fused)
         elif np.count_nonzero((held := _held(points, size)) != points):
@@ -273,7 +269,7 @@ class BoxTrack(OwnerTrack):
         self._set(chosen, points)
         return shares
 
-    def _check(self, corners: Array, size: Sequence[Any]) -> None:
+    def _check(self, corners: Array, size: Sides) -> None:
         """Refuse bad rows, and empty the padding rows of `corners`."""
         boxes, format = self.given[:, :4], self.target.format
         low, high = float(boxes.min()), float(boxes.max())
@@ -301,5 +297,5 @@ class BoxTrack(OwnerTrack):
             )
 
 
-def _held(points: Array, size: Sequence[Any]) -> Array:
+def _held(points: Array, size: Sides) -> Array:
     return np.minimum(np.maximum(points, 0), box_formats.sides(size)[..., None, :2])

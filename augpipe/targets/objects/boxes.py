@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
+from augpipe.core.frozen import arguments
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
 from augpipe.core.target import Event, ObjectKind
 from augpipe.targets.objects import per_frame
-from augpipe.targets.objects.base import PADDING, Coordinates
+from augpipe.targets.objects.base import (
+    PADDING,
+    Coordinates,
+    as_prediction,
+    followed,
+    with_fractions,
+)
 from augpipe.targets.objects.box_formats import BOX_FORMATS as BOX_FORMATS
 from augpipe.targets.objects.box_formats import (
     NO_3D_BOXES,
@@ -24,6 +32,7 @@ from augpipe.targets.objects.box_formats import (
 from augpipe.targets.objects.box_track import BoxTrack
 from augpipe.targets.pixels.volume import Volume
 from augpipe.targets.target import Place
+from augpipe.targets.track import Track
 
 
 class Boxes(Coordinates, ObjectKind, builtin=True):
@@ -55,15 +64,11 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
         return (4,)
 
     @property
-    def has_frame_axis(self) -> bool:
-        return bool(self.per_frame)
-
-    @property
     def coordinate_format(self) -> str:
         return self.format
 
     @property
-    def track_class(self) -> Any:  # type: ignore[override]
+    def track_class(self) -> type[Track]:
         return per_frame.FrameBoxTrack if self.per_frame else BoxTrack
 
     def _validate(self) -> None:
@@ -81,7 +86,7 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
         if len(own) == 1:
             return replace(field, tail=(width,)), spec
         rows = None if field.ragged else own[0]
-        return replace(field, tail=(width,), owner=place.index, rows=rows), spec
+        return replace(field, tail=(width,), owner=place.position, rows=rows), spec
 
     def _misshapen(self, shape: Shape, spec: Spec) -> str:
         if self.per_frame:
@@ -103,25 +108,26 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
         return len(own) == 1 and (own[0] or 0) >= 4
 
     def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
-        widens = field.dtype.kind != "f" and format.startswith(("rel_", "center_"))
-        dtype = np.dtype(np.float32) if widens else field.dtype
-        return replace(field, target=replace(self, format=format), dtype=dtype)
+        target = type(self)(**arguments(self) | {"format": format})
+        return replace(with_fractions(field, format), target=target)
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
         if self.per_frame:
             return per_frame.undone(self, value, steps, extent)
-        value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+        value = as_prediction(value)
         if not value.size:
             return value.reshape(0, 4) if value.ndim == 1 else value.copy()
         width = value.shape[-1] if value.ndim else 0
         if width < 4 or (width > 4 and not self.extra_columns):
             raise ValueError(f"Boxes cannot have shape {value.shape}.{advice_for(value.shape)}")
         boxes = value.reshape(-1, width).copy()
-        track, extent = self._followed(boxes, steps, extent)
+        track, extent = followed(BoxTrack, self, boxes, steps, extent)
         real = (boxes[:, :4] != PADDING).any(axis=1)
         boxes[real, :4] = from_corners(track.corners()[real], self.format, extent[-2:], value.dtype)
         return boxes.reshape(value.shape)
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         corners = np.array([[0.25, 0.25, 0.75, 0.75]]) * sides(size)
         return from_corners(corners, self.format, size, np.dtype(np.float32))

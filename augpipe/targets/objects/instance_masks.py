@@ -1,32 +1,32 @@
 """A mask for each object."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from augpipe.core import columns
 from augpipe.core.buffers import Array
 from augpipe.core.spec import Field, Shape, Spec
-from augpipe.core.target import Effect, ShapeKind
+from augpipe.core.target import Effect, Output, ShapeKind
 from augpipe.render.style import Style
-from augpipe.targets.objects.base import UNLABELLED_REPEATS, ShapeTrack, following, padded
+from augpipe.targets.objects.base import UNLABELLED_REPEATS, Index, ShapeTrack, following, padded
 from augpipe.targets.pixels.base import Pixels, PixelTrack, check_equal, owned
 from augpipe.targets.target import Place, central_ellipse
-from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Sketch, starts_of
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch, Track, Values, starts_of
 
 
 class InstanceTrack(PixelTrack, ShapeTrack):
     hides = True
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         # Without objects, the masks' own size says nothing.
         rows = [v if len(v) else v.reshape(0, *columns.at(extent, i)) for i, v in enumerate(values)]
         super().__init__(inlet, rows, extent)
         self.sources = [[masks] for masks in rows]
         """Each sample's masks as they came, in a stack for each sample that is mixed into it."""
 
-    def link(self, tracks: Sequence[Any]) -> None:
+    def link(self, tracks: Sequence[Track]) -> None:
         if self._meet_owner(tracks) and self.owner.fits_to(self.field.name):
             for start, (masks,) in zip(self.owner.starts, self.sources, strict=False):
                 which = np.flatnonzero(_filled(masks))
@@ -56,12 +56,10 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         self.owner.keep_only(stays)
 
     def filled(self, row: int) -> Array:
-        """Which objects of a sample have a pixel."""
         return _filled(self.pictures.raster(row).render()[..., 0])
 
-    def union(self, row: int, chosen: Array) -> Array:
-        """The pixels of the objects of a sample that `chosen` marks."""
-        return np.logical_or.reduce(self.pictures.raster(row).render()[chosen, ..., 0], axis=0)
+    def union(self, row: int, which: Index) -> Array:
+        return np.logical_or.reduce(self.pictures.raster(row).render()[which, ..., 0], axis=0)
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         twin = super().take(rows, extent)
@@ -82,7 +80,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         owner, self.rendered = self.owner, []
         stays, fits = owner.present(), owner.fits_to(self.field.name)
         for row, start in enumerate(owner.starts[:-1]):
-            raster, which = self.pictures.raster(row), stays[owner.objects(row)[0]].nonzero()[0]
+            raster, which = self.pictures.raster(row), stays[owner.span(row)].nonzero()[0]
             assert isinstance(raster.pixels, np.ndarray)
             if len(which) < len(raster.pixels):
                 raster.pixels = raster.pixels[which]
@@ -96,7 +94,8 @@ class InstanceTrack(PixelTrack, ShapeTrack):
                 owner.fit(which[filled] + start, extents_of(masks)[filled])
         owner.keep_only(stays)
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
+        assert kept is not None
         rows, starts = [], starts_of(kept.samples, self.pictures.count)
         for row, (objects, masks) in enumerate(self.rendered):
             chosen = kept.objects[starts[row] : starts[row + 1]]
@@ -141,7 +140,7 @@ class InstanceMasks(Pixels, ShapeKind, builtin=True):
     def render_style(self, field: Field, fused: bool) -> Style:
         return Style(field.name, fused, smooth=False, flat=True, instances=True)
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         return central_ellipse(size)[None]
 
 
@@ -153,7 +152,7 @@ def extents_of(masks: Array) -> Array:
     return np.stack(starts + ends, axis=1).astype(np.float64)
 
 
-def _filled(masks: Array) -> Any:
+def _filled(masks: Array) -> Array:
     # On bools, NumPy stops at a mask's first pixel that is set.
     return (masks.view(bool) if masks.itemsize == 1 else masks).any(axis=(1, 2))
 

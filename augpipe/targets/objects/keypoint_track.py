@@ -1,11 +1,10 @@
-"""How keypoints follow the picture."""
+"""How keypoints follow the image."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from augpipe.core import columns
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
@@ -16,18 +15,21 @@ from augpipe.core.steps import Displace, Step, Warp
 from augpipe.geometry import inversion
 from augpipe.targets.objects import units
 from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, ObjectTrack, as_dtype
-from augpipe.targets.track import Extent, Inlet, Outlet, Sketch
+from augpipe.targets.track import Extent, Inlet, Sides, Sketch, Values
+
+if TYPE_CHECKING:
+    from augpipe.targets.objects.keypoints import Keypoints
 
 
-class PointTrack(ObjectTrack):
+class KeypointTrack(ObjectTrack):
     """Each object is a set of points: those of a box, or without boxes all those of a sample."""
 
     _arrays = ("given", "xy", "hidden", "mirrored")
     hides = True
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
-        self.target: Any = self.field.target
+        self.target = cast("Keypoints", self.field.target)
         if self.given.shape[-1] not in (2, 3):
             if self.given.size:
                 raise ValueError(
@@ -57,7 +59,7 @@ class PointTrack(ObjectTrack):
         self.hidden[chosen] |= self._outside(xy, spread(step.size))
 
     def bend(self, step: Displace, row: int) -> None:
-        xy = self.xy[chosen := self.objects(row)[0]]
+        xy = self.xy[chosen := self.span(row)]
         if step.tiles is not None:
             xy[...] = step.tiles.follow(xy)
             return
@@ -71,7 +73,7 @@ class PointTrack(ObjectTrack):
         """A point holds for every frame."""
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
-        chosen = self.objects(row)[0]
+        chosen = self.span(row)
         pixels = np.clip(self.xy[chosen], 0, np.subtract(region.shape[::-1], 1)).astype(np.intp)
         self.hidden[chosen] |= region[pixels[..., 1], pixels[..., 0]]
 
@@ -90,13 +92,11 @@ class PointTrack(ObjectTrack):
         if not is_prediction:
             self._mark(points, self.hidden & real, self.sizes(extent))
         if self.target.flip_pairs and points.size:
-            order = np.arange(points.shape[-2])
-            for left, right in self.target.flip_pairs:
-                order[left], order[right] = right, left
+            order = mirrored_order(self.target.flip_pairs, points.shape[-2])
             points[self.mirrored] = points[self.mirrored][..., order, :]
         return points
 
-    def _mark(self, points: Array, hidden: Array, size: Sequence[Any]) -> None:
+    def _mark(self, points: Array, hidden: Array, size: Sides) -> None:
         """Without a visibility, a hidden point must lie outside the image, or else be missing."""
         format = self.target.format
         relative = format.startswith("rel_")
@@ -115,11 +115,8 @@ class PointTrack(ObjectTrack):
         except ValueError as error:
             raise located(error, field.name) from None
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
-        return self.written(self.finished(outlet.field, extent), outlet, kept, self.padding)
-
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        values = self.result(size, is_prediction=False)[self.objects(row)[0]]
+        values = self.result(size, is_prediction=False)[self.span(row)]
         xy = (values[..., 1::-1] if self.target.format.endswith("yx") else values[..., :2]).astype(
             float
         )
@@ -129,20 +126,22 @@ class PointTrack(ObjectTrack):
         shown &= ((xy > -1e-3) & (xy < np.add(size[::-1], 1e-3))).all(axis=-1)
         return Sketch(dots=(xy, shown))
 
-    def _for_points(self, value: Any) -> Any:
+    def _for_points(self, value: float | Array) -> float | Array:
         """A number for each object, shaped to meet each of its points."""
         return (
-            value.reshape(-1, *[1] * (self.given.ndim - 2)) if columns.is_column(value) else value
+            value.reshape(-1, *[1] * (self.given.ndim - 2))
+            if isinstance(value, np.ndarray)
+            else value
         )
 
-    def _sides(self, size: Sequence[Any]) -> Array:
+    def _sides(self, size: Sides) -> Array:
         return np.stack(np.broadcast_arrays(*map(self._for_points, size[::-1])), axis=-1)
 
-    def _outside(self, xy: Array, size: Sequence[Any]) -> Array:
+    def _outside(self, xy: Array, size: Sides) -> Array:
         x, y, (height, width) = xy[..., 0], xy[..., 1], map(self._for_points, size)
         return (np.minimum(x, y) < -EPSILON) | (x > width + EPSILON) | (y > height + EPSILON)
 
-    def _check(self, size: Sequence[Any]) -> bool:
+    def _check(self, size: Sides) -> bool:
         """Refuse bad points. Says whether none is NaN."""
         points, format = self.given, self.target.format
         for count in [points.shape[-2]] if self.tails is None else self.tails[:, -2].tolist():
@@ -165,13 +164,21 @@ class PointTrack(ObjectTrack):
 
     def _look_like_pixels(self, points: Array) -> Array:
         """Relative points that are far outside, and that no crop can have left there."""
-        far: Any = (points[..., :2] > LARGEST_RELATIVE).any(axis=-1)
+        far = np.asarray((points[..., :2] > LARGEST_RELATIVE).any(axis=-1))
         if points.shape[-1] == 3:
             return far & (points[..., 2] > 0)
         if far.any():
             small = (points < LARGEST_RELATIVE) & (points % 1 != 0)
             far[np.isin(self.samples, self.samples[np.nonzero(small)[0]])] = False
         return far
+
+
+def mirrored_order(pairs: Sequence[Sequence[int]], count: int) -> Array:
+    """The numbers up to `count`, with the two of each pair exchanged."""
+    order = np.arange(count)
+    for left, right in pairs:
+        order[left], order[right] = right, left
+    return order
 
 
 def _real(points: Array) -> Array:

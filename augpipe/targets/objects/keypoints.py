@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
@@ -15,10 +16,17 @@ from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step
 from augpipe.core.target import Effect, Event, PointKind
 from augpipe.targets.objects import keypoints_3d, per_frame
-from augpipe.targets.objects.base import Coordinates, following
-from augpipe.targets.objects.keypoint_track import PointTrack
+from augpipe.targets.objects.base import (
+    Coordinates,
+    as_prediction,
+    followed,
+    following,
+    points_on_ellipse,
+)
+from augpipe.targets.objects.keypoint_track import KeypointTrack
 from augpipe.targets.pixels.volume import Volume
 from augpipe.targets.target import Place
+from augpipe.targets.track import Track
 
 COCO_FLIP_PAIRS = ((1, 2), (3, 4), (5, 6), (7, 8), (9, 10), (11, 12), (13, 14), (15, 16))
 """Left and right eyes, ears, shoulders, elbows, wrists, hips, knees and ankles."""
@@ -26,7 +34,7 @@ COCO_FLIP_PAIRS = ((1, 2), (3, 4), (5, 6), (7, 8), (9, 10), (11, 12), (13, 14), 
 Pairs: TypeAlias = Param[Sequence[Sequence[int]] | None, tuple[tuple[int, int], ...] | None]
 
 
-def read_pairs(value: Any) -> tuple[tuple[int, ...], ...] | None:
+def read_pairs(value: object) -> tuple[tuple[int, ...], ...] | None:
     if value is None:
         return None
     if not params.is_sequence(value) or not all(
@@ -43,7 +51,7 @@ def read_pairs(value: Any) -> tuple[tuple[int, ...], ...] | None:
 class Keypoints(Coordinates, PointKind, builtin=True):
     """Points `[K,2]`, `[K,3]` with a visibility last, or `[N,K,...]` with one set for each box.
 
-    Rows stay; the visibility of a point that leaves the picture becomes 0. The rows of each of
+    Rows stay; the visibility of a point that leaves the image becomes 0. The rows of each of
     `flip_pairs` change places when the image ends up mirrored, and `()` says that there are none.
     A pipeline that may mirror two or more points is refused until they are given.
 
@@ -62,31 +70,27 @@ class Keypoints(Coordinates, PointKind, builtin=True):
     )
     per_frame: Literal[False, True] | None = params.choice(default=None, kw_only=True)
 
-    plain_track = PointTrack
+    plain_track = KeypointTrack
 
     @property
     def empty_tail(self) -> tuple[int, ...]:
         return (2,)
-
-    @property
-    def has_frame_axis(self) -> bool:
-        return bool(self.per_frame)
 
     def _validate(self) -> None:
         if self.format == "xyz" and self.per_frame:
             raise ValueError("an 'xyz' point has its slice in z. Leave out per_frame.")
 
     @property
-    def track_class(self) -> Any:  # type: ignore[override]
+    def track_class(self) -> type[Track]:
         if self.format == "xyz":
-            return keypoints_3d.LandmarkTrack
-        return per_frame.FrameTrack if self.per_frame else PointTrack
+            return keypoints_3d.Keypoint3DTrack
+        return per_frame.FrameTrack if self.per_frame else KeypointTrack
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place
     ) -> tuple[Field, Spec]:
         if self.format == "xyz":
-            return keypoints_3d.described(field, shape, spec), spec
+            return keypoints_3d.described(self, field, shape, spec), spec
         given, lead = shape, "T," if self.per_frame else ""
         shape = per_frame.of_one_frame(shape, spec) if self.per_frame else shape
         if len(shape) not in (2, 3) or shape[-1] not in (2, 3, None):
@@ -137,25 +141,24 @@ class Keypoints(Coordinates, PointKind, builtin=True):
             "keypoint has a side, write flip_pairs=()."
         }
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
         field = Field("the prediction", self, np.dtype(np.float32), np.shape(value))
         field.allow(effects_of_all(steps, extent))
         if self.format == "xyz":
             return keypoints_3d.undone(self, value, steps, extent)
         if self.per_frame:
             return per_frame.undone(self, value, steps, extent)
-        value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+        value = as_prediction(value)
         if not value.size:
             return value.reshape(0, 2) if value.ndim == 1 else value.copy()
         if value.shape[-1:] not in ((2,), (3,)):
             raise ValueError(f"Keypoints cannot have shape {value.shape}.")
         sets = value.reshape(-1, *np.atleast_2d(value).shape[-2:])
-        track, extent = self._followed(sets, steps, extent)
+        track, extent = followed(KeypointTrack, self, sets, steps, extent)
         return track.result(extent).reshape(value.shape)
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         count = max((row + 1 for pair in self.flip_pairs or () for row in pair), default=4)
-        turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
-        points = 0.5 + np.stack([np.sin(turns), -np.cos(turns)], axis=1) / 4
-        points *= 1 if self.format.startswith("rel_") else size[::-1]
-        return (points[:, ::-1] if self.format.endswith("yx") else points)[None].astype(np.float32)
+        return points_on_ellipse(count, self.format, size)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import columns
 from augpipe.core import matrix as mx
@@ -14,24 +15,29 @@ from augpipe.core.errors import located
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Displace, Frames, Placement, Step, Warp
+from augpipe.core.target import Output
 from augpipe.core.volume_steps import Displace3D, as_warp3d
 from augpipe.geometry import inversion
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import PADDING, ObjectTrack, as_dtype
-from augpipe.targets.track import Extent, Inlet, Outlet, Sketch
+from augpipe.targets.objects.base import PADDING, ObjectTrack, as_dtype, as_prediction
+from augpipe.targets.objects.keypoint_track import mirrored_order
+from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Values
+
+if TYPE_CHECKING:
+    from augpipe.targets.objects.keypoints import Keypoints
 
 _SHAPES = "'xyz' keypoints must be [K,3], or [K,4] with a visibility last"
 
 
-class LandmarkTrack(ObjectTrack):
+class Keypoint3DTrack(ObjectTrack):
     """Each sample is one object, and has its own extent in `sides`."""
 
     _arrays = ("given", "zyx", "hidden", "mirrored", "sides")
     hides = True
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
-        self.target: Any = self.field.target
+        self.target = cast("Keypoints", self.field.target)
         if self.given.shape[-1] not in (3, 4):
             if self.given.size:
                 raise ValueError(f"{_SHAPES}, got {values[0].shape}.")
@@ -53,7 +59,7 @@ class LandmarkTrack(ObjectTrack):
         self.mirrored = np.zeros(len(values), bool)
 
     def move(self, step: Warp, rows: Rows) -> None:
-        chosen: Any = [rows] if type(rows) is int else rows
+        chosen = np.atleast_1d(rows).tolist()
         for row, own in zip(chosen, step.split_rows(len(chosen)), strict=True):
             self.zyx[row, :, :0:-1] = mx.move_points(own.matrix, self.zyx[row, :, :0:-1])
             self.mirrored[row] ^= mx.determinant(own.matrix) < 0
@@ -101,13 +107,11 @@ class LandmarkTrack(ObjectTrack):
                 points[self.hidden & real & inside] = PADDING
             units.center_relative_points(points, 3, self.samples, tuple(self.sides.T[1:]))
         if self.target.flip_pairs and points.size:
-            order = np.arange(points.shape[1])
-            for left, right in self.target.flip_pairs:
-                order[left], order[right] = right, left
+            order = mirrored_order(self.target.flip_pairs, points.shape[1])
             points[self.mirrored] = points[self.mirrored][:, order]
         return points
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         try:
             return self.written(self.result(), outlet, None)
         except ValueError as error:
@@ -119,24 +123,26 @@ class LandmarkTrack(ObjectTrack):
         shown &= ~_outside(points[:, 2::-1], self.sides[row])
         return Sketch(dots=(points[:, :2], shown), depths=points[:, 2])
 
-    def _frame(self, row: int, sides: Any) -> None:
+    def _frame(self, row: int, sides: ArrayLike) -> None:
         self.sides[row] = sides
         self.hidden[row] |= _outside(self.zyx[row], self.sides[row])
 
 
-def described(field: Field, shape: Shape, spec: Spec) -> Field:
+def described(target: "Keypoints", field: Field, shape: Shape, spec: Spec) -> Field:
     if not spec.frames:
         raise ValueError("'xyz' keypoints lie in a volume. Declare the scan as ap.Volume().")
     if len(shape) != 2 or shape[-1] not in (3, 4, None):
         raise ValueError(f"{_SHAPES}, got {shape}.")
-    field.target.check_dtype("xyz", field.dtype)
-    field.target.check_pairs(shape[0])
+    target.check_dtype("xyz", field.dtype)
+    target.check_pairs(shape[0])
     return replace(field, tail=shape)
 
 
-def undone(target: Any, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+def undone(
+    target: "Keypoints", value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+) -> Array:
     """For `Trace.invert`."""
-    value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+    value = as_prediction(value)
     if len(extent) < 3:
         raise ValueError("'xyz' keypoints lie in a volume, but the trace is of a picture.")
     if not value.size:
@@ -144,7 +150,7 @@ def undone(target: Any, value: Any, steps: Sequence[Step], extent: tuple[int, ..
     if value.ndim not in (1, 2):
         raise ValueError(f"{_SHAPES}, got {value.shape}.")
     field = Field("the prediction", target, value.dtype, value.shape)
-    track = LandmarkTrack(Inlet(field, field), [np.atleast_2d(value)], extent)
+    track = Keypoint3DTrack(Inlet(field, field), [np.atleast_2d(value)], extent)
     for step in steps:
         if isinstance(step, Warp):
             track.move(step, 0)
@@ -163,10 +169,10 @@ def _placed(step: Step) -> Step:
     return Frames(step.indices, Placement(1 / stride, 0.5 - (step.indices[0] + 0.5) / stride))
 
 
-def _real(points: Array) -> Any:
+def _real(points: Array) -> Array:
     """Which points are neither padding nor missing."""
     return (points[..., :3] != PADDING).any(axis=-1) & ~np.isnan(points[..., :3]).any(axis=-1)
 
 
-def _outside(zyx: Array, sides: Array) -> Any:
+def _outside(zyx: Array, sides: Array) -> Array:
     return ((zyx < -EPSILON) | (zyx > sides + EPSILON)).any(axis=-1)

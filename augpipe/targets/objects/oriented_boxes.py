@@ -1,10 +1,11 @@
-"""Rotated boxes, as in aerial pictures and lines of text."""
+"""Rotated boxes, as in aerial images and lines of text."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import matrix as mx
 from augpipe.core import params
@@ -14,10 +15,17 @@ from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Step
 from augpipe.geometry import clipping, inversion, outlines
-from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, as_dtype
+from augpipe.targets.objects.base import (
+    LARGEST_RELATIVE,
+    PADDING,
+    Index,
+    as_dtype,
+    as_prediction,
+    followed,
+)
 from augpipe.targets.objects.outlines import Outlines, OutlineTrack, for_all_frames, sides_of
 from augpipe.targets.target import Place
-from augpipe.targets.track import Extent, Mix, Sketch
+from augpipe.targets.track import Extent, Mix, Sides, Sketch
 
 OrientedFormat: TypeAlias = Literal["corners", "center_xywha", "rel_corners", "rel_center_xywha"]
 Angle: TypeAlias = Literal["cw_radians", "cw_degrees", "ccw_radians", "ccw_degrees"]
@@ -31,12 +39,12 @@ _RADIANS = {
 }
 
 
-class OrientedTrack(OutlineTrack):
+class OrientedTrack(OutlineTrack["OrientedBoxes"]):
     """`quads` are the corners, which no edge cuts. `angles` are those given, clockwise."""
 
     _arrays = (*OutlineTrack._arrays, "quads", "angles")
 
-    def _read(self, size: Sequence[Any]) -> Array:
+    def _read(self, size: Sides) -> Array:
         target, shape = self.target, self.given.shape[1:]
         if len(self.given) and shape not in target._tails:
             raise ValueError(target._wrong_shape(shape))
@@ -79,14 +87,14 @@ class OrientedTrack(OutlineTrack):
             np.minimum(values[:, 2], values[:, 3]) < 0,
             f"has a negative side when read as {self.target.format!r}. Check the format.",
         )
-        if (angle := self.target.angle).endswith("radians"):
+        if (angle := self.target.angle or "").endswith("radians"):
             self.refuse(
                 np.abs(values[:, 4]) > 2 * np.pi + 0.01,
                 f"has an angle of more than a full turn in radians. If it is in degrees, declare "
                 f"angle={angle.replace('radians', 'degrees')!r}.",
             )
 
-    def _move(self, chosen: Any, matrix: mx.Matrix) -> None:
+    def _move(self, chosen: Index, matrix: mx.Matrix) -> None:
         self.quads[chosen] = mx.move_points(matrix, self.quads[chosen])
 
     def _bend(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
@@ -108,8 +116,8 @@ class OrientedTrack(OutlineTrack):
             track.quads[intruding] = track._clipped(intruding)
         super().merge(other, mix, extent)
 
-    def _is_large(self, chosen: Any) -> Any:
-        large: Any = True
+    def _is_large(self, chosen: Index) -> Array | bool:
+        large: Array | bool = True
         if self.target.min_size:
             ways = outlines.smallest_rectangles(self.quads[chosen])[2]
             sides = outlines.rectangles_along(self.points[chosen], ways)[1]
@@ -118,8 +126,8 @@ class OrientedTrack(OutlineTrack):
             large = large & outlines.fan(np.rint(self._shown(chosen))).any(axis=1)
         return large
 
-    def result(self, field: Field, extent: Extent, objects: Any) -> Array:
-        target, quads = field.target, self._shown(slice(None))
+    def result(self, field: Field, extent: Extent, objects: Index) -> Array:
+        target, quads = field.target_as(OrientedBoxes), self._shown(slice(None))
         scale = sides_of(self.sizes(extent)) if target.format.startswith("rel_") else 1
         if target.angle is None:
             tail = (8,) if len(field.tail) == 1 else (4, 2)
@@ -137,16 +145,16 @@ class OrientedTrack(OutlineTrack):
         return result
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        quads = self._shown(self.objects(row)[0])
+        quads = self._shown(self.span(row))
         if self.target.angle is not None:
             quads = outlines.rectangle_corners(*outlines.smallest_rectangles(quads))
         return Sketch(outlines=quads)
 
-    def _shown(self, chosen: Any) -> Array:
+    def _shown(self, chosen: Index) -> Array:
         """The corners as they are returned."""
         return self._clipped(chosen) if self.target.clip else self.quads[chosen]
 
-    def _clipped(self, chosen: Any) -> Array:
+    def _clipped(self, chosen: Index) -> Array:
         """The corners of boxes that have shrunk, along their own axes, to what is left."""
         points, quads = self.points[chosen], self.quads[chosen].copy()
         _, sides, ways = outlines.smallest_rectangles(quads)
@@ -162,7 +170,7 @@ class OrientedBoxes(Outlines, builtin=True):
 
     The five numbers are the centre, the width, the height and the angle by which the box is turned
     on the screen, in the direction and the unit that `angle` names. With `rel_` in front of either
-    format, x and the width are shares of the picture's width, and y and the height of its height.
+    format, x and the width are fractions of the image's width, and y and the height of its height.
 
     Corners move exactly and keep their order, and five numbers give the smallest rectangle around
     them. An angle that has changed lies within a quarter turn of zero. A box that an edge cuts
@@ -218,7 +226,7 @@ class OrientedBoxes(Outlines, builtin=True):
         if self.angle is not None and field.dtype.kind != "f":
             raise ValueError(f"{self.format!r} cannot be {field.dtype}. Cast it to float32.")
         self.check_dtype(self.format, field.dtype)
-        return replace(field, tail=tail, owner=place.index, rows=shape[0]), spec
+        return replace(field, tail=tail, owner=place.position, rows=shape[0]), spec
 
     def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
         field = super().with_format(field, format, angle)
@@ -230,19 +238,23 @@ class OrientedBoxes(Outlines, builtin=True):
         angle = (angle or self.angle) if format.endswith("xywha") else None
         return type(self)(**arguments(self) | {"format": format, "angle": angle})
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
-        value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
+        value = as_prediction(value)
         if not value.size:
             return value.reshape(0, *self.empty_tail) if value.ndim == 1 else value.copy()
         tail = next((t for t in self._tails if value.shape[-len(t) :] == t), None)
         if tail is None:
             raise ValueError(self._wrong_shape(value.shape[1:]))
-        track, extent = self._followed(rows := value.reshape(-1, *tail), steps, extent)
+        track, extent = followed(
+            OrientedTrack, self, rows := value.reshape(-1, *tail), steps, extent
+        )
         boxes = track.result(track.field, extent, slice(None))
         boxes[(rows == PADDING).reshape(len(rows), -1).all(axis=1)] = PADDING
         return boxes.reshape(value.shape)
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         sides = (1, 1) if self.format.startswith("rel_") else size[::-1]
         if self.angle is not None:
             return np.array([[*np.divide(sides, 2), *np.divide(sides, 2), 0]], np.float32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
 import numpy as np
 
@@ -12,31 +12,33 @@ from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.frozen import arguments
 from augpipe.core.levels import Levels
-from augpipe.core.matrix import EPSILON, Rect
+from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Step, Warp
-from augpipe.core.target import ObjectKind
+from augpipe.core.target import ObjectKind, Output
 from augpipe.geometry import clipping, convex, displacement, outlines, rasterizing
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import Coordinates, OwnerTrack
-from augpipe.targets.objects.box_formats import BOX_FORMATS, from_corners, to_corners
+from augpipe.targets.objects.base import ALL, Coordinates, Index, OwnerTrack, with_fractions
+from augpipe.targets.objects.box_formats import BOX_FORMATS, BoxFormat, from_corners, to_corners
 from augpipe.targets.objects.boxes import Boxes
-from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sides, Values
+
+_Target = TypeVar("_Target", bound="Outlines")
 
 
-class OutlineTrack(OwnerTrack):
-    """`points` is what the picture shows of each object. One that is gone has `visible` 0."""
+class OutlineTrack(OwnerTrack, Generic[_Target]):
+    """`points` is what the image shows of each object. One that is gone has `visible` 0."""
 
     _arrays: tuple[str, ...] = ("points", "visible")
     hides = True
     tolerance = 0.9
     """How far an outline that is traced from pixels may stray from their edges."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
-        self.target: Any = self.field.target
+        self.target = cast(_Target, self.field.target)
         self.fused, self.tails, size = inlet.fused, None, self.sizes(extent)
         points = self._read(size)
         if not (format := self.target.format).startswith("rel_"):
@@ -49,18 +51,18 @@ class OutlineTrack(OwnerTrack):
         self.points, shares = clipping.clip(points, size, self.fused, tidy=True)
         self.visible = (solid & (shares > 0)).astype(np.float64)
         self.hidden: dict[int, Raster] = {}
-        """For some samples, a mask of what is covered. It moves with the picture, so that nothing
+        """For some samples, a mask of what is covered. It moves with the image, so that nothing
         counts twice for being covered twice, or covered and then cut off."""
 
-    def _read(self, size: Sequence[Any]) -> Array:
+    def _read(self, size: Sides) -> Array:
         """Check `given`, and make new float64 polygons in pixels of it. Padding has no area."""
         raise NotImplementedError
 
-    def _is_large(self, chosen: Any) -> Any:
+    def _is_large(self, chosen: Index) -> Array | bool:
         """Which objects pass the limits on size, as they are returned."""
         raise NotImplementedError
 
-    def result(self, field: Field, extent: Extent, objects: Any) -> Array:
+    def result(self, field: Field, extent: Extent, objects: Index) -> Array:
         """A row for each object, in the format of `field`. Only those of `objects` matter."""
         raise NotImplementedError
 
@@ -78,8 +80,8 @@ class OutlineTrack(OwnerTrack):
         if row in self.hidden:
             self.hidden[row].pending.append(step)
 
-    def _move(self, chosen: Any, matrix: mx.Matrix) -> None:
-        """For what a kind keeps besides the outline."""
+    def _move(self, chosen: Index, matrix: mx.Matrix) -> None:
+        """Move what a subclass keeps besides the outline."""
 
     def bend(self, step: Displace, row: int) -> None:
         self._move_hidden(step, row)
@@ -99,7 +101,7 @@ class OutlineTrack(OwnerTrack):
         self._bend(chosen, step.offsets, torn, shifts)
 
     def _bend(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
-        """Likewise. Of the `torn`, those that moved in one piece have `shifts` that are not NaN."""
+        """Displace it. `shifts` is NaN except for `torn` objects that moved in one piece."""
 
     def reslice(self, step: Step, row: int) -> None:
         """An outline holds for every frame."""
@@ -111,7 +113,7 @@ class OutlineTrack(OwnerTrack):
     def _hidden(self, row: int) -> Array:
         return self.hidden[row].render()[..., 0] > 0
 
-    def _shares(self, chosen: Any) -> Array:
+    def _shares(self, chosen: Index) -> Array:
         """How much of each object is neither cut off nor covered."""
         shares = self.visible[chosen]
         if self.hidden:
@@ -121,22 +123,14 @@ class OutlineTrack(OwnerTrack):
                 shares[own] *= 1 - rasterizing.covered(points[own], self._hidden(row))
         return shares
 
-    def obscure(self, region: Array, row: int, which: Any) -> None:
-        """Lower the visible share of some objects of a sample by the part under `region`."""
+    def obscure(self, region: Array, row: int, which: Index) -> None:
+        """Lower the visible fraction of some objects of a sample by the part under `region`."""
         chosen = np.arange(self.starts[row], self.starts[row + 1])[which]
         self.visible[chosen] *= 1 - rasterizing.covered(self.points[chosen], region)
 
     def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
-        """Upright `corners` say nothing about an outline, so only the visible share changes."""
+        """Upright `corners` say nothing about an outline, so only the visible fraction changes."""
         self.visible[which + self.starts[row]] *= shares
-
-    def keep_centres(self, rect: Rect, row: int) -> None:
-        corners = self.corners(chosen := self.objects(row)[0])
-        centres = (corners[:, :2] + corners[:, 2:]) / 2
-        self.visible[chosen] *= ((centres > rect[:2]) & (centres < rect[2:])).all(axis=1)
-
-    def keep_only(self, stays: Any) -> None:
-        self.visible *= stays
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         twin = super().take(rows, extent)
@@ -151,58 +145,59 @@ class OutlineTrack(OwnerTrack):
         self.points, other.points = (convex.widened(t.points, most) for t in (self, other))
         super().merge(other, mix, extent)
 
-    def corners(self, chosen: Any = slice(None)) -> Array:
+    def corners(self, chosen: Index = ALL) -> Array:
         """The upright boxes around the outlines, `[N,4]` `xyxy`."""
         return outlines.bounds(self.points[chosen])
 
-    def present(self, chosen: Any = slice(None), final: bool = False) -> Array:
-        """Which objects are still there. The limits on size are for the `final` picture only."""
+    def present(self, chosen: Index = ALL, *, final: bool = False) -> Array:
+        """Which objects are still there. The limits on size are for the `final` image only."""
         stays = self._shares(chosen) >= max(self.target.min_visibility - EPSILON, 1e-12)
         return stays & self._is_large(chosen) if final else stays
 
     def boxes(self, row: int) -> Array | None:
-        return self.corners(chosen := self.objects(row)[0])[self.present(chosen)]
+        return self.corners(chosen := self.span(row))[self.present(chosen)]
 
     def kept(self, outlet: Outlet, extent: Extent) -> Kept:
         stays, field = self.present(final=True), outlet.field
-        if field.dtype.kind == "i" and field.target.format in BOX_FORMATS:
-            boxes = to_corners(self._upright(field, extent), field.target.format, extent)
+        if field.dtype.kind == "i" and format_of(field) in BOX_FORMATS:
+            boxes = to_corners(self._upright(field, extent), format_of(field), extent)
             stays &= (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
         return self.survivors(stays, outlet)
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         field = outlet.field
-        if not field.target.format.startswith("rel_"):
+        assert kept is not None
+        if not format_of(field).startswith("rel_"):
             self._move_specks(kept.objects, extent)
-        if field.target.format in BOX_FORMATS:
+        if format_of(field) in BOX_FORMATS:
             return self.written(self._upright(field, extent), outlet, kept)
         return self.written(self.result(field, extent, kept.objects), outlet, kept)
 
     def _upright(self, field: Field, extent: Extent) -> Array:
-        return from_corners(self.corners(), field.target.format, self.sizes(extent), field.dtype)
+        return from_corners(self.corners(), format_of(field), self.sizes(extent), field.dtype)
 
     def _left(self, row: int) -> Array:
         """The positions of a sample's objects of which something is left."""
-        return self.starts[row] + np.flatnonzero(self.visible[self.objects(row)[0]])
+        return self.starts[row] + np.flatnonzero(self.visible[self.span(row)])
 
-    def _cut(self, chosen: Any, points: Array, size: Sequence[Any]) -> None:
+    def _cut(self, chosen: Index, points: Array, size: Sides) -> None:
         points, shares = clipping.clip(points, size, self.fused, tidy=True)
         self._set(chosen, points)
         self.visible[chosen] *= shares
 
-    def _set(self, chosen: Any, points: Array) -> None:
+    def _set(self, chosen: Index, points: Array) -> None:
         if type(chosen) is slice and len(points) == len(self.points):
             self.points = points
         else:
             self.points = convex.widened(self.points, points.shape[1])
             self.points[chosen] = convex.widened(points, self.points.shape[1])
 
-    def _shown(self, chosen: Any) -> Array:
+    def _shown(self, chosen: Index) -> Array:
         """The outlines as they are returned."""
         return self.points[chosen]
 
     def _move_specks(self, kept: Array, extent: Extent) -> None:
-        """Let the outlines that would be refused as relative start at (0, 0)."""
+        """Move outlines within the first pixel to (0, 0), so that they do not look relative."""
         kept = kept[self.visible[kept] > 0]
         if not (self.points[kept, 0] <= units.LARGEST_FRACTION).all(axis=1).any():
             return
@@ -215,7 +210,7 @@ class OutlineTrack(OwnerTrack):
 
 
 class Outlines(Coordinates, ObjectKind):
-    """Objects that have rows as boxes do."""
+    """The base of rotated boxes and polygons."""
 
     if TYPE_CHECKING:
 
@@ -230,17 +225,21 @@ class Outlines(Coordinates, ObjectKind):
         return self.format
 
     def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
-        widens = field.dtype.kind != "f" and format.startswith(("rel_", "center_"))
-        field = replace(field, dtype=np.dtype(np.float32) if widens else field.dtype)
+        field = with_fractions(field, format)
         if format in BOX_FORMATS:
-            return replace(field, target=Boxes(format), tail=(4,))
+            return replace(field, target=Boxes(cast("BoxFormat", format)), tail=(4,))
         return replace(field, target=self._in_format(format, angle))
 
     def _in_format(self, format: str, angle: str | None) -> Self:
         return type(self)(**arguments(self) | {"format": format})
 
 
-def for_all_frames(value: Any) -> Any:
+def format_of(field: Field) -> str:
+    """The format of an output, which may be one of `Boxes`."""
+    return field.target.coordinate_format or ""
+
+
+def for_all_frames(value: object) -> object:
     if value not in (None, False):
         raise ValueError(
             f"cannot be {value!r}, since an outline holds for every frame. Give corners that "
@@ -254,6 +253,6 @@ def _mask(region: Array) -> Raster:
     return Raster(Style("what is covered", smooth=False), pixels, Levels(pixels.dtype))
 
 
-def sides_of(size: Sequence[Any]) -> Array:
+def sides_of(size: Sides) -> Array:
     """The width and the height, shaped to meet `[N,P,2]` points."""
     return np.stack(np.broadcast_arrays(*size[::-1]), axis=-1)[..., None, :]

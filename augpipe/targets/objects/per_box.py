@@ -1,8 +1,7 @@
 """Values that belong to objects: classes, ids, flags."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,25 +9,18 @@ from augpipe.core import params
 from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.core.spec import Field, Shape, Spec
-from augpipe.core.steps import Step
 from augpipe.targets.objects import per_frame
-from augpipe.targets.objects.base import ObjectTrack, following
-from augpipe.targets.target import Place, Target
-from augpipe.targets.track import Extent, Inlet, Outlet, Placeless, Sketch
+from augpipe.targets.objects.base import ObjectTrack, RowTarget, following
+from augpipe.targets.target import Place
+from augpipe.targets.track import Extent, Inlet, Placeless, Sketch, Track, Values
 
 
 class PerBoxTrack(ObjectTrack, Placeless):
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
         if len(extent) == 3 and self.given.ndim > 1:
             counts = np.diff(self.starts)
             self.refuse_frames(counts * (counts == self.given.shape[1]), extent, "[T,N]")
-
-    def reslice(self, step: Step, row: int) -> None:
-        pass
-
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
-        return self.written(self.finished(outlet.field, extent), outlet, kept)
 
     def finished(self, field: Field, extent: Extent) -> Array:
         if self.given.dtype.kind != "u" or field.dtype.kind == "u":
@@ -41,10 +33,10 @@ class PerBoxTrack(ObjectTrack, Placeless):
         return signed
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        return Sketch(tags=self.given[self.objects(row)[0]] if self.given.ndim == 1 else None)
+        return Sketch(tags=self.given[self.span(row)] if self.given.ndim == 1 else None)
 
 
-class PerBox(Target, builtin=True):
+class PerBox(RowTarget, builtin=True):
     """One row for each box, of any dtype. Rows follow their boxes and values stay exact.
 
     Where rows are padded, unsigned `[N]` or `[N,C]` values get a wider signed dtype, so that their
@@ -58,15 +50,11 @@ class PerBox(Target, builtin=True):
     plain_track = PerBoxTrack
     has_place = False
 
-    @property
-    def has_frame_axis(self) -> bool:
-        return bool(self.per_frame)
-
     def accepts(self, array: Array) -> bool:
         return True
 
     @property
-    def track_class(self) -> Any:  # type: ignore[override]
+    def track_class(self) -> type[Track]:
         return per_frame.FrameTrack if self.per_frame else PerBoxTrack
 
     def describe_field(
@@ -83,5 +71,5 @@ class PerBox(Target, builtin=True):
             return field
         return replace(field, dtype=np.dtype(f"i{min(2 * field.dtype.itemsize, 8)}"))
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         return np.array(["stand-in"])

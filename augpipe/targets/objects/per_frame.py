@@ -2,31 +2,44 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import columns
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
+from augpipe.core.frozen import arguments
 from augpipe.core.matrix import Rect
-from augpipe.core.spec import Field, Shape, Spec, agree
+from augpipe.core.spec import Dim, Field, Shape, Spec, agree
 from augpipe.core.steps import Displace, Frames, Step, Warp
-from augpipe.targets.objects.base import PADDING, ObjectTrack, OwnerTrack, padded
-from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch
+from augpipe.core.target import Output, PointKind
+from augpipe.targets.objects.base import (
+    ALL,
+    PADDING,
+    Index,
+    ObjectTrack,
+    OwnerTrack,
+    Padding,
+    RowTarget,
+    padded,
+)
+from augpipe.targets.objects.box_track import BoxTrack
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch, Values
 
 _ABSENT = -1
 
 
 class FrameTrack(ObjectTrack):
-    """The kind's plain track has a row for each object in each frame, and follows the plane.
+    """Wraps the target's plain track, which has a row for each object in each frame.
 
     `given` is `[objects, frames]`: which of its sample's rows in that track each frame shows. A
     change of frames only rearranges these.
     """
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         field, lone = inlet.field, inlet.field.owner is None
         self.depths = np.broadcast_to(extent[0], len(values)).copy()
         cells, rows = [], []
@@ -45,7 +58,7 @@ class FrameTrack(ObjectTrack):
         self._make_room(int(self.depths.max()))
         plain = replace(inlet, field=replace(field, owner=-1))
         try:
-            self.plain: Any = field.target.plain_track(plain, rows, extent)
+            self.plain = field.target_as(RowTarget).plain_track(plain, rows, extent)
         except Refusal as error:
             if not lone and error.row is not None:
                 _name_the_frame(plain, values[error.row], extent, error.row)
@@ -70,7 +83,7 @@ class FrameTrack(ObjectTrack):
     def reslice(self, step: Step, row: int) -> None:
         if not isinstance(step, Frames):
             raise self._refusal(step)
-        chosen, nearest = self.objects(row)[0], np.floor(step.indices + 0.5).astype(np.intp)
+        chosen, nearest = self.span(row), np.floor(step.indices + 0.5).astype(np.intp)
         cells = np.where(step.indices < 0, _ABSENT, self.given[chosen][:, nearest])
         self._make_room(len(nearest))
         self.given[chosen] = _ABSENT
@@ -87,7 +100,7 @@ class FrameTrack(ObjectTrack):
         super().merge(other, mix, extent)
         self._make_room(int(self.depths.max()))
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         field, plain, lone = outlet.field, self.plain, outlet.field.owner is None
         values = self._spread(plain.finished(field, extent), plain.padding)
         shapes = self.depths[:, None]
@@ -99,13 +112,13 @@ class FrameTrack(ObjectTrack):
             return result
         if not outlet.ragged:
             return np.ascontiguousarray(result.swapaxes(outlet.batched, outlet.batched + 1))
-        if kept.length is not None:
+        if kept and kept.length is not None:
             result = [self._padded(rows, kept.length) for rows in result]
         return [np.ascontiguousarray(rows.swapaxes(0, 1)) for rows in result]
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         """The first frame's, with those of all frames."""
-        whole, cells = self.plain.sketch(row, size), self.given[self.objects(row)[0]]
+        whole, cells = self.plain.sketch(row, size), self.given[self.span(row)]
         frames = [self._of_frame(whole, row, each) for each in cells.T[: self.depths[row]]]
         return frames[0]._replace(frames=frames)
 
@@ -119,7 +132,7 @@ class FrameTrack(ObjectTrack):
     def _shifted(self, offsets: Array) -> Array:
         return np.where(self.given < 0, _ABSENT, self.given + offsets[self.samples, None])
 
-    def _spread(self, values: Array, absent: Any) -> Array:
+    def _spread(self, values: Array, absent: Padding) -> Array:
         """`[objects, frames, ...]` out of a value for each row of the plain track."""
         blank = padded((1, 1, *values.shape[1:]), values.dtype, self.field, absent)[0]
         cells = self._shifted(np.array(self.plain.starts))[:, : self.depths.max()]
@@ -138,10 +151,12 @@ class FrameTrack(ObjectTrack):
 class FrameBoxTrack(FrameTrack, OwnerTrack):
     """An object stays for as long as one frame has its box."""
 
-    def present(self, chosen: Any = slice(None), final: bool = False) -> Array:
+    plain: BoxTrack
+
+    def present(self, chosen: Index = ALL, *, final: bool = False) -> Array:
         return self._spread(self.plain.present(final=final), 0)[chosen].any(axis=1)
 
-    def keep_only(self, stays: Any) -> None:
+    def keep_only(self, stays: Array | bool) -> None:
         self.given[~np.broadcast_to(stays, len(self.given))] = _ABSENT
 
     def kept(self, outlet: Outlet, extent: Extent) -> Kept:
@@ -151,13 +166,13 @@ class FrameBoxTrack(FrameTrack, OwnerTrack):
     def boxes(self, row: int) -> Array:
         """For each object, the box around its boxes in all frames."""
         corners = np.where(self.plain.present()[:, None], self.plain.corners(), np.nan)
-        paths = self._spread(corners, np.nan)[self.objects(row)[0]]
+        paths = self._spread(corners, np.nan)[self.span(row)]
         around = np.hstack([np.fmin.reduce(paths[..., :2], 1), np.fmax.reduce(paths[..., 2:], 1)])
         return around[~np.isnan(around[:, 0])]
 
     def _of_frame(self, whole: Sketch, row: int, cells: Array) -> Sketch:
         assert whole.outlines is not None
-        there = self.plain.present(self.plain.objects(row)[0])[cells] & (cells >= 0)
+        there = self.plain.present(self.plain.span(row))[cells] & (cells >= 0)
         return Sketch(outlines=np.where(there[:, None, None], whole.outlines[cells], np.nan))
 
 
@@ -173,9 +188,13 @@ def of_one_frame(shape: Shape, spec: Spec) -> Shape:
     return shape[1:]
 
 
-def undone(target: Any, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+def undone(
+    target: RowTarget, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+) -> Array:
     """For `Trace.invert`. A frame that the output did not show gets padding."""
-    result = replace(target, per_frame=False).invert_value(value, steps, extent)
+    result = type(target)(**arguments(target) | {"per_frame": False}).invert_value(
+        value, steps, extent
+    )
     if len(extent) < 3 or result.ndim < 2 or len(result) != extent[0]:
         raise ValueError(
             f"the prediction has shape {result.shape}, but per_frame=True needs a row for each "
@@ -185,12 +204,12 @@ def undone(target: Any, value: Any, steps: Sequence[Step], extent: tuple[int, ..
         if isinstance(step, Frames):
             result = result[np.floor(step.indices + 0.5).astype(np.intp)]
             result[step.indices < 0] = PADDING
-            if hasattr(target, "flip_pairs"):
+            if isinstance(target, PointKind):
                 result[step.indices < 0, ..., 2:] = 0
     return result
 
 
-def _other_depth(own: Any, depth: Any) -> str:
+def _other_depth(own: Dim, depth: Dim) -> str:
     return (
         f"per_frame=True says that its first axis is the frames, but it has {own} and the clip "
         f"has {depth}. Give every frame a row, with -1 for what is not in it."
@@ -202,7 +221,9 @@ def _name_the_frame(inlet: Inlet, value: Array, extent: Extent, row: int) -> Non
     for frame, rows in enumerate(value):
         field = replace(inlet.field, name=f"{inlet.field.name}, frame {frame}")
         try:
-            field.target.plain_track(replace(inlet, field=field), [rows], columns.at(extent, row))
+            field.target_as(RowTarget).plain_track(
+                replace(inlet, field=field), [rows], columns.at(extent, row)
+            )
         except Refusal as error:
             error.row = row
             raise error from None

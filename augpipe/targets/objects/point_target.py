@@ -219,7 +219,7 @@ def _check_layout(target: PointTarget, shape: Shape, dtype: np.dtype) -> None:
 
 
 def _count(boxes: OwnerTrack, row: int, final: bool) -> int:
-    return int(np.count_nonzero(boxes.present(boxes.objects(row)[0], final=final)))
+    return int(np.count_nonzero(boxes.present(boxes.span(row), final=final)))
 
 
 def _as_dtype(values: Array, dtype: np.dtype) -> Array:

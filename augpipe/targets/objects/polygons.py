@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
@@ -19,16 +20,35 @@ from augpipe.geometry import convex, outlines, rasterizing
 from augpipe.targets.objects.base import (
     LARGEST_RELATIVE,
     PADDING,
+    Index,
     ShapeTrack,
     as_dtype,
     check_stack,
+    followed,
     following,
+    points_on_ellipse,
 )
 from augpipe.targets.objects.instance_masks import InstanceMasks
-from augpipe.targets.objects.outlines import Outlines, OutlineTrack, for_all_frames, sides_of
+from augpipe.targets.objects.outlines import (
+    Outlines,
+    OutlineTrack,
+    for_all_frames,
+    format_of,
+    sides_of,
+)
 from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.target import Place
-from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, starts_of
+from augpipe.targets.track import (
+    Extent,
+    Inlet,
+    Kept,
+    Outlet,
+    Sides,
+    Sketch,
+    Track,
+    Values,
+    starts_of,
+)
 
 PolygonFormat: TypeAlias = Literal["xy", "yx", "rel_xy", "rel_yx"]
 
@@ -44,23 +64,23 @@ class _PolygonField(Field):
     """How many it came with. Cuts add some, so they say nothing about the tail."""
 
 
-class PolygonTrack(OutlineTrack, ShapeTrack):
+class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
     """It owns its rows, or tells their owner which objects have nothing left."""
 
     _arrays = (*OutlineTrack._arrays, "blank")
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
         self.measured_by = self.field.name
         self.rounds = inlet.final.dtype.kind == "i"
         self.paints = isinstance(inlet.final.target, PixelKind)
         if self.paints:
             self.tolerance = 0
-        self.frames = np.empty((len(values), 2), np.int64)
+        self.image_sizes = np.empty((len(values), 2), np.int64)
         """The height and the width of each sample."""
-        self.frames[:, 0], self.frames[:, 1] = extent[-2:]
+        self.image_sizes[:, 0], self.image_sizes[:, 1] = extent[-2:]
 
-    def _read(self, size: Sequence[Any]) -> Array:
+    def _read(self, size: Sides) -> Array:
         given, format = self.given, self.target.format
         self.vertices = given.shape[1]
         if not given.size:
@@ -98,13 +118,13 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
         """The objects that came without an outline."""
         return points
 
-    def link(self, tracks: Sequence[Any]) -> None:
+    def link(self, tracks: Sequence[Track]) -> None:
         if self._meet_owner(tracks):
             self._fit_boxes()
 
     def move(self, step: Warp, rows: Rows) -> None:
         super().move(step, rows)
-        self.frames[rows, 0], self.frames[rows, 1] = step.size
+        self.image_sizes[rows, 0], self.image_sizes[rows, 1] = step.size
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         """With `through_masks` the polygons lose the region, and their boxes shrink with them."""
@@ -118,7 +138,7 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
         self.visible[chosen] *= shares
         if self.owner is not self and self.owner.measured_by == self.field.name:
             self.owner.shrink(row, chosen - self.starts[row], self.corners(chosen), shares)
-            self.owner.obscure(region, row, np.flatnonzero(self.blank[self.objects(row)[0]]))
+            self.owner.obscure(region, row, np.flatnonzero(self.blank[self.span(row)]))
 
     def _without(self, polygon: Array, region: Array) -> Array:
         mask, left, top = rasterizing.patch(polygon)
@@ -131,7 +151,7 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         twin = super().take(rows, extent)
-        twin.frames = self.frames[list(rows)]
+        twin.image_sizes = self.image_sizes[list(rows)]
         return twin
 
     def settle(self) -> None:
@@ -147,7 +167,7 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
             left = np.flatnonzero(self.visible)
             self.owner.fit(left, self.corners(left))
 
-    def _is_large(self, chosen: Any) -> Any:
+    def _is_large(self, chosen: Index) -> Array | bool:
         if not (self.rounds or self.target.min_area):
             return True
         points = np.rint(self.points[chosen]) if self.rounds else self.points[chosen]
@@ -158,32 +178,33 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
         return super().boxes(row) if self.owner is self else None
 
     def filled(self, row: int) -> Array:
-        return self.visible[self.objects(row)[0]] > 0
+        return self.visible[self.span(row)] > 0
 
-    def union(self, row: int, which: Any) -> Array:
+    def union(self, row: int, which: Index) -> Array:
         """A bool mask of some objects of a sample."""
-        chosen = self.objects(row)[0]
+        chosen = self.span(row)
         shown = self.points[chosen][which][self.visible[chosen][which] > 0]
-        return rasterizing.union(shown, tuple(self.frames[row].tolist()))
+        return rasterizing.union(shown, tuple(self.image_sizes[row].tolist()))
 
     def mask(self, row: int) -> Array:
         return self.union(row, slice(None))[..., None]
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        chosen = self.objects(row)[0]
+        chosen = self.span(row)
         shown = self.visible[chosen, None, None] > 0
         return Sketch(outlines=np.where(shown, self.points[chosen], np.nan), solid=True)
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         if not isinstance(outlet.field.target, PixelKind):
             return super().close(outlet, extent, kept)
+        assert kept is not None
         try:
-            return self.after_rasterizing(outlet, kept)
+            return self._rasterized(outlet, kept)
         except ValueError as error:
             raise located(error, self.field.name, "Rasterize") from None
 
-    def after_rasterizing(self, outlet: Outlet, kept: Kept) -> Any:
-        sizes = list(map(tuple, self.frames.tolist()))
+    def _rasterized(self, outlet: Outlet, kept: Kept) -> Output:
+        sizes = list(map(tuple, self.image_sizes.tolist()))
         starts = starts_of(kept.samples, len(sizes))
         counts = np.diff(starts).tolist() if kept.length is None else [kept.length] * len(sizes)
         for count, (height, width) in zip(counts, sizes, strict=True):
@@ -191,7 +212,7 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
             check_stack((count, height, width), what)
         if outlet.ragged:
             shapes = zip(counts, sizes, strict=True)
-            masks: Any = [np.zeros((count, *size), np.uint8) for count, size in shapes]
+            masks: Output = [np.zeros((count, *size), np.uint8) for count, size in shapes]
         else:
             check_equal(self.field, sizes)
             masks = np.zeros((len(sizes), counts[0], *sizes[0]), np.uint8)
@@ -200,7 +221,7 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
             rasterizing.paint(points[starts[row] : starts[row + 1]], planes)
         return masks if outlet.batched else masks[0]
 
-    def result(self, field: Field, extent: Extent, objects: Any) -> Array:
+    def result(self, field: Field, extent: Extent, objects: Index) -> Array:
         shown = np.zeros(len(self.points), bool)
         shown[objects] = self.visible[objects] > 0
         points, counts = self.points, outlines.corner_counts(self.points) * shown
@@ -214,10 +235,10 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
             points, long = points.copy(), counts > room
             points[long] = self._shortened(self.points[long], room, field)
             counts[long] = outlines.corner_counts(points[long])
-        if field.target.format.startswith("rel_"):
+        if format_of(field).startswith("rel_"):
             points = points / sides_of(self.sizes(extent))
         result = as_dtype(
-            points[..., ::-1] if field.target.format.endswith("yx") else points, field.dtype
+            points[..., ::-1] if format_of(field).endswith("yx") else points, field.dtype
         )
         result[np.arange(room) >= counts[:, None]] = PADDING
         # The next pipeline would take a last vertex in the image's corner for padding.
@@ -241,7 +262,7 @@ class PolygonTrack(OutlineTrack, ShapeTrack):
 class Polygons(Outlines, ShapeKind, builtin=True):
     """One outline for each object, `[N,V,2]`. Shorter ones are padded with -1, or it is ragged.
 
-    Every edge of the picture cuts them, so the number of vertices can grow. Pieces of one object
+    Every edge of the image cuts them, so the number of vertices can grow. Pieces of one object
     stay one row, joined by lines without width. The rows are those of the boxes beside them, if
     there are any. A row is gone when nothing is left of its polygon, or less than `min_visibility`
     of its area, or fewer than `min_area` output pixels.
@@ -272,7 +293,8 @@ class Polygons(Outlines, ShapeKind, builtin=True):
         field = _PolygonField(**vars(following(field, shape, place)), vertices=shape[1])
         return replace(field, tail=(None, 2)), spec
 
-    def after_padding(self, field: Any, vertices: int | None) -> Field:
+    def after_padding(self, field: Field, vertices: int | None) -> Field:
+        assert isinstance(field, _PolygonField)
         room = vertices or (None if field.vertices is None else field.vertices + _SPARE_VERTICES)
         return replace(field, tail=(room, 2))
 
@@ -289,17 +311,20 @@ class Polygons(Outlines, ShapeKind, builtin=True):
         dtype, target = np.dtype(np.uint8), _Painted()
         return replace(field, target=target, dtype=dtype, tail=(), levels=target.levels_for(dtype))
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
         value = self.from_list(value) if isinstance(value, list | tuple) else np.asarray(value)
         if not value.size:
             return value.copy()
         if value.ndim not in (2, 3) or value.shape[-1] != 2:
             raise ValueError(_wrong_shape(value.shape))
-        track, extent = self._followed(value.reshape(-1, *value.shape[-2:]), steps, extent)
+        rows = value.reshape(-1, *value.shape[-2:])
+        track, extent = followed(PolygonTrack, self, rows, steps, extent)
         result = track.result(replace(track.field, tail=(None, 2)), extent, slice(None))
         return result if value.ndim == 3 else result[0]
 
-    def from_list(self, value: Any) -> Array:
+    def from_list(self, value: Sequence[ArrayLike]) -> Array:
         """A list of outlines as one array. OpenCV's contours, which are `[V,1,2]`, will do."""
         rings = [np.asarray(ring, None if hasattr(ring, "dtype") else np.float32) for ring in value]
         for ring in rings:
@@ -311,11 +336,8 @@ class Polygons(Outlines, ShapeKind, builtin=True):
             into[: len(ring)] = ring.reshape(-1, 2)
         return result
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
-        turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-        points = 0.5 + np.stack([np.sin(turns), -np.cos(turns)], axis=1) / 4
-        points *= 1 if self.format.startswith("rel_") else size[::-1]
-        return (points[:, ::-1] if self.format.endswith("yx") else points)[None].astype(np.float32)
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
+        return points_on_ellipse(24, self.format, size)
 
 
 class _Painted(InstanceMasks, ObjectKind, builtin=True, hidden=True):

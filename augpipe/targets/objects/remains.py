@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -44,7 +44,7 @@ class Remains(NamedTuple):
         return Remains(shown)
 
     def within(self, size: tuple[int, int]) -> tuple["Remains", float]:
-        """What a picture of `size` shows, and the share of the whole that it is."""
+        """What an image of `size` shows, and the fraction of the whole that it is."""
         points = self.points()
         return _only(points, ((points >= 0) & (points <= size[::-1])).all(axis=1))
 
@@ -65,7 +65,7 @@ def of_polygon(polygon: Array) -> Remains:
 
 
 def uncovered(outline: Array, corners: list[float], region: Array) -> tuple[Remains | None, float]:
-    """What `region` leaves of a box, or None if that is all of it, and the share that it is."""
+    """What `region` leaves of a box, or None if that is all of it, and the fraction that it is."""
     rows, across = _window(corners)
     covered = region[rows, across]
     if not np.count_nonzero(covered):
@@ -78,7 +78,7 @@ def uncovered(outline: Array, corners: list[float], region: Array) -> tuple[Rema
     return remains, np.count_nonzero(left) / whole
 
 
-def _only(points: Array, stays: Any) -> tuple[Remains, float]:
+def _only(points: Array, stays: Array) -> tuple[Remains, float]:
     return Remains(points[stays].view), np.count_nonzero(stays) / max(len(stays), 1)
 
 

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.codecs.jpeg import Jpeg
 from augpipe.codecs.stored import ORIENTATIONS
@@ -21,16 +22,16 @@ from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree, merged
 from augpipe.core.steps import Displace, Erase, Step, Warp
-from augpipe.core.target import ImageKind, PixelKind
+from augpipe.core.target import ImageKind, Output, PixelKind
 from augpipe.render.image_batch import ImageBatch, of_batch
 from augpipe.render.opencv import pointwise, resample
 from augpipe.render.raster import Raster
-from augpipe.render.style import Style
 from augpipe.targets.pixels import files
 from augpipe.targets.target import Place, Target
-from augpipe.targets.track import Extent, Inlet, Mix, Outlet, RasterTrack
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, RasterTrack, Values
 
-Fill: TypeAlias = Param[float | Sequence[float], Any]
+FillValue: TypeAlias = float | tuple[float, ...]
+Fill: TypeAlias = Param[float | Sequence[float], FillValue]
 
 
 def read_fill(value: Any) -> Any:
@@ -50,7 +51,7 @@ def read_fill(value: Any) -> Any:
 class PixelTrack(RasterTrack):
     """It only collects steps. They run, merged, when the pixels are needed."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field = field = inlet.field
         if type(values) is np.ndarray and not inlet.final.reader:
             pixels = self._viewed(values)
@@ -69,7 +70,7 @@ class PixelTrack(RasterTrack):
         return read_only(value if self.field.tail else value[..., None])
 
     def _open(self, inlet: Inlet, row: int, value: Any) -> tuple[Raster, tuple[int, ...]]:
-        target: Any = self.field.target
+        target = self.field.target_as(Pixels)
         reader, levels = inlet.final.reader, self.field.levels
         if reader is None:
             assert levels is not None
@@ -132,7 +133,7 @@ class PixelTrack(RasterTrack):
                 mixed = pointwise.blend(*both, 1 - mix.shares.item(row))
                 mine.pixels = mixed.astype(pixels.dtype, copy=False)
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         field, pictures = outlet.field, self.pictures
         channels = field.channels
         if field.reformed:
@@ -176,8 +177,12 @@ class PixelTrack(RasterTrack):
 class Pixels(Target, PixelKind):
     """A field with a value, or a few, at each pixel."""
 
-    _file_dtype: ClassVar[Any] = np.float32
-    """What `Decode` makes of a file."""
+    _file_dtype: ClassVar[type[np.generic]] = np.float32
+    """The dtype that `Decode` gives a file."""
+
+    @property
+    def track_class(self) -> type[PixelTrack]:
+        return PixelTrack
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place
@@ -215,9 +220,6 @@ class Pixels(Target, PixelKind):
                 "Mask for ids."
             )
 
-    def render_style(self, field: Field, fused: bool) -> Style:
-        return Style(field.name, fused, flat=not field.tail)
-
     def after_decoding(self, field: Field, reader: Reader) -> Field:
         return self._as_read(field, reader._replace(dtype=np.dtype(self._file_dtype)), ())
 
@@ -235,7 +237,7 @@ class Pixels(Target, PixelKind):
     def decoding_error(self, inlet: Inlet, value: Any, row: int) -> Refusal | None:
         """What keeps the whole of one file from being read, if anything does."""
         try:
-            raster = self.track_class(inlet, [value], ()).pictures.raster(0)  # type: ignore[attr-defined]
+            raster = self.track_class(inlet, [value], ()).pictures.raster(0)
             raster.render()
         except ValueError as error:
             fault = located(error, inlet.field.name, "Decode")
@@ -243,7 +245,9 @@ class Pixels(Target, PixelKind):
             return fault
         return None
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
         value = np.asarray(value)
         style = self.render_style(Field("the prediction", self, value.dtype, ()), True)
         lead = style.instances
@@ -267,7 +271,7 @@ class Pixels(Target, PixelKind):
 
 
 def different_size(own: Sequence[Dim], image: Sequence[Dim], field: Field) -> str:
-    """`own` is the size that `field` gives the picture, which is its own only at scale 1."""
+    """`own` is the size that `field` gives the image, which is its own only at scale 1."""
     if len(own) == 3 and agree(tuple(own[1:]), tuple(image[1:])):
         return (
             f"it has {own[0]} frames or slices, but the image has {image[0]}. Give one for each, "

@@ -1,7 +1,5 @@
 """Stereo disparity: for each pixel of one view, how far along the row the other view shows it."""
 
-from typing import Any
-
 import numpy as np
 
 from augpipe.core.buffers import Array
@@ -60,5 +58,5 @@ class Disparity(Shifts, builtin=True):
         unreal = np.logical_or(motion.reflected(0), motion.smeared(0))
         return np.where(unreal[..., None], np.nan, values * (a / i))
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         return 1 + 3 * central_ellipse(size).astype(np.float32)

@@ -1,7 +1,5 @@
 """Optical flow: for each pixel of one frame, the way to its place in the next."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -25,7 +23,7 @@ class FlowTrack(QuantityTrack):
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         """Hue is the direction and saturation the length. Holes are black."""
         raster = self.pictures.raster(row).peek()
-        holes = self.field.target.missing_pixels(raster.render())
+        holes = self.field.target_as(Flow).missing_pixels(raster.render())
         x, y = np.moveaxis(np.where(holes, 0, raster.render()).astype(np.float32), -1, 0)
         length, degrees = np.hypot(x, y), np.degrees(np.arctan2(y, x)) % 360
         hsv = np.stack([degrees, length / (length.max() or 1), ~holes[..., 0]], axis=-1)
@@ -35,7 +33,7 @@ class FlowTrack(QuantityTrack):
 
 
 class Flow(Shifts, builtin=True):
-    """Optical flow `[H,W,2]`: the (dx, dy) in pixels from the first picture to the second.
+    """Optical flow `[H,W,2]`: the (dx, dy) in pixels from the first image to the second.
 
     It is resampled, and each vector is mapped so that it still joins the same two things: a flip
     negates dx, and a resize to twice the size doubles both. Zero is motion. A vector is missing if
@@ -84,5 +82,5 @@ class Flow(Shifts, builtin=True):
     def _mapped(self, values: Array, motion: Motion) -> Array:
         return motion.vectors(values)
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         return central_ellipse(size)[..., None] * np.array([4, 0], np.float32)

@@ -1,8 +1,7 @@
-"""Values that are interpolated like a picture's, and never recoloured."""
+"""Values that are interpolated like an image's, and never recoloured."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from augpipe.core.params import Param
 from augpipe.core.spec import Field, Shape
 from augpipe.core.target import Effect
 from augpipe.render.motion import Motion
+from augpipe.targets.objects.keypoint_track import mirrored_order
 from augpipe.targets.objects.keypoints import Pairs, read_pairs
-from augpipe.targets.pixels.base import read_fill
+from augpipe.targets.pixels.base import FillValue, read_fill
 from augpipe.targets.pixels.quantity import Quantity, QuantityTrack, read_missing
 from augpipe.targets.pixels.scaled import Scalable
 from augpipe.targets.target import central_ellipse
@@ -22,12 +22,12 @@ from augpipe.targets.target import central_ellipse
 _DTYPES = ("uint8", "uint16", "int16", "float16", "float32", "float64")
 
 
-def _read_fill(value: Any) -> Any:
+def _read_fill(value: object) -> FillValue | None:
     return read_fill(value) if params.is_sequence(value) else read_missing(value)
 
 
 class Heatmap(Scalable, Quantity, builtin=True):
-    """Depth, density or soft labels: moved like the picture, but never recoloured.
+    """Depth, density or soft labels: moved like the image, but never recoloured.
 
     A `missing` value, such as 0 or NaN, marks a hole. It never blends into its neighbours, and it
     is the `fill` unless another is given. Scores, which have `flip_pairs`, are padded with 0. With
@@ -39,7 +39,9 @@ class Heatmap(Scalable, Quantity, builtin=True):
     are given.
     """
 
-    fill: Param[float | Sequence[float] | None, Any] = params.custom(_read_fill, default=None)
+    fill: Param[float | Sequence[float] | None, FillValue | None] = params.custom(
+        _read_fill, default=None
+    )
     missing: float | None = params.custom(read_missing, default=None, kw_only=True)
     flip_pairs: Pairs = params.custom(read_pairs, default=None, kw_only=True)
 
@@ -103,9 +105,7 @@ class Heatmap(Scalable, Quantity, builtin=True):
     def carried(self, values: Array, motion: Motion) -> Array:
         if not self.flip_pairs or not np.any(mirrored := motion.mirrored()):
             return values
-        order = np.arange(values.shape[-1])
-        for left, right in self.flip_pairs:
-            order[left], order[right] = right, left
+        order = mirrored_order(self.flip_pairs, values.shape[-1])
         swapped = values.take(order, axis=-1)
         return np.where(mirrored[..., None], swapped, values) if np.ndim(mirrored) else swapped
 
@@ -117,7 +117,7 @@ class Heatmap(Scalable, Quantity, builtin=True):
             return super().from_views(predictions, seen)
         return predictions.sum(axis=0) / np.maximum(seen.sum(axis=0), np.float32(1e-6))
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         plane = central_ellipse(size).astype(np.float32)
         channels = max((max(pair) + 1 for pair in self.flip_pairs or ()), default=0)
         return np.dstack([plane] * channels) if channels else plane

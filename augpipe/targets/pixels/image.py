@@ -1,7 +1,7 @@
-"""Pictures: the only fields that colour steps apply to."""
+"""Images: the only fields that colour steps apply to."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -19,13 +19,13 @@ from augpipe.targets.pixels import files
 from augpipe.targets.pixels.base import Fill, PixelTrack, read_fill
 from augpipe.targets.pixels.scaled import Scalable
 from augpipe.targets.target import Place
-from augpipe.targets.track import Extent, Inlet, Sketch
+from augpipe.targets.track import Extent, Inlet, Sketch, Values
 
 MOST_CHANNELS = 16
 
 
 class ImageTrack(PixelTrack):
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         levels = inlet.field.levels
         if levels and levels.dtype.itemsize > 1:
             values = _in_c_order(values)
@@ -41,7 +41,7 @@ class ImageTrack(PixelTrack):
         return Sketch(picture=self.pictures.raster(row).peek())
 
 
-def _in_c_order(values: Sequence[Any]) -> Any:
+def _in_c_order(values: Values) -> Values:
     """OpenCV and NumPy round in other ways for other strides."""
     if isinstance(values, np.ndarray) and values.dtype.kind != "O":
         return np.ascontiguousarray(values)
@@ -49,10 +49,10 @@ def _in_c_order(values: Sequence[Any]) -> Any:
 
 
 class Image(Scalable, ImageKind, builtin=True):
-    """A picture: `[H,W]`, `[H,W,C]`, a batch `[B,H,W,C]`, or encoded bytes before `Decode`.
+    """An image: `[H,W]`, `[H,W,C]`, a batch `[B,H,W,C]`, or encoded bytes before `Decode`.
 
     It is uint8, uint16, int16, float16, float32 or float64, and keeps its dtype. NaN is "no data".
-    `fill` is the colour of padding, in the picture's own units. `value_range` is black and white:
+    `fill` is the colour of padding, in the image's own units. `value_range` is black and white:
     by default the whole range of an unsigned type, and 0..1 for floats. int16 has no default.
     `channels` confirms a count above 16. With `alpha=False` the fourth of four channels is a colour
     like the others. With `scale=4` it is four times as high and as wide as the other fields.
@@ -80,7 +80,7 @@ class Image(Scalable, ImageKind, builtin=True):
 
     @property
     def padding_value(self) -> float | tuple[float, ...]:
-        return 0 if self.fill is None else self.fill
+        return self.fill
 
     def assumed_shape(self, dtype: np.dtype, spec: Spec) -> Shape:
         return () if dtype.kind == "O" else (*spec.frames, None, None, self.channels)

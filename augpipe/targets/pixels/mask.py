@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.target import Effect, Event, MaskKind
 from augpipe.render.style import Style
 from augpipe.targets.pixels import files
-from augpipe.targets.pixels.base import PixelTrack, read_fill
+from augpipe.targets.pixels.base import FillValue, PixelTrack, read_fill
 from augpipe.targets.pixels.scaled import Scalable
 from augpipe.targets.target import Target, central_ellipse
 from augpipe.targets.track import Sketch
@@ -29,7 +28,7 @@ class MaskTrack(PixelTrack):
         return Sketch(regions=self.pictures.raster(row).peek())
 
 
-def _read_palette(value: Any) -> Palette | None:
+def _read_palette(value: object) -> Palette | None:
     if value is None:
         return None
     colours = list(value) if params.is_sequence(value) else []
@@ -56,7 +55,7 @@ class Mask(Scalable, MaskKind, builtin=True):
     `scale` is its size as a multiple of the first image's.
     """
 
-    fill: Param[float | Sequence[float] | None, Any] = params.custom(
+    fill: Param[float | Sequence[float] | None, FillValue | None] = params.custom(
         lambda value: None if value is None else read_fill(value), default=None
     )
     palette: Param[Sequence[Sequence[int]] | None, Palette | None] = params.custom(
@@ -117,5 +116,5 @@ class Mask(Scalable, MaskKind, builtin=True):
         )
         return np.take_along_axis(predictions, support.argmax(axis=0)[None], axis=0)[0]
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         return central_ellipse(size).astype(np.int32)

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import params
 from augpipe.core.buffers import Array, read_only
 from augpipe.core.effects import effects_of_all
-from augpipe.core.spec import Field
+from augpipe.core.spec import Field, Shape
 from augpipe.core.steps import Step
 from augpipe.core.target import Effect, PlaneKind
 from augpipe.render.image_batch import ImageBatch
@@ -18,10 +19,10 @@ from augpipe.render.motion import Motion
 from augpipe.render.quantities import Quantities
 from augpipe.render.raster import Raster
 from augpipe.targets.pixels.base import Pixels, PixelTrack, read_fill
-from augpipe.targets.track import Extent, Inlet, Mix, Sketch
+from augpipe.targets.track import Extent, Inlet, Mix, Sketch, Values
 
 
-def read_missing(value: Any) -> Any:
+def read_missing(value: object) -> float | None:
     if value is None:
         return None
     if isinstance(value, float | np.floating) and math.isinf(value):
@@ -32,9 +33,9 @@ def read_missing(value: Any) -> Any:
 
 
 class QuantityTrack(PixelTrack):
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         PixelTrack.__init__(self, inlet, values, extent)
-        target = self.field.target
+        target = self.target = self.field.target_as(Quantity)
         if not target._is_plain:
             rasters = list(map(self.pictures.raster, range(self.pictures.count)))
             for raster in rasters:
@@ -42,7 +43,7 @@ class QuantityTrack(PixelTrack):
             self.pictures = ImageBatch([Quantities(raster, target) for raster in rasters])
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        target = self.field.target
+        target = self.target
         if target.missing is None or mix.regions is not None or mix.corners is not None:
             return super().merge(other, mix, extent)
         holes = [
@@ -57,32 +58,39 @@ class QuantityTrack(PixelTrack):
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         raster = self.pictures.raster(row).peek()
-        if (holes := self.field.target.missing_pixels(values := raster.render())) is not None:
+        if (holes := self.target.missing_pixels(values := raster.render())) is not None:
             raster = Raster(raster.style, np.where(holes, np.nan, values), raster.levels)
         return Sketch(picture=raster)
 
 
 class Quantity(Pixels, PlaneKind):
-    """A subclass has a `missing` value and a `fill`."""
+    """Pixels that measure something. A subclass has a `missing` value and a `fill`."""
 
     blends_fill = True
 
+    if TYPE_CHECKING:
+
+        @property
+        def missing(self) -> float | None: ...
+
     @property
     def _is_plain(self) -> bool:
-        """Whether its values move just as a picture's do."""
+        """Whether its values move just as an image's do."""
         return False
 
     def _check_channels(self, channels: int) -> None:
         """Refuse a number of channels, which may be known only once the values are there."""
 
     def missing_pixels(self, values: Array) -> Array | None:
-        missing = self.missing  # type: ignore[attr-defined]
+        missing = self.missing
         return None if missing is None else (values == missing) | ~np.isfinite(values)
 
     def carried(self, values: Array, motion: Motion) -> Array:
         return values
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
         if self._is_plain:
             return super().invert_value(value, steps, extent)
         value = super().invert_value(value, (), extent)
@@ -101,12 +109,12 @@ class Quantity(Pixels, PlaneKind):
         weights = ~holes & (seen > 0.5)
         counts = weights.sum(axis=0, dtype=np.float32)
         mean = np.where(weights, predictions, 0).sum(axis=0) / np.maximum(counts, 1)
-        missing: float = self.missing  # type: ignore[attr-defined]
-        return np.where(counts > 0, mean, missing)
+        assert self.missing is not None
+        return np.where(counts > 0, mean, self.missing)
 
 
 class Shifts(Quantity):
-    """Distances in pixels, from each pixel to its match in another picture."""
+    """Distances in pixels, from each pixel to its match in another image."""
 
     missing: float | None = params.custom(read_missing, default=None, kw_only=True)
     fill: float | None = params.custom(read_missing, default=None, kw_only=True)
@@ -143,7 +151,7 @@ class Shifts(Quantity):
     def for_tta(self) -> Quantity:
         return replace(self, fill=None, missing=self._marker)
 
-    def _check(self, field: Field, shape: Any) -> None:
+    def _check(self, field: Field, shape: Shape) -> None:
         if field.dtype.kind != "f":
             raise ValueError(
                 f"{type(self).__name__} cannot be {field.dtype}, since a resize makes fractions of "

@@ -1,4 +1,4 @@
-"""Fields whose size is a multiple or a fraction of the picture's."""
+"""Fields whose size is a multiple or a fraction of the image's."""
 
 import copy
 import math
@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import columns, params
 from augpipe.core import matrix as mx
@@ -17,17 +18,27 @@ from augpipe.core.errors import MIRROR_AT_SCALE, Refusal, located
 from augpipe.core.limits import check_growth
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Displace, Erase, Frames, Step, Warp
-from augpipe.core.target import Event, PlaneKind
+from augpipe.core.target import Event, Output, PlaneKind
 from augpipe.geometry.tiles import Tiles
 from augpipe.render.opencv import resample
 from augpipe.targets.pixels.base import Pixels
 from augpipe.targets.target import Place
-from augpipe.targets.track import Extent, Inlet, Mix, Outlet, RasterTrack, Sketch
+from augpipe.targets.track import (
+    Extent,
+    Inlet,
+    Kept,
+    Mix,
+    Outlet,
+    RasterTrack,
+    Sketch,
+    Track,
+    Values,
+)
 
 _FINEST = 1024
 
 
-def _read_scale(value: Any) -> float:
+def _read_scale(value: object) -> float:
     scale = params.read_number(value, 1 / _FINEST, _FINEST)
     exact = Fraction(scale).limit_denominator(_FINEST)
     if abs(exact - scale) > 1e-6 * scale:
@@ -36,11 +47,11 @@ def _read_scale(value: Any) -> float:
 
 
 class ScaledTrack(RasterTrack):
-    """Gives a track each step in its own pixels. To the engine it has the picture's size."""
+    """Wraps a track, and converts each step to its scale. The engine sees the image's size."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field, self.scale = inlet.field, inlet.field.target.size_ratio
-        self.inner = inlet.field.target.track_class(inlet, values, extent)
+        self.inner = inlet.field.target_as(Pixels).track_class(inlet, values, extent)
         own, self.turned = self.inner.extents, self.inner.turned
         self.extents = (
             [_unscaled(each, self.scale) for each in own]
@@ -48,15 +59,15 @@ class ScaledTrack(RasterTrack):
             else _unscaled(own, self.scale)
         )
         self.uneven: dict[int, Extent] = {}
-        """The picture's size, for the rows where it ends within one of this field's pixels."""
+        """The image's size, for the rows where it ends within one of this field's pixels."""
 
     @property
     def pictures(self) -> Any:
         return self.inner.pictures
 
-    def move(self, step: Warp, rows: Any) -> None:
+    def move(self, step: Warp, rows: Rows) -> None:
         whole = columns.every(_is_whole(step.size, self.scale))
-        if type(rows) is not int and (self.uneven or not whole):
+        if not isinstance(rows, int) and (self.uneven or not whole):
             for row, own in zip(rows.tolist(), step.split_rows(len(rows)), strict=True):
                 self.move(own, row)
             return
@@ -92,7 +103,7 @@ class ScaledTrack(RasterTrack):
             )
 
     def _trim(self, step: Warp, size: Extent, row: int) -> None:
-        """Before padding, drop a last pixel whose centre is not in the picture, of `size`."""
+        """Before padding, drop a last pixel whose centre is not in the image, of `size`."""
         a, b, x, d, e, y, g, h, _ = step.matrix
         if (a, b, d, e, g, h) == (1, 0, 0, 1, 0, 0):
             height, width = (
@@ -125,7 +136,7 @@ class ScaledTrack(RasterTrack):
             mix = mix._replace(regions=[_stretched(each, self.scale) for each in mix.regions])
         self.inner.merge(other.inner, mix, scaled_extent(extent, self.scale))
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         if not columns.every(whole := _is_whole(extent, self.scale)):
             self.field.target.check_output_size(
                 self.field, columns.at(extent[-2:], int(np.argmin(whole)))
@@ -145,7 +156,7 @@ class ScaledTrack(RasterTrack):
 
 
 class Scalable(Pixels, PlaneKind):
-    """A kind of pixels that need not have the picture's resolution."""
+    """A kind of pixels that need not have the image's resolution."""
 
     scale: float = params.custom(_read_scale, default=1, kw_only=True)
 
@@ -153,7 +164,7 @@ class Scalable(Pixels, PlaneKind):
     def size_ratio(self) -> Fraction | int:
         return 1 if self.scale == 1 else Fraction(self.scale).limit_denominator(_FINEST)
 
-    def track_opener(self) -> Any:
+    def track_opener(self) -> type[Track]:
         return self.track_class if self.scale == 1 else ScaledTrack
 
     def describe_field(
@@ -186,13 +197,15 @@ class Scalable(Pixels, PlaneKind):
                 f"as with PadTo(multiple={grid})."
             )
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
         if self.scale != 1:
             steps = [_at_scale(step, self.size_ratio) for step in steps]
         return super().invert_value(value, steps, scaled_extent(extent, self.size_ratio))
 
 
-def scaled_extent(extent: Sequence[Any], scale: Fraction | int) -> Extent:
+def scaled_extent(extent: Extent, scale: Fraction | int) -> Extent:
     """Between two steps a side may end within a pixel, which then counts as a whole one."""
     return (
         *extent[:-2],
@@ -200,7 +213,7 @@ def scaled_extent(extent: Sequence[Any], scale: Fraction | int) -> Extent:
     )
 
 
-def _unscaled(extent: Sequence[Any], scale: Fraction | int) -> Extent:
+def _unscaled(extent: Extent, scale: Fraction | int) -> Extent:
     if any(side and side % scale.numerator for side in extent[-2:]):
         raise ValueError(
             f"its size is {extent[-2]}x{extent[-1]}, which is not scale={float(scale):g} times a "
@@ -209,7 +222,7 @@ def _unscaled(extent: Sequence[Any], scale: Fraction | int) -> Extent:
     return (*extent[:-2], *(side and int(side / scale) for side in extent[-2:]))
 
 
-def _is_whole(extent: Extent, scale: Fraction | int) -> Any:
+def _is_whole(extent: Extent, scale: Fraction | int) -> bool | Array:
     return (extent[-2] % scale.denominator == 0) & (extent[-1] % scale.denominator == 0)
 
 
@@ -222,7 +235,7 @@ def _at_scale(step: Any, scale: Fraction | int) -> Any:
         a, b, c, d, e, f, g, h, i = step.matrix
         resizes = not columns.every(_is_whole(step.size, scale)) and not any((b, c, d, f, g, h))
         if resizes and (a, e) != (1, 1):
-            step.border = "replicate"  # The last pixel reaches a little past the picture.
+            step.border = "replicate"  # The last pixel reaches a little past the image.
         step.matrix = (a, b, c * up / down, d, e, f * up / down, g * down / up, h * down / up, i)
         step.size = scaled_extent(step.size, scale)
     elif isinstance(step, Displace) and step.tiles is not None:

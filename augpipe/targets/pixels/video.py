@@ -1,7 +1,6 @@
-"""Clips: pictures with a leading axis of frames."""
+"""Clips: images with a leading axis of frames."""
 
-from typing import Any
-
+from augpipe.core.buffers import Array
 from augpipe.core.target import ClipKind
 from augpipe.targets.pixels.image import Image
 
@@ -11,5 +10,5 @@ class Video(Image, ClipKind, builtin=True):
 
     is_exportable = False
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         raise ValueError("the pipeline is for clips or volumes. Preview it with ap.show.")

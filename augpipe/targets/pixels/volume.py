@@ -1,16 +1,16 @@
-"""Scans: pictures with a leading axis of slices."""
+"""Scans: images with a leading axis of slices."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from augpipe.core import params
+from augpipe.core.buffers import Array
 from augpipe.core.errors import located
 from augpipe.core.spec import Field
 from augpipe.core.target import ClipKind
 from augpipe.render.style import Style
 from augpipe.targets.pixels.base import PixelTrack
 from augpipe.targets.pixels.image import Image, ImageTrack
-from augpipe.targets.track import Extent, Inlet
+from augpipe.targets.track import Extent, Inlet, Values
 
 _CHECKED_WHOLE = 2**21
 _CHECKED_SIDE = 32
@@ -19,7 +19,7 @@ _CHECKED_SIDE = 32
 class VolumeTrack(ImageTrack):
     """A scan may be far larger than its patch, so it is neither copied nor read whole."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         PixelTrack.__init__(self, inlet, values, extent)
         for row in range(len(values) if inlet.ranged_by else 0):
             raster = self.pictures.raster(row)
@@ -50,5 +50,5 @@ class Volume(Image, ClipKind, builtin=True):
     def render_style(self, field: Field, fused: bool) -> Style:
         return super().render_style(field, fused)._replace(voxels=True)
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         raise ValueError("the pipeline is for clips or volumes. Preview it with ap.show.")

@@ -1,20 +1,22 @@
-"""A pinhole camera's matrix, which takes a point in space to its place in the picture."""
+"""A pinhole camera's matrix, which takes a point in space to its place in the image."""
 
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.errors import located
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Frames, Step, Warp
-from augpipe.core.target import Event, ScalarKind
+from augpipe.core.target import Event, Output, ScalarKind
+from augpipe.targets.objects.base import as_prediction
 from augpipe.targets.target import Place, Target
-from augpipe.targets.track import Extent, Inlet, Outlet, Sketch, Track
+from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Track, Values
 
 _REFUSALS = {
     Event.BEND: "no pinhole camera takes a bent picture. Leave this transform out.",
@@ -26,7 +28,7 @@ _CROSS = np.array([(-1, 0), (1, 0), (0, 0), (0, -1), (0, 1), (0, 0)])
 
 
 class IntrinsicsTrack(Track):
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field = inlet.field
         self.given = list(values)
         for row, value in enumerate(self.given):
@@ -35,7 +37,7 @@ class IntrinsicsTrack(Track):
             except ValueError as error:
                 raise located(error, self.field.name, row=row) from None
         self.moves = np.tile(np.eye(3), (len(values), 1, 1))
-        """The matrix of each sample's picture so far."""
+        """The matrix of each sample's image so far."""
 
     def move(self, step: Warp, rows: Rows) -> None:
         self.moves[rows] = _as_arrays(step) @ self.moves[rows]
@@ -50,14 +52,14 @@ class IntrinsicsTrack(Track):
         twin.given, twin.moves = [self.given[row] for row in rows], self.moves[list(rows)]
         return twin
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         results = [self._result(row).astype(self.field.dtype) for row in range(len(self.given))]
         if not outlet.batched:
             return results[0]
         return results if outlet.ragged else np.stack(results)
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        """A cross where the optical axis meets the picture."""
+        """A cross where the optical axis meets the image."""
         x, y, depth = self._result(row)[..., 2].reshape(-1, 3).T
         centres = np.stack([x, y], axis=-1)[depth > 0] / depth[depth > 0, None]
         return Sketch(outlines=centres[:, None] + _CROSS * max(size) / 30)
@@ -67,11 +69,11 @@ class IntrinsicsTrack(Track):
 
 
 class Intrinsics(Target, ScalarKind, builtin=True):
-    """A camera matrix `[3,3]` in pixels, which is multiplied from the left by the picture's.
+    """A camera matrix `[3,3]` in pixels, which is multiplied from the left by the image's.
 
     So it still projects each point in space onto the pixel that shows it. A flip makes a focal
     length negative, and a rotation fills the matrix. It may also be a projection `[3,4]`, or one
-    for each of several pictures, `[N,3,3]`. Bending and mixing are refused.
+    for each of several images, `[N,3,3]`. Bending and mixing are refused.
     """
 
     track_class = IntrinsicsTrack
@@ -92,8 +94,10 @@ class Intrinsics(Target, ScalarKind, builtin=True):
                 "for the clip, or choose the frames before the pipeline."
             )
 
-    def invert_value(self, value: Any, steps: Sequence[Step], extent: tuple[int, ...]) -> Array:
-        result = value = np.asarray(value, np.float32 if isinstance(value, list) else None)
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
+        result = value = as_prediction(value)
         _check(value)
         for step in steps:
             if isinstance(step, Warp):
@@ -102,7 +106,7 @@ class Intrinsics(Target, ScalarKind, builtin=True):
                 raise ValueError(f"Intrinsics cannot follow a {type(step).__name__}.")
         return result.astype(value.dtype)
 
-    def stand_in(self, size: tuple[int, int]) -> Any:
+    def stand_in(self, size: tuple[int, int]) -> Array | int:
         focal = max(size)
         return np.array([[focal, 0, size[1] / 2], [0, focal, size[0] / 2], [0, 0, 1]], np.float32)
 

@@ -1,9 +1,9 @@
-"""The class of a whole picture."""
+"""The class of a whole image."""
 
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,18 +14,18 @@ from augpipe.core.errors import located
 from augpipe.core.limits import limits
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import Event, LabelKind, ScalarKind
+from augpipe.core.target import Event, LabelKind, Output, ScalarKind
 from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.target import Place, Target
-from augpipe.targets.track import Extent, Inlet, Mix, Outlet, Sketch, Track
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch, Track, Values
 
 
 class SampleTrack(Track):
     """Numbers that describe a whole sample, which mixing blends."""
 
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field = inlet.field
-        self.values: Any = values
+        self.values: Values = values
         self.frames = columns.at(extent, 0)[:-2] if self.field.tail else ()
         self.first = values[0]
 
@@ -60,7 +60,7 @@ class SampleTrack(Track):
             shares = mix.shares.astype(np.float32).reshape(-1, *[1] * (mine.ndim - 1))
             self.values = mine + (theirs - mine) * shares
 
-    def close(self, outlet: Outlet, extent: Extent, kept: Any) -> Any:
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         if not outlet.batched:
             return np.array(self.values[0])
         if outlet.ragged:
@@ -71,7 +71,7 @@ class SampleTrack(Track):
 
 
 class LabelTrack(SampleTrack):
-    def __init__(self, inlet: Inlet, values: Sequence[Any], extent: Extent) -> None:
+    def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
         if isinstance(final := inlet.final.target, _Mixed):
             self.values = self._as_weights(np.asarray(values), final.classes)
@@ -96,7 +96,7 @@ class LabelTrack(SampleTrack):
         weights[np.arange(len(labels)), first.astype(np.intp)] = 1
         return weights
 
-    def _require(self, known: Any, labels: Array, rule: str) -> None:
+    def _require(self, known: Array, labels: Array, rule: str) -> None:
         if not known.all():
             row = int(known.argmin())
             problem = ValueError(f"{rule}, got {labels[row].tolist()}. Check num_classes.")
@@ -123,7 +123,7 @@ class SampleTarget(Target, ScalarKind):
 
 
 class Label(SampleTarget, LabelKind, builtin=True):
-    """The class of a whole picture, as an integer or one-hot. Only mixing changes it."""
+    """The class of a whole image, as an integer or one-hot. Only mixing changes it."""
 
     track_class = LabelTrack
 

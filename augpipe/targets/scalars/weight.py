@@ -10,7 +10,7 @@ from augpipe.targets.target import Place
 
 
 class Weight(SampleTarget, builtin=True):
-    """A sample's weight, or any other numbers that mixing blends by the labels' shares.
+    """A sample's weight, or any other numbers that mixing blends by the labels' weights.
 
     Only mixing changes it. Its shape stays, and integers become float32 in a pipeline that mixes.
     """

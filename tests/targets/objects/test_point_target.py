@@ -50,7 +50,7 @@ MOVES = [
     ap.Resize((192, 256)),
     ap.Perspective(0.05),
     ap.Elastic(4, 12),
-    ap.GridDistortion(),
+    ap.GridDistortion(distortion=0.1),
 ]
 
 
@@ -68,7 +68,7 @@ def test_circles_stay_on_their_painted_discs(move):
         assert circle == pytest.approx(painted, abs=1)
 
 
-@pytest.mark.parametrize("move", [*MOVES, ap.GridShuffle()], ids=repr)
+@pytest.mark.parametrize("move", [*MOVES, ap.GridShuffle(3)], ids=repr)
 def test_points_move_as_keypoints_do(move):
     aug = ap.Compose([move], (ap.Image(), Segments(), ap.Keypoints(())))
     _, lines, points = aug(DISC, LINES, LINES.reshape(-1, 2), seed=2)
