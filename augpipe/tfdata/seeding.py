@@ -91,11 +91,11 @@ def seed_input(pipeline: Pipeline, seed: object) -> tf.Tensor:
     """The op's seed: one of the modes in `jobs`, and its words."""
     if isinstance(seed, np.random.Generator):
         # It is asked only once, while the graph is traced, so its words alone would never change.
-        words: tuple[int, ...] | None = (*seed_words(seed), *_task())
+        words = (*seed_words(seed), *_task())
     elif seed is not None:
         mode = seed.mode if isinstance(seed, _Numbered) else jobs.GIVEN
         return as_words((mode, *(seed if isinstance(seed, tuple | list) else (seed,))))
-    elif (words := next_words(pipeline)) is None:
+    elif not (words := next_words(pipeline) or ()):
         return tf.constant([jobs.FRESH], tf.int64)
     if _has_parameter_servers():
         return tf.constant([jobs.FRESH], tf.int64)

@@ -180,12 +180,12 @@ class Switch(Container):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         samples = cast(Selection, view)
-        chosen = self.choose_cases(samples.batch.switches, samples.rows)
+        chosen = self.choose_cases(samples.batch.switches or {}, samples.rows)
         if (chosen == chosen[0]).all():
             return (self._choices[chosen[0]],)
         return [Where(chosen == index, self._choices[index]) for index in np.unique(chosen)]
 
-    def choose_cases(self, switches: Mapping[Hashable, np.ndarray], rows: Rows) -> np.ndarray:
+    def choose_cases(self, switches: Mapping[Key, np.ndarray], rows: Rows) -> np.ndarray:
         values = switches[self.field][np.atleast_1d(rows)]
         places = self._by_text if values.dtype.kind in "OSU" else self._by_number
         if values.dtype.kind == "f":
