@@ -8,7 +8,9 @@ import numpy as np
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
+from augpipe.datasets import joining, preparing
 from augpipe.datasets.table import Table
+from augpipe.targets.pixels.mask import Mask
 
 
 class Samples:
@@ -65,6 +67,69 @@ class Samples:
             except (TypeError, ValueError) as error:
                 raise type(error)(f"shuffled: epoch {error}") from None
         return as_dataset(self._table, self._rows, shuffle=True, seed=seed, epoch=epoch)
+
+    def counts(self) -> dict[str | int, int]:
+        """How many samples or objects each class has, by name and in the order of the labels.
+
+        Masks are read to count the samples that hold each id. An id without a name is its own key.
+        """
+        return preparing.counts(self._table.taken(self._rows), self.classes, self._mask)
+
+    def split(
+        self, fraction: float, *, seed: int = 0, groups: preparing.Groups | None = None
+    ) -> tuple[Self, Self]:
+        """`(rest, part)`, where `part` has `fraction` of the samples, and of each class.
+
+        Both have every class where that is possible, and a class of one sample goes to `rest`.
+        Samples of one group, such as a patient, stay together. `groups` is a list with a value for
+        each sample, or a function of the image's path.
+        """
+        chosen = preparing.split(self._table.taken(self._rows), self._mask, fraction, seed, groups)
+        return self[np.flatnonzero(~chosen)], self[np.flatnonzero(chosen)]
+
+    def remap(self, mapping: preparing.Remapping) -> Self:
+        """With classes renamed, merged or dropped, as in `{"van": "car", "sign": None}`.
+
+        A dropped class loses its samples or its objects, and its pixels get the mask's fill. For
+        masks the keys may be ids, as in `{0: 255, 1: 0}`. They are mapped before any augmentation.
+        """
+        table, mask, new = self._table.taken(self._rows), self._mask, self[:]
+        rows, new._image_ids = np.arange(len(self)), self.image_ids
+        if mask and table.objects is None and not any(isinstance(key, str) for key in mapping):
+            new.classes, ids = preparing.by_id(self.classes, mapping, mask)
+        else:
+            new.classes, labels = preparing.renamed(self.classes, mapping)
+            table, rows = preparing.relabelled(table, labels, len(new.classes))
+            ids = preparing.as_ids(labels)
+            new.category_ids = preparing.category_ids(self.category_ids, labels)
+        if mask:
+            table, new.targets["mask"] = preparing.with_ids(table, mask, ids)
+        new._table, new._rows = table, rows
+        return new
+
+    def __add__(self, other: "Samples") -> Self:
+        """The samples of both. Classes are matched by name, and new ones come after these."""
+        if not isinstance(other, Samples):
+            return NotImplemented
+        if self.keypoint_names and other.keypoint_names not in (None, self.keypoint_names):
+            raise ValueError("the two datasets have different keypoint_names.")
+        parts = (
+            joining.Part(e._table.taken(e._rows), e[:0].targets, e.classes) for e in (self, other)
+        )
+        new = copy.copy(self)
+        new._table, targets, new.classes = joining.joined(*parts)
+        new._rows, new.targets = np.arange(len(new._table)), dict(targets)
+        # Ids mean something only within one file.
+        ids = (self.image_ids or []) + (other.image_ids or [])
+        agree = (self.classes, self.category_ids) == (other.classes, other.category_ids)
+        new._image_ids = ids if ids and len(set(ids)) == len(new) else None
+        new.category_ids = self.category_ids if agree else None
+        return new
+
+    @property
+    def _mask(self) -> Mask | None:
+        target = self.targets.get("mask")
+        return target if isinstance(target, Mask) else None
 
     @property
     def paths(self) -> list[str]:

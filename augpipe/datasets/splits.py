@@ -19,16 +19,25 @@ def is_split(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
 
 
+def named(path: str) -> str | None:
+    """The split that a path names, as "train", "val" or "test", whichever way it is spelt."""
+    found = _WORD.search(path)
+    return _short(found[0].lower().removesuffix("set")) if found else None
+
+
 def are_same(first: str, second: str) -> bool:
     """Whether two words name one split, as "val" and "Validation" do."""
-    first, second = (re.sub("ing$|id(ation)?$", "", each.lower()) for each in (first, second))
-    return first == second
+    return _short(first) == _short(second)
+
+
+def _short(word: str) -> str:
+    return re.sub("(?<=^train)ing$|(?<=^test)ing$|(?<=^val)id(ation)?$", "", word.lower())
 
 
 def are_splits(names: Collection[str]) -> bool:
     """One "train" among other names is a vehicle, and "seg_train" with "seg_test" are splits."""
     count = sum(map(is_split, names))
-    patterns = [_pattern(name) for name in names if _WORD.search(name)]
+    patterns = [pattern(name) for name in names if _WORD.search(name)]
     return count > 1 or count == len(names) or len(set(patterns)) < len(patterns)
 
 
@@ -46,10 +55,11 @@ def others(path: str) -> list[str]:
 def _alike(folder: str, name: str) -> list[str]:
     if not _WORD.search(name) or not os.path.isdir(folder) or not os.access(folder, os.R_OK):
         return [os.path.join(folder, name)]
-    return [each.path for each in finding.visible(folder) if _pattern(each.name) == _pattern(name)]
+    return [each.path for each in finding.visible(folder) if pattern(each.name) == pattern(name)]
 
 
-def _pattern(name: str) -> str:
+def pattern(name: str) -> str:
+    """What is the same in the names of all splits."""
     return _WORD.sub("/", name).lower()
 
 

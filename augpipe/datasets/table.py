@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from augpipe.core import mask_files
 from augpipe.core.buffers import Array
+from augpipe.datasets import derived
 from augpipe.datasets.formats.coco_segmentation import decode_masks
 from augpipe.targets.objects.base import PADDING
 
@@ -37,6 +37,26 @@ class Objects:
             found["polygons"] = np.full((*real.shape, 2), PADDING, np.float32)
             found["polygons"][real] = corners[starts[start] : starts[end]]
         return found
+
+    def only(self, rows: Array, starts: Array) -> "Objects":
+        """The objects at `rows`, which the samples share out by `starts`."""
+        outlines = None
+        if self.outlines is not None:
+            corners, new_starts = _runs(self.outlines[1], rows)
+            outlines = self.outlines[0][corners], new_starts
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, starts=starts, columns=columns, outlines=outlines)
+
+    def taken(self, samples: Array) -> "Objects":
+        sizes = None if self.sizes is None else self.sizes[samples]
+        return replace(self.only(*_runs(self.starts, samples)), sizes=sizes)
+
+
+def _runs(starts: Array, chosen: Array) -> tuple[Array, Array]:
+    """The positions within the `chosen` runs, and where each run starts among them."""
+    lengths = np.diff(starts)[chosen]
+    new = np.append(0, lengths.cumsum())
+    return np.arange(new[-1]) + (starts[chosen] - new[:-1]).repeat(lengths), new
 
 
 def grouped(
@@ -66,13 +86,38 @@ class Table:
     """The absolute paths of each sample's "image", and perhaps of its "mask"."""
     values: dict[str, Array] = field(default_factory=dict)
     objects: Objects | None = None
+    derivations: dict[str, list[bytes]] = field(default_factory=dict)
+    """How a field is made from each of its files, if it is not the file as it is."""
 
     def __post_init__(self) -> None:
         if "mask" in self.files:
             mask_files.remember(self.files["image"], self.files["mask"])
 
+    def __len__(self) -> int:
+        return len(self.files["image"])
+
+    def taken(self, rows: Array) -> "Table":
+        """A table of those samples."""
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        listed = rows.tolist()
+        return replace(
+            self,
+            files={k: [each[row] for row in listed] for k, each in self.files.items()},
+            values={name: column[rows] for name, column in self.values.items()},
+            objects=self.objects and self.objects.taken(rows),
+            derivations={k: [each[row] for row in listed] for k, each in self.derivations.items()},
+        )
+
+    def derivations_of(self, name: str) -> list[bytes]:
+        return self.derivations.get(name) or [b""] * len(self)
+
+    def read(self, name: str, row: int) -> bytes:
+        how = self.derivations[name][row] if name in self.derivations else b""
+        return derived.read(self.files[name][row], how)
+
     def sample(self, row: int) -> dict[str, Any]:
-        found: dict[str, Any] = {k: Path(each[row]).read_bytes() for k, each in self.files.items()}
+        found: dict[str, Any] = {name: self.read(name, row) for name in self.files}
         found["path"] = os.fsencode(self.files["image"][row])
         found |= {name: column[row] for name, column in self.values.items()}
         if self.objects is not None:

@@ -26,11 +26,12 @@ def as_dataset(
     # Made outside `load`, the tensors are its inputs, which the graph's optimisers never copy.
     files = {name: tf.constant(list(map(os.fsencode, each))) for name, each in table.files.items()}
     values = {name: tf.constant(column) for name, column in table.values.items()}
+    derivations = {name: _distinct(each) for name, each in table.derivations.items()}
     objects = table.objects and _Slicer(table.objects)
 
     @tf.autograph.experimental.do_not_convert
     def load(row: tf.Tensor) -> dict[str, Any]:
-        sample = {name: tf.io.read_file(paths[row]) for name, paths in files.items()}
+        sample = {name: _read(e[row], derivations.get(name), row) for name, e in files.items()}
         sample["path"] = files["image"][row]
         sample |= {name: column[row] for name, column in values.items()}
         if objects:
@@ -45,6 +46,22 @@ def as_dataset(
         if seed is not None:
             seeding.counting_passes[positions] = seed
     return positions.map(load, tf.data.AUTOTUNE, deterministic=True)
+
+
+def _distinct(texts: list[bytes]) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each text once, and the position among those of each of `texts`."""
+    places = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+    return tf.constant(list(places), tf.string), tf.constant([places[t] for t in texts], tf.int64)
+
+
+def _read(
+    path: tf.Tensor, derivations: tuple[tf.Tensor, tf.Tensor] | None, row: tf.Tensor
+) -> tf.Tensor:
+    if derivations is None:
+        return tf.io.read_file(path)
+    texts, places = derivations
+    (data,) = cross(jobs.DERIVED, [path, texts[places[row]]], [tf.string], stateful=False)
+    return tf.ensure_shape(data, [])
 
 
 def _as_in_pass(

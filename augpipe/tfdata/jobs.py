@@ -12,6 +12,7 @@ import numpy as np
 
 from augpipe.core.base_transform import REGISTRY, BaseTransform
 from augpipe.core.version import VERSION
+from augpipe.datasets import derived
 from augpipe.datasets.formats.coco_segmentation import decode_masks
 from augpipe.engine.call import execute
 from augpipe.engine.describe import Slot
@@ -32,6 +33,9 @@ follow, by those and a count of calls, or by the words that `seeded` made, witho
 
 COCO_MASKS = json.dumps({"augpipe": VERSION, "decode": "masks"}).encode()
 """The job that turns one sample's packed polygons and RLE into masks, in any process."""
+
+DERIVED = json.dumps({"augpipe": VERSION, "decode": "derived"}).encode()
+"""The job that makes a field's bytes from a path and a derivation."""
 
 PROBE = json.dumps({"augpipe": VERSION, "probe": True}).encode()
 """The job that is given the text of another, and raises if this process cannot run that."""
@@ -202,6 +206,8 @@ def _parse(text: bytes) -> Any:
         )
     if text == COCO_MASKS:
         return decode_masks
+    if text == DERIVED:
+        return derived.for_tensorflow
     if text == PROBE:
         return lambda other: [np.array(callable(find(other)))]
     for name in document["own"]:

@@ -57,7 +57,7 @@ def coco(
     source, folder = finding.absolute(annotations), finding.folder(images)
     if masks:
         coco_segmentation.mask_codec()
-    document = _document(source)
+    document = read_document(source)
     with finding.reading(source):
         entries = _annotations(document)
         readable = [each for each in entries if isinstance(each, dict)]
@@ -66,7 +66,7 @@ def coco(
         if (masks or polygons) and entries and not any(e.get("segmentation") for e in readable):
             raise ValueError("no object has a segmentation. Read it without masks and polygons.")
         del readable
-        pictures = _Pictures(document["images"], folder)
+        pictures = Pictures(document["images"], folder)
     pairs = checked_pairs(flip_pairs, len(points.names) if points else None)
     needed = check_sizes(source, pictures.paths, pictures.sizes, orient)
     with finding.reading(source):
@@ -99,7 +99,7 @@ def coco(
     )
 
 
-def _document(source: str) -> Entry:
+def read_document(source: str) -> Entry:
     try:
         with finding.reading(source):
             if os.path.isdir(source):
@@ -138,7 +138,7 @@ def _holds_objects(value: object, of_any_kind: bool) -> bool:
     return isinstance(first, dict) and (of_any_kind or "bbox" in first or "segmentation" in first)
 
 
-class _Pictures:
+class Pictures:
     def __init__(self, entries: object, folder: str) -> None:
         self.rows: dict[Id, int] = {}
         self.ids: list[Id] = []
@@ -233,7 +233,7 @@ def _flat(values: list[Any]) -> list[Any]:
 class _Objects:
     def __init__(
         self,
-        pictures: _Pictures,
+        pictures: Pictures,
         categories: Categories,
         points: _Points | None,
         masks: bool,
@@ -259,7 +259,7 @@ class _Objects:
             raise ValueError(f"iscrowd must be 0 or 1, got {crowd!r}.")
         if crowd and not self._keeps_crowds:
             return
-        shape, box = entry.get("segmentation"), _box(entry)
+        shape, box = entry.get("segmentation"), box_of(entry)
         attributes = entry.get("attributes")
         degrees = float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
         self._boxes.extend(around_turned(box, degrees) if degrees and not shape else box)
@@ -298,7 +298,7 @@ class _Objects:
         return columns
 
 
-def _box(entry: Entry) -> tuple[float, float, float, float]:
+def box_of(entry: Entry) -> tuple[float, float, float, float]:
     """An object's corners. A bbox that is missing or empty gives way to its segmentation."""
     given = entry.get("bbox") or [0, 0, 0, 0]
     try:

@@ -4,6 +4,7 @@ import os
 import re
 from array import array
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import cv2
@@ -11,13 +12,14 @@ import numpy as np
 
 from augpipe.core.buffers import Array
 from augpipe.core.limits import limits
+from augpipe.datasets import derived
 from augpipe.datasets.finding import reading
 from augpipe.geometry import rasterizing
 
 Shape: TypeAlias = dict[str, Any] | list["array[float]"]
 """RLE, or the x and y of each polygon."""
 
-_OUTLINES, _RUNS = b"o", b"r"
+_OUTLINES, _RUNS, _SEGMENT = b"o", b"r", b"s"
 # A run's last character is one of the first 32, and pycocotools reads on until it finds one.
 _RUN_TEXT = re.compile(rb"[0-o]*[0-O]")
 _FARTHEST = 100
@@ -71,6 +73,11 @@ def packed(shape: Shape, size: tuple[int, int]) -> bytes:
     return b"".join([_OUTLINES, head, *shape])
 
 
+def packed_segment(key: int, path: str) -> bytes:
+    """The segment with the id `key` in a panoptic PNG, for `decode_masks`."""
+    return _SEGMENT + key.to_bytes(3) + os.fsencode(path)
+
+
 def decode_masks(objects: Iterable[bytes], size: Array, path: bytes) -> list[Array]:
     """The uint8 masks `[N,H,W]` of the packed objects of the picture at `path`."""
     with reading(os.fsdecode(path)):
@@ -78,10 +85,17 @@ def decode_masks(objects: Iterable[bytes], size: Array, path: bytes) -> list[Arr
 
 
 def _decoded(objects: Sequence[bytes], height: int, width: int) -> Array:
-    codec, what = mask_codec(), f"the size of {len(objects)} masks of {height}x{width} pixels"
+    planes: dict[bytes, Array] = {}
+    what = f"the size of {len(objects)} masks of {height}x{width} pixels"
     limits.check("decoded_pixels", len(objects) * height * width, what)
     masks = np.zeros((len(objects), height, width), np.uint8)
     for mask, data in zip(masks, objects, strict=True):
+        if data.startswith(_SEGMENT):
+            if (path := data[4:]) not in planes:
+                planes[path] = derived.segment_ids(Path(os.fsdecode(path)).read_bytes())
+            np.equal(planes[path], int.from_bytes(data[1:4]), out=mask.view(bool))
+            continue
+        codec = mask_codec()
         if data.startswith(_RUNS):
             # pycocotools leaves the pixels after the last run as it found them in memory.
             if _pixels_in(data[1:]) != height * width:

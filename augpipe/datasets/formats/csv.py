@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -101,6 +102,18 @@ def csv(
             )
     table = Table({"image": paths}, {"label": labels})
     return Samples(table, {"image": Image(), "label": Label()}, known)
+
+
+def first_image(path: str) -> str:
+    """The image that the first row names. Empty if the file is no table of images."""
+    with suppress(ValueError, OSError):
+        rows = [cells for _, cells in itertools.islice(Sheet(path).rows(), _HEADER_WITHIN)]
+        if name := next((cell for cells in rows for cell in cells if _is_image(cell)), ""):
+            return name
+        if any("image" in _roles(cells) for cells in rows):
+            layout = _Layout(path, {})
+            return next((cells[layout.at["image"]] for _, cells in layout.rows()), "")
+    return ""
 
 
 class _Layout:
@@ -302,6 +315,7 @@ def _detection(
     for at in np.flatnonzero((boxes[:, 2:] < boxes[:, :2]).any(axis=1)):
         line, box = texts[at]
         raise ValueError(f"{sheet.path}, line {line}: the box {some(box)} ends before it starts.")
+    needed = None
     if "width" not in layout.box_roles and layout.at.keys() >= {"height", "width"}:
         sides = [(n, [c[layout.at[side]] or "0" for side in ("height", "width")]) for n, c in rows]
         given = sheet.numbers(sides).reshape(-1, 2)
@@ -311,9 +325,9 @@ def _detection(
                 path: (round(height), round(width)) if height and width else None
                 for path, (height, width) in zip(paths, given.tolist(), strict=True)
             }
-            check_sizes(sheet.path, list(sizes), list(sizes.values()), orient)
+            needed = check_sizes(sheet.path, list(sizes), list(sizes.values()), orient)
     owners = [samples[paths[at]] for at in objects]
     found = grouped(len(samples), owners, {"bbox": boxes.astype(np.float32), "label": labels})
     fields = {"bbox": Boxes("rel_xyxy" if is_relative else "xyxy"), "label": PerBox()}
     table = Table({"image": list(samples)}, objects=found)
-    return Samples(table, {"image": Image(), "objects": fields}, known)
+    return Samples(table, {"image": Image(orient=needed), "objects": fields}, known)

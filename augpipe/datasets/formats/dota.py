@@ -18,6 +18,8 @@ from augpipe.targets.objects.per_box import PerBox
 from augpipe.targets.pixels.image import Image
 
 _HEADERS = ("imagesource:", "gsd:", "acquisition dates:")
+ROW = rb"(?m)^\W*(imagesource:|(-?[\d.]+[ \t]+){8}[A-Za-z])"
+"""What tells its files from YOLO's."""
 
 
 def dota(
@@ -68,12 +70,6 @@ def dota(
     fields = {"bbox": OrientedBoxes("corners"), "label": PerBox(), "difficult": PerBox()}
     table = Table({"image": paths}, objects=objects)
     return Samples(table, {"image": Image(), "objects": fields}, known)
-
-
-def is_row(line: str) -> bool:
-    """Whether a label file with this line is DOTA's, and not YOLO's."""
-    words = line.split()
-    return line.startswith(_HEADERS) or (len(words) > 8 and words[8][0].isalpha())
 
 
 def _files(labels: str) -> dict[str, str]:

@@ -21,9 +21,10 @@ _IMAGES = {
 }
 """What a file is, by the endings of its name."""
 IMAGES = tuple(ending for endings in _IMAGES for ending in endings)
+RECORDS = r"\.(tfrecords?|tfrec|record)(-\d+-of-\d+)?(\.gz)?$|-\d{5}-of-\d{5}$"
+"""How the names of TFRecord files end."""
 _BY_NAME = {
-    r"\.(tfrecords?|tfrec|record)(-\d+-of-\d+)?(\.gz)?$|-\d{5}-of-\d{5}$": "a TFRecord file. "
-    "Open it with ap.datasets.tfrecords.",
+    RECORDS: "a TFRecord file. Open it with ap.datasets.tfrecords.",
     r"labeltxt[^/]*/[^/]*\.txt$": f"in {DOTA}",
     r"\.np[yz]$": "a NumPy file, which is not read. Load it with numpy.load, and pass the array "
     "to the pipeline.",

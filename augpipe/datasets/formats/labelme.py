@@ -81,7 +81,7 @@ def labelme(
     if not paths:
         foreign.refuse(folder)
         raise ValueError(f'{folder} holds no JSON file of LabelMe\'s, with "shapes".')
-    check_sizes(folder, paths, sizes, orient)
+    needed = check_sizes(folder, paths, sizes, orient)
     if split is None:
         finding.refuse_unlabelled(pictures, paths, folder)
     elif classes is None:
@@ -98,7 +98,7 @@ def labelme(
     measured = np.array(sizes, np.int64) if masks else None
     objects = grouped(len(paths), owners, columns, outlines if polygons else None, measured)
     table = Table({"image": paths}, objects=objects)
-    return Samples(table, {"image": Image(), "objects": fields}, known)
+    return Samples(table, {"image": Image(orient=needed), "objects": fields}, known)
 
 
 def _document(path: str) -> Entry | None:
