@@ -70,20 +70,6 @@ class Declaration(Frozen):
     opening_rank: ClassVar[int] = 2
     """Fields open in this order. The first says whether this is a batch, and gives the size."""
 
-    # SHIMS
-    is_image = property(lambda self: isinstance(self, ImageKind))
-    has_pixels = property(lambda self: isinstance(self, PixelKind))
-    gives_size = property(lambda self: isinstance(self, PlaneKind))
-    has_frames = property(lambda self: isinstance(self, ClipKind))
-    gives_mask = property(lambda self: isinstance(self, MaskKind))
-    gives_shape = property(lambda self: isinstance(self, ShapeKind))
-    gives_boxes = property(lambda self: isinstance(self, ObjectKind))
-    per_sample = property(lambda self: isinstance(self, ScalarKind))
-    is_class = property(lambda self: isinstance(self, LabelKind))
-    is_uneven = property(lambda self: self.vertex_padding is not None)
-    takes_text = property(lambda self: type(self).__name__ == "PerBox")
-    # END
-
     @property
     def size_ratio(self) -> Fraction | int:
         """Its height and width, as a multiple of the image's."""
@@ -197,6 +183,11 @@ class ObjectKind(Declaration):
 
 class PointKind(Declaration):
     """Holds points that move with the image and are never clipped."""
+
+    @property
+    def mirror_pairs(self) -> tuple[tuple[int, int], ...]:
+        """The rows that change places under a mirror."""
+        return ()
 
 
 class ScalarKind(Declaration):

@@ -1,12 +1,13 @@
 """The base of every kind of target."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from augpipe.core.buffers import Array
+from augpipe.core.frozen import arguments
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
 from augpipe.core.target import Declaration, Event
@@ -93,7 +94,7 @@ class Target(Declaration):
             "or pass the encoded file and use ap.Decode()."
         )
 
-    def from_list(self, value: ArrayLike) -> Array:
+    def from_list(self, value: Sequence[ArrayLike]) -> Array:
         return np.asarray(value, self._list_dtype)
 
     def accepts(self, array: Array) -> bool:
@@ -109,6 +110,10 @@ class Target(Declaration):
         answer = _ANSWERS[event]
         if getattr(self.track_class, answer) is getattr(Track, answer):
             raise ValueError(f"{type(self).__name__} cannot follow {event.value}.")
+
+    def with_arguments(self, **changes: object) -> Self:
+        """A copy with other parameters, which are checked as a user's would be."""
+        return type(self)(**arguments(self) | changes)
 
     def invert_value(
         self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
@@ -127,7 +132,7 @@ class Target(Declaration):
         """For `tta`: one prediction out of each view's, weighted by `seen`."""
         raise NotImplementedError
 
-    def stand_in(self, size: tuple[int, int]) -> Array | int:
+    def stand_in(self, size: tuple[int, int]) -> ArrayLike:
         """A made-up label of an ellipse in the center, for previews of unlabeled images."""
         return 0
 

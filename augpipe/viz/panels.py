@@ -17,6 +17,7 @@ from PIL.Image import Resampling
 
 from augpipe.core.buffers import Array
 from augpipe.core.spec import Field
+from augpipe.core.target import PointKind
 from augpipe.geometry import rasterizing
 from augpipe.render.raster import Raster
 from augpipe.targets.track import Sketch
@@ -154,7 +155,7 @@ class Painter:
 
 
 def flip_pairs(field: Field) -> Sequence[Sequence[int]]:
-    return getattr(field.target, "flip_pairs", None) or ()
+    return field.target.mirror_pairs if isinstance(field.target, PointKind) else ()
 
 
 def _draw_keypoint(

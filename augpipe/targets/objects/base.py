@@ -64,7 +64,7 @@ class ObjectTrack(Track):
         self.samples = np.arange(len(counts)).repeat(counts)
         """The sample of each object."""
 
-    def _joined(self, parts: Sequence[Array]) -> Array:
+    def _joined(self, parts: Values) -> Array:
         filled = [part for part in parts if len(part)] or parts[:1]
         if len({part.shape[1:] for part in filled}) > 1:
             self.tails = np.array([(part if len(part) else filled[0]).shape[1:] for part in parts])
@@ -158,7 +158,7 @@ class ObjectTrack(Track):
             setattr(self, name, getattr(self, name)[objects])
         self.samples, self.starts = samples, starts_of(samples, count)
 
-    def survivors(self, stays: Array | bool, outlet: Outlet) -> Kept:
+    def survivors(self, stays: ArrayLike, outlet: Outlet) -> Kept:
         """The objects that `stays` marks, up to the number of rows that `PadBoxes` allows."""
         field, objects = outlet.field, np.flatnonzero(stays)
         samples = self.samples[objects]
@@ -385,7 +385,7 @@ def _places(samples: Array) -> Array:
     return np.arange(len(samples)) - np.searchsorted(samples, samples)
 
 
-def _concatenated(parts: Sequence[Array]) -> Array:
+def _concatenated(parts: Values) -> Array:
     """Inner axes that are shorter than the longest are padded."""
     parts = [part for part in parts if len(part)] or parts[:1]
     tail = tuple(map(max, zip(*(part.shape[1:] for part in parts), strict=True)))

@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from augpipe.core import columns
 from augpipe.core.buffers import Array, read_only
 from augpipe.targets.objects.base import as_dtype
 from augpipe.targets.objects.units import LARGEST_FRACTION
@@ -96,7 +95,7 @@ def look_relative(boxes: Array, corners: Array, samples: Array, size: Sides) -> 
     """
     tiny = (corners[:, 2] > 0) & ~np.isin(samples, samples[(boxes > LARGEST_FRACTION).any(axis=1)])
     tiny &= (boxes % 1 != 0).any(axis=1) & (corners[:, :2] > 1e-3).any(axis=1)
-    return tiny & (columns.least(*size) > 8)
+    return tiny & (np.minimum(*size) > 8)
 
 
 def sides(size: Sides) -> Array:

@@ -13,10 +13,9 @@ from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field
-from augpipe.core.steps import Displace, Step, Warp
+from augpipe.core.steps import Displace, Step, Tiling, Warp
 from augpipe.core.target import Output, ShapeKind
 from augpipe.geometry import clipping, convex, displacement
-from augpipe.geometry.tiles import Tiles
 from augpipe.targets.objects import box_formats, remains
 from augpipe.targets.objects.base import ALL, LARGEST_RELATIVE, PADDING, Index, OwnerTrack
 from augpipe.targets.objects.box_formats import FIRST_PIXELS, from_corners, to_corners
@@ -189,7 +188,7 @@ class BoxTrack(OwnerTrack):
     def returned(self, field: Field, extent: Extent) -> tuple[Array, Array]:
         """The boxes in the output's format, and which of them stay, judged as they are returned."""
         corners, size = self.corners(), self.sizes(extent)
-        format, dtype, given = field.target.format, field.dtype, self.given[:, :4]
+        format, dtype, given = field.target.coordinate_format or "", field.dtype, self.given[:, :4]
         if dtype.kind != "f" and format != self.target.format == "center_xywh":
             corners += 1e-6  # Both ends of an odd side are ties, which must round the same way.
         try:
@@ -228,7 +227,7 @@ class BoxTrack(OwnerTrack):
             self._arrays = (*self._arrays, "remains")
         return self.remains
 
-    def _shuffle(self, tiles: Tiles, chosen: slice) -> None:
+    def _shuffle(self, tiles: Tiling, chosen: slice) -> None:
         before, all_remains = self.points[chosen].copy(), self._with_remains()[chosen]
         points, parted = tiles.follow_polygons(before, self.fused)
         self._set(chosen, points)

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
-from augpipe.core.frozen import arguments
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
 from augpipe.core.target import Event, ObjectKind
@@ -108,8 +107,7 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
         return len(own) == 1 and (own[0] or 0) >= 4
 
     def with_format(self, field: Field, format: str, angle: str | None = None) -> Field:
-        target = type(self)(**arguments(self) | {"format": format})
-        return replace(with_fractions(field, format), target=target)
+        return replace(with_fractions(field, format), target=self.with_arguments(format=format))
 
     def invert_value(
         self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]

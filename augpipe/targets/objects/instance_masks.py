@@ -154,7 +154,7 @@ def extents_of(masks: Array) -> Array:
 
 def _filled(masks: Array) -> Array:
     # On bools, NumPy stops at a mask's first pixel that is set.
-    return (masks.view(bool) if masks.itemsize == 1 else masks).any(axis=(1, 2))
+    return np.asarray((masks.view(bool) if masks.itemsize == 1 else masks).any(axis=(1, 2)))
 
 
 def _stacked(samples: Sequence[Array], length: int, field: Field) -> Array:

@@ -76,6 +76,10 @@ class Keypoints(Coordinates, PointKind, builtin=True):
     def empty_tail(self) -> tuple[int, ...]:
         return (2,)
 
+    @property
+    def mirror_pairs(self) -> tuple[tuple[int, int], ...]:
+        return self.flip_pairs or ()
+
     def _validate(self) -> None:
         if self.format == "xyz" and self.per_frame:
             raise ValueError("an 'xyz' point has its slice in z. Leave out per_frame.")

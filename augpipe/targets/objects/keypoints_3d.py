@@ -175,4 +175,4 @@ def _real(points: Array) -> Array:
 
 
 def _outside(zyx: Array, sides: Array) -> Array:
-    return ((zyx < -EPSILON) | (zyx > sides + EPSILON)).any(axis=-1)
+    return np.logical_or.reduce((zyx < -EPSILON) | (zyx > sides + EPSILON), axis=-1)

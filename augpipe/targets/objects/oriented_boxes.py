@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from augpipe.core import matrix as mx
 from augpipe.core import params
 from augpipe.core.buffers import Array
-from augpipe.core.frozen import arguments
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Step
@@ -123,7 +122,7 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
             sides = outlines.rectangles_along(self.points[chosen], ways)[1]
             large = np.minimum(sides.real, sides.imag) >= self.target.min_size - EPSILON
         if self.field.dtype.kind == "i":
-            large = large & outlines.fan(np.rint(self._shown(chosen))).any(axis=1)
+            large = np.logical_and(large, outlines.fan(np.rint(self._shown(chosen))).any(axis=1))
         return large
 
     def result(self, field: Field, extent: Extent, objects: Index) -> Array:
@@ -236,7 +235,7 @@ class OrientedBoxes(Outlines, builtin=True):
 
     def _in_format(self, format: str, angle: str | None) -> Self:
         angle = (angle or self.angle) if format.endswith("xywha") else None
-        return type(self)(**arguments(self) | {"format": format, "angle": angle})
+        return self.with_arguments(format=format, angle=angle)
 
     def invert_value(
         self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]

@@ -10,7 +10,6 @@ from augpipe.core import columns
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
-from augpipe.core.frozen import arguments
 from augpipe.core.levels import Levels
 from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field
@@ -202,7 +201,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         if not (self.points[kept, 0] <= units.LARGEST_FRACTION).all(axis=1).any():
             return
         shown = self._shown(kept)
-        size = [side[kept] if columns.is_column(side) else side for side in self.sizes(extent)]
+        size = [side[kept] if isinstance(side, np.ndarray) else side for side in self.sizes(extent)]
         for place in np.flatnonzero(units.relative_outlines(shown, self.samples[kept], size)):
             shift = -shown[place].min(axis=0).clip(0)
             self._move(kept[place], mx.translation(*shift.tolist()))
@@ -231,7 +230,7 @@ class Outlines(Coordinates, ObjectKind):
         return replace(field, target=self._in_format(format, angle))
 
     def _in_format(self, format: str, angle: str | None) -> Self:
-        return type(self)(**arguments(self) | {"format": format})
+        return self.with_arguments(format=format)
 
 
 def format_of(field: Field) -> str:

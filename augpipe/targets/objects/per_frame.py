@@ -11,7 +11,6 @@ from augpipe.core import columns
 from augpipe.core.buffers import Array
 from augpipe.core.columns import Rows
 from augpipe.core.errors import Refusal, located
-from augpipe.core.frozen import arguments
 from augpipe.core.matrix import Rect
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree
 from augpipe.core.steps import Displace, Frames, Step, Warp
@@ -110,7 +109,7 @@ class FrameTrack(ObjectTrack):
         result = self.written(values, outlet, kept, plain.padding)
         if lone:
             return result
-        if not outlet.ragged:
+        if isinstance(result, np.ndarray):
             return np.ascontiguousarray(result.swapaxes(outlet.batched, outlet.batched + 1))
         if kept and kept.length is not None:
             result = [self._padded(rows, kept.length) for rows in result]
@@ -154,7 +153,7 @@ class FrameBoxTrack(FrameTrack, OwnerTrack):
     plain: BoxTrack
 
     def present(self, chosen: Index = ALL, *, final: bool = False) -> Array:
-        return self._spread(self.plain.present(final=final), 0)[chosen].any(axis=1)
+        return np.logical_or.reduce(self._spread(self.plain.present(final=final), 0)[chosen], 1)
 
     def keep_only(self, stays: Array | bool) -> None:
         self.given[~np.broadcast_to(stays, len(self.given))] = _ABSENT
@@ -192,9 +191,7 @@ def undone(
     target: RowTarget, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
 ) -> Array:
     """For `Trace.invert`. A frame that the output did not show gets padding."""
-    result = type(target)(**arguments(target) | {"per_frame": False}).invert_value(
-        value, steps, extent
-    )
+    result = target.with_arguments(per_frame=False).invert_value(value, steps, extent)
     if len(extent) < 3 or result.ndim < 2 or len(result) != extent[0]:
         raise ValueError(
             f"the prediction has shape {result.shape}, but per_frame=True needs a row for each "

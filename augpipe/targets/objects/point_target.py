@@ -96,7 +96,7 @@ class PointTargetTrack(ObjectTrack):
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         xy = self.points[row].reshape(-1, 2)
-        return Sketch(dots=(xy, ((xy >= 0) & (xy <= size[::-1])).all(axis=-1)))
+        return Sketch(dots=(xy, np.logical_and.reduce((xy >= 0) & (xy <= size[::-1]), axis=-1)))
 
     def result(self, row: int) -> Array:
         """One sample's value where its points are now, in the shape and dtype that it came in."""

@@ -11,8 +11,8 @@ import numpy as np
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array
 from augpipe.core.matrix import Matrix
+from augpipe.core.steps import Tiling
 from augpipe.geometry import convex, inversion
-from augpipe.geometry.tiles import Tiles
 
 _MOST_POINTS = 4096
 
@@ -20,8 +20,8 @@ _MOST_POINTS = 4096
 class Remains(NamedTuple):
     """The centres of the pixels that still show an object, thinned out if they are many.
 
-    A box's outline cannot tell whether a later crop or patch takes these, or what is already gone.
-    They are found only if one comes.
+    The outline of a box cannot tell whether a later crop or patch removes visible pixels or ones
+    that were already covered. The points are computed only when such a step comes.
     """
 
     source: Callable[[], Array]
@@ -33,7 +33,7 @@ class Remains(NamedTuple):
     def moved(self, matrix: Matrix) -> "Remains":
         return Remains(self.source, mx.product(matrix, self.matrix))
 
-    def shuffled(self, tiles: Tiles) -> "Remains":
+    def shuffled(self, tiles: Tiling) -> "Remains":
         return Remains(lambda: tiles.follow(self.points()))
 
     def bent(self, offsets: Array) -> "Remains":
@@ -49,7 +49,7 @@ class Remains(NamedTuple):
         return _only(points, ((points >= 0) & (points <= size[::-1])).all(axis=1))
 
     def beside(self, region: Array) -> tuple["Remains", float]:
-        """Likewise, what the bool mask `region` leaves."""
+        """What the bool mask `region` leaves, and the fraction of the whole that it is."""
         points = self.points()
         x, y = np.clip(points, 0, np.subtract(region.shape[::-1], 1)).astype(np.intp).T
         return _only(points, ~region[y, x])
@@ -78,8 +78,8 @@ def uncovered(outline: Array, corners: list[float], region: Array) -> tuple[Rema
     return remains, np.count_nonzero(left) / whole
 
 
-def _only(points: Array, stays: Array) -> tuple[Remains, float]:
-    return Remains(points[stays].view), np.count_nonzero(stays) / max(len(stays), 1)
+def _only(points: Array, stays: Array | np.bool_) -> tuple[Remains, float]:
+    return Remains(points[stays].view), np.count_nonzero(stays) / max(len(points), 1)
 
 
 def _centres(mask: Array, left: int, top: int) -> Array:

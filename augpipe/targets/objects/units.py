@@ -1,25 +1,21 @@
 """Telling fractions of the image's sides from pixels, where the format says pixels.
 
-A sample is refused if all its coordinates lie in the first pixel, or just beyond it. A crop can
-leave a sample so, too. The output then moves by less than a pixel, to a place that is accepted, so
-that one pipeline never refuses what another has put out.
+A sample is refused if none of its coordinates is above 1.25. A crop can leave such coordinates too.
+They are then moved by less than a pixel, to a place that is accepted, so that one pipeline never
+refuses the output of another.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 
-from augpipe.core import columns
 from augpipe.core.buffers import Array
 from augpipe.geometry import outlines
+from augpipe.targets.track import Sides
 
 LARGEST_FRACTION = 1.25
 """Relative labels may reach a little past the edge."""
 
-Size = Sequence[int | Array]
 
-
-def relative_outlines(polygons: Array, samples: Array, size: Size) -> Array:
+def relative_outlines(polygons: Array, samples: Array, size: Sides) -> Array:
     """Which of `[N,P,2]` polygons look relative. One that starts at (0, 0) is accepted."""
     small = _in_first_pixel(polygons, samples, size)
     if small.any():
@@ -28,7 +24,7 @@ def relative_outlines(polygons: Array, samples: Array, size: Size) -> Array:
     return small
 
 
-def relative_points(points: Array, axes: int, samples: Array, size: Size) -> Array:
+def relative_points(points: Array, axes: int, samples: Array, size: Sides) -> Array:
     """Which of `[N,...,C]` points look relative. After `axes` coordinates comes a visibility.
 
     Whole numbers and the centre of the first pixel are accepted.
@@ -41,7 +37,7 @@ def relative_points(points: Array, axes: int, samples: Array, size: Size) -> Arr
     return (small & (shown & (places % 0.5 != 0).any(axis=-1)).T).T
 
 
-def center_relative_points(points: Array, axes: int, samples: Array, size: Size) -> None:
+def center_relative_points(points: Array, axes: int, samples: Array, size: Sides) -> None:
     """Move the points that would be refused to the centres of their pixels."""
     if (doubtful := relative_points(points, axes, samples, size)).any():
         points[doubtful, :axes] = np.floor(points[doubtful, :axes]) + 0.5
@@ -51,10 +47,10 @@ def looks_relative(format: str) -> str:
     return f"looks relative, but {format!r} is pixels. Declare format='rel_{format}'."
 
 
-def _in_first_pixel(coordinates: Array, samples: Array, size: Size) -> Array:
+def _in_first_pixel(coordinates: Array, samples: Array, size: Sides) -> Array:
     """The objects of the samples that have no larger coordinate, in an image over 8 pixels."""
     inner = tuple(range(1, coordinates.ndim))
     large = np.asarray((np.abs(coordinates) > LARGEST_FRACTION).any(axis=inner))
     if large.all():
         return ~large
-    return ~np.isin(samples, samples[large]) & (columns.least(*size) > 8)
+    return ~np.isin(samples, samples[large]) & (np.minimum(*size) > 8)

@@ -46,7 +46,7 @@ class Disparity(Shifts, builtin=True):
         if event not in (Event.REFRAME, Event.KEEP_ROWS, Event.RESLICE, Event.PASTE):
             raise ValueError(_OUT_OF_LINE)
 
-    def missing_pixels(self, values: Array) -> Array:
+    def holes_in(self, values: Array) -> Array:
         return (values == (self.missing or 0)) | ~np.isfinite(values)
 
     def _mapped(self, values: Array, motion: Motion) -> Array:

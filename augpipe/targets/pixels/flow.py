@@ -72,7 +72,7 @@ class Flow(Shifts, builtin=True):
                 "another order. Choose the frames before the pipeline."
             )
 
-    def missing_pixels(self, values: Array) -> Array:
+    def holes_in(self, values: Array) -> Array:
         # Both flags of a vector are read as one number, many times faster than along an axis.
         holes = np.less_equal(np.abs(values), _LARGEST, order="C").view(np.uint16) != _BOTH
         if self.missing is not None:

@@ -107,7 +107,11 @@ class Heatmap(Scalable, Quantity, builtin=True):
             return values
         order = mirrored_order(self.flip_pairs, values.shape[-1])
         swapped = values.take(order, axis=-1)
-        return np.where(mirrored[..., None], swapped, values) if np.ndim(mirrored) else swapped
+        return (
+            np.where(np.expand_dims(mirrored, -1), swapped, values)
+            if np.ndim(mirrored)
+            else swapped
+        )
 
     def for_tta(self) -> Quantity:
         return replace(self, fill=self.missing or 0)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,8 +47,8 @@ class QuantityTrack(PixelTrack):
         if target.missing is None or mix.regions is not None or mix.corners is not None:
             return super().merge(other, mix, extent)
         holes = [
-            target.missing_pixels(self.pictures.raster(row).render())
-            | target.missing_pixels(other.pictures.raster(row).render())
+            target.holes_in(self.pictures.raster(row).render())
+            | target.holes_in(other.pictures.raster(row).render())
             for row in range(self.pictures.count)
         ]
         with np.errstate(invalid="ignore"):
@@ -82,8 +82,11 @@ class Quantity(Pixels, PlaneKind):
         """Refuse a number of channels, which may be known only once the values are there."""
 
     def missing_pixels(self, values: Array) -> Array | None:
-        missing = self.missing
-        return None if missing is None else (values == missing) | ~np.isfinite(values)
+        return None if self.missing is None else self.holes_in(values)
+
+    def holes_in(self, values: Array) -> Array:
+        """Which of `[..., C]` values are missing, for a target that can have such."""
+        return (values == self.missing) | ~np.isfinite(values)
 
     def carried(self, values: Array, motion: Motion) -> Array:
         return values
@@ -105,7 +108,7 @@ class Quantity(Pixels, PlaneKind):
 
     def from_views(self, predictions: Array, seen: Array) -> Array:
         """The mean of the views that saw a pixel and have a value for it."""
-        holes: Any = self.missing_pixels(predictions)
+        holes = self.holes_in(predictions)
         weights = ~holes & (seen > 0.5)
         counts = weights.sum(axis=0, dtype=np.float32)
         mean = np.where(weights, predictions, 0).sum(axis=0) / np.maximum(counts, 1)
@@ -134,7 +137,7 @@ class Shifts(Quantity):
 
     @property
     def _marker(self) -> float:
-        """What a value that has lost its meaning becomes."""
+        """The value that marks a distance as missing."""
         return math.nan if self.missing is None else self.missing
 
     def objections(self, field: Field) -> dict[Effect, str]:
@@ -160,12 +163,15 @@ class Shifts(Quantity):
         if field.channels:
             self._check_channels(field.channels)
 
+    def missing_pixels(self, values: Array) -> Array:
+        return self.holes_in(values)
+
     def _mapped(self, values: Array, motion: Motion) -> Array:
-        """Finite `values` after `motion`, and NaN for those that have lost their meaning."""
+        """Finite `values` after `motion`, and NaN for those that no longer hold."""
         raise NotImplementedError
 
     def carried(self, values: Array, motion: Motion) -> Array:
-        holes: Any = self.missing_pixels(values)
+        holes = self.holes_in(values)
         known = np.where(holes, 0, values) if holes.any() else values
         wide = known.astype(np.result_type(values, np.float32), copy=False)
         with np.errstate(all="ignore"):

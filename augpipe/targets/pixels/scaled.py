@@ -20,6 +20,7 @@ from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Displace, Erase, Frames, Step, Warp
 from augpipe.core.target import Event, Output, PlaneKind
 from augpipe.geometry.tiles import Tiles
+from augpipe.render.image_batch import ImageBatch
 from augpipe.render.opencv import resample
 from augpipe.targets.pixels.base import Pixels
 from augpipe.targets.target import Place
@@ -55,29 +56,29 @@ class ScaledTrack(RasterTrack):
         own, self.turned = self.inner.extents, self.inner.turned
         self.extents = (
             [_unscaled(each, self.scale) for each in own]
-            if type(own) is list
+            if isinstance(own, list)
             else _unscaled(own, self.scale)
         )
         self.uneven: dict[int, Extent] = {}
         """The image's size, for the rows where it ends within one of this field's pixels."""
 
     @property
-    def pictures(self) -> Any:
+    def pictures(self) -> ImageBatch:  # type: ignore[override]
         return self.inner.pictures
 
     def move(self, step: Warp, rows: Rows) -> None:
         whole = columns.every(_is_whole(step.size, self.scale))
-        if not isinstance(rows, int) and (self.uneven or not whole):
+        if isinstance(rows, int):
+            if size := self.uneven.pop(rows, None):
+                if not mx.fits(mx.bounds(mx.inverse(step.matrix), mx.frame(step.size)), size):
+                    self._check_border(step, size)
+                self._trim(step, size, rows)
+            if not whole:
+                self.uneven[rows] = step.size
+        elif self.uneven or not whole:
             for row, own in zip(rows.tolist(), step.split_rows(len(rows)), strict=True):
                 self.move(own, row)
             return
-        size = self.uneven.pop(rows, None) if self.uneven else None
-        if size:
-            if not mx.fits(mx.bounds(mx.inverse(step.matrix), mx.frame(step.size)), size):
-                self._check_border(step, size)
-            self._trim(step, size, rows)
-        if not whole:
-            self.uneven[rows] = step.size
         step = _at_scale(step, self.scale)
         if self.scale > 1:
             self._check_limit(step)
@@ -144,7 +145,7 @@ class ScaledTrack(RasterTrack):
         return self.inner.close(outlet, scaled_extent(extent, self.scale), kept)
 
     def at_picture_size(self, pixels: Array, size: tuple[int, int]) -> Array:
-        return _stretched(pixels, 1 / self.scale, size, axis=pixels.ndim - 3)
+        return _stretched(pixels, 1 / Fraction(self.scale), size, axis=pixels.ndim - 3)
 
     def mask(self, row: int) -> Array | None:
         return self.inner.mask(row)
@@ -238,7 +239,7 @@ def _at_scale(step: Any, scale: Fraction | int) -> Any:
             step.border = "replicate"  # The last pixel reaches a little past the image.
         step.matrix = (a, b, c * up / down, d, e, f * up / down, g * down / up, h * down / up, i)
         step.size = scaled_extent(step.size, scale)
-    elif isinstance(step, Displace) and step.tiles is not None:
+    elif isinstance(step, Displace) and isinstance(step.tiles, Tiles):
         origin, step = step.origin, Displace.of_tiles(_tiles_at(step.tiles, scale))
         step.origin = origin
     elif isinstance(step, Displace):

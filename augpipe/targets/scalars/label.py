@@ -96,7 +96,7 @@ class LabelTrack(SampleTrack):
         weights[np.arange(len(labels)), first.astype(np.intp)] = 1
         return weights
 
-    def _require(self, known: Array, labels: Array, rule: str) -> None:
+    def _require(self, known: Array | np.bool_, labels: Array, rule: str) -> None:
         if not known.all():
             row = int(known.argmin())
             problem = ValueError(f"{rule}, got {labels[row].tolist()}. Check num_classes.")
