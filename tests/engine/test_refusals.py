@@ -44,16 +44,17 @@ ON_A_SAMPLE = [
     (
         ap.Compose([ap.TemporalCrop(2)], ap.Video()),
         (noise(6, 8, 8, 3), np.arange(6)),
-        r"sample\[1\].*a row for each frame, and TemporalCrop",
+        r"sample\[1\].*TemporalCrop changes the frames.*a row for each.*per_frame=True",
     ),
-    (FLIP, (IMAGE, IMAGE[..., 0]), r"sample\[1\].*targets=\(ap.Image\(\), ap.Mask\(\)\)"),
+    (FLIP, (IMAGE, IMAGE[..., 0]), r"sample\[1\].*targets=\(ap.Image\(\), <target>\).*ap.Mask\(\)"),
     (FLIP, {"image": IMAGE, "depth": noise(20, 30, 1)}, r"sample\['depth'\].*HorizontalFlip"),
     (
         FLIP,
         {"image": IMAGE, "objects": {"bbox": np.float32(BOX)}},
-        r"'objects': \{'bbox': ap.Boxes",
+        r"'objects': \{'bbox': <target>.*ap.Boxes",
     ),
     (FLIP, {"image": IMAGE, "landmarks": np.zeros(10)}, "ap.Keypoints"),
+    (FLIP, {"image": IMAGE, "table": noise(5, 7)}, r"sample\['table'\].*ap.Keep\(\)"),
     (FLIP, {"photo": IMAGE}, r"no image among.*photo"),
     (FLIP, noise(3, 20, 30), "30 channels.*channels-first.*channels=30"),
     (FLIP, noise(7), r"Image must be \[H,W\] or \[H,W,C\]"),
@@ -83,7 +84,7 @@ ON_A_SAMPLE = [
     (
         ap.Compose([], {"image": ap.Image(), "boxes": ap.Boxes("xyxy")}),
         {"image": IMAGE, "boxes": np.float32(BOX), "labels": np.array([1])},
-        r"sample\['labels'\].*'labels': ap.PerBox\(\)",
+        r"sample\['labels'\].*'labels': <target>.*ap.PerBox\(\)",
     ),
 ]
 
@@ -187,7 +188,7 @@ def test_pipelines_are_immutable():
 
 
 def test_what_does_not_look_spatial_passes_through():
-    extras = {"num_boxes": 3, "mask_path": "a.png", "one_hot": np.zeros(30), "table": noise(5, 7)}
+    extras = {"num_boxes": 3, "mask_path": "a.png", "one_hot": np.zeros(30)}
     out = FLIP({"image": IMAGE, **extras})
     assert all(out[key] is value for key, value in extras.items())
     kept = ap.Compose([ap.HorizontalFlip(p=1)], (ap.Image(), ap.Keep(), None))(IMAGE, IMAGE, IMAGE)
