@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,12 @@ TREES = {
     )
     for path in sorted(SOURCE.rglob("*.py"))
     if path != SOURCE / "__init__.py"
+}
+TEXTS = {path: path.read_text("utf-8") for path in SOURCE.rglob("*.py")}
+ONESELF = ("self", "cls", "super()")
+OF_LIBRARIES = {
+    *("_asdict", "_fields", "_make", "_replace"),
+    *("_exit", "_getframe", "_getvalue", "_funcs", "_py_funcs"),
 }
 
 
@@ -97,6 +104,37 @@ def test_a_heavy_library_is_imported_in_one_place(library, allowed):
     ]
     assert users
     assert [module for module in users if not module.startswith(allowed)] == []
+
+
+def foreign_private_names(tree):
+    """Underscore names that a module imports, or reads from an object, without defining them."""
+    nodes = list(ast.walk(tree))
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    stored = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
+    own |= {getattr(node, "id", getattr(node, "attr", "")) for node in stored}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("augpipe"):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ONESELF:
+            names = [node.attr]
+        else:
+            continue
+        yield from (name for name in names if re.match("_[^_]", name) and name not in own)
+
+
+def test_an_underscore_name_is_private_to_its_module_or_class():
+    code = "from augpipe.a import _b\nx._c, self._d, x._e\ndef _e(): ..."
+    assert list(foreign_private_names(ast.parse(code))) == ["_b", "_c"]
+    used = [(module, name) for module in TREES for name in foreign_private_names(TREES[module])]
+    assert [(module, name) for module, name in used if name not in OF_LIBRARIES] == []
+
+
+def test_there_is_no_star_import():
+    assert [name for name, text in TEXTS.items() if re.search(r"import \*", text)] == []
+
+
+def test_any_stays_at_the_edges():
+    assert sum(len(re.findall(r"\bAny\b", text)) for text in TEXTS.values()) < 500
 
 
 def kind_tests(tree):

@@ -60,7 +60,7 @@ def read_only(array: Array) -> Array:
 
 
 def with_channels(result: Array) -> Array:
-    """OpenCV hands `[H, W, 1]` back as `[H, W]`."""
+    """Restore the channel axis that OpenCV drops from `[H, W, 1]`."""
     return result[..., None] if result.ndim == 2 else result
 
 

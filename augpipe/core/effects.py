@@ -12,7 +12,7 @@ from augpipe.core.volume_steps import Displace3D, Warp3D
 
 
 def effects_of(step: Step, extent: Sequence[int], among: Collection[Effect]) -> Iterator[Effect]:
-    """Those `among` some effects that `step` has on one sample of `extent`."""
+    """The effects that `step` has on one sample of `extent`, of those listed in `among`."""
     if isinstance(step, Warp | Displace | Warp3D | Displace3D):
         beyond = [effect for effect in BORDER_EFFECTS[step.border] if effect in among]
         if beyond and _reaches_outside(step, extent):

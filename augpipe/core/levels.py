@@ -121,7 +121,7 @@ class Levels(NamedTuple):
         )
 
     def contain(self, result: Array, source: Array | None) -> Array:
-        """What a filter made of `source`, held to what `check` accepts if `source` was so."""
+        """Clip a filter's result to the range that `check` accepts, if `source` was within it."""
         if self.saturates or self.normalized or self._holds(result, _OWN_OVERSHOOT):
             return result
         if source is not None and not self._holds(source, _OVERSHOOT):

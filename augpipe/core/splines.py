@@ -58,7 +58,7 @@ class Spline(NamedTuple):
         return np.einsum("nijkc,ni,nj,nk->nc", _around(self.knots, first, (4, 4, 4)), z, y, x)
 
     def followed(self, places: Array) -> tuple[Array, Array]:
-        """For each of `places` a `p` for which it is `p + at(p)`, and whether one was found."""
+        """Solve `p + at(p) = place` for each of `places`, and say where that succeeded."""
         result, found = places.copy(), np.zeros(len(places), bool)
         # Where the shifts fold over, Newton's method needs other places to start from.
         for start in (np.zeros(3), *np.diag(self.reach / 2), *np.diag(self.reach / -2)):

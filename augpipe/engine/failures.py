@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from augpipe.engine.plan import Plan, RunOptions
 from augpipe.engine.planner import Planner
 from augpipe.engine.structure import Leaf, is_text, shape_of
 from augpipe.engine.values import is_tensor
+from augpipe.targets.pixels.base import Pixels
 
 FileNames: TypeAlias = Sequence[object] | Array | None
 """What `file_names` gives, or the same as an array of text."""
@@ -118,7 +119,7 @@ def _unreadable(plan: Plan, values: Sequence[Output], errors: str = "") -> Itera
     """The first fault of each row that has one, in the fields that are read with `errors`."""
     for row in range(len(values[0])):
         faults = (
-            inlet.field.target.decoding_error(inlet, values[index][row], row)
+            cast(Pixels, inlet.field.target).decoding_error(inlet, values[index][row], row)
             for index, inlet in plan.inlets
             if inlet.final.reader and errors in ("", inlet.final.reader.errors)
         )

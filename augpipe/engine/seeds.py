@@ -91,7 +91,7 @@ class _Undrawn:
 
 
 class _Fixed:
-    """The generator of a pipeline that claims to be fixed, which holds it to that claim.
+    """The generator of a pipeline without randomness. It raises if a draw is really used.
 
     TensorFlow may fold such a pipeline into a constant, so a real draw would silently repeat.
     """

@@ -21,7 +21,7 @@ def run_each(views: list[Batch], transforms: Sequence[BaseTransform], rng: Rng) 
 
 
 def run_across(views: list[Batch], transforms: Sequence[BaseTransform], rng: Rng) -> list[Batch]:
-    """Transforms that fork or mix."""
+    """Run transforms that make views or mix samples."""
     for transform in transforms:
         if transform.is_fork:
             views = [_mix(views[0].copy(), child, rng) for child in transform.sub_transforms()]
@@ -31,7 +31,7 @@ def run_across(views: list[Batch], transforms: Sequence[BaseTransform], rng: Rng
 
 
 def _mix(batch: Batch, transform: BaseTransform, rng: Rng) -> Batch:
-    """Whatever holds a mixing transform decides once for the whole batch."""
+    """Run `transform`. If it contains mixing, it draws once for the whole batch."""
     if not transform.has_mixer:
         return run_each([batch], [transform], rng)[0]
     if transform.p < 1 and rng.random() >= transform.p:

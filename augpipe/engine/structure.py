@@ -60,7 +60,7 @@ def bind(sample: object, targets: Targets, with_label: bool) -> list[Leaf]:
 
 
 def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
-    """`guide` is this node's part of the targets, or `...` where they have nothing."""
+    """Add the fields under `node` to `leaves`. `guide` is its targets, or `...` for none."""
     if guide is None or isinstance(guide, Target):
         leaves.append(Leaf(path, node, guide or Keep()))
     elif isinstance(node, Mapping) or (isinstance(guide, Mapping) and hasattr(node, "_fields")):
@@ -106,7 +106,7 @@ def _by_convention(leaves: list[Leaf], given: Target | None) -> list[Leaf]:
 
 
 def _with_per_box(leaves: list[Leaf]) -> list[Leaf]:
-    """In a nested dict with rows of boxes and no image, what is left out follows the boxes."""
+    """Declare as `PerBox` the undeclared fields of a nested dict with boxes and no image."""
     for path, value, target in list(leaves):
         if not isinstance(target, ObjectKind) or len(path) < 2 or isinstance(path[-1], int):
             continue

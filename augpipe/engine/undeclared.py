@@ -45,7 +45,7 @@ _FOR_MIXING = "ap.Label() for the class, or ap.Weight() for numbers that are mix
 
 
 class ValueCheck(NamedTuple):
-    """A field that only its values can clear: text, or a vector as short as coordinates."""
+    """An undeclared field whose values must be checked: text, or a vector of a few numbers."""
 
     leaf: int
     message: str
@@ -121,7 +121,7 @@ def _are_scores(rows: Array) -> bool:
     """Whether long vectors add up to 1, or are often negative as logits and embeddings are."""
     if (np.abs(rows.sum(-1) - 1) < 0.01).all():
         return True
-    return 5 * np.count_nonzero((rows < 0) & (rows != -1)) > rows.size
+    return 5 * int(np.count_nonzero((rows < 0) & (rows != -1))) > rows.size
 
 
 def _judge(leaves: Sequence[Leaf], plan: Plan) -> list[ValueCheck]:
@@ -203,7 +203,7 @@ def _label_mixer(plan: Plan) -> str | None:
 
 
 def _message(leaves: Sequence[Leaf], suspects: Sequence[_Suspect]) -> str:
-    """About the first of `suspects`, with a `targets=` that has a blank for each."""
+    """The error for the first of `suspects`, with a `targets=` to fill in for all of them."""
     entries = {
         leaf.path: re.sub(r"(?<=[=( ])-?(nan|inf)\b", r"float('\g<0>')", f"ap.{leaf.target!r}")
         for leaf in leaves

@@ -21,7 +21,7 @@ def is_tensor(value: object) -> bool:
 
 
 def as_value(value: object, slot: Slot, batched: bool) -> Any:
-    """In a batch, a list with one entry for each sample stays a list: it is ragged."""
+    """Convert one field. In a batch, a list with an entry for each sample stays a ragged list."""
     target = slot.target
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
@@ -66,7 +66,7 @@ def _as_array(value: object, slot: Slot) -> np.ndarray:
 
 
 def _alike(rows: list[np.ndarray]) -> list[np.ndarray]:
-    """An empty list has no dtype or inner shape of its own, so it takes its neighbours'."""
+    """Give the empty rows the dtype and the inner shape of the others."""
     full = next((row for row in rows if row.size), None)
     if full is None or not full.ndim:
         return rows

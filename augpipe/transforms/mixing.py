@@ -9,7 +9,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from augpipe.core.target import Event, MaskKind
 from augpipe.engine import mixing
 from augpipe.engine.batch import Batch
 from augpipe.engine.transform import Mixing
+from augpipe.targets.objects.base import ShapeTrack
 from augpipe.transforms.geometry.crop import offset, window
 
 
@@ -166,7 +167,7 @@ class CopyPaste(Mixing):
 
     def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
         others, masks = mixing.partners(batch, rng), _instance_masks(batch.spec)
-        present = others.tracks[masks].owner.present(final=True)
+        present = cast(ShapeTrack, others.tracks[masks]).owner.present(final=True)
         mixing.paste_objects(
             batch, others, masks, present & (rng.random(len(present)) < self.share)
         )

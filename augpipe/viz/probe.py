@@ -12,13 +12,13 @@ from augpipe.core.buffers import Array
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import Convert
-from augpipe.core.target import ImageKind, ObjectKind, PixelKind, ShapeKind
+from augpipe.core.target import ImageKind, ObjectKind, ShapeKind
 from augpipe.core.view import View
 from augpipe.engine.batch import Entry
 from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Container, Transform
 from augpipe.render.raster import Raster
-from augpipe.targets.track import Outlet, Sketch
+from augpipe.targets.track import Outlet, RasterTrack, Sketch
 
 
 class Sample:
@@ -35,9 +35,7 @@ class Sample:
 
     def rasters(self) -> list[Raster]:
         """The fields of pixels, images first."""
-        tracks = [
-            track for track in self.view.batch.tracks if isinstance(track.field.target, PixelKind)
-        ]
+        tracks = [track for track in self.view.batch.tracks if isinstance(track, RasterTrack)]
         tracks.sort(key=lambda track: not isinstance(track.field.target, ImageKind))
         return [track.pictures.raster(self.row) for track in tracks]
 

@@ -61,6 +61,13 @@ def test_it_exports_with_new_fields_and_defaults():
         Thumbnail(0)
 
 
+def test_a_subclass_of_decode_skips_unreadable_files():
+    own = type("Own", (ap.Decode,), {})(errors="skip")
+    with pytest.warns(ap.AugpipeWarning, match="skipped"):
+        out = own(images=[tf.io.encode_png(IMAGES[0]).numpy(), b"no image"])
+    np.testing.assert_array_equal(out["images"][0], IMAGES[0])
+
+
 def test_it_is_refused_where_its_parent_is():
     with pytest.raises(ValueError, match="Flip moves pixels"):
         ap.Only("image", [Flip()])

@@ -22,7 +22,7 @@ from augpipe.core.volume_steps import (
     rotation,
 )
 from augpipe.render.opencv.noise import normal
-from augpipe.transforms.clips.volumetric import Interpolation3D, _Volumetric, extent_of
+from augpipe.transforms.clips.volumetric import Interpolation3D, Volumetric, extent_of
 
 _Ranges: TypeAlias = tuple[float, float] | tuple[tuple[float, float], ...]
 Spans: TypeAlias = Param[float | Sequence[float | Sequence[float]], _Ranges]
@@ -47,11 +47,11 @@ def _three(spans: tuple[Any, ...]) -> tuple[tuple[float, float], ...]:
     return spans if len(spans) == 3 else (spans,) * 3
 
 
-class _Resampling(_Volumetric):
+class _Resampling(Volumetric):
     interpolation: Interpolation3D = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    geometry_events = (Event.TURN_DEPTH, *_Volumetric.geometry_events)
+    geometry_events = (Event.TURN_DEPTH, *Volumetric.geometry_events)
 
 
 class Affine3D(_Resampling):

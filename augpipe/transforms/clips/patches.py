@@ -10,7 +10,7 @@ from augpipe.core.view import View
 from augpipe.transforms.clips.volumetric import (
     Interpolation3D,
     Size3D,
-    _Volumetric,
+    Volumetric,
     block,
     check_fits,
     extent_of,
@@ -20,7 +20,7 @@ from augpipe.transforms.geometry.crop import may_lack
 from augpipe.transforms.kernels.labelled import random_voxel
 
 
-class MaskCrop3D(_Volumetric):
+class MaskCrop3D(Volumetric):
     """Cut out `size` voxels. A `foreground` share of the draws is centred on a labelled voxel.
 
     That is a voxel of the mask whose value is neither in `ignore` nor the mask's `fill`. Near an
@@ -72,7 +72,7 @@ class MaskCrop3D(_Volumetric):
         return block(extent, starts, size, self.border)
 
 
-class RandomResizedCrop3D(_Volumetric):
+class RandomResizedCrop3D(Volumetric):
     """Cut out a `scale` share of the voxels at a random place, and stretch it to `size`.
 
     The block has the proportions of `size`, with each side multiplied by a `ratio` of its own. A

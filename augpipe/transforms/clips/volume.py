@@ -23,18 +23,18 @@ from augpipe.transforms.clips.volumetric import (
     Axes,
     Interpolation3D,
     Size3D,
-    _Volumetric,
+    Volumetric,
     block,
     check_fits,
     extent_of,
     read_axes,
     stretched,
 )
-from augpipe.transforms.effects.erasing import Fill, _read_fill
+from augpipe.transforms.effects.erasing import Fill, read_fill
 from augpipe.transforms.geometry.crop import may_grow, may_lack
 
 
-class CenterCrop3D(_Volumetric):
+class CenterCrop3D(Volumetric):
     """Cut `size` voxels out of the middle.
 
     Example: `CenterCrop3D((4, 24, 24))`
@@ -52,7 +52,7 @@ class CenterCrop3D(_Volumetric):
         return block(extent, ((depth - d) // 2, (height - h) // 2, (width - w) // 2), size)
 
 
-class RandomCrop3D(_Volumetric):
+class RandomCrop3D(Volumetric):
     """Cut `size` voxels out at a random place.
 
     With `pad_if_needed`, a volume that is too small is placed at random within the output.
@@ -93,7 +93,7 @@ def _read_padding(value: object) -> tuple[int, ...]:
     return tuple(params.read_number(side, 0, whole=True) for side in sides)
 
 
-class Pad3D(_Volumetric):
+class Pad3D(Volumetric):
     """Add `padding` voxels: an int, one for each axis, or (front, back, top, bottom, left, right).
 
     Example: `Pad3D((1, 4, 4))`
@@ -114,7 +114,7 @@ class Pad3D(_Volumetric):
         return block(extent_of(view), starts, self.extent_after(view), self.border)
 
 
-class PadTo3D(_Volumetric):
+class PadTo3D(Volumetric):
     """Pad to at least `size`, and then up to a multiple of `multiple`. A larger side stays.
 
     `position` is where the volume sits: in the "center", at the "start" of each axis, or "random".
@@ -147,7 +147,7 @@ class PadTo3D(_Volumetric):
         return self.position == "random" or super().is_stochastic()
 
 
-class Resize3D(_Volumetric):
+class Resize3D(Volumetric):
     """Stretch to `size` voxels. A shrink by 2 or more is antialiased unless `antialias=False`.
 
     Example: `Resize3D((6, 24, 36))`
@@ -164,7 +164,7 @@ class Resize3D(_Volumetric):
         return stretched(extent_of(view), self.size, self.interpolation, self.antialias)
 
 
-class _Reorienting(_Volumetric):
+class _Reorienting(Volumetric):
     def _orders(self) -> Sequence[Sequence[int]]:
         """The orders that the axes can end up in."""
         return [(0, 1, 2)]
@@ -278,7 +278,7 @@ class CoarseDropout3D(Transform):
     depth: Span = params.span(default=(0.1, 0.2), low=0, high=1)
     height: Span = params.span(default=(0.1, 0.2), low=0, high=1)
     width: Span = params.span(default=(0.1, 0.2), low=0, high=1)
-    fill: Fill = params.custom(_read_fill, default=None, kw_only=True)
+    fill: Fill = params.custom(read_fill, default=None, kw_only=True)
     erase_masks: bool = params.flag(default=False, kw_only=True)
 
     geometric = False

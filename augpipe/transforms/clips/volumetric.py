@@ -23,7 +23,7 @@ Axes: TypeAlias = Param[int | Sequence[int], tuple[int, ...]]
 Interpolation3D: TypeAlias = Literal["linear", "nearest"]
 
 
-class _Volumetric(Transform):
+class Volumetric(Transform):
     uses_rng = False
     geometry_events: ClassVar[Sequence[Event]] = (Event.MOVE, Event.RESLICE, Event.SHIFT_DEPTH)
 

@@ -13,12 +13,12 @@ from augpipe.core.params import Numbers, Param, Rng, Size, Span, WholeSpan
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
-from augpipe.transforms.effects.erasing import _Erasing
+from augpipe.transforms.effects.erasing import Occluding
 from augpipe.transforms.effects.kernels.grain import drop_values, scattered
 from augpipe.transforms.effects.kernels.regions import regions
 
 
-class _Rectangles(_Erasing):
+class _Rectangles(Occluding):
     """Holes whose sides are shares of the room they lie in, or `pixels`."""
 
     pixels: bool = params.flag(default=False, kw_only=True)
@@ -118,7 +118,7 @@ class StripeDropout(_Rectangles):
         return self._erase(rng, holes)
 
 
-class GridDropout(_Erasing):
+class GridDropout(Occluding):
     """Cover a hole in each cell of a grid. Its sides are `ratio` shares of the cell's.
 
     The grid has `cells` (rows, columns), or as many cells of at least `period` pixels as fit; by
@@ -167,7 +167,7 @@ class GridDropout(_Erasing):
         return starts, starts + lengths
 
 
-class ObjectDropout(_Erasing):
+class ObjectDropout(Occluding):
     """Cover `count` objects: connected areas of a mask value that is not in `ignore`, nor its fill.
 
     `fill`, `occlude` and `erase_masks` are as in `Erasing`, but masks are erased by default.
@@ -198,7 +198,7 @@ class ObjectDropout(_Erasing):
         return super().output_spec(spec)
 
 
-class PixelDropout(_Erasing):
+class PixelDropout(Occluding):
     """Cover each pixel with the chance `amount`.
 
     `fill`, `occlude` and `erase_masks` are as in `Erasing`, but nothing is occluded by default.

@@ -19,7 +19,7 @@ Fill: TypeAlias = Param[
 ]
 
 
-def _read_fill(value: object) -> str | tuple[float, ...] | None:
+def read_fill(value: object) -> str | tuple[float, ...] | None:
     if value is None or (isinstance(value, str) and value in ("mean", "noise")):
         return value
     try:
@@ -33,14 +33,14 @@ def _read_fill(value: object) -> str | tuple[float, ...] | None:
     return values
 
 
-class _Erasing(Transform):
+class Occluding(Transform):
     """`fill` is the image's own (None), "mean", "noise", or 0..1 values.
 
     With `occlude`, boxes lose the covered share of their visibility and covered keypoints are
     hidden. With `erase_masks`, masks get their fill in the holes.
     """
 
-    fill: Fill = params.custom(_read_fill, default=None, kw_only=True)
+    fill: Fill = params.custom(read_fill, default=None, kw_only=True)
     occlude: bool = params.flag(default=True, kw_only=True)
     erase_masks: bool = params.flag(default=False, kw_only=True)
 
@@ -60,7 +60,7 @@ class _Erasing(Transform):
         return Erase(holes, self.fill, self.occlude, self.erase_masks, seed, depths)
 
 
-class Erasing(_Erasing):
+class Erasing(Occluding):
     """Cover a rectangle with a `scale` share of the area and a height-to-width `ratio`.
 
     `fill` is the image's own (None), "mean", "noise", or 0..1 values. With `occlude`, boxes lose
@@ -112,7 +112,7 @@ class Erasing(_Erasing):
         return height, width
 
 
-class Cutout(_Erasing):
+class Cutout(Occluding):
     """Cover `count` rectangles of `size` pixels, centred anywhere, so some hang over the edge.
 
     `fill`, `occlude` and `erase_masks` are as in `Erasing`.
