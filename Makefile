@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test quick lint bench
 
 demo: $(VENV)/.has-notebook
 	$(BIN)/augpipe demo
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+quick: $(VENV)/.has-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow" \
+		$(addprefix tests/,engine geometry render targets transforms promises)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -90,6 +90,7 @@ def test_threads_take_each_draw_of_a_seeded_pipeline_once(photo, monkeypatch):
     assert len(set(together)) == 200
 
 
+@pytest.mark.slow
 def test_no_transform_keeps_state_between_calls():
     photo, tried = read_photo(size=(40, 52)), 0
     for name, transform in EXAMPLES.items():

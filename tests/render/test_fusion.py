@@ -205,6 +205,7 @@ def test_antialiasing_can_be_turned_off():
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_a_partial_decode_shows_what_a_full_one_does(seed, capfd):
     rng = np.random.default_rng(seed)
     exif = PIL.Image.Exif()

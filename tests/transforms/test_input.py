@@ -44,6 +44,7 @@ def with_mask(data, **options):
 
 @pytest.mark.parametrize(("format", "mode", "options"), FILES)
 @pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.slow
 def test_files_are_read_as_pillow_shows_them(photo, format, mode, options, channels):
     picture = PIL.Image.fromarray(np.dstack([photo, noise(96, 128)]))
     picture = picture.convert(mode) if "A" in mode else picture.convert("RGB").convert(mode)

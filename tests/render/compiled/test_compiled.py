@@ -36,6 +36,7 @@ def output(process):
 
 
 @pytest.mark.parametrize("processor", [{}, AVX2], ids=["own", "avx2"])
+@pytest.mark.slow
 def test_no_program_reaches_outside_its_pictures(processor):
     if processor and platform.machine() != "x86_64":
         pytest.skip("AVX2 is for x86")
@@ -43,10 +44,12 @@ def test_no_program_reaches_outside_its_pictures(processor):
     assert output(fuzz)[-2:] == ["2500", "programs"]
 
 
+@pytest.mark.slow
 def test_fuse_false_needs_no_numba():
     assert output(start("-c", CALL.format(False))) == ["255", "False"]
 
 
+@pytest.mark.slow
 def test_a_later_process_loads_the_kernel_from_the_cache():
     ap.Compose([ap.Resize(4), ap.Invert()])(noise(8, 8, 3))
     misses = ";from augpipe.render.compiled.fused import run; print(len(run.stats.cache_misses))"

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from scipy import ndimage
 
 import augpipe as ap
@@ -62,6 +63,7 @@ def test_pipelines_give_what_opencv_gives_whether_or_not_the_kernel_serves_them(
             assert np.abs(fast.astype(int) - plain).max() <= tolerance
 
 
+@pytest.mark.slow
 def test_no_access_is_out_of_bounds():
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "scipys or in_place"]
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1"}

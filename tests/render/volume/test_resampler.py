@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 from augpipe.core.splines import Lattice
@@ -41,6 +42,7 @@ def fuzz():
             assert_allclose(out, expected, atol=0 if nearest else 1 if dtype == "i2" else 0.01)
 
 
+@pytest.mark.slow
 def test_no_stage_reaches_outside_the_memory_and_sane_ones_match_numpy():
     command = [sys.executable, "-c", f"import runpy; runpy.run_path({__file__!r})['fuzz']()"]
     subprocess.run(command, check=True, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"})

@@ -118,6 +118,7 @@ def test_a_box_is_its_masks_extent_under_lossless_steps(fuse):
 
 
 @fused_and_not
+@pytest.mark.slow
 def test_a_box_holds_its_mask_to_a_pixel_and_rows_stay_aligned(fuse):
     slack = []
     for seed in range(250):

@@ -69,6 +69,7 @@ def test_a_resized_crop_covers_its_share_in_the_proportions_of_the_output():
 
 
 @pytest.mark.parametrize("size", [(16, 16, 16), (6, 24, 24)])
+@pytest.mark.slow
 def test_the_nnunet_recipe_shows_no_fill_inside_the_scan_and_runs_in_map(size):
     scan = (tissue((70, 70, 70)) * 200 + 100).astype(np.int16)
     mask = np.ones(scan.shape, np.uint8)

@@ -102,6 +102,7 @@ def test_trivialaugment_spans_the_wide_ranges(photo, name):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.slow
 def test_autoaugment_gives_what_pillow_gives_for_one_of_its_pairs(photo, policy):
     photo, outcomes = photo[16:64, 32:96], []
     for pair in POLICIES[policy]:
@@ -210,6 +211,7 @@ def as_the_library_does(pixels, style, name, level):
 
 @pytest.mark.parametrize("style", ["timm", "timm_increasing", "tf_models"])
 @pytest.mark.parametrize("level", [0, 2.5, 7, 10])
+@pytest.mark.slow
 def test_each_style_has_its_librarys_strengths(photo, style, level):
     for name in (*ENHANCERS, "posterize", "solarize", "solarize_add", "translate_x", "rotate"):
         aug = ap.RandAugment(1, level, operations=[name], style=style)
@@ -226,6 +228,7 @@ def test_each_style_has_its_librarys_strengths(photo, style, level):
         ("tf_models", 1 / 17, {"Warp": 5, "Measured": 3, "Curve": 3, "Gain": 2, "Erase": 1}),
     ],
 )
+@pytest.mark.slow
 def test_each_style_has_its_librarys_operations(style, chance, shares):
     _, trace = ap.RandAugment(1000, 1, style=style).record(noise(4, 4, 3), seed=0)
     kinds = collections.Counter(type(e.step).__name__ for e in trace.recording.logs[0][0])
