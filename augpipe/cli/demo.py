@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     rate = _BATCH * _BATCHES / (arrivals[-1] - arrivals[0])
     print(f"Throughput: {rate:,.0f} images a second, JPEG decoding included")
 
-    ap.show(aug, photos, 5).save(args.output)
+    ap.show(aug, photos, 2).save(args.output)
     print(f"Wrote {args.output}")
 
 

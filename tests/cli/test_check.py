@@ -29,7 +29,9 @@ def check(tmp_path, monkeypatch, capsys):
 
 def test_sound_data_passes_and_strict_minds_warnings(check, tmp_path):
     data = write_coco(tmp_path)
-    status, printed, _ = check("[HorizontalFlip]", *data, "--masks", "--strict")
+    assert "dataset.batch will fail" in check("[HorizontalFlip]", *data)[1]
+    padded = "[HorizontalFlip, {PadBoxes: {max_boxes: 9}}]"
+    status, printed, _ = check(padded, *data, "--masks", "--strict")
     assert status == 0 and "from 3 samples, 0 warnings" in printed
     crop = "[{CenterCrop: {size: 2}}]"
     status, printed, _ = check(crop, *data)
@@ -123,7 +125,7 @@ def test_the_bar_counts_up_to_the_samples_that_are_read(check, tmp_path, monkeyp
     assert check("[]", "photos", "--no-progress")[2] == ""
 
 
-def test_labels_in_a_folder_are_read_or_mentioned(check, tmp_path):
+def test_labels_in_a_folder_are_read(check, tmp_path):
     write_yolo(tmp_path / "yolo", "train: images/train\nnames: [cat, dog]")
     assert "as --format yolo" in check("[HorizontalFlip]", "yolo")[1]
     (tmp_path / "yolo/data.yaml").unlink()
@@ -132,5 +134,8 @@ def test_labels_in_a_folder_are_read_or_mentioned(check, tmp_path):
     assert "as --format coco" in check("[HorizontalFlip]", *write_coco(tmp_path)[::-1])[1]
     _, pictures = write_voc(tmp_path / "voc")
     assert "as --format voc" in check("[HorizontalFlip]", "voc")[1]
-    write(pictures / "a.xml", "<annotation/>")
-    assert "add --format voc" in check("[HorizontalFlip]", pictures)[1]
+    write(pictures / "a.xml", "<camera/>")
+    assert "from 2 samples" in check("[HorizontalFlip]", pictures)[1]
+    for name in "ab":
+        write(pictures / f"{name}.xml", "<annotation/>")
+    assert "as --format voc" in check("[HorizontalFlip]", pictures)[1]

@@ -12,4 +12,4 @@ def test_demo_prints_the_spec_and_the_rate_and_writes_a_sheet(tmp_path, monkeypa
     printed = capsys.readouterr().out
     assert "shape=(32, 224, 224, 3), dtype=tf.float32" in printed
     assert re.search(r"Throughput: [\d,]+ images a second", printed)
-    assert PIL.Image.open("preview.png").width > 1000
+    assert PIL.Image.open("preview.png").width == 800
