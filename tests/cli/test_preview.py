@@ -118,9 +118,9 @@ def test_a_recipe_keeps_its_fill_and_takes_the_data_sets_format(folder):
         (["photos/coffee.png", "photos"], "from_json"),
         (
             ["cifar", "photos", "--masks"],
-            "--masks is for coco, and DATA is read as --format images",
+            "--masks is for coco, labelme, and DATA is read as --format images",
         ),
-        (["cifar", "photos", "photos", "--format", "yolo"], "DATA is a dataset's YAML file"),
+        (["cifar", "photos", "photos", "--format", "yolo"], "give the dataset's folder"),
         (["nnunet", "photos"], "is for clips or volumes"),
         (["cifar", "absent.png"], "absent.png"),
         (["cifar", "photos", "-n", "0"], "n must be at least 1"),

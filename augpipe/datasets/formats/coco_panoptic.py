@@ -94,7 +94,11 @@ def coco_panoptic(
     objects = grouped(count, owners, columns, None, np.array(pictures.sizes, np.int64))
     fields = {"bbox": Boxes("xyxy", rule="mask"), "label": PerBox(), "iscrowd": PerBox()}
     return Samples(
-        Table({"image": pictures.paths, "mask": files}, {}, objects, {"mask": derivations}),
+        Table(
+            {"image": pictures.paths, "mask": files},
+            objects=objects,
+            derivations={"mask": derivations},
+        ),
         {
             "image": Image(orient=needed),
             "mask": Mask(fill),

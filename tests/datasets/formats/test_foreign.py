@@ -31,7 +31,7 @@ def test_each_reader_names_the_format_of_a_file_or_a_folder(tmp_path, reader):
     for number, (format, (name, content)) in enumerate(FILES.items()):
         file = write(tmp_path / str(number) / name, content)
         for place in (file, tmp_path / str(number)):
-            with pytest.raises(ValueError, match=f"{file.name} is .*{format}.*not read"):
+            with pytest.raises(ValueError, match=f"{file.name} is .*{format}.*(not read|Open)"):
                 reader(place)
 
 
