@@ -114,7 +114,7 @@ class Batch:
         """Refuse an output that is past the limits, before its memory is allocated."""
         assert isinstance(track, RasterTrack)
         scale, came = field.target.size_ratio, track.extents
-        largest = max(came, key=math.prod) if type(came) is list else came
+        largest = max(came, key=math.prod) if isinstance(came, list) else came
         source = (*scaled_extent(largest, scale), 1)
         for row in range(1 if self.table is None else self.count):
             try:
@@ -138,9 +138,10 @@ def open_batch(spec: Spec, inlets: Sequence[tuple[int, Inlet]], values: Sequence
         try:
             if field.owner not in (None, index):
                 _check_rows(field, values[index], spec.fields[field.owner], values[field.owner])
-            track = tracks[index] = inlet.opener(inlet, values[index], extent)
+            tracks[index] = inlet.opener(inlet, values[index], extent)
         except ValueError as error:
             raise located(error, field.name) from error.__cause__ or error
+        track = tracks[index]
         if not extents:
             extents = track.extents
             extent = tuple(np.array(extents).T) if type(extents) is list else extents

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence, Sized
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array
@@ -93,7 +94,7 @@ def _check_count(prediction: Sized, count: int, what: str) -> None:
 
 
 def _inverted(
-    prediction: object, target: Target, log: Sequence[Entry], source: tuple[int, ...]
+    prediction: ArrayLike, target: Target, log: Sequence[Entry], source: tuple[int, ...]
 ) -> Array:
     steps = list(_undoing(log))
     try:

@@ -50,7 +50,7 @@ def holds_a_batch(value: Value, target: Target) -> bool:
     return bool(value.ndim > single)
 
 
-def _as_array(value: object, slot: Slot) -> np.ndarray:
+def _as_array(value: Any, slot: Slot) -> np.ndarray:
     name, kind = field_name(slot.path), type(slot.target).__name__
     try:
         array = np.asarray(value) if hasattr(value, "dtype") else slot.target.from_list(value)
