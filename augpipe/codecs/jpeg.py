@@ -11,8 +11,9 @@ import numpy as np
 import PIL.Image
 import simplejpeg
 
+from augpipe.codecs.source import Box, Sides, Source
 from augpipe.codecs.stored import DAMAGED, Unreadable, check_size, exif_orientation
-from augpipe.core.buffers import Array, with_channels
+from augpipe.core.buffers import Array, read_only, with_channels
 
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]..", re.DOTALL)
@@ -32,16 +33,30 @@ _OPENCV_REDUCTIONS = {
 
 
 @dataclass(slots=True)
-class Jpeg:
+class Jpeg(Source):
     """An 8-bit JPEG that has not been decoded yet."""
 
     data: bytes
     shape: tuple[int, int, int]
     orientation: int
     cmyk: bool
+    gray: bool = False
+    """Whether the file has no colour, whatever it is decoded as."""
+    decoded: dict[int, Array] | None = None
+    """The pixels by their reduction, if they are kept for several readers."""
+
+    def read(self, box: Box, sides: Sides) -> Array:
+        return self.decode()[box]
 
     def decode(self, reduction: int = 1) -> Array:
         """The pixels at `1 / reduction` of the size, rounded up."""
+        if self.decoded is None:
+            return self._decode(reduction)
+        if reduction not in self.decoded:
+            self.decoded[reduction] = read_only(self._decode(reduction))
+        return self.decoded[reduction]
+
+    def _decode(self, reduction: int) -> Array:
         try:
             pixels = self._strictly(self.data, reduction)
         except ValueError as error:
@@ -96,7 +111,8 @@ def open_jpeg(data: bytes, channels: int) -> Jpeg | None:
             if components in (1, 3, 4) and height * width:
                 check_size(height, width)
                 cmyk = components == 4
-                return Jpeg(data, (height, width, 3 if cmyk else channels), orientation or 1, cmyk)
+                shape = height, width, 3 if cmyk else channels
+                return Jpeg(data, shape, orientation or 1, cmyk, components == 1)
     return None
 
 

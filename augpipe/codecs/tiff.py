@@ -2,7 +2,8 @@
 
 import io
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def read(data: bytes, channels: int, colours: bool) -> Stored:
     alpha are resolved.
     """
     with damage_reported(), tifffile.TiffFile(io.BytesIO(data)) as file:
-        first, *_ = pages = _pages(file)
+        first, *_ = pages = main_pages(file)
         if first.dtype is None or first.dtype.kind == "c":
             raise Unreadable(
                 f"this TIFF's samples (format {first.sampleformat}, {first.bitspersample} bits) "
@@ -54,35 +55,68 @@ def read(data: bytes, channels: int, colours: bool) -> Stored:
         if stored is None:
             if (count := sum(page.imagedepth for page in pages)) > 1:
                 raise _several_pages(count, first.samplesperpixel, channels)
-            stored = _only_page(data, first, colours)
-        if colours and first.tags.valueof(_PHOTOMETRIC_TAG) == _MIN_IS_WHITE and stored.white:
-            gray = stored.bands[..., : stored.alpha]
-            np.subtract(stored.white, gray, out=gray)
-        stored.orientation = valid_orientation(first.tags.valueof(ORIENTATION_TAG))
-        stored.lossy = "JPEG" if first.compression in (_OLD_JPEG, _JPEG) else ""
-        return stored
+            if not _in_other_colours(first):
+                check_size(first.imagelength, first.imagewidth, first.samplesperpixel)
+                return interpreted(np.ascontiguousarray(_samples(data, first)[0]), first, colours)
+            stored = _converted(data, first)
+        return _finished(stored, first, colours)
+
+
+def _finished(stored: Stored, page: Page, colours: bool) -> Stored:
+    if colours and page.tags.valueof(_PHOTOMETRIC_TAG) == _MIN_IS_WHITE and stored.white:
+        gray = stored.bands[..., : stored.alpha]
+        np.subtract(stored.white, gray, out=gray)
+    stored.orientation = orientation(page)
+    stored.lossy = "JPEG" if page.compression in (_OLD_JPEG, _JPEG) else ""
+    return stored
+
+
+def orientation(page: Page) -> int:
+    return valid_orientation(page.tags.valueof(ORIENTATION_TAG))
+
+
+def has_pages(path: str) -> bool:
+    with suppress(Unreadable), damage_reported(), tifffile.TiffFile(path) as file:
+        return sum(page.imagedepth for page in main_pages(file)) > 1
+    return False
+
+
+def can_be_windowed(page: Page) -> bool:
+    """It also reads what `interpreted` needs, while the file is open."""
+    if page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
+        return False
+    _ = page.colormap, page.decode, orientation(page), page.tags.valueof(_PHOTOMETRIC_TAG)
+    return not _in_other_colours(page)
+
+
+def decode_segment(data: bytes, page: Page, index: int) -> Array:
+    """One tile or strip, as `[H,W,C]`."""
+    _check_jpeg(data, page)
+    with _codec_named(page):
+        segment: Array = page.decode(data, index, jpegtables=page.jpegtables)[0]
+    return segment[0]
 
 
 def header(file: IO[bytes]) -> tuple[int, int, int]:
     with tifffile.TiffFile(file) as tiff:
         page = tiff.pages[0]
-        orientation = valid_orientation(page.tags.valueof(ORIENTATION_TAG))
-        return page.imagelength, page.imagewidth, orientation
+        return page.imagelength, page.imagewidth, orientation(page)
 
 
-def has_four_bands(data: bytes) -> bool | None:
+def has_four_bands(data: bytes | str) -> bool | None:
     """Whether it is a TIFF with four bands that are not alpha. None if it cannot be read."""
-    if not data.startswith(SIGNATURES):
+    if isinstance(data, bytes) and not data.startswith(SIGNATURES):
         return False
-    with suppress(Unreadable), damage_reported(), tifffile.TiffFile(io.BytesIO(data)) as file:
-        first, *_ = pages = _pages(file)
+    source = data if isinstance(data, str) else io.BytesIO(data)
+    with suppress(Unreadable), damage_reported(), tifffile.TiffFile(source) as file:
+        first, *_ = pages = main_pages(file)
         alphas = sum(kind in (_PREMULTIPLIED, _STRAIGHT) for kind in first.extrasamples)
         bands = (first.samplesperpixel - alphas) * sum(page.imagedepth for page in pages)
         return bands == 4 and not _in_other_colours(first)
     return None
 
 
-def _pages(file: Any) -> list[Page]:
+def main_pages(file: Any) -> list[Page]:
     """All but overviews and masks. In a damaged file, the chain of pages may be a loop."""
     found: dict[int, Page] = {}
     for page in file.pages:
@@ -118,11 +152,8 @@ def _several_pages(count: int, samples: int, channels: int) -> Unreadable:
     )
 
 
-def _only_page(data: bytes, page: Page, colours: bool) -> Stored:
-    check_size(page.imagelength, page.imagewidth, page.samplesperpixel, page.imagedepth)
-    if _in_other_colours(page):
-        return _converted(data, page)
-    bands = np.ascontiguousarray(_samples(data, page)[0])
+def interpreted(bands: Array, page: Page, colours: bool) -> Stored:
+    """What the numbers of `page`, or of a window of it, mean. It may change `bands`."""
     count = 3 if page.photometric in (_RGB, _YCBCR) and bands.shape[2] >= 3 else 1
     stored = Stored(bands, count, white=_white(page))
     extras = dict(enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples)))
@@ -131,7 +162,8 @@ def _only_page(data: bytes, page: Page, colours: bool) -> Stored:
         stored.alpha = alphas[0]
         if colours and extras[alphas[0]] == _PREMULTIPLIED:
             _straighten(stored)
-    return _looked_up(stored, page) if colours and page.photometric == _PALETTE else stored
+    stored = _looked_up(stored, page) if colours and page.photometric == _PALETTE else stored
+    return _finished(stored, page, colours)
 
 
 def _white(page: Page) -> int | None:
@@ -168,6 +200,7 @@ def _in_other_colours(page: Page) -> bool:
 
 
 def _converted(data: bytes, page: Page) -> Stored:
+    check_size(page.imagelength, page.imagewidth, page.samplesperpixel)
     _check_jpegs(data, page)
     try:
         with damage_reported(), pillow.opened(data, ["TIFF"]) as file:
@@ -192,26 +225,36 @@ def _samples(data: bytes, page: Page) -> Array:
     if not (whole or page.is_contiguous):
         raise Unreadable(DAMAGED)
     _check_jpegs(data, page)
-    try:
+    with _codec_named(page):
         planes = page.asarray(squeeze=False, maxworkers=1)
-    except Exception as error:
-        known = page.compression in tifffile.TIFF.DECOMPRESSORS
-        if isinstance(error, ImportError) or "imagecodecs" in str(error) or not known:
-            raise _lacking_codec(page) from None
-        raise
     samples = np.moveaxis(planes, 0, 3).reshape(*planes.shape[1:4], -1)
     native = np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("=")
     return np.require(samples, native, "W")
 
 
 def _check_jpegs(data: bytes, page: Page) -> None:
+    if page.compression == _JPEG:
+        for at, count in zip(page.dataoffsets, page.databytecounts, strict=True):
+            _check_jpeg(data[at : at + count], page)
+
+
+def _check_jpeg(part: bytes, page: Page) -> None:
     """Strips and tiles in JPEG have no checksum, and the TIFF libraries decode them leniently."""
     if page.compression != _JPEG or page.bitspersample != 8:
         return
-    for at, count in zip(page.dataoffsets, page.databytecounts, strict=True):
-        part = data[at : at + count]
-        if jpeg := open_jpeg(page.jpegtables[:-2] + part[2:] if page.jpegtables else part, 1):
-            jpeg.decode(reduction=8)
+    if jpeg := open_jpeg(page.jpegtables[:-2] + part[2:] if page.jpegtables else part, 1):
+        jpeg.decode(reduction=8)
+
+
+@contextmanager
+def _codec_named(page: Page) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        known = page.compression in tifffile.TIFF.DECOMPRESSORS
+        if isinstance(error, ImportError) or "imagecodecs" in str(error) or not known:
+            raise _lacking_codec(page) from None
+        raise
 
 
 def _lacking_codec(page: Page) -> Unreadable:

@@ -44,6 +44,10 @@ class Field:
     truncates: bool = False
     ragged: bool = False
     encoded: bool = False
+    referred: bool = False
+    """Whether a dataset gave it as a `Reference`, whose text may be believed."""
+    sliced: bool = False
+    """Whether its files are scans."""
     reader: Reader | None = None
     path: Path = ()
     narrowed: np.dtype | None = None

@@ -4,7 +4,7 @@ from augpipe.datasets.formats.coco import coco
 from augpipe.datasets.formats.coco_panoptic import coco_panoptic
 from augpipe.datasets.formats.csv import csv
 from augpipe.datasets.formats.dota import dota
-from augpipe.datasets.formats.folders import folders, pairs
+from augpipe.datasets.formats.folders import folders, images, pairs
 from augpipe.datasets.formats.labelme import labelme
 from augpipe.datasets.formats.tfrecords import tfrecords
 from augpipe.datasets.formats.voc import voc
@@ -18,6 +18,7 @@ __all__ = [
     "csv",
     "dota",
     "folders",
+    "images",
     "labelme",
     "pairs",
     "tfrecords",

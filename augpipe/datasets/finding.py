@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from augpipe.codecs import scans
 from augpipe.datasets.formats import foreign
 
 Location: TypeAlias = str | os.PathLike[str]
@@ -17,6 +18,7 @@ Location: TypeAlias = str | os.PathLike[str]
 PICTURES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
     *(".avif", ".heic", ".heif", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".j2k", ".mpo", ".dib"),
+    *(".svs", ".btf"),
 )
 _HIDDEN = re.compile(
     r"\..*|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|RECYCLER|System Volume Information"
@@ -59,7 +61,9 @@ def spelling(name: str) -> str:
 def stem(name: str) -> str:
     """A picture's name, spelt one way and without its extension."""
     name = unicodedata.normalize("NFC", name.replace("\\", "/")).removeprefix("./")
-    return name.rpartition(".")[0] if name.lower().endswith((*PICTURES, ".xml")) else name
+    name = name[:-3] if name.lower().endswith(".nii.gz") else name
+    known = name.lower().endswith((*PICTURES, *scans.ENDINGS, ".xml"))
+    return name.rpartition(".")[0] if known else name
 
 
 def visible(path: str) -> list[os.DirEntry[str]]:

@@ -51,7 +51,7 @@ def joined(first: Part, second: Part) -> Part:
             left, right, targets[name] = _masks(left, right, own, other, labels, len(first.classes))
         elif isinstance(own, Boxes) and isinstance(other, Boxes):
             right = right if own.format == other.format else _converted(right, other, own)
-        elif isinstance(own, Image) and isinstance(other, Image):
+        elif isinstance(own, Image) and isinstance(other, Image) and type(own) is type(other):
             if {own.orient, other.orient} == {True, False}:
                 raise ValueError("one of the two datasets needs orient=False, and one does not.")
             targets[name] = other if own.orient is None and other.orient is not None else own
@@ -119,6 +119,12 @@ def _stacked(left: Table, right: Table) -> Table:
         files={name: each + right.files[name] for name, each in left.files.items()},
         values={k: np.concatenate([each, right.values[k]]) for k, each in left.values.items()},
         objects=left.objects and right.objects and _objects(left.objects, right.objects),
+        cached={
+            k: left.cached.get(k, {}) | right.cached.get(k, {}) for k in left.cached | right.cached
+        },
+        spacings=None
+        if left.spacings is None or right.spacings is None
+        else np.concatenate([left.spacings, right.spacings]),
         derivations={
             name: left.derivations_of(name) + right.derivations_of(name)
             for name in left.derivations | right.derivations

@@ -2,14 +2,16 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, Self, SupportsIndex, overload
 
 import numpy as np
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
-from augpipe.datasets import joining, preparing
+from augpipe.datasets import cache, finding, joining, order, preparing
 from augpipe.datasets.table import Table
+from augpipe.engine.transform import Transform
 from augpipe.targets.pixels.mask import Mask
 
 
@@ -130,6 +132,68 @@ class Samples:
     def _mask(self) -> Mask | None:
         target = self.targets.get("mask")
         return target if isinstance(target, Mask) else None
+
+    def cached(
+        self, folder: finding.Location, *, max_side: int | None = None, quality: int | None = None
+    ) -> Self:
+        """The same samples, decoded once into `folder` and then memory-mapped.
+
+        Only files that are new or have changed are decoded. With `max_side`, larger images are
+        stored shrunk, and with `quality` as JPEG. Samples keep their size and their labels, and
+        masks and scans are always stored exactly. The pipeline stays as it is, `Decode` included.
+        """
+        if max_side is not None:
+            max_side = order.whole_number("cached: max_side", max_side, 1)
+        if quality is not None:
+            quality = order.whole_number("cached: quality", quality, 1, 100)
+        place, twin = Path(finding.absolute(folder)), self[:]
+        twin._table = cache.cached(self._table, self._rows, self.targets, place, max_side, quality)
+        return twin
+
+    def batches(
+        self,
+        aug: Transform,
+        batch_size: int,
+        *,
+        epochs: int | None = None,
+        seed: int | None = None,
+        start: int = 0,
+        shard: tuple[int, int] | None = None,
+        select: object = None,
+        balance: bool = False,
+        repeats: int = 1,
+        drop_remainder: bool = False,
+    ) -> Any:
+        """A whole run of augmented batches, as a `tf.data.Dataset`.
+
+        With `epochs`, it is shuffled anew in each. Without, it is one pass in order, for a pipeline
+        that is not random. Batch `k` depends only on `seed` and `k`, and `start=k` resumes there.
+        `shard=(index, count)` gives one worker's part. `select=("image", "label")` gives tuples,
+        and may nest or name `"objects/bbox"`. `balance` draws the classes equally often. `repeats`
+        augments each sample that many times from one decoding.
+        """
+        from augpipe.tfdata.batches import as_batches
+
+        plan = order.Order(len(self), batch_size, shard, repeats, drop_remainder)
+        numbers = plan.begin(aug, epochs, seed, start, balance)
+        classes = order.by_class(self._table, self._rows) if balance else order.UNBALANCED
+        return as_batches(self._table, self._rows, plan, classes, numbers, aug, select)
+
+    def steps(
+        self,
+        batch_size: int,
+        *,
+        shard: tuple[int, int] | None = None,
+        repeats: int = 1,
+        drop_remainder: bool = False,
+    ) -> int:
+        """How many batches one epoch of `batches` has, with the same arguments."""
+        return order.Order(len(self), batch_size, shard, repeats, drop_remainder).steps
+
+    @property
+    def spacings(self) -> Array | None:
+        """For scans, `[N,3]`: the sides of a voxel along axes 0, 1 and 2. A `.npy` file has 1."""
+        return None if self._table.spacings is None else self._table.spacings[self._rows]
 
     @property
     def paths(self) -> list[str]:

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from augpipe.codecs import references, scans, tiff_windows
+from augpipe.codecs.references import Reference
 from augpipe.core import mask_files
 from augpipe.core.buffers import Array
 from augpipe.datasets import derived
@@ -86,6 +90,9 @@ class Table:
     """The absolute paths of each sample's "image", and perhaps of its "mask"."""
     values: dict[str, Array] = field(default_factory=dict)
     objects: Objects | None = None
+    cached: dict[str, dict[bytes, bytes]] = field(default_factory=dict)
+    """For each cached field, the reference to the cache by the reference to the file."""
+    spacings: Array | None = None
     derivations: dict[str, list[bytes]] = field(default_factory=dict)
     """How a field is made from each of its files, if it is not the file as it is."""
 
@@ -106,6 +113,7 @@ class Table:
             files={k: [each[row] for row in listed] for k, each in self.files.items()},
             values={name: column[rows] for name, column in self.values.items()},
             objects=self.objects and self.objects.taken(rows),
+            spacings=None if self.spacings is None else self.spacings[rows],
             derivations={k: [each[row] for row in listed] for k, each in self.derivations.items()},
         )
 
@@ -116,10 +124,38 @@ class Table:
         how = self.derivations[name][row] if name in self.derivations else b""
         return derived.read(self.files[name][row], how)
 
+    def located(self, name: str) -> list[bytes]:
+        """The text of each sample's `Reference` for the field `name`."""
+        texts = map(references.to_file, self.files[name], self.derivations_of(name))
+        held = self.cached.get(name, {})
+        return [held.get(text, text) for text in texts]
+
+    @cached_property
+    def referred(self) -> set[str]:
+        """The fields that samples give as references: cached ones, scans and large TIFFs."""
+        return {k for k, paths in self.files.items() if k in self.cached or _are_large(paths)}
+
+    def _given(self, name: str, row: int) -> bytes | Reference:
+        if name not in self.referred:
+            return self.read(name, row)
+        how = self.derivations[name][row] if name in self.derivations else b""
+        text = references.to_file(self.files[name][row], how)
+        return Reference(self.cached.get(name, {}).get(text, text))
+
     def sample(self, row: int) -> dict[str, Any]:
-        found: dict[str, Any] = {name: self.read(name, row) for name in self.files}
+        found: dict[str, Any] = {name: self._given(name, row) for name in self.files}
         found["path"] = os.fsencode(self.files["image"][row])
         found |= {name: column[row] for name, column in self.values.items()}
         if self.objects is not None:
             found["objects"] = self.objects.of(row, found["path"])
         return found
+
+
+def _are_large(paths: Sequence[str]) -> bool:
+    """Of TIFFs, the first and the one with the most bytes stand for all."""
+    tiffs = [path for path in paths if path.lower().endswith(tiff_windows.ENDINGS)]
+    with suppress(OSError):
+        if tiffs:
+            some = tiffs[0], max(tiffs, key=os.path.getsize)
+            return any(tiff_windows.open_large(path, True) for path in some)
+    return any(path.lower().endswith(scans.ENDINGS) for path in paths[:1])

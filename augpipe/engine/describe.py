@@ -18,6 +18,8 @@ class Slot(NamedTuple):
 
     path: Path
     target: Target
+    referred: bool = False
+    """Whether the field came as a `Reference`."""
 
 
 class Layout(NamedTuple):
@@ -73,8 +75,16 @@ def _primary(slots: Sequence[Slot]) -> int:
 
 
 def _field(slots: Sequence[Slot], index: int, layout: Layout, spec: Spec) -> tuple[Field, Spec]:
-    path, target = slots[index]
-    field = Field(field_name(path), target, layout.dtype, (), ragged=layout.ragged, path=path)
+    path, target, referred = slots[index]
+    field = Field(
+        field_name(path),
+        target,
+        layout.dtype,
+        (),
+        ragged=layout.ragged,
+        path=path,
+        referred=referred,
+    )
     full = layout.shape if layout.shape is not None else target.assumed_shape(layout.dtype, spec)
     if spec.batch:
         if not full or not agree(full[:1], spec.batch):

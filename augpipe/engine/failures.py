@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
+from augpipe.codecs import references
 from augpipe.core import mask_files
 from augpipe.core.base_transform import Switches
 from augpipe.core.buffers import Array
@@ -153,5 +154,7 @@ def _file(error: Refusal, spec: Spec, sample: Sequence[object], files: list[str]
         return f"the file {image!r}"
     file: str | None = own[index] if own else image
     if file == image and index != first:
-        file = mask_files.find(image, np.asarray(sample[index], object).item())
+        data = np.asarray(sample[index], object).item()
+        referred = spec.fields[index].referred
+        file = references.file_of(data)[0] if referred else mask_files.find(image, data)
     return f"the file {file!r}" if file else f"the sample whose image is {image!r}"

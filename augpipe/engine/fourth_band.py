@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from augpipe.codecs import references
 from augpipe.codecs.tiff import has_four_bands
 from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
@@ -25,7 +26,7 @@ def as_the_files_say(
         index
         for index, inlet in plan.inlets
         if (reader := inlet.final.reader) and reader.channels == 4
-        if inlet.field.target.has_alpha and _lack_alpha(values[index])
+        if inlet.field.target.has_alpha and _lack_alpha(values[index], inlet.field.referred)
     )
     if not fields:
         return planner, plan
@@ -37,10 +38,11 @@ def as_the_files_say(
     return (other, other_plan) if _tails(other_plan) == _tails(plan) else (planner, plan)
 
 
-def _lack_alpha(files: Array | bytes) -> bool:
+def _lack_alpha(files: Array | bytes, referred: bool) -> bool:
     found = False
     for data in [files] if isinstance(files, bytes) else np.ravel(files):
-        answer = has_four_bands(data) if isinstance(data, bytes) and data else None
+        file = (referred and references.file_of(data)[0]) or data
+        answer = has_four_bands(file) if isinstance(data, bytes) and data else None
         if answer is False:
             return False
         found |= bool(answer)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import PIL.Image
 
+from augpipe.codecs.references import Reference
 from augpipe.core.spec import Shape
 from augpipe.core.target import ClipKind, ImageKind, LabelKind, ObjectKind
 from augpipe.engine.describe import Path, Slot, field_name
@@ -34,6 +35,21 @@ class Leaf(NamedTuple):
     """None for a field that the targets leave out."""
 
 
+class Referred(Leaf):
+    """A field that came as a `Reference`. Its value is the text."""
+
+
+def _leaf(path: Path, node: object, target: Target | None) -> Leaf:
+    return (
+        Referred(path, node.text, target) if type(node) is Reference else Leaf(path, node, target)
+    )
+
+
+def as_given(leaf: Leaf, value: object) -> object:
+    """`value`, as a `Reference` if `leaf` came as one."""
+    return Reference(value) if isinstance(leaf, Referred) else value
+
+
 def bind(sample: object, targets: Targets, with_label: bool) -> list[Leaf]:
     """Every field of `sample` with its target. `with_label` also finds the class label."""
     if isinstance(sample, list) and not isinstance(targets, tuple):
@@ -41,10 +57,10 @@ def bind(sample: object, targets: Targets, with_label: bool) -> list[Leaf]:
             "a list could be a batch or a sample's fields. Pass fields as a tuple or a dict, "
             "and a batch as one array or as aug(images=[...])."
         )
-    if not isinstance(sample, tuple | list | Mapping):
+    if not isinstance(sample, tuple | list | Mapping) or type(sample) is Reference:
         if isinstance(targets, tuple | Mapping):
             raise ValueError(f"the targets are {targets}, but the sample is a single field.")
-        return [Leaf((), sample, targets or _IMAGE)]
+        return [_leaf((), sample, targets or _IMAGE)]
     leaves: list[Leaf] = []
     if targets is None or isinstance(targets, Target):
         _walk(sample, ..., (), leaves)
@@ -62,7 +78,9 @@ def bind(sample: object, targets: Targets, with_label: bool) -> list[Leaf]:
 def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
     """Add the fields under `node` to `leaves`. `guide` is its targets, or `...` for none."""
     if guide is None or isinstance(guide, Target):
-        leaves.append(Leaf(path, node, guide or Keep()))
+        leaves.append(_leaf(path, node, guide or Keep()))
+    elif type(node) is Reference and guide is ...:
+        leaves.append(_leaf(path, node, None))
     elif isinstance(node, Mapping) or (isinstance(guide, Mapping) and hasattr(node, "_fields")):
         items = node if isinstance(node, Mapping) else node._asdict()
         if guide is not ... and not isinstance(guide, Mapping):
@@ -96,7 +114,7 @@ def _by_convention(leaves: list[Leaf], given: Target | None) -> list[Leaf]:
             return given or _IMAGE
         return _MASK if path[-1] in _MASK_KEYS else None
 
-    found = [Leaf(path, value, guess(path)) for path, value, _ in leaves]
+    found = [leaf._replace(target=guess(leaf.path)) for leaf in leaves]
     if not any(leaf.target is (given or _IMAGE) for leaf in found):
         raise ValueError(
             f"no image among {[field_name(leaf.path) for leaf in leaves]}. Name it 'image', or say "
@@ -136,9 +154,10 @@ def _is_one_box(boxes: object, target: Target, leaves: Sequence[Leaf]) -> bool:
 def slots_of(leaves: Sequence[Leaf]) -> tuple[tuple[Slot, ...], list[Any]]:
     """The fields that enter the pipeline, and their values."""
     slots, values = [], []
-    for path, value, target in leaves:
+    for leaf in leaves:
+        path, value, target = leaf
         if target is not None and target.enters_python:
-            slots.append(Slot(path, target))
+            slots.append(Slot(path, target, type(leaf) is Referred))
             values.append(value)
     return tuple(slots), values
 

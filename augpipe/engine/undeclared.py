@@ -28,7 +28,8 @@ _LANDMARK_LENGTHS = range(10, 301, 2)
 _MOST_VERDICTS = 1024
 _IMAGE_FILE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a|BM....\0{4}|P[1-6fF]\n"
-    rb"|\0\0..(ftyp(avif|hei|mif1)|jP  )|\x93NUMPY|PIEH.[\0-\x1f]\0\0",
+    rb"|\0\0..(ftyp(avif|hei|mif1)|jP  )|\x93NUMPY|PIEH.[\0-\x1f]\0\0"
+    rb"|\0\x01(file|held)",
     re.DOTALL,
 )
 _FOR_PIXELS = (

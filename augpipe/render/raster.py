@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from augpipe.codecs.jpeg import Jpeg
+from augpipe.codecs.source import Source, whole
 from augpipe.core.buffers import Array, read_only, with_channels
 from augpipe.core.errors import AFTER_NORMALIZE, UNPLANNED, located
 from augpipe.core.levels import Levels, fill_values
@@ -32,6 +33,7 @@ from augpipe.render.opencv.filtering import run_kernel
 from augpipe.render.opencv.recolouring import measure, recolour
 from augpipe.render.opencv.windowing import windowed
 from augpipe.render.program import Program, Ready, suits, within_reach
+from augpipe.render.reading import read_for
 from augpipe.render.style import Style
 from augpipe.render.volume import moves
 from augpipe.render.volume.filtering import filter_stack
@@ -48,7 +50,7 @@ class Raster:
 
     __slots__ = ("checked", "levels", "pending", "pixels", "style")
 
-    def __init__(self, style: Style, pixels: Array | Jpeg, levels: Levels) -> None:
+    def __init__(self, style: Style, pixels: Array | Source, levels: Levels) -> None:
         self.style = style
         self.pixels = pixels
         self.levels = levels
@@ -68,6 +70,11 @@ class Raster:
         return pixels
 
     def copy(self) -> "Raster":
+        unread = isinstance(self.pixels, Source) and not isinstance(self.pixels, Jpeg)
+        if unread and all(step.origin == "Decode" for step in self.pending):
+            twin = Raster(self.style, self.pixels, self.levels)
+            twin.pending = list(self.pending)
+            return twin
         twin = Raster(self.style, self.lend(), self.levels)
         twin.checked = self.checked
         return twin
@@ -105,7 +112,9 @@ class Raster:
     def check_range(self) -> None:
         if self.levels.normalized:
             raise ValueError(AFTER_NORMALIZE)
-        if not self.checked and not isinstance(self.pixels, Jpeg):
+        if isinstance(self.pixels, Source):
+            return  # What is recoloured is checked once it has been read.
+        if not self.checked:
             self.levels.check(self.pixels)
         self.checked = True
 
@@ -119,6 +128,8 @@ class Raster:
         plain = not self.style.reformed
         stack = len(self.pixels.shape) > 3 and not self.style.instances
         try:
+            if isinstance(self.pixels, Source) and not isinstance(self.pixels, Jpeg):
+                self.pixels, steps = read_for(self.pixels, steps, self.style)
             while start < len(steps):
                 end = start + 1
                 done = stack and self._run_stacked(steps, start, out if plain else None)
@@ -133,7 +144,7 @@ class Raster:
             pixels = self.pixels if type(self.pixels) is np.ndarray else self._array()
         except ValueError as error:
             origin = " or ".join(dict.fromkeys(step.origin for step in steps[start:end]))
-            if isinstance(self.pixels, Jpeg):
+            if isinstance(self.pixels, Source):
                 origin = "Decode"
             raise located(error, self.style.name, origin) from error
         if out is not None and pixels is not out:
@@ -186,7 +197,8 @@ class Raster:
         program, end, shape = self._program(steps, start)
         if program is None:
             return 0
-        pixels, dtype = self.pixels, program.levels.dtype
+        pixels = self.pixels if isinstance(self.pixels, Jpeg) else self._array()
+        dtype = program.levels.dtype
         if (
             out is None
             or end < len(steps)
@@ -226,8 +238,9 @@ class Raster:
         return end
 
     def _array(self) -> Array:
-        if isinstance(self.pixels, Jpeg):
-            self.pixels = self.pixels.decode()
+        if isinstance(self.pixels, Source):
+            sides = self.pixels.shape[:-1]
+            self.pixels = self.pixels.read(whole(sides), sides)
         return self.pixels
 
     def _run(self, steps: list, out: Array | None) -> Array:
@@ -289,7 +302,8 @@ class Raster:
         return stacked.reshape(*pixels.shape[:-1], -1)
 
     def _warp(self, warps: list[Warp], out: Array | None) -> Array:
-        pixels = self.pixels if self.style.fused else self._array()
+        lazy = self.pixels if self.style.fused else None
+        pixels = lazy if isinstance(lazy, Jpeg) else self._array()
         resamples = chains(pixels.shape[-3:-1], warps)
         for chain in resamples:
             source, into = pixels, out if chain is resamples[-1] else None

@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from augpipe.codecs.references import Reference
 from augpipe.core.buffers import Array
 from augpipe.datasets.table import Objects, Table
 from augpipe.targets.objects.base import PADDING
@@ -25,13 +26,19 @@ def as_dataset(
 ) -> tf.data.Dataset:
     # Made outside `load`, the tensors are its inputs, which the graph's optimisers never copy.
     files = {name: tf.constant(list(map(os.fsencode, each))) for name, each in table.files.items()}
+    texts = {name: constant(table.located(name)) for name in table.referred}
     values = {name: tf.constant(column) for name, column in table.values.items()}
     derivations = {name: _distinct(each) for name, each in table.derivations.items()}
     objects = table.objects and _Slicer(table.objects)
 
     @tf.autograph.experimental.do_not_convert
     def load(row: tf.Tensor) -> dict[str, Any]:
-        sample = {name: _read(e[row], derivations.get(name), row) for name, e in files.items()}
+        sample = {
+            name: Reference(texts[name][row])
+            if name in texts
+            else _read(paths[row], derivations.get(name), row)
+            for name, paths in files.items()
+        }
         sample["path"] = files["image"][row]
         sample |= {name: column[row] for name, column in values.items()}
         if objects:
@@ -64,6 +71,11 @@ def _read(
     return tf.ensure_shape(data, [])
 
 
+def constant(values: Array | list[bytes]) -> tf.Tensor:
+    is_text = isinstance(values, list) or values.dtype.hasobject
+    return tf.constant(values, tf.string if is_text else None)
+
+
 def _as_in_pass(
     positions: tf.data.Dataset, count: int, seed: int | None, epoch: int
 ) -> tf.data.Dataset:
@@ -87,10 +99,7 @@ class _Slicer:
 
     def __init__(self, objects: Objects) -> None:
         self.starts = tf.constant(objects.starts)
-        self.columns = {
-            name: tf.constant(column, tf.string if column.dtype.hasobject else None)
-            for name, column in objects.columns.items()
-        }
+        self.columns = {name: constant(column) for name, column in objects.columns.items()}
         self.outlines = objects.outlines and tuple(map(tf.constant, objects.outlines))
         self.sizes = None if objects.sizes is None else tf.constant(objects.sizes)
 

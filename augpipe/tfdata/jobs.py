@@ -1,5 +1,7 @@
 """Jobs: the texts by which an op says what to run, and the callables that they stand for."""
 
+import dataclasses
+import hashlib
 import itertools
 import json
 import secrets
@@ -13,7 +15,8 @@ import numpy as np
 from augpipe.core.base_transform import REGISTRY, BaseTransform
 from augpipe.core.version import VERSION
 from augpipe.datasets import derived
-from augpipe.datasets.formats.coco_segmentation import decode_masks
+from augpipe.datasets.formats.coco_segmentation import decode_batch, decode_masks
+from augpipe.datasets.order import Order
 from augpipe.engine.call import execute
 from augpipe.engine.describe import Slot
 from augpipe.engine.plan import RunOptions
@@ -36,6 +39,8 @@ COCO_MASKS = json.dumps({"augpipe": VERSION, "decode": "masks"}).encode()
 
 DERIVED = json.dumps({"augpipe": VERSION, "decode": "derived"}).encode()
 """The job that makes a field's bytes from a path and a derivation."""
+
+BATCH_MASKS = json.dumps({"augpipe": VERSION, "decode": "batch of masks"}).encode()
 
 PROBE = json.dumps({"augpipe": VERSION, "probe": True}).encode()
 """The job that is given the text of another, and raises if this process cannot run that."""
@@ -153,6 +158,13 @@ def for_pipeline(
     )
 
 
+def for_order(order: Order, classes: Sequence[np.ndarray]) -> bytes:
+    """The job that gives the positions of a batch's samples. It keeps the order of an epoch."""
+    fields = [getattr(order, each.name) for each in dataclasses.fields(order) if each.init]
+    digest = hashlib.blake2b(np.concatenate(classes).data, digest_size=16).hexdigest()
+    return json.dumps({"augpipe": VERSION, "order": fields, "classes": digest}).encode()
+
+
 def _local_part(transform: BaseTransform, parts: Sequence[BaseTransform | Target]) -> str:
     """Names the target or the innermost transform that keeps a pipeline in this process."""
     targets = [each for each in parts if isinstance(each, Target)]
@@ -208,6 +220,11 @@ def _parse(text: bytes) -> Any:
         return decode_masks
     if text == DERIVED:
         return derived.for_tensorflow
+    if text == BATCH_MASKS:
+        return decode_batch
+    if "order" in document:
+        order = Order(*document["order"])
+        return lambda batch, *classes: [order.positions(int(batch), *classes)]
     if text == PROBE:
         return lambda other: [np.array(callable(find(other)))]
     for name in document["own"]:

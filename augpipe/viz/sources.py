@@ -92,7 +92,8 @@ class Feeder:
         """Opened samples as one batch, which is ragged so that their sizes may differ."""
         batch = samples[0]
         for column in zip(*map(self._leaves, samples), strict=True):
-            batch = structure.replaced(batch, column[0].path, list(map(_with_channels, column)))
+            rows = structure.as_given(column[0], list(map(_with_channels, column)))
+            batch = structure.replaced(batch, column[0].path, rows)
         return (batch,) if isinstance(batch, list) else batch
 
     def _refuse_undeclared(self, sample: object, index: int) -> None:
@@ -135,9 +136,11 @@ class Feeder:
         self.was_batched |= count is not None
         for row in [None] if count is None else range(count):
             sample = element
-            for path, value, _ in leaves:
+            for leaf in leaves:
+                path, value, _ = leaf
                 splits = count is not None and (structure.shape_of(value) or ())[:1] == (count,)
-                sample = structure.replaced(sample, path, value[row] if splits else value)
+                own = structure.as_given(leaf, value[row] if splits else value)
+                sample = structure.replaced(sample, path, own)
             yield sample
 
 

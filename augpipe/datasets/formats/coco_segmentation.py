@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 
+from augpipe.codecs import references
 from augpipe.core.buffers import Array
 from augpipe.core.limits import limits
 from augpipe.datasets import derived
@@ -20,6 +22,9 @@ Shape: TypeAlias = dict[str, Any] | list["array[float]"]
 """RLE, or the x and y of each polygon."""
 
 _OUTLINES, _RUNS, _SEGMENT = b"o", b"r", b"s"
+HELD = b"c"
+"""How an object starts that is a reference to what `as_bits` gave."""
+_PLACE = struct.Struct("<4I")
 # A run's last character is one of the first 32, and pycocotools reads on until it finds one.
 _RUN_TEXT = re.compile(rb"[0-o]*[0-O]")
 _FARTHEST = 100
@@ -84,12 +89,51 @@ def decode_masks(objects: Iterable[bytes], size: Array, path: bytes) -> list[Arr
         return [_decoded(list(objects), *size.tolist())]
 
 
-def _decoded(objects: Sequence[bytes], height: int, width: int) -> Array:
+def decode_batch(objects: Array, splits: Array, sizes: Array, paths: Array) -> list[Array]:
+    """The masks of all samples of a batch, one after the other in a flat array."""
+    counts = np.diff(splits) * sizes.prod(axis=1)
+    with reading(os.fsdecode(paths[counts.argmax()])):
+        limits.check("decoded_pixels", int(counts.max()), "the size of its masks")
+    # Zeros that are never written take no memory, and TensorFlow takes aligned ones over.
+    flat, ends = np.zeros(counts.sum() + 64, np.uint8), counts.cumsum()
+    flat = flat[-flat.ctypes.data % 64 :][: ends[-1]]
+    for row in np.flatnonzero(counts).tolist():
+        with reading(os.fsdecode(paths[row])):
+            own = objects[splits[row] : splits[row + 1]].tolist()
+            _decoded(own, *sizes[row].tolist(), out=flat[ends[row] - counts[row] : ends[row]])
+    return [flat]
+
+
+def as_bits(data: bytes, size: Array) -> Array:
+    """One object for a cache: the box around its mask, and a bit for each pixel of that box."""
+    mask = _decoded([data], *size.tolist())[0]
+    left, top, width, height = cv2.boundingRect(mask)
+    bits = np.packbits(mask[top : top + height, left : left + width])
+    return np.frombuffer(_PLACE.pack(left, top, width, height) + bits.tobytes(), np.uint8)
+
+
+def file_of(data: bytes) -> str:
+    """The file that a packed object is read from, if any."""
+    return os.fsdecode(data[4:]) if data.startswith(_SEGMENT) else ""
+
+
+def is_held(data: bytes) -> bool:
+    return data.startswith(HELD)
+
+
+def _decoded(objects: Sequence[bytes], height: int, width: int, out: Array | None = None) -> Array:
     planes: dict[bytes, Array] = {}
     what = f"the size of {len(objects)} masks of {height}x{width} pixels"
     limits.check("decoded_pixels", len(objects) * height * width, what)
-    masks = np.zeros((len(objects), height, width), np.uint8)
+    shape = len(objects), height, width
+    masks = np.zeros(shape, np.uint8) if out is None else out.reshape(shape)
     for mask, data in zip(masks, objects, strict=True):
+        if is_held(data):
+            held = references.held_bytes(data[1:])
+            left, top, wide, high = _PLACE.unpack_from(held.data)
+            bits = np.unpackbits(held[_PLACE.size :], count=wide * high)
+            mask[top : top + high, left : left + wide] = bits.reshape(high, wide)
+            continue
         if data.startswith(_SEGMENT):
             if (path := data[4:]) not in planes:
                 planes[path] = derived.segment_ids(Path(os.fsdecode(path)).read_bytes())

@@ -3,16 +3,19 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
+from augpipe.codecs.scans import ENDINGS as SCANS
 from augpipe.datasets import finding, splits
 from augpipe.datasets.finding import Location, some
-from augpipe.datasets.formats import foreign
+from augpipe.datasets.formats import foreign, scans
 from augpipe.datasets.samples import Samples
 from augpipe.datasets.table import Table
 from augpipe.targets.pixels.image import Image
 from augpipe.targets.pixels.mask import Mask
+from augpipe.targets.pixels.volume import Volume
 from augpipe.targets.scalars.label import Label
 
 _PARTS = {
@@ -65,6 +68,15 @@ def folders(root: Location, *, classes: Iterable[str] | None = None) -> Samples:
     return Samples(table, {"image": Image(), "label": Label()}, known)
 
 
+def images(folder: Location) -> Samples:
+    """The images in `folder` and in the folders below it, without labels."""
+    root = finding.folder(folder)
+    if not (paths := [os.path.join(root, name) for name in finding.images(root)]):
+        foreign.refuse(root)
+        raise ValueError(f"{root} holds no images.")
+    return Samples(Table({"image": paths}), {"image": Image()}, [])
+
+
 def _classes_in(root: str) -> list[str]:
     entries = finding.visible(root) if os.access(root, os.R_OK) else []
     return [finding.class_name(entry.name) for entry in entries if entry.is_dir()]
@@ -100,9 +112,12 @@ def pairs(
     The names may differ by words such as `image` and `mask` or `gt`, or else by the `suffix` given.
     `split` chooses images by name: a list, or a text file with one on each line. `classes` names
     the masks' ids. `fill` is the id that padding gets, such as the one that your loss ignores.
+    Folders of NIfTI or `.npy` files give a `Volume` with its mask, and `spacings`.
     """
     images, masks = finding.folder(images), finding.folder(masks)
-    pictures, candidates = finding.by_stem(images), finding.by_stem(masks)
+    are_scans = not any(finding.listed(images)) and any(finding.listed(images, SCANS))
+    endings = SCANS if are_scans else finding.PICTURES
+    pictures, candidates = finding.by_stem(images, endings), finding.by_stem(masks, endings)
     if shared := os.path.samefile(images, masks):
         pictures = {name: each for name, each in pictures.items() if _base(name, suffix) is None}
         candidates = {name: each for name, each in candidates.items() if name not in pictures}
@@ -162,7 +177,11 @@ def pairs(
         {"image": [pictures[n][0] for n in names], "mask": [partners[n][0] for n in names]}
     )
     known = [] if classes is None else finding.class_names(classes)
-    return Samples(table, {"image": Image(), "mask": Mask(fill)}, known)
+    image = Image()
+    if are_scans:
+        channels, spacings = scans.measured(table.files["image"], table.files["mask"])
+        image, table = Volume(channels=channels), replace(table, spacings=spacings)
+    return Samples(table, {"image": image, "mask": Mask(fill)}, known)
 
 
 def _base(name: str, suffix: str | None) -> str | None:

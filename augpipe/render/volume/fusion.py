@@ -107,6 +107,11 @@ def render(
         out[...] = result
 
 
+def reach(chain: VolumeChain) -> tuple[Array, Array]:
+    """The first and the last voxel of the source that `chain` samples at, along each axis."""
+    return _stages(chain)[1:]
+
+
 def _stages(chain: VolumeChain) -> tuple[list[Stage], Array, Array]:
     """The way back from the output, and the box in the source that it ends in.
 

@@ -2,22 +2,26 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import groupby
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from augpipe.codecs import references
 from augpipe.codecs.jpeg import Jpeg
+from augpipe.codecs.source import Converted
 from augpipe.codecs.stored import ORIENTATIONS
 from augpipe.core import columns, params
 from augpipe.core.buffers import Array, aligned, read_only, recycled
 from augpipe.core.columns import Rows
 from augpipe.core.effects import effects_of_all
 from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
-from augpipe.core.levels import fill_values
+from augpipe.core.levels import Levels, fill_values
+from augpipe.core.limits import limits
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree, merged
@@ -26,7 +30,7 @@ from augpipe.core.target import ImageKind, Output, PixelKind
 from augpipe.render.image_batch import ImageBatch, of_batch
 from augpipe.render.opencv import pointwise, resample
 from augpipe.render.raster import Raster
-from augpipe.targets.pixels import files
+from augpipe.targets.pixels import derived_files, files
 from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, RasterTrack, Values
 
@@ -58,9 +62,10 @@ class PixelTrack(RasterTrack):
             self.pictures = of_batch(inlet.style, pixels, field.levels)
             self.extents = pixels.shape[1 if field.owner is None else 2 : -1]
         else:
-            rasters, extents = zip(
-                *(self._open(inlet, *pair) for pair in enumerate(values)), strict=True
+            opened = (
+                self._files(inlet, values) if inlet.final.reader else self._arrays(inlet, values)
             )
+            rasters, extents = zip(*opened, strict=True)
             self.pictures = ImageBatch(list(rasters))
             self.extents = extents[0] if len(set(extents)) == 1 else list(extents)
 
@@ -69,33 +74,56 @@ class PixelTrack(RasterTrack):
             raise ValueError(f"it is empty, with shape {value.shape}. Filter such samples out.")
         return read_only(value if self.field.tail else value[..., None])
 
-    def _open(self, inlet: Inlet, row: int, value: Any) -> tuple[Raster, tuple[int, ...]]:
-        target = self.field.target_as(Pixels)
-        reader, levels = inlet.final.reader, self.field.levels
-        if reader is None:
-            assert levels is not None
-            pixels = self._viewed(value)
-            return Raster(inlet.style, pixels, levels), pixels.shape[
-                self.field.owner is not None : -1
-            ]
-        try:
-            if not isinstance(value, bytes):
-                raise ValueError(f"an encoded file is bytes, got {type(value).__name__}.")
-            stored, orientation = target._read(value, inlet.reader)
-        except ValueError as error:
-            raise located(error, self.field.name, "Decode", row) from error
-        raster = Raster(inlet.style, stored, target.levels_for(reader.dtype))
-        height, width = stored.shape[:2]
-        if orientation != 1 and reader.orient:
-            transposed, vertical, horizontal = ORIENTATIONS[orientation]
-            x, y = -1 if horizontal else 1, -1 if vertical else 1
-            a, b, d, e = (0, x, y, 0) if transposed else (x, 0, 0, y)
-            height, width = (height, width) if a else (width, height)
-            self.turned = self.turned if a else {**self.turned, row: orientation}
-            turn = (a, b, width * horizontal, d, e, height * vertical, 0, 0, 1)
-            raster.pending.append(Warp(turn, (height, width)))
-            raster.pending[0].origin = "Decode"
-        return raster, (height, width)
+    def _arrays(self, inlet: Inlet, values: Sequence[Array]) -> Iterator[tuple[Raster, Extent]]:
+        assert self.field.levels is not None
+        for pixels in map(self._viewed, values):
+            extent = pixels.shape[self.field.owner is not None : -1]
+            yield Raster(inlet.style, pixels, self.field.levels), extent
+
+    def _files(self, inlet: Inlet, values: Sequence[object]) -> Iterator[tuple[Raster, Extent]]:
+        """A reference that is repeated in the next rows is decoded once."""
+        target, reader, referred = self.field.target_as(Pixels), inlet.reader, self.field.referred
+        levels, colours = target.levels_for(reader.dtype), target.reads_colours
+        channels, row = reader.channels if isinstance(target, ImageKind) else 0, 0
+        for value, run in groupby(values) if referred else ((each, "1") for each in values):
+            try:
+                if not isinstance(value, bytes):
+                    raise ValueError(f"an encoded file is bytes, got {type(value).__name__}.")
+                file = (
+                    references.opened(value, channels, colours, derived_files.read)
+                    if referred
+                    else value
+                )
+                if inlet.final.sliced:
+                    pixels, orientation = files.read_scan(
+                        file, reader.dtype, inlet.final.channels or 1
+                    )
+                else:
+                    pixels, orientation = target.read_file(file, reader, levels)
+            except ValueError as error:
+                raise located(error, self.field.name, "Decode", row) from error
+            if (count := len(list(run))) > 1 and isinstance(pixels, Jpeg):
+                pixels.decoded = {}
+            elif count > 1 and isinstance(pixels, np.ndarray):
+                pixels = read_only(pixels)
+            for _ in range(count):
+                raster = Raster(inlet.style, pixels, levels)
+                turned = orientation != 1 and reader.orient
+                yield raster, self._turn(raster, orientation, row) if turned else pixels.shape[:-1]
+                row += 1
+
+    def _turn(self, raster: Raster, orientation: int, row: int) -> Extent:
+        """Have `raster` begin by turning upright, and give its size after that."""
+        height, width = raster.pixels.shape[:2]
+        transposed, vertical, horizontal = ORIENTATIONS[orientation]
+        x, y = -1 if horizontal else 1, -1 if vertical else 1
+        a, b, d, e = (0, x, y, 0) if transposed else (x, 0, 0, y)
+        height, width = (height, width) if a else (width, height)
+        self.turned = self.turned if a else {**self.turned, row: orientation}
+        turn = (a, b, width * horizontal, d, e, height * vertical, 0, 0, 1)
+        raster.pending.append(Warp(turn, (height, width)))
+        raster.pending[0].origin = "Decode"
+        return height, width
 
     def move(self, step: Warp, rows: Rows) -> None:
         self.pictures.push(step, rows)
@@ -189,11 +217,11 @@ class Pixels(Target, PixelKind):
     ) -> tuple[Field, Spec]:
         lead, kind, full = len(spec.frames), type(self).__name__, place.shape
         if field.dtype.kind == "O":
-            if shape or lead:
+            if shape or (lead and not field.referred):
                 raise ValueError(
                     f"an encoded {kind} is one string for a still picture, got {full}."
                 )
-            return replace(field, encoded=True), spec
+            return replace(field, encoded=True, sliced=bool(lead)), spec
         if len(shape) - lead not in (2, 3) or 0 in shape:
             axes = "B," * len(spec.batch) + "T," * lead + "H,W"
             raise ValueError(
@@ -230,7 +258,12 @@ class Pixels(Target, PixelKind):
             field, dtype=reader.dtype, tail=tail, levels=levels, encoded=False, reader=reader
         )
 
-    def _read(self, data: bytes, reader: Reader) -> tuple[Array | Jpeg, int]:
+    @property
+    def reads_colours(self) -> bool:
+        """Whether its files are read as images, and not as the numbers that they store."""
+        return False
+
+    def read_file(self, data: files.File, reader: Reader, levels: Levels) -> files.Opened:
         """The pixels of a file as they are stored, and its EXIF orientation."""
         return files.read_numbers(data, reader)
 
@@ -238,7 +271,9 @@ class Pixels(Target, PixelKind):
         """What keeps the whole of one file from being read, if anything does."""
         try:
             raster = self.track_class(inlet, [value], ()).pictures.raster(0)
-            raster.render()
+            windowed = isinstance(raster.pixels, Converted)
+            if not windowed or math.prod(raster.pixels.shape[:-1]) <= limits.decoded_pixels:
+                raster.render()
         except ValueError as error:
             fault = located(error, inlet.field.name, "Decode")
             fault.row = row

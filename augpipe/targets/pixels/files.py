@@ -1,9 +1,13 @@
 """Opening the files of fields of pixels. Each reader also gives the EXIF orientation."""
 
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 
 from augpipe.codecs import bands, decode, palettes
-from augpipe.codecs.jpeg import Jpeg
+from augpipe.codecs.source import Converted, Mapped, Source, StoredSource, whole
 from augpipe.codecs.stored import Stored
 from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels, full_range
@@ -12,11 +16,65 @@ from augpipe.core.reader import Reader
 _BYTE = np.dtype(np.uint8)
 
 
-def read_image(data: bytes, reader: Reader, levels: Levels) -> tuple[Array | Jpeg, int]:
+File: TypeAlias = bytes | StoredSource
+Opened: TypeAlias = tuple[Array | Source, int]
+
+_CONVERTED_WHOLE = 2**20
+"""Up to this many pixels, converting all of a cache entry is faster than finding a window."""
+
+
+def read_image(data: File, reader: Reader, levels: Levels) -> Opened:
+    channels = reader.channels
+    if isinstance(data, bytes):
+        if reader.dtype == _BYTE and (jpeg := decode.lazy_jpeg(data, channels)):
+            return jpeg, jpeg.orientation
+    elif isinstance(data, Mapped) and data.shape == (own := data.numbers).bands.shape:
+        plain = own.alpha is None and own.white is None and data.shape[2:] == (channels,)
+        if plain and own.bands.dtype == reader.dtype == _BYTE and channels != 4:
+            return own.bands, data.orientation
+    return _opened(data, channels, True, lambda stored: _image(stored, reader, levels), channels)
+
+
+def read_numbers(data: File, reader: Reader) -> Opened:
+    """The one number that a file stores for each pixel: an id, a palette index, a depth."""
+    return _opened(data, 0, False, lambda stored: _numbers(stored, reader))
+
+
+def read_colour_codes(data: File, palette: palettes.Palette) -> Opened:
+    """Each pixel's position in `palette`, whose colours are RGB or RGBA."""
+    return _opened(data, 0, True, lambda stored: _colour_codes(stored, palette))
+
+
+def read_scan(data: File, dtype: np.dtype, channels: int) -> Opened:
+    """A scan's numbers, unchanged."""
+    if isinstance(data, bytes) or len(data.shape) != 4:
+        raise ValueError("the field has slices, but its file is no .npy or NIfTI scan.")
+    if data.shape[3] != channels:
+        raise ValueError(
+            f"the scan has {data.shape[3]} channels, not {channels}. Use the dataset's targets, or "
+            f"declare ap.Volume(channels={data.shape[3]})."
+        )
+    return Converted(data, lambda stored: _cast(stored.bands, dtype), data.shape), 1
+
+
+def _opened(
+    data: File, wanted: int, colours: bool, convert: Callable[[Stored], Array], channels: int = 1
+) -> Opened:
+    if isinstance(data, bytes):
+        stored = decode.read_stored(data, wanted, colours)
+        return convert(stored), stored.orientation
+    sides = data.shape[:-1]
+    if len(sides) != 2:
+        raise ValueError("the file is a scan. Use the dataset's targets, or declare ap.Volume().")
+    source = Converted(data, convert, (*sides, channels))
+    small = isinstance(data, Mapped) and math.prod(sides) <= _CONVERTED_WHOLE
+    if small and data.sides_for(1) == sides:
+        return source.read(whole(sides), sides), data.orientation
+    return source, data.orientation
+
+
+def _image(stored: Stored, reader: Reader, levels: Levels) -> Array:
     channels, dtype = reader.channels, reader.dtype
-    if dtype == _BYTE and (jpeg := decode.lazy_jpeg(data, channels)):
-        return jpeg, jpeg.orientation
-    stored = decode.read_stored(data, channels, True)
     kept = _keeps_numbers(stored.bands.dtype, levels)
     if reader.background == "auto":
         declared = kept and not levels.is_full
@@ -29,13 +87,10 @@ def read_image(data: bytes, reader: Reader, levels: Levels) -> tuple[Array | Jpe
             "the fourth band of the file is not alpha, but this pipeline or batch has alpha there. "
             "Declare the field ap.Image(alpha=False)."
         )
-    pixels = bands.levels_kept(stored.bands, dtype) if kept else _scaled(stored, levels)
-    return pixels, stored.orientation
+    return bands.levels_kept(stored.bands, dtype) if kept else _scaled(stored, levels)
 
 
-def read_numbers(data: bytes, reader: Reader) -> tuple[Array, int]:
-    """The one number that a file stores for each pixel: an id, a palette index, a depth."""
-    stored = decode.read_stored(data, 0, False)
+def _numbers(stored: Stored, reader: Reader) -> Array:
     numbers, ids = stored.bands, reader.dtype.kind != "f"
     if ids and stored.lossy:
         raise ValueError(
@@ -49,12 +104,10 @@ def read_numbers(data: bytes, reader: Reader) -> tuple[Array, int]:
         if not all(np.array_equal(other, numbers[..., 0], equal_nan=True) for other in others):
             raise ValueError(_not_one_number(stored, len(others) + 1, ids))
         _check_alpha(stored, numbers[..., 0])
-    return _cast(numbers[..., :1], reader.dtype), stored.orientation
+    return _cast(numbers[..., :1], reader.dtype)
 
 
-def read_colour_codes(data: bytes, palette: palettes.Palette) -> tuple[Array, int]:
-    """Each pixel's position in `palette`, whose colours are RGB or RGBA."""
-    stored = decode.read_stored(data, 0, True)
+def _colour_codes(stored: Stored, palette: palettes.Palette) -> Array:
     count = stored.bands.shape[2] - (stored.alpha is not None)
     if count not in (1, 3) or stored.bands.dtype.kind == "f":
         raise ValueError(
@@ -73,7 +126,7 @@ def read_colour_codes(data: bytes, palette: palettes.Palette) -> tuple[Array, in
     ids = find(colours[..., :listed], palette)
     if listed == 3:
         _check_alpha(stored, ids)
-    return ids[..., None], stored.orientation
+    return ids[..., None]
 
 
 def _keeps_numbers(stored: np.dtype, levels: Levels) -> bool:

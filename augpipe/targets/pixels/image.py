@@ -5,9 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from augpipe.codecs.jpeg import Jpeg
 from augpipe.core import params
-from augpipe.core.buffers import Array
 from augpipe.core.errors import located
 from augpipe.core.levels import IMAGE_DTYPES, Levels, full_range
 from augpipe.core.params import Param
@@ -30,6 +28,8 @@ class ImageTrack(PixelTrack):
         if levels and levels.dtype.itemsize > 1:
             values = _in_c_order(values)
         PixelTrack.__init__(self, inlet, values, extent)
+        if reader := inlet.final.reader:
+            levels = self.pictures.raster(0).levels if reader.dtype == np.uint8 else None
         if inlet.ranged_by and not (levels and levels.is_bytes):
             for row in range(len(values)):
                 try:
@@ -132,5 +132,9 @@ class Image(Scalable, ImageKind, builtin=True):
             raise ValueError(f"its labels are for {pixels}. Write Decode(orient={self.orient}).")
         return self._as_read(field, reader, (reader.channels,))
 
-    def _read(self, data: bytes, reader: Reader) -> tuple[Array | Jpeg, int]:
-        return files.read_image(data, reader, self.levels_for(reader.dtype))
+    @property
+    def reads_colours(self) -> bool:
+        return True
+
+    def read_file(self, data: files.File, reader: Reader, levels: Levels) -> files.Opened:
+        return files.read_image(data, reader, levels)

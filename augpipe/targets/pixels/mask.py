@@ -8,6 +8,7 @@ import numpy as np
 from augpipe.codecs.palettes import Palette
 from augpipe.core import params
 from augpipe.core.buffers import Array
+from augpipe.core.levels import Levels
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Field, Shape, Spec
@@ -82,7 +83,11 @@ class Mask(Scalable, MaskKind, builtin=True):
                 "file's bytes, or an array of ids."
             )
 
-    def _read(self, data: bytes, reader: Reader) -> tuple[Array, int]:
+    @property
+    def reads_colours(self) -> bool:
+        return bool(self.palette)
+
+    def read_file(self, data: files.File, reader: Reader, levels: Levels) -> files.Opened:
         if self.palette:
             return files.read_colour_codes(data, self.palette)
         return files.read_numbers(data, reader)

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from augpipe.core import params
 from augpipe.core.buffers import Array
 from augpipe.core.errors import located
+from augpipe.core.reader import Reader
 from augpipe.core.spec import Field
 from augpipe.core.target import ClipKind
 from augpipe.render.style import Style
@@ -21,7 +24,7 @@ class VolumeTrack(ImageTrack):
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         PixelTrack.__init__(self, inlet, values, extent)
-        for row in range(len(values) if inlet.ranged_by else 0):
+        for row in range(len(values) if inlet.ranged_by and not inlet.final.reader else 0):
             raster = self.pictures.raster(row)
             scan: Any = raster.pixels
             try:
@@ -46,6 +49,11 @@ class Volume(Image, ClipKind, builtin=True):
 
     track_class = VolumeTrack
     is_exportable = False
+
+    def after_decoding(self, field: Field, reader: Reader) -> Field:
+        """A scan keeps its numbers, which the default of bytes could not hold."""
+        dtype = np.dtype(np.float32) if reader.dtype == np.uint8 else reader.dtype
+        return self._as_read(field, reader._replace(dtype=dtype), (self.channels or 1,))
 
     def render_style(self, field: Field, fused: bool) -> Style:
         return super().render_style(field, fused)._replace(voxels=True)

@@ -1,0 +1,136 @@
+"""References: what a dataset gives in the place of a file's bytes.
+
+Their text names a file to read, so it is believed only inside a `Reference`. Bytes from anywhere
+else, such as an upload, cannot have that type, and are only ever decoded.
+"""
+
+import mmap
+import os
+import struct
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import simplejpeg
+
+from augpipe.codecs import scans, tiff_windows
+from augpipe.codecs.source import Mapped, StoredSource
+from augpipe.codecs.stored import Stored, Unreadable
+from augpipe.core.buffers import Array
+
+_FILE, _CACHED = b"\0\1file", b"\0\1held"
+_PART = struct.Struct("<QQ")
+ENTRY = struct.Struct("<QQ6IcHhQB8s??")
+"""The fields of an `Entry`."""
+_ENTRY_END = len(_CACHED) + ENTRY.size
+
+
+class Reference(NamedTuple):
+    """Where the pixels of a sample or a batch are. `Decode` opens it as it opens bytes."""
+
+    text: Any
+
+
+class Entry(NamedTuple):
+    """One file's numbers in a cache."""
+
+    offset: int
+    length: int
+    depth: int = 0
+    """0 unless it is a scan."""
+    height: int = 0
+    width: int = 0
+    bands: int = 0
+    full_height: int = 0
+    full_width: int = 0
+    dtype: bytes = b"B"
+    colours: int = 0
+    alpha: int = -1
+    white: int = 0
+    orientation: int = 1
+    lossy: bytes = b""
+    as_colours: bool = False
+    """Whether the file was read as an image, and not as ids or values."""
+    as_jpeg: bool = False
+
+
+def to_file(path: str, derivation: bytes = b"") -> bytes:
+    """The text for a file, or for what a dataset derives from it."""
+    return b"".join((_FILE, derivation, b"\0", os.fsencode(path)))
+
+
+def to_pack(path: str, modified: int) -> bytes:
+    """What stands for a cache's file of pixels, as it was at the time `modified`."""
+    return b"%d %s\0" % (modified, os.fsencode(path))
+
+
+def to_cache(entry: bytes, pack: bytes, file: bytes = b"") -> bytes:
+    """The text for a packed `entry` that was made from the text `file`."""
+    return b"".join((_CACHED, entry, pack, file))
+
+
+def file_of(text: bytes) -> tuple[str, bytes]:
+    """What `to_file` was given, also for a cache entry. The path is empty for any other text."""
+    text = text[_ENTRY_END:].partition(b"\0")[2] if text.startswith(_CACHED) else text
+    if not text.startswith(_FILE):
+        return "", b""
+    derivation, _, path = text[len(_FILE) :].partition(b"\0")
+    return os.fsdecode(path), derivation
+
+
+def held_bytes(text: bytes) -> Array:
+    """What a cache holds for `text`."""
+    offset, length = _PART.unpack_from(text, len(_CACHED))
+    return _mapped(text[_ENTRY_END : text.index(0, _ENTRY_END)])[offset : offset + length]
+
+
+def opened(
+    text: bytes, channels: int, colours: bool, read: Callable[[str, bytes], bytes]
+) -> bytes | StoredSource:
+    """A source, or else the bytes that `read` gives for a path and a derivation.
+
+    `channels` and `colours` are those of `read_stored`.
+    """
+    try:
+        if text.startswith(_CACHED) and (held := _held(text, channels, colours)) is not None:
+            return held
+        path, derivation = file_of(text)
+        if not path:
+            return text  # An iterator's checkpoint may hold the file itself.
+        if (name := "" if derivation else path.lower()).endswith(scans.ENDINGS):
+            os.stat(path)
+            return scans.Scan(path)
+        large = name.endswith(tiff_windows.ENDINGS) and tiff_windows.open_large(path, colours)
+        return large or read(path, derivation)
+    except OSError as error:
+        raise Unreadable(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+
+def _held(text: bytes, channels: int, colours: bool) -> Mapped | None:
+    """None if the entry would not give what the file gives."""
+    entry = Entry._make(ENTRY.unpack_from(text, len(_CACHED)))
+    depth, height, width, count, full_height, full_width = entry[2:8]
+    lossy, data = entry.lossy.rstrip(b"\0").decode(), held_bytes(text)
+    shape = (depth, height, width, count) if depth else (height, width, count)
+    shrunk = height != full_height or width != full_width
+    if not depth and entry.as_colours != colours:
+        return None
+    if entry.as_jpeg:
+        bands = simplejpeg.decode_jpeg(data.data, "RGB" if count == 3 else "GRAY", strict=True)
+    elif lossy == "JPEG" and channels == 1 < count and not shrunk:
+        return None  # A JPEG's own gray is not exactly that of its colours.
+    else:
+        bands = np.ndarray(shape, entry.dtype, data)
+    alpha = None if entry.alpha < 0 else entry.alpha
+    stored = Stored(bands, entry.colours, alpha, entry.white or None, entry.orientation, lossy)
+    return Mapped(stored, (full_height, full_width, count) if shrunk else shape, entry.orientation)
+
+
+@lru_cache(64)
+def _mapped(pack: bytes) -> Array:
+    modified, _, path = pack.partition(b" ")
+    with open(os.fsdecode(path), "rb") as file:
+        if os.fstat(file.fileno()).st_mtime_ns != int(modified):
+            raise RuntimeError(f"{file.name} has changed since it was opened. Call cached() again.")
+        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)

@@ -1,0 +1,116 @@
+"""Reading from a source only what its first steps will look at, and only as finely."""
+
+import math
+import mmap
+import sys
+from itertools import takewhile
+
+import numpy as np
+
+from augpipe.codecs.source import Box, Sides, Source, whole
+from augpipe.core import matrix as mx
+from augpipe.core.buffers import Array, read_only
+from augpipe.core.limits import limits
+from augpipe.core.steps import Step, Warp
+from augpipe.render import sampling
+from augpipe.render.fusion import NONE, WarpChain, chains
+from augpipe.render.style import Style
+from augpipe.render.volume import fusion
+
+_NO_RESERVE = 0x4000 if sys.platform == "linux" else 0
+_VOXELS_AROUND = 6
+
+
+def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, list[Step]]:
+    """Pixels, and the steps that give from them what `steps` give from the whole of `source`.
+
+    The pixels keep the whole frame, so every rule of fusion holds as for an array. What the steps
+    do not read is left blank, and takes no memory.
+    """
+    full = source.shape[:-1]
+    if len(full) == 3:
+        sides, box = full, _block(steps, full)
+    else:
+        sides = source.sides_for(1)
+        if style.smooth and sides != source.sides_for(math.inf):
+            sides = source.sides_for(min(_shrinkage(_first_chain(steps, full, style))))
+        if sides != full:
+            steps = _enlarging(steps, sides, full)
+        box = _window(_first_chain(steps, sides, style), sides)
+    read = [each.stop - each.start for each in box]
+    what = f"reading {'x'.join(map(str, read))} pixels (crop first, to read less)"
+    limits.check("decoded_pixels", math.prod(read), what)
+    pixels = source.read(box, sides)
+    return read_only(pixels if pixels.shape[:-1] == sides else _framed(pixels, box, sides)), steps
+
+
+def _first_chain(steps: list[Step], sides: Sides, style: Style) -> WarpChain | None:
+    first = takewhile(lambda step: isinstance(step, Warp), steps if style.fused else steps[:1])
+    warps = [step for step in first if isinstance(step, Warp)]
+    return chains((sides[0], sides[1]), warps)[0] if warps else None
+
+
+def _shrinkage(chain: WarpChain | None) -> tuple[float, float]:
+    return sampling.shrinkage(chain, mx.inverse(chain.matrix), chain.size) if chain else (1, 1)
+
+
+def _enlarging(steps: list[Step], sides: Sides, full: Sides) -> list[Step]:
+    """`steps` after one from `sides` to the `full` size, which merges with the first resample."""
+    matrix, size = mx.scaling(full[1] / sides[1], full[0] / sides[0]), (full[0], full[1])
+    like, origin = Warp(matrix), "Decode"
+    for number, step in enumerate(steps):
+        if not isinstance(step, Warp):
+            break
+        if not mx.is_lossless(step.matrix):
+            like = step
+            if not number:
+                matrix, size, origin = mx.product(step.matrix, matrix), step.size, step.origin
+                steps = steps[1:]
+            break
+    first = Warp(
+        matrix, size, interpolation=like.interpolation, border=like.border, antialias=like.antialias
+    )
+    first.origin = origin
+    return [first, *steps]
+
+
+def _window(chain: WarpChain | None, sides: Sides) -> Box:
+    if chain is None:
+        return whole(sides)
+    window, back = sampling.pixels_of(chain.window), mx.inverse(chain.matrix)
+    if window[0] == window[2] or window[1] == window[3]:
+        return whole((1, 1))
+    shrink = max(_shrinkage(chain))
+    near = sampling.needed(window, back, chain.size, 2 * shrink)
+    inside = all(mine != edge for mine, edge in zip(near, window, strict=True))
+    # A border that repeats the image may show any part of it, and is halved whole.
+    if chain.border == NONE or not sampling.repeats(chain.border) or (inside and shrink < 1.9):
+        window = near
+    return slice(window[1], window[3]), slice(window[0], window[2])
+
+
+def _block(steps: list[Step], sides: Sides) -> Box:
+    chain = fusion.merge(steps, sides)
+    if not chain.moves:
+        return whole(sides)
+    low, high = fusion.reach(chain)
+    margin = 0 if all(chain.lossless) else _VOXELS_AROUND * max(chain.shrink.max(), 1)
+    starts = np.floor(low - margin).clip(0, np.subtract(sides, 1)).astype(int)
+    stops = np.ceil(high + margin + 1).clip(starts + 1, sides).astype(int)
+    return tuple(map(slice, starts.tolist(), stops.tolist()))
+
+
+def _framed(pixels: Array, box: Box, sides: Sides) -> Array:
+    """`pixels` at `box` in an array of zeros, whose other pages the system never provides."""
+    shape = (*sides, pixels.shape[-1])
+    size = math.prod(shape) * pixels.itemsize
+    if sys.platform == "win32":
+        memory = mmap.mmap(-1, size)
+    else:
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _NO_RESERVE)
+    if hasattr(mmap, "MADV_NOHUGEPAGE"):
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+    by_columns = len(sides) == 3 and pixels.strides[0] < pixels.strides[2]
+    frame: Array = np.ndarray(shape, pixels.dtype, memory, order="F" if by_columns else "C")
+    frame[box] = pixels
+    return frame
