@@ -8,7 +8,7 @@ demo: $(VENV)/.has-notebook
 	$(BIN)/augpipe demo
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 quick: $(VENV)/.has-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow" \

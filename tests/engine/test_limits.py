@@ -130,7 +130,6 @@ def outcomes():
     return json.loads(done.stdout)
 
 
-@pytest.mark.slow
 def test_the_cap_allows_ordinary_work_and_stops_large_allocations(outcomes):
     assert outcomes["ordinary"] == "returned"
     assert outcomes["within the limits"].startswith("crashed")
