@@ -12,7 +12,7 @@ run() {
     # shellcheck disable=SC2086
     "$venv/bin/python" -m pip install --quiet --editable ".[test]" $pins
     "$venv/bin/python" -m pip list | grep -iE '^(tensorflow|keras|numpy|opencv|pillow|numba)'
-    "$venv/bin/python" -m pytest -q -n auto --maxprocesses 4 --dist worksteal "$@"
+    "$venv/bin/python" -m pytest -q -n auto --maxprocesses 4 --dist loadfile "$@"
 }
 
 which=${1:-both}
