@@ -3,6 +3,8 @@
 The file has 120,000 pictures and 900,000 objects with polygons of 6 to 48 corners, about as COCO's
 training set has, and is also measured at a tenth of that. The pictures are hard links to a few
 JPEG files, so their headers come from the page cache. Each measurement has a process of its own.
+
+With `--scaling`, every format is opened and prepared at 10,000 and at 100,000 images instead.
 """
 
 import argparse
@@ -22,6 +24,7 @@ import numpy as np
 import PIL.Image
 
 import augpipe as ap
+from benchmarks import dataset_scaling
 from data_samples import FOLDER
 
 _HEIGHT, _WIDTH, _CLASSES = 480, 640, 80
@@ -116,7 +119,10 @@ def main() -> None:
     parser.add_argument("--pictures", type=int, default=120_000)
     parser.add_argument("--objects", type=int, default=900_000)
     parser.add_argument("--repeats", type=int, default=3, help="of which the median is shown")
+    parser.add_argument("--scaling", action="store_true", help="every format, at two sizes")
     args = parser.parse_args()
+    if args.scaling:
+        return dataset_scaling.main()
 
     results: dict[tuple[str, int], tuple[float, ...]] = {}
     for share in (10, 1):

@@ -9,6 +9,7 @@ from augpipe.datasets.formats.labelme import labelme
 from augpipe.datasets.formats.tfrecords import tfrecords
 from augpipe.datasets.formats.voc import voc
 from augpipe.datasets.formats.yolo import yolo
+from augpipe.datasets.loading import load
 from augpipe.datasets.samples import Samples
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "folders",
     "images",
     "labelme",
+    "load",
     "pairs",
     "tfrecords",
     "voc",

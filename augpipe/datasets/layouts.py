@@ -53,8 +53,8 @@ def in_folder(root: str) -> list[Labels]:
         files = [os.path.join(folder, name) for name in names]
         kinds = list(_of_each_image(folder, names))
         found += kinds
-        if folder == root and _is_yolo(root, files):
-            found.append(Labels("yolo", root))
+        if _has_yaml(files) or (folder == root and _has_names(root)):
+            found.append(Labels("yolo", folder))
         if not any(each.format == "labelme" for each in kinds):
             found += filter(None, map(in_file, files))
         parts = Path(folder).parts[len(Path(root).parts) :]
@@ -106,11 +106,26 @@ def _search(path: str, pattern: bytes, within: int = 2**62) -> str:
     return ""
 
 
-def _is_yolo(root: str, files: list[str]) -> bool:
-    """Class folders may have a classes.txt too, but not a text file named like an image."""
+def has_yolo_rows(folder: str) -> bool:
+    texts = [e.path for e in finding.visible(folder) if e.name.lower().endswith(".txt")]
+    return any(_search(path, rb"\A\W*\d+( +[01]\.\d+){4}", _START) for path in texts[:_PEEKED])
+
+
+def are_class_folders(root: str) -> bool:
+    inner = [entry for entry in finding.visible(root) if entry.is_dir()]
+    return len(inner) > 1 and not any(
+        splits.named(e.name) or _IMAGES.fullmatch(e.name) or not _has_images(os.listdir(e.path))
+        for e in inner
+    )
+
+
+def _has_yaml(files: list[str]) -> bool:
     settings = (path for path in files if path.lower().endswith((".yaml", ".yml")))
-    if any(_search(path, rb"(?m)^\W*(names|nc)\W*:") for path in settings):
-        return True
+    return any(_search(path, rb"(?m)^\W*(names|nc)\W*:") for path in settings)
+
+
+def _has_names(root: str) -> bool:
+    """Class folders may have a classes.txt too, but not a text file named like an image."""
     if not yolo_layout.names_file(root):
         return False
     texts = {Path(name).stem for name in finding.listed(root, (".txt",))}

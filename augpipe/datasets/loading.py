@@ -93,6 +93,13 @@ def recognize(
         _split(found[0], root, split),
     ):
         return Export("tfrecords", ([each.path for each in found],), {})
+    if (
+        not format
+        and found[0].format == "csv"
+        and os.path.isdir(root)
+        and layouts.are_class_folders(root)
+    ):
+        found.append(Labels("folders", root))
     if len(found) > 1:
         both = some([f"{each.format} ({each.path})" for each in found])
         raise ValueError(f"{root} can be read as {both}. Give one of these paths, or format=.")
@@ -187,11 +194,23 @@ def _unlabelled(
         raise ValueError(f"{root} holds no labels that are recognized. Name a reader as format=.")
     inner = [entry for entry in finding.visible(root) if entry.is_dir()]
     names = [entry.name for entry in inner]
+    if split is not None and len(inner) == 1 and not splits.named(names[0]) and names != [split]:
+        return _unlabelled(inner[0].path, split, format, None)
     if split is not None:
         fits = [e for e in inner if e.name == split]
         fits = fits or [e for e in inner if splits.are_same(splits.named(e.name) or "", split)]
         if len(fits) != 1:
             raise ValueError(f"{root} has no split {split!r}. Its folders are: {some(names)}.")
-        return _unlabelled(fits[0].path, None, format, None)
-    is_loose = any(entry.name.lower().endswith(finding.PICTURES) for entry in finding.visible(root))
+        return recognize(fits[0].path, None, format, None)
+    files = [entry.path for entry in finding.visible(root) if entry.is_file()]
+    is_loose = any(path.lower().endswith(finding.PICTURES) for path in files)
+    if format is None:
+        # Labels that are not read must not pass for none.
+        for path in [path for path in files if path.lower().endswith((".json", ".xml"))][:10]:
+            foreign.refuse(path)
+        if layouts.has_yolo_rows(root):
+            return Export("yolo", (root,), {})
+        # An archive unpacks to one folder, which is no class.
+        if len(inner) == 1 and not is_loose:
+            return _unlabelled(inner[0].path, None, None, None)
     return Export(format or ("folders" if names and not is_loose else "images"), (root,), {})

@@ -104,3 +104,24 @@ def test_two_formats_are_both_named(tmp_path):
     shutil.copytree(tmp_path / "images", tmp_path / "copies")
     with pytest.raises(ValueError, match="copies, .*images. Pass the folder as images="):
         ap.datasets.load(tmp_path / "train.json")
+
+
+def test_the_folder_that_an_archive_unpacks_to_is_no_class(tmp_path):
+    class_folders(tmp_path / "a/faces")
+    assert ap.datasets.load(tmp_path / "a").classes == ["with_mask", "without_mask"]
+    write_yolo(tmp_path / "b/pets-1")
+    assert ap.datasets.load(tmp_path / "b").classes == ["cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("1.txt", "0 0.5 0.5 0.2 0.2", "Pass the names as classes="),
+        ("all.json", '[{"annotations": [{"coordinates": {"x": 1}}]}]', "CreateML"),
+    ],
+)
+def test_labels_that_cannot_be_read_do_not_pass_for_none(tmp_path, name, text, words):
+    write(tmp_path / "1.jpg")
+    write(tmp_path / name, text)
+    with pytest.raises((ValueError, FileNotFoundError), match=words):
+        ap.datasets.load(tmp_path)
