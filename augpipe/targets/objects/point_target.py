@@ -20,6 +20,8 @@ from augpipe.targets.objects.base import PADDING, Coordinates, ObjectTrack, Owne
 from augpipe.targets.target import Place
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Track, Values
 
+_MOST_MISS = 3
+"""In pixels. The offsets of neighbors in a strong distortion differ by about this much."""
 _NO_DEPTH = "its points are (x, y), so it cannot follow a move along the depth of a volume."
 
 
@@ -67,7 +69,9 @@ class PointTargetTrack(ObjectTrack):
             points[known] = step.tiles.follow(points[known])
         else:
             places, found = inversion.follow_points(step.offsets, points[known])
-            points[known] = np.where(found[:, None], places, np.nan)
+            for lost in np.flatnonzero(~found).tolist():
+                places[lost] = _beyond_edge(step.offsets, points[known][lost])
+            points[known] = places
         self.points[row] = points
 
     def reslice(self, step: Step, row: int) -> None:
@@ -216,6 +220,18 @@ def _check_layout(target: PointTarget, shape: Shape, dtype: np.dtype) -> None:
             f"{type(target).__name__} must be an array of numbers with at least one axis for each "
             f"image, got {dtype} {shape}."
         )
+
+
+def _beyond_edge(offsets: Array, point: Array) -> Array:
+    """Where a point goes that the output does not show, or NaN if it fell into a seam.
+
+    Outside the image, the offset is that of the nearest pixel on the edge.
+    """
+    edge = np.ones(offsets.shape[:2], bool)
+    edge[1:-1, 1:-1] = False
+    places, pixels = point - offsets[edge], np.argwhere(edge)[:, ::-1] + 0.5
+    misses = np.abs(places.clip(pixels[0], pixels[-1]) - pixels).max(axis=1)
+    return places[misses.argmin()] if misses.min() <= _MOST_MISS else np.full(2, np.nan)
 
 
 def _count(boxes: OwnerTrack, row: int, final: bool) -> int:

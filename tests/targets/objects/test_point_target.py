@@ -81,6 +81,12 @@ def test_points_outside_keep_their_coordinates_and_padding_stays():
     assert circles.tolist() == [[-38, -22, 4], [-1, -1, -1]]
 
 
+def test_a_folding_field_loses_no_point_near_or_past_the_edge():
+    lines = np.float32(np.random.default_rng(0).uniform(-20, 140, (200, 4)))
+    aug = pipeline(ap.Elastic(20, 4), target=Segments())
+    assert all(np.isfinite(aug(DISC, lines, seed=seed)[1]).all() for seed in range(5))
+
+
 def test_integers_are_rounded_and_must_fit():
     _, circles = pipeline(ap.Resize((32, 43)))(DISC, np.int32([[59, 44, 9]]))
     assert (circles.dtype, circles.tolist()) == (np.int32, [[20, 15, 3]])
