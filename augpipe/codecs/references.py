@@ -98,9 +98,10 @@ def opened(
         path, derivation = file_of(text)
         if not path:
             return text  # An iterator's checkpoint may hold the file itself.
-        if (name := "" if derivation else path.lower()).endswith(scans.ENDINGS):
+        if path.lower().endswith(scans.ENDINGS):
             os.stat(path)
-            return scans.Scan(path)
+            return scans.Scan(path, derivation)
+        name = "" if derivation else path.lower()
         large = name.endswith(tiff_windows.ENDINGS) and tiff_windows.open_large(path, colours)
         return large or read(path, derivation)
     except OSError as error:

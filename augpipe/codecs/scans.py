@@ -1,5 +1,6 @@
 """Scans in `.npy` and NIfTI files. All but `.nii.gz` are memory-mapped."""
 
+import json
 import math
 from functools import cached_property
 
@@ -16,7 +17,9 @@ ENDINGS = (".npy", ".nii", ".nii.gz")
 class Scan(StoredSource):
     """`[D,H,W]` or `[D,H,W,C]`, with its axes in the order that NumPy or nibabel gives."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, derivation: bytes = b"") -> None:
+        """A `derivation` gives a mask's ids other ones."""
+        self._ids = json.loads(derivation)["ids"] if derivation else []
         self._compressed = path.lower().endswith(".gz")
         self.spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
         self._slope, self._intercept = 1.0, 0.0
@@ -56,4 +59,8 @@ class Scan(StoredSource):
         numbers = self._numbers[box].astype(self.dtype, copy=False)
         if (self._slope, self._intercept) != (1, 0):
             numbers = (numbers * np.float64(self._slope) + self._intercept).astype(np.float32)
+        if self._ids:
+            old, new = np.array(sorted(self._ids), np.int32).T
+            places = np.searchsorted(old[:-1], numbers)
+            numbers = np.where(old[places] == numbers, new[places], numbers)
         return Stored(numbers, self.shape[-1])

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from augpipe.codecs import scans
 from augpipe.codecs.palettes import Palette
+from augpipe.codecs.source import whole
 from augpipe.core.buffers import Array
 from augpipe.datasets.finding import reading
 from augpipe.targets.pixels.derived_files import mask_ids
@@ -44,6 +46,10 @@ def ids_in(path: str, derivation: bytes, palette: Palette | None) -> Array:
     if "segments" in (how := json.loads(derivation) if derivation else {}):
         return np.unique([new for _, new in how["ids"]])
     with reading(path):
-        ids = mask_ids(Path(path).read_bytes(), derivation, palette)[0].ravel()
+        if path.lower().endswith(scans.ENDINGS):
+            scan = scans.Scan(path, derivation)
+            ids = scan.stored(whole(scan.shape[:-1]), scan.shape[:-1]).bands.ravel("K")
+        else:
+            ids = mask_ids(Path(path).read_bytes(), derivation, palette)[0].ravel()
     # Neighbours are mostly equal, which leaves little to sort.
     return np.unique(ids[np.append(True, ids[1:] != ids[:-1])])

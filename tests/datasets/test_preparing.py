@@ -119,3 +119,20 @@ def test_colours_are_mapped_by_their_ids(tmp_path):
     data = write_masks(tmp_path, [[[9, 0, 0], [0, 0, 9]]])
     data.targets["mask"] = ap.Mask(palette=[(0, 0, 9), (9, 0, 0)])
     assert masks_of(data.remap({1: 5})) == [[[5, 0]]]
+
+
+def test_the_masks_of_scans_are_counted_and_mapped(tmp_path):
+    for folder in ("images", "masks"):
+        (tmp_path / folder).mkdir()
+        np.save(tmp_path / folder / "1.npy", np.array([[[0, 1], [4, 4]]] * 2, np.uint8))
+    data = ap.datasets.pairs(tmp_path / "images", tmp_path / "masks").remap({4: 3})
+    assert data.counts() == {0: 1, 1: 1, 3: 1}
+    assert masks_of(data) == masks_of(data.cached(tmp_path / "cache")) == [[[[0, 1], [3, 3]]] * 2]
+
+
+def test_mapped_masks_are_cached_and_batched(tmp_path):
+    data = write_masks(tmp_path, [[0, 1, 3]], fill=255)
+    held = data.cached(tmp_path / "cache")
+    both = held.remap({0: 255}) + data.remap({1: 2}).cached(tmp_path / "cache") + data
+    (batch,) = both.batches(ap.Compose([ap.Decode()], both.targets), 3)
+    assert batch["mask"].numpy().tolist() == [[[255, 1, 3]], [[0, 2, 3]], [[0, 1, 3]]]

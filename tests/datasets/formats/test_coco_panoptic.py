@@ -39,6 +39,10 @@ def test_a_class_mask_and_the_things(tmp_path):
     assert np.array_equal(sample["mask"], np.select([DOG > 0, SKY > 0], [0, 1], 255))
     assert np.array_equal(sample["objects"]["masks"], [DOG])
     assert sample["objects"]["bbox"].tolist() == [[2, 10, 12, 18]]
+    for each in (data, data.cached(tmp_path / "cache")):
+        (batch,) = each.batches(ap.Compose([ap.Decode()], data.targets), 1)
+        assert np.array_equal(batch["mask"][0], sample["mask"])
+        assert np.array_equal(batch["objects"]["masks"][0].numpy(), [DOG])
     assert data.counts() == {"dog": 1, "sky": 1}
     assert np.array_equal(
         ap.datasets.coco_panoptic(*places, stuff=True)[0]["objects"]["masks"], [SKY, DOG]

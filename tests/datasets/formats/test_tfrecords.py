@@ -51,6 +51,9 @@ def test_the_object_detection_api(tmp_path):
     decode = ap.Compose([ap.Decode()], data.targets)
     images = [each["image"] for each in data[[2, 0, 1]].dataset.map(decode).as_numpy_iterator()]
     assert np.array_equal(images, [noise(*SIZE, 3, seed=seed) for seed in (2, 0, 1)])
+    for each in (data, data.cached(tmp_path / "cache")):
+        (batch,) = each[[2, 0, 1]].batches(decode, 3)
+        assert np.array_equal(batch["image"], images)
     assert data.paths[1].endswith("00000-of-00002#1")
 
 
