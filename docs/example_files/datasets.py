@@ -11,6 +11,7 @@ cup = f"<object><name>cup</name><bndbox>{corners}</bndbox></object>"
 TEXTS = {
     "Annotations/coffee.xml": f"<annotation>{cup}</annotation>",
     "ImageSets/Main/train.txt": "coffee\n",
+    "boxes.csv": "filename,class,xmin,ymin,xmax,ymax\ncoffee.jpg,cup,173,18,408,308\n",
     "data.yaml": "train: images/train\nnames: [cup]\n",
     "labels/train/coffee.txt": "0 0.4842 0.4075 0.3917 0.725\n",
 }
