@@ -1,0 +1,101 @@
+"""Recipes for a prediction at every pixel: classes, motion and detail."""
+
+import math
+
+from augpipe.targets.pixels.flow import Flow
+from augpipe.targets.pixels.image import Image
+from augpipe.targets.pixels.mask import Mask
+from augpipe.transforms.colour.jitter import ColorJitter
+from augpipe.transforms.containers import Compose, OneOf
+from augpipe.transforms.effects.dropout import CoarseDropout
+from augpipe.transforms.geometry.crop import PadTo, RandomCrop
+from augpipe.transforms.geometry.resize import (
+    ResizeShortSide,
+    Stretch,
+)
+from augpipe.transforms.geometry.warps import (
+    HorizontalFlip,
+    Transpose,
+    VerticalFlip,
+)
+from augpipe.transforms.input import Decode
+from augpipe.transforms.output import Normalize, ToFloat
+from augpipe.transforms.selective import Each, Only
+
+_IMAGE_AND_MASK = (Image(), Mask(fill=255))
+_FRAMES_AND_FLOW = (Image(), Image(), Flow())
+
+
+def segmentation(size: int = 480, *, targets: object = _IMAGE_AND_MASK) -> Compose:
+    """A scale of 0.5 to 2, a flip and a crop, as in torchvision's segmentation reference.
+
+    A scale of 1 is a short side of 520 for a crop of 480. The default `targets` are
+    (image, mask), with padding labelled 255 for the loss to ignore.
+    """
+    crop = RandomCrop(size)
+    base = round(max(crop.size) * 520 / 480)
+    return Compose(
+        [
+            Decode(),
+            ResizeShortSide((max(base // 2, 1), base * 2)),
+            HorizontalFlip(),
+            PadTo(size, position="top_left"),
+            crop,
+            Normalize(),
+        ],
+        targets,
+    )
+
+
+def optical_flow(
+    size: int | tuple[int, int] = (368, 496),
+    *,
+    second: int | str = 1,
+    targets: object = _FRAMES_AND_FLOW,
+) -> Compose:
+    """RAFT's training on FlyingChairs, giving -1..1 (Teed and Deng 2020, arXiv:2003.12039).
+
+    The default `targets` are (first frame, second frame, flow). `second` is the index or the key of
+    the second frame, in which rectangles are covered so that some pixels have no match.
+    """
+    crop = RandomCrop(size)
+    jitter = ColorJitter(0.4, 0.4, 0.4, 0.5 / math.pi)
+    cover = CoarseDropout((1, 2), (50, 99), (50, 99), pixels=True, fill="mean", occlude=False)
+    scale, room = (2**-0.1, 2), [side + 8 for side in crop.size]
+    resizes = [
+        Stretch(scale, (2**-0.2, 2**0.2), min_size=room),
+        Stretch(scale, min_size=room),
+        Stretch(min_size=size),
+    ]
+    return Compose(
+        [
+            Decode(),
+            OneOf([jitter, Each([jitter])], [0.8, 0.2]),
+            Only(second, [cover], p=0.5),
+            OneOf(resizes, [0.64, 0.16, 0.2]),
+            HorizontalFlip(),
+            VerticalFlip(p=0.1),
+            crop,
+            Normalize(0.5, 0.5),
+        ],
+        targets,
+    )
+
+
+def super_resolution(size: int = 48, *, scale: int = 4, targets: object = None) -> Compose:
+    """EDSR's patches in eight orientations, as 0..1 floats (Lim et al. 2017, arXiv:1707.02921).
+
+    `size` is the low-resolution patch's. The default `targets` are (low, high), where the second is
+    `scale` times as large.
+    """
+    return Compose(
+        [
+            Decode(),
+            RandomCrop(size),
+            HorizontalFlip(),
+            VerticalFlip(),
+            Transpose(p=0.5),
+            ToFloat(),
+        ],
+        (Image(), Image(scale=scale)) if targets is None else targets,
+    )
