@@ -70,7 +70,7 @@ class PointTargetTrack(ObjectTrack):
         else:
             places, found = inversion.follow_points(step.offsets, points[known])
             for lost in np.flatnonzero(~found).tolist():
-                places[lost] = _beyond_edge(step.offsets, points[known][lost])
+                places[lost] = _searched(step.offsets, points[known][lost])
             points[known] = places
         self.points[row] = points
 
@@ -222,14 +222,13 @@ def _check_layout(target: PointTarget, shape: Shape, dtype: np.dtype) -> None:
         )
 
 
-def _beyond_edge(offsets: Array, point: Array) -> Array:
-    """Where a point goes that the output does not show, or NaN if it fell into a seam.
+def _searched(offsets: Array, point: Array) -> Array:
+    """Try the offset of every pixel, for a point that the solver lost. NaN if a seam swallows it.
 
     Outside the image, the offset is that of the nearest pixel on the edge.
     """
-    edge = np.ones(offsets.shape[:2], bool)
-    edge[1:-1, 1:-1] = False
-    places, pixels = point - offsets[edge], np.argwhere(edge)[:, ::-1] + 0.5
+    pixels = np.indices(offsets.shape[:2])[::-1].reshape(2, -1).T + 0.5
+    places = point - offsets.reshape(-1, 2)
     misses = np.abs(places.clip(pixels[0], pixels[-1]) - pixels).max(axis=1)
     return places[misses.argmin()] if misses.min() <= _MOST_MISS else np.full(2, np.nan)
 
