@@ -95,7 +95,7 @@ def look_relative(boxes: Array, corners: Array, samples: Array, size: Sides) -> 
     """
     tiny = (corners[:, 2] > 0) & ~np.isin(samples, samples[(boxes > LARGEST_FRACTION).any(axis=1)])
     tiny &= (boxes % 1 != 0).any(axis=1) & (corners[:, :2] > 1e-3).any(axis=1)
-    return tiny & (np.minimum(*size) > 8)
+    return tiny & (np.minimum(size[0], size[1]) > 8)
 
 
 def sides(size: Sides) -> Array:

@@ -53,4 +53,4 @@ def _in_first_pixel(coordinates: Array, samples: Array, size: Sides) -> Array:
     large = np.asarray((np.abs(coordinates) > LARGEST_FRACTION).any(axis=inner))
     if large.all():
         return ~large
-    return ~np.isin(samples, samples[large]) & (np.minimum(*size) > 8)
+    return ~np.isin(samples, samples[large]) & (np.minimum(size[0], size[1]) > 8)
