@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
@@ -58,6 +58,7 @@ class PixelTrack(RasterTrack):
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field = field = inlet.field
         if type(values) is np.ndarray and not inlet.final.reader:
+            assert field.levels is not None
             pixels = self._viewed(values)
             self.pictures = of_batch(inlet.style, pixels, field.levels)
             self.extents = pixels.shape[1 if field.owner is None else 2 : -1]
@@ -74,15 +75,16 @@ class PixelTrack(RasterTrack):
             raise ValueError(f"it is empty, with shape {value.shape}. Filter such samples out.")
         return read_only(value if self.field.tail else value[..., None])
 
-    def _arrays(self, inlet: Inlet, values: Sequence[Array]) -> Iterator[tuple[Raster, Extent]]:
+    def _arrays(self, inlet: Inlet, values: Values) -> Iterator[tuple[Raster, Extent]]:
         assert self.field.levels is not None
         for pixels in map(self._viewed, values):
             extent = pixels.shape[self.field.owner is not None : -1]
             yield Raster(inlet.style, pixels, self.field.levels), extent
 
-    def _files(self, inlet: Inlet, values: Sequence[object]) -> Iterator[tuple[Raster, Extent]]:
+    def _files(self, inlet: Inlet, values: Iterable[object]) -> Iterator[tuple[Raster, Extent]]:
         """A reference that is repeated in the next rows is decoded once."""
         target, reader, referred = self.field.target_as(Pixels), inlet.reader, self.field.referred
+        assert reader is not None
         levels, colours = target.levels_for(reader.dtype), target.reads_colours
         channels, row = reader.channels if isinstance(target, ImageKind) else 0, 0
         for value, run in groupby(values) if referred else ((each, "1") for each in values):
@@ -267,7 +269,7 @@ class Pixels(Target, PixelKind):
         """The pixels of a file as they are stored, and its EXIF orientation."""
         return files.read_numbers(data, reader)
 
-    def decoding_error(self, inlet: Inlet, value: Any, row: int) -> Refusal | None:
+    def decoding_error(self, inlet: Inlet, value: Array, row: int) -> Refusal | None:
         """What keeps the whole of one file from being read, if anything does."""
         try:
             raster = self.track_class(inlet, [value], ()).pictures.raster(0)
