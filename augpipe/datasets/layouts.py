@@ -82,7 +82,7 @@ def folders(root: str, depth: int = _DEPTH) -> Iterator[tuple[str, list[str]]]:
 
 def _of_each_image(folder: str, names: list[str]) -> Iterator[Labels]:
     marks = {
-        ("voc", ".xml"): rb"(?i)<(\w+:)?annotation[\s>]",
+        ("voc", ".xml"): rb"(?i)<(\w+:)?annotation[\s/>]",
         ("labelme", ".json"): rb'"shapes"\s*:\s*\[',
         ("dota", ".txt"): dota.ROW,
     }

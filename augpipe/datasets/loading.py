@@ -155,7 +155,7 @@ def _export(labels: Labels, root: str, split: str | None, images: Location | Non
     ):
         options["split"] = split
     elif split is not None and _split(labels, root, split) != split:
-        options["split"] = _list_of(split, root, format)
+        options["split"] = _list_of(split, root, labels)
     if format == "yolo":
         return Export(format, (path,), options)
     if images is not None:
@@ -171,13 +171,12 @@ def _export(labels: Labels, root: str, split: str | None, images: Location | Non
     return Export(format, (folder, path) if format == "pairs" else (path, folder), options)
 
 
-def _list_of(split: str, root: str, format: str) -> str:
+def _list_of(split: str, root: str, labels: Labels) -> str:
     """The text file that names the images of `split`."""
-    if format in ("voc", "pairs", "labelme", "dota"):
-        task = "Segmentation" if format == "pairs" else "Main"
-        lists = (
-            Path(root, inner, f"{split}.txt") for inner in (f"ImageSets/{task}", "ImageSets", "")
-        )
+    if labels.format in ("voc", "pairs", "labelme", "dota"):
+        task = "Segmentation" if labels.format == "pairs" else "Main"
+        homes, places = (Path(labels.path).parent, root), (f"ImageSets/{task}", "ImageSets", "")
+        lists = (Path(home, place, f"{split}.txt") for home in homes for place in places)
         for path in filter(Path.is_file, (*lists, Path(split))):
             return os.fspath(path)
     raise ValueError(f"{root} has no split {split!r}. Leave it out, and use data.split(0.2).")

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -100,9 +99,8 @@ def test_two_formats_are_both_named(tmp_path):
     write_coco(tmp_path)
     with pytest.raises(ValueError, match=r"coco \(.*train.json\), voc \(.*Annotations\)"):
         ap.datasets.load(tmp_path)
-    assert len(ap.datasets.load(tmp_path, format="coco")) == 3
-    shutil.copytree(tmp_path / "images", tmp_path / "copies")
-    with pytest.raises(ValueError, match="copies, .*images. Pass the folder as images="):
+    assert len(ap.datasets.load(tmp_path, format="coco", images=tmp_path / "images")) == 3
+    with pytest.raises(ValueError, match="JPEGImages, .*images. Pass the folder as images="):
         ap.datasets.load(tmp_path / "train.json")
 
 
