@@ -112,3 +112,21 @@ def test_tta_votes_on_masks_and_fills_what_no_view_saw():
 
     assert ap.tta(model, IMAGE, VIEWS, ap.Mask())[:, 0].tolist() == [2] * 20 + [1] * 20
     assert ap.tta(model, IMAGE, VIEWS[2:], ap.Mask(-1))[:, 0].tolist() == [5] * 20 + [-1] * 20
+
+
+def test_slices_that_a_crop_left_out_come_back_as_fill():
+    aug = ap.Compose([ap.CenterCrop3D((2, 4, 4))], ap.Volume())
+    _, trace = aug.record(noise(6, 4, 4, 1))
+    back = trace.invert(np.ones((2, 4, 4), np.uint8), ap.Mask(9))
+    assert back[:, 0, 0].tolist() == [9, 9, 1, 1, 9, 9]
+    boxes = trace.invert(np.float32([[[0, 0, 2, 2]]] * 2), ap.Boxes("xyxy", per_frame=True))
+    assert boxes[:, 0, 2].tolist() == [-1, -1, 2, 2, -1, -1]
+
+
+def test_a_view_has_no_vote_where_it_saw_nothing():
+    answers = iter([1, 0, 3])
+    views = [ap.Compose([]), ap.HorizontalFlip(p=1), ap.Crop(0, 0, 4, 8)]
+    merged = ap.tta(
+        lambda batch: np.full(batch.shape[:3], next(answers)), noise(8, 8, 3), views, ap.Mask()
+    )
+    assert (merged == 1).all()

@@ -234,3 +234,15 @@ def test_any_field_passes_or_is_refused_in_our_words():
             assert "is not declared" in str(error)
             outcomes.add("refused")
     assert outcomes == {"passed", "refused"}
+
+
+def test_coordinates_that_happen_to_add_up_to_one_are_no_soft_label():
+    aug, image = ap.HorizontalFlip(p=1), noise(64, 48, 3)
+    aug(image=image, gt=np.float32([0.1, 0.2, 0.3, 0.4]))
+    with pytest.raises(ValueError, match="is not declared"):
+        aug(image=image, gt=np.float32([-9, -8, 8, 10]))
+
+
+def test_a_list_of_uneven_rows_has_no_known_width():
+    with pytest.raises(ValueError, match=r"has the shape \(2, None\)"):
+        ap.HorizontalFlip(p=1)(image=noise(64, 48, 3), rings=[[3, 14, 15, 9], [26, 5]])

@@ -130,3 +130,9 @@ def test_any_sequence_serves_as_a_size_or_a_range():
 
     assert built(UserList) == built(list)
     assert ap.Resize(range(8, 10)) == ap.Resize((8, 9))
+
+
+def test_a_pixel_that_lacks_one_channel_is_not_measured():
+    image = np.full((4, 4, 3), 0.5, np.float32)
+    image[0, :, 0] = np.nan
+    np.testing.assert_allclose(ap.Contrast((0, 0))(image)[1:], 0.5, atol=1e-6)

@@ -224,3 +224,14 @@ def test_a_partial_decode_shows_what_a_full_one_does(seed, capfd):
     assert gap.mean() < 1.5
     assert gap[1:-1, 1:-1].max() <= 10
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("size", [(28, 112), (112, 28)])
+def test_a_crop_of_a_shrunk_image_is_that_part_of_the_whole(size, dtype):
+    image = noise(256, 256, 3).astype(dtype)
+    shrink = ap.Resize(size, interpolation="cubic")
+    whole = ap.Compose([shrink, ap.Pad(1)])(image)[1:-1, 1:-1]
+    for at in range(5, 14):
+        part = ap.Compose([shrink, ap.Crop(at, at, 8, 8)])(image)
+        np.testing.assert_allclose(part, whole[at : at + 8, at : at + 8].astype(int), atol=1)

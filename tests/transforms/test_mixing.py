@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
+from tests.pictures import noise
 
 COUNT = 6
 # Picture i is white in channel i alone, so a mixed picture's mean is its true label.
@@ -186,3 +187,10 @@ def test_a_sample_that_is_its_own_partner_keeps_its_labels(mixer):
         assert out["ids"].tolist() == [[1, 2, -1, -1]]
         for key, value in objects.items():
             np.testing.assert_array_equal(out[key][:, :2], value)
+
+
+def test_a_mixer_mixes_its_fraction_of_the_batches():
+    aug = ap.MixUp(6, 2, p=0.2)
+    images = noise(6, 4, 4, 3)
+    mixed = [aug(images, np.arange(6), seed=seed)[1].max() < 1 for seed in range(200)]
+    assert 25 < sum(mixed) < 55

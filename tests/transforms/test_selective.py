@@ -157,3 +157,19 @@ def test_a_batch_that_straddles_two_stages_mixes_only_the_early_samples():
 def test_a_field_that_could_never_match_is_refused(sample, message):
     with pytest.raises(ValueError, match=message):
         ap.Switch("label", {3: ap.Invert()})(sample)
+
+
+def test_samples_are_mixed_only_with_those_that_agree_in_every_switch():
+    images = np.broadcast_to(np.eye(8, dtype=np.float32)[:, None, None], (8, 4, 4, 8))
+    groups = np.arange(8) % 4
+    aug = ap.Compose([ap.Switch(key, {1: ap.MixUp(8, 2)}) for key in "ab"])
+    for seed in range(5):
+        out = aug(image=images, label=np.arange(8), a=groups % 2, b=groups // 2, seed=seed)
+        partners = (groups[:, None] == groups) & (groups > 0) | np.eye(8, dtype=bool)
+        np.testing.assert_array_equal(out["label"] > 0, partners)
+
+
+def test_a_switch_with_too_few_values_is_refused_when_traced():
+    sample = {"image": noise(6, 8, 8, 3), "label": np.arange(4)}
+    with pytest.raises(ValueError, match="one number or text for each sample"):
+        tf.data.Dataset.from_tensors(sample).map(ap.Switch("label", {3: ap.Invert()}))

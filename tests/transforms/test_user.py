@@ -138,3 +138,13 @@ def test_a_malformed_erase_is_refused(step, message):
 
     with pytest.raises(ValueError, match=message):
         Hide()(np.zeros((8, 8, 3), np.uint8))
+
+
+@pytest.mark.parametrize("size", [(0, 4), (4, 0)])
+def test_a_warp_to_an_empty_size_is_refused(size):
+    class Empty(ap.Transform):
+        def draw(self, rng, view):
+            return ap.Warp(np.eye(3), size)
+
+    with pytest.raises(ValueError, match="the output would be empty"):
+        Empty()(noise(8, 8, 3))

@@ -127,3 +127,15 @@ def test_extra_columns_stay_with_their_row():
     assert back.tolist() == [[20, 20, 30, 30, 7, 0.5], [1, 2, 5, 6, 300, -1]]
     with pytest.raises(ValueError, match="PerBox"):
         moved([], boxes)
+
+
+@pytest.mark.parametrize("half", [(0, 0, 20, 10), (0, 10, 20, 20)])
+def test_a_hole_over_half_of_a_turned_box_leaves_half(half):
+    class Hole(ap.Transform):
+        def draw(self, rng, view):
+            return ap.Erase([half])
+
+    for least, kept in [(0.47, 1), (0.53, 0)]:
+        targets = ap.Image(), ap.Boxes("xyxy", min_visibility=least)
+        aug = ap.Compose([ap.Rotate((45, 45)), Hole()], targets)
+        assert len(aug(noise(20, 20, 3), [[5, 5, 15, 15]])[1]) == kept

@@ -40,3 +40,18 @@ def test_relative_points_that_a_crop_left_far_outside_are_not_taken_for_pixels()
     assert (moved([], alone, format="rel_xy") == -1).all()
     with pytest.raises(ValueError, match="looks like pixels"):
         moved([], np.float32([[0, 0], [30.5, 12.25]]), format="rel_xy")
+
+
+def test_relative_keypoints_are_drawn_where_those_in_pixels_are():
+    image = noise(32, 64, 3)
+    pixels, fractions = (
+        ap.show(ap.Compose([], (ap.Image(), ap.Keypoints(format=name))), (image, points), n=1)
+        for name, points in [("xy", [[48.0, 8.0]]), ("rel_xy", [[0.75, 0.25]])]
+    )
+    np.testing.assert_array_equal(fractions, pixels)
+
+
+def test_a_pair_one_past_the_last_row_is_refused():
+    aug = ap.Compose([ap.HorizontalFlip(p=1)], (ap.Image(), ap.Keypoints([(0, 2)])))
+    with pytest.raises(ValueError, match="names row 2"):
+        aug(noise(8, 8, 3), [[2, 2], [5, 5]])

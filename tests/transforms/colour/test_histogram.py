@@ -63,3 +63,10 @@ def test_standardize_only_scales_alpha():
 def test_colour_is_refused_after_standardize():
     with pytest.raises(ValueError, match=r"Gamma.*needs the value range"):
         ap.Compose([ap.Standardize(), ap.Gamma(0.2)])(PHOTO)
+
+
+def test_equalize_keeps_the_order_of_values_between_the_levels():
+    ramp = np.linspace(0.2, 0.4, 4096, dtype=np.float32).reshape(64, 64)
+    steps = np.diff(ap.Equalize()(ramp).ravel())
+    assert steps.min() >= 0
+    assert steps.max() < 0.002

@@ -113,3 +113,8 @@ def test_only_odd_sizes_are_taken_and_drawn():
         ap.BoxBlur((3, 6))
     spot = np.pad(np.float32([[1]]), 6)
     assert {(ap.BoxBlur()(spot, seed=seed) > 1e-4).sum() for seed in range(30)} == {9, 25, 49}
+
+
+def test_a_zoom_blur_is_centred():
+    image, blur = noise(21, 30, 3).astype(np.float32) / 255, ap.ZoomBlur((1.3, 1.3))
+    np.testing.assert_allclose(blur(image[::-1, ::-1]), blur(image)[::-1, ::-1], atol=0.015)

@@ -111,3 +111,14 @@ def test_pixel_dropout_chances(per_channel, whole):
 def test_mistakes_are_named(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+def test_a_hole_may_start_above_or_left_of_the_image(fuse):
+    class Holes(ap.Transform):
+        def draw(self, rng, view):
+            return ap.Erase([(-2, 3, 2, 5), (4, -1, 6, 2)], fill=1)
+
+    expected = np.zeros((8, 8), np.float32)
+    expected[:2, 3:5] = expected[4:6, :2] = 1
+    np.testing.assert_array_equal(ap.Compose([Holes()], fuse=fuse)(0 * expected), expected)

@@ -100,3 +100,10 @@ def test_salt_and_pepper_shares(dtype):
     assert (result == 0).all(axis=2).mean() == pytest.approx(0.15, abs=0.008)
     assert len(np.unique(result)) == 3
     assert (on_flat(ap.SaltAndPepper(1, salt=1), dtype) == 1).all()
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+@pytest.mark.parametrize("gray", [np.uint8(102), np.float32(0.4)], ids=["uint8", "float32"])
+def test_the_mean_of_gaussian_noise_is_added(gray, fuse):
+    aug = ap.Compose([ap.GaussianNoise((0.02, 0.02), mean=(0.1, 0.1))], fuse=fuse)
+    assert aug(np.full((32, 32, 3), gray), seed=0).mean() / gray == pytest.approx(1.25, abs=0.01)
