@@ -31,6 +31,7 @@ _NUMBER = {
 class Sheet:
     def __init__(self, path: str) -> None:
         self.path = path
+        self._mark: str | None = None
         with finding.reading(path), open(path, encoding="utf-8-sig", newline="") as file:
             start = list(itertools.islice(file, _SURVEYED))
             if any("\0" in line for line in start):
@@ -52,7 +53,8 @@ class Sheet:
     def numbers(self, rows: Sequence[Row]) -> Array:
         """The cells of `rows`, which all have one decimal mark, as float64."""
         cells = (cell for _, row in rows for cell in row if not _GROUPED.fullmatch(cell))
-        mark = next((found[-1] for cell in cells if (found := re.findall("[.,]", cell))), None)
+        marks = (found[-1] for cell in cells if (found := re.findall("[.,]", cell)))
+        mark = self._mark = self._mark or next(marks, None)
         values = (self._number(cell, mark, line) for line, row in rows for cell in row)
         return np.fromiter(values, float)
 

@@ -46,6 +46,8 @@ _BOXES = (
 )
 _FLAGS = dict.fromkeys(("1", "true", "yes", "wahr", "vrai", "verdadero", "vero"), 1)
 _FLAGS |= dict.fromkeys(("0", "false", "no", "falsch", "faux", "falso"), 0)
+_REMARKS = re.compile("remarks?|comments?|notes|description", re.IGNORECASE)
+_WORDS = ("left", "right", "top", "bottom", "x", "y", "w", "h")
 _HEADER_WITHIN = 50
 
 
@@ -160,6 +162,7 @@ class _Layout:
         if "label" not in self.at and not self.flags:
             rest = [at for at in filled if at not in self.at.values() and at not in files]
             rest = [at for at in rest if "image" not in _roles([self.header[at]])]
+            rest = [at for at in rest if not _REMARKS.fullmatch(self.header[at])] or rest
             if len(rest) == 1:
                 self.at["label"] = rest[0]
             elif not rest or self.box:
@@ -217,9 +220,6 @@ class _Layout:
         return cells[self.at["split"]]
 
 
-_WORDS = ("left", "right", "top", "bottom", "x", "y", "w", "h")
-
-
 def _plain(name: str) -> str:
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower())
 
@@ -241,7 +241,9 @@ def _is_image(cell: str) -> bool:
 
 def _whole(cell: str) -> str:
     """A column of whole numbers may have been saved with decimals."""
-    return match[1] if (match := re.fullmatch(r"(\d+)[.,]0{1,2}", cell)) else cell
+    return (
+        match[1] if (match := re.fullmatch(r"(\d+)(?![.,]0{3}$)[.,]0+([eE]\+0+)?", cell)) else cell
+    )
 
 
 class _Images:

@@ -50,7 +50,9 @@ def test_a_class_for_each_file(read, header):
 
 
 def test_columns_of_0_and_1(read):
-    data = read("filename, top, sea, car\na.jpg, 1, 0, 1\nb.png, FALSE, TRUE, 0\n")
+    data = read(
+        "filename, top, sea, car, Notes\na.jpg, 1.000e+00, 0, 1, dark\nb.png, FALSE, TRUE, 0\n"
+    )
     assert labels_of(data) == (["top", "sea", "car"], [{"label": [1, 0, 1]}, {"label": [0, 1, 0]}])
     assert data.counts() == {"top": 1, "sea": 1, "car": 1}
     data = read("photo,breed,age\na.jpg,pug,3\n", columns={"label": "breed"})
