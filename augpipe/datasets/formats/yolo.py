@@ -23,12 +23,13 @@ from augpipe.targets.pixels.image import Image
 
 _LEAST = "The least that a data.yaml holds is two lines: 'train: images' and 'names: [cat, dog]'."
 _MOST_KEYPOINTS = 100_000
+_Settings = dict[str, Any]
 
 
 class _AsWritten(yaml.SafeLoader):
     """Keeps every value as text. YAML would read the classes `no` and `010` as False and 8."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+    yaml_implicit_resolvers: ClassVar[_Settings] = {}  # type: ignore[misc]
 
 
 def yolo(
@@ -83,7 +84,7 @@ def yolo(
     return Samples(table, {"image": Image(), "objects": fields}, classes or names)
 
 
-def _settings(source: str, finder: Finder, has_names: bool) -> tuple[str, str, dict[Any, Any]]:
+def _settings(source: str, finder: Finder, has_names: bool) -> tuple[str, str, _Settings]:
     """The file that describes the dataset, the dataset's folder, and what a YAML would say."""
     if not os.path.exists(source):
         raise FileNotFoundError(
@@ -120,7 +121,7 @@ def _yaml_in(home: str) -> str | None:
     return os.path.join(home, found[0]) if found else None
 
 
-def _names(settings: dict[Any, Any]) -> list[str]:
+def _names(settings: _Settings) -> list[str]:
     names, count = settings.get("names"), settings.get("nc", "")
     if not isinstance(count, str):
         raise ValueError("nc must be the number of classes.")
@@ -138,7 +139,7 @@ def _names(settings: dict[Any, Any]) -> list[str]:
     return list(map(finding.class_name, names))
 
 
-def _whole_numbers(settings: dict[Any, Any], key: str) -> list[int]:
+def _whole_numbers(settings: _Settings, key: str) -> list[int]:
     values = settings[key]
     if not isinstance(values, list) or not all(
         isinstance(v, str) and v.isdecimal() for v in values
@@ -147,7 +148,7 @@ def _whole_numbers(settings: dict[Any, Any], key: str) -> list[int]:
     return list(map(int, values))
 
 
-def _pose_shape(settings: dict[Any, Any], keypoints: bool) -> tuple[int, int]:
+def _pose_shape(settings: _Settings, keypoints: bool) -> tuple[int, int]:
     if settings.get("kpt_shape") in NOTHING:
         if keypoints:
             raise ValueError("it has no kpt_shape, such as [17, 3], so its rows have no keypoints.")
@@ -162,7 +163,7 @@ def _pose_shape(settings: dict[Any, Any], keypoints: bool) -> tuple[int, int]:
     return shape[0], shape[1]
 
 
-def _flip_pairs(settings: dict[Any, Any], count: int) -> Pairs | None:
+def _flip_pairs(settings: _Settings, count: int) -> Pairs | None:
     if settings.get("flip_idx") in NOTHING:
         given = settings.get("kpt_names")
         names, *rest = given.values() if isinstance(given, dict) and given else [given]
