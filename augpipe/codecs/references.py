@@ -101,31 +101,37 @@ def opened(
         if path.lower().endswith(scans.ENDINGS):
             os.stat(path)
             return scans.Scan(path, derivation)
-        name = "" if derivation else path.lower()
-        large = name.endswith(tiff_windows.ENDINGS) and tiff_windows.open_large(path, colours)
-        return large or read(path, derivation)
+        is_tiff = path.lower().endswith(tiff_windows.ENDINGS) and not derivation
+        return (is_tiff and tiff_windows.open_large(path, colours)) or read(path, derivation)
     except OSError as error:
         raise Unreadable(f"{error.filename} cannot be read: {error.strerror}.") from None
 
 
 def _held(text: bytes, channels: int, colours: bool) -> Mapped | None:
     """None if the entry would not give what the file gives."""
-    entry = Entry._make(ENTRY.unpack_from(text, len(_CACHED)))
-    depth, height, width, count, full_height, full_width = entry[2:8]
-    lossy, data = entry.lossy.rstrip(b"\0").decode(), held_bytes(text)
+    offset, length, depth, height, width, count, full_height, full_width, *rest = ENTRY.unpack_from(
+        text, len(_CACHED)
+    )
+    dtype, own_colours, alpha, white, orientation, lossy, as_colours, as_jpeg = rest
+    if as_colours != colours and not depth:
+        return None
+    pack, lossy = (
+        _mapped(text[_ENTRY_END : text.index(0, _ENTRY_END)]),
+        lossy.rstrip(b"\0").decode(),
+    )
     shape = (depth, height, width, count) if depth else (height, width, count)
     shrunk = height != full_height or width != full_width
-    if not depth and entry.as_colours != colours:
-        return None
-    if entry.as_jpeg:
-        bands = simplejpeg.decode_jpeg(data.data, "RGB" if count == 3 else "GRAY", strict=True)
-    elif lossy == "JPEG" and channels == 1 < count and not shrunk:
+    if as_jpeg:
+        data = pack[offset : offset + length].data
+        bands = simplejpeg.decode_jpeg(data, "RGB" if count == 3 else "GRAY", strict=True)
+    elif channels == 1 < count and lossy == "JPEG" and not shrunk:
         return None  # A JPEG's own gray is not exactly that of its colours.
     else:
-        bands = np.ndarray(shape, entry.dtype, data)
-    alpha = None if entry.alpha < 0 else entry.alpha
-    stored = Stored(bands, entry.colours, alpha, entry.white or None, entry.orientation, lossy)
-    return Mapped(stored, (full_height, full_width, count) if shrunk else shape, entry.orientation)
+        bands = np.ndarray(shape, dtype, pack, offset)
+    stored = Stored(
+        bands, own_colours, None if alpha < 0 else alpha, white or None, orientation, lossy
+    )
+    return Mapped(stored, (full_height, full_width, count) if shrunk else shape, orientation)
 
 
 @lru_cache(64)

@@ -58,7 +58,8 @@ class _File:
 
     def stays(self) -> bool:
         """Whether it is a TIFF that is too large, or has pages that `Decode` chooses from."""
-        if self.name.lower().endswith(tiff_windows.ENDINGS):
+        path, derivation = references.file_of(self.text)
+        if path.lower().endswith(tiff_windows.ENDINGS) and not derivation:
             with suppress(OSError):
                 if large := tiff_windows.open_large(self.name, self.colours):
                     return math.prod(large.shape[:2]) > min(_LARGEST_TIFF, limits.decoded_pixels)

@@ -21,6 +21,9 @@ from augpipe.tfdata.datasets import constant
 
 Batch = dict[str, Any]
 
+_MOST_THREADS = 32
+"""Each holds a batch in memory."""
+
 
 def as_batches(
     table: Table,
@@ -53,7 +56,9 @@ def as_batches(
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     dataset = tf.data.Dataset.range(numbers.start, numbers.stop)
-    dataset = dataset.map(make, num_parallel_calls=(cores or 1) + 1, deterministic=True)
+    dataset = dataset.map(
+        make, num_parallel_calls=min(cores or 1, _MOST_THREADS) + 1, deterministic=True
+    )
     options = tf.data.Options()
     # An iterator that ends waits for the autotuner to wake, which can take as long as the epoch.
     options.autotune.enabled = False

@@ -41,7 +41,8 @@ class Decode(Transform):
     Transparency is shown on white unless alpha is one of the channels. `background` gives another
     number or colour in 0..255, and `None` drops alpha. EXIF orientation is applied unless
     `orient=False`. An encoded `Mask` becomes int32 ids `[H,W]`, and a `Heatmap` its stored numbers
-    as float32. Fields that are already pixels are left as they are.
+    as float32. A dataset's `Volume` keeps its numbers, as float32 unless `dtype` has 16 bits.
+    Fields that are already pixels are left as they are.
     With `errors="skip"`, a batch loses the rows that cannot be read, with a warning for each.
 
     Example: `Decode()`

@@ -10,8 +10,7 @@ DOTA = "DOTA's labelTxt format. Open it with ap.datasets.dota."
 _IMAGES = {
     (".dcm", ".dicom"): "a DICOM file, which is not read. Convert it to 16-bit PNG or TIFF, or "
     "read it with pydicom and pass the array to the pipeline.",
-    (".nii", ".nii.gz"): "a NIfTI file, which is not read. Read it with nibabel, and pass the "
-    "array to a pipeline that declares ap.Volume().",
+    (".nii", ".nii.gz"): "a NIfTI file. Open scans and their masks with pairs(images, masks).",
     (".nrrd", ".mha", ".mhd"): "a scan, which is not read. Read it with SimpleITK, and pass the "
     "array to a pipeline that declares ap.Volume().",
     (".dng", ".cr2", ".cr3", ".nef", ".arw"): "a camera's raw file, which is not read. Convert it "
@@ -26,8 +25,8 @@ RECORDS = r"\.(tfrecords?|tfrec|record)(-\d+-of-\d+)?(\.gz)?$|-\d{5}-of-\d{5}$"
 _BY_NAME = {
     RECORDS: "a TFRecord file. Open it with ap.datasets.tfrecords.",
     r"labeltxt[^/]*/[^/]*\.txt$": f"in {DOTA}",
-    r"\.np[yz]$": "a NumPy file, which is not read. Load it with numpy.load, and pass the array "
-    "to the pipeline.",
+    r"\.np[yz]$": "a NumPy file. Open .npy scans and their masks with pairs(images, masks), or "
+    "load it with numpy.load and pass the array to the pipeline.",
 }
 _BY_CONTENT = {
     rb"(?s)<annotations>.*<(version|meta|image|track)\b": "CVAT's own XML",
