@@ -90,7 +90,7 @@ def test_patches_of_scans(tmp_path, monkeypatch, ending):
             nibabel.save(image, tmp_path / name / f"1{ending}")
     files = ap.datasets.pairs(tmp_path / "image", tmp_path / "mask", fill=0)
     assert files.spacings.tolist() == [[1, 1, 1] if ending == ".npy" else [1, 2, 3]]
-    assert set(files.remap({2: 7}).counts()) == {0, 1, 7}
+    assert set(files.remap({2: 7}).counts()) == {1, 7}
     remapped = ap.Compose([ap.Decode()], files.targets)(files.remap({2: 7})[0])["mask"]
     np.testing.assert_array_equal(remapped, np.uint8([0, 1, 7])[arrays["mask"]])
     cached = files.cached(tmp_path / "cache")

@@ -12,8 +12,6 @@ from augpipe.render.opencv import resample
 from augpipe.render.sampling import ResamplePlan
 
 _INTERPOLATIONS, _BORDERS = list(resample.INTERPOLATIONS), list(resample.BORDERS)
-_LONGEST_SIDE = 32766
-"""OpenCV warps no larger image, so it is given only the part that is read."""
 
 
 def render(
@@ -84,7 +82,7 @@ def _sample(
         height, width = pixels.shape[:2]
         left, top, right, bottom = sampling.needed((0, 0, width, height), back, size, 1)
         resample.prefetch(pixels[top:bottom, left:right])
-        if max(height, width) > _LONGEST_SIDE and not sampling.repeats(plan.border):
+        if max(height, width) > resample.LONGEST_SIDE and not sampling.repeats(plan.border):
             pixels = pixels[top:bottom, left:right]
             back = mx.product(mx.translation(-left, -top), back)
     return resample.warp(pixels, back, size, interpolation, border, fill, out)
