@@ -13,6 +13,7 @@ from augpipe.core.steps import Kernel
 from augpipe.render.opencv import blurs, missing
 from augpipe.render.opencv.colour import adjust_hsv
 from augpipe.render.opencv.filters import gaussian_blur, window_of
+from augpipe.render.opencv.hue import rotate_hue
 
 # The dtypes that all of OpenCV's filters take: uint8, uint16 and float32.
 _FILTERED = "BHf"
@@ -49,6 +50,8 @@ def _compiled(pixels: Array, step: Kernel) -> Array | None:
         return _filters().box(pixels, given["size"])
     if step.fn is adjust_hsv:
         return adjust_hsv(pixels, **given, look_up=_filters().look_up)
+    if step.fn is rotate_hue and pixels.shape[2] == 3:
+        return _hue().rotate_hue(pixels, **given)
     return None
 
 
@@ -58,6 +61,14 @@ def _filters() -> ModuleType:
         from augpipe.render.compiled import filters  # It imports Numba, which takes a while.
 
     return filters
+
+
+@cache
+def _hue() -> ModuleType:
+    with loading:
+        from augpipe.render.compiled import hue
+
+    return hue
 
 
 def _converted(pixels: Array, step: Kernel, levels: Levels) -> Array:

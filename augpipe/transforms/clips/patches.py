@@ -17,7 +17,7 @@ from augpipe.transforms.clips.volumetric import (
     stretched,
 )
 from augpipe.transforms.geometry.crop import may_lack
-from augpipe.transforms.kernels.labelled import random_voxel
+from augpipe.transforms.kernels.labelled import random_voxel, require_class_mask
 
 
 class MaskCrop3D(Volumetric):
@@ -26,6 +26,9 @@ class MaskCrop3D(Volumetric):
     That is a voxel of the mask whose value is neither in `ignore` nor the mask's `fill`. Near an
     edge the patch moves inwards until it fits. The other draws, and all if nothing is labelled, are
     anywhere. With `pad_if_needed`, a volume that is too small is centred in the output.
+
+    With `per_class`, one of the mask's classes is drawn first and then one of its voxels, as in
+    nnU-Net. A small lesion is then at the centre as often as a large organ.
 
     `margin` adds that many voxels on every side, which are padding where the scan ends. It leaves
     room for `Affine3D(size=size)` to turn the patch without showing its corners.
@@ -39,6 +42,7 @@ class MaskCrop3D(Volumetric):
     margin: Size3D = params.size(default=0, axes=3, low=0, kw_only=True)
     pad_if_needed: bool = params.flag(default=False, kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
+    per_class: bool = params.flag(default=False, kw_only=True)
 
     uses_rng = True
 
@@ -50,6 +54,8 @@ class MaskCrop3D(Volumetric):
     def output_spec(self, spec: Spec) -> Spec:
         after = super().output_spec(spec)
         spec.require_mask()
+        if self.per_class:
+            require_class_mask(spec)
         return after
 
     def may_overhang(self, spec: Spec) -> bool:
@@ -59,10 +65,9 @@ class MaskCrop3D(Volumetric):
     def draw(self, rng: Rng, view: View) -> Drawn:
         extent, size = extent_of(view), self.extent_after(view)
         centred, seed = rng.random() < self.foreground, params.new_seed(rng)
-        mask = view.mask if centred else None
-        centre = (
-            None if mask is None else random_voxel(mask, view.background_values(self.ignore), seed)
-        )
+        centre = None
+        if centred and (mask := view.mask) is not None:
+            centre = random_voxel(mask, view.background_values(self.ignore), seed, self.per_class)
         starts = []
         for axis, side in enumerate(self.size):
             spare = extent[axis] - side

@@ -1,6 +1,7 @@
 """Changes that mix the channels."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from augpipe.core.dtypes import LUMA
 from augpipe.core.errors import Refusal
 from augpipe.core.params import Rng, Span
 from augpipe.core.spec import Spec
-from augpipe.core.steps import ColorMatrix, Kernel, Measured
+from augpipe.core.steps import ColorMatrix, Gain, Kernel, Measured, Step
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.render.measures import jitter
+from augpipe.render.measures import contrast, jitter
 from augpipe.render.opencv import colour
+from augpipe.render.opencv.hue import rotate_hue
 
 
 class _Chromatic(Photometric):
@@ -59,6 +61,9 @@ class Hue(_Chromatic):
 class ColorJitter(_Chromatic):
     """`Brightness`, `Contrast`, `Saturation` and `Hue` as one colour matrix, clipped once.
 
+    With `style="torchvision"` they run one after the other in a random order, each is clipped, and
+    the hue is rotated in HSV. That is what published recipes mean, and it takes a little longer.
+
     Example: `ColorJitter(0.4, 0.4, 0.4, 0.1)`
     """
 
@@ -66,10 +71,23 @@ class ColorJitter(_Chromatic):
     contrast: Span = params.span(default=0, around=1, low=0)
     saturation: Span = params.span(default=0, around=1, low=0)
     hue: Span = params.span(default=0, around=0, low=-1, high=1)
+    style: Literal["matrix", "torchvision"] = params.choice(default="matrix", kw_only=True)
 
-    draws_columns = True
+    @property
+    def draws_columns(self) -> bool:  # type: ignore[override]
+        return self.style == "matrix"
+
+    @property
+    def uses_rng(self) -> bool:  # type: ignore[override]
+        factors = self.brightness, self.contrast, self.saturation
+        return self.style != "matrix" and 3 - factors.count((1, 1)) + any(self.hue) > 1
 
     def draw(self, rng: Rng, view: View) -> Drawn:
+        if self.style == "torchvision":
+            steps = self._steps(rng)
+            if len(steps) > 1:
+                rng.shuffle(steps)
+            return steps
         return Measured(
             jitter,
             brightness=params.uniform(rng, self.brightness),
@@ -77,6 +95,18 @@ class ColorJitter(_Chromatic):
             saturation=params.uniform(rng, self.saturation),
             hue=params.uniform(rng, self.hue),
         )
+
+    def _steps(self, rng: Rng) -> list[Step]:
+        steps: list[Step] = []
+        if (factor := params.uniform(rng, self.brightness)) != 1:
+            steps.append(Gain(factor))
+        if (factor := params.uniform(rng, self.contrast)) != 1:
+            steps.append(Measured(contrast, factor=factor))
+        if (factor := params.uniform(rng, self.saturation)) != 1:
+            steps.append(ColorMatrix(colour.saturation_and_hue(factor, 0)))
+        if turns := params.uniform(rng, self.hue):
+            steps.append(Kernel(rotate_hue, turns=turns))
+        return steps
 
 
 class HueSaturationValue(_Chromatic):

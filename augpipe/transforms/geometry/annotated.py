@@ -14,7 +14,7 @@ from augpipe.core.steps import KeepCentres, Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
 from augpipe.transforms.geometry.crop import check_fits, window
-from augpipe.transforms.kernels.labelled import foreground
+from augpipe.transforms.kernels.labelled import foreground, random_voxel, require_class_mask
 
 
 class IoUCrop(Reframing):
@@ -126,13 +126,16 @@ class BoxCrop(Reframing):
 class MaskCrop(Reframing):
     """Cut out `size` around a random pixel of the mask whose value is not in `ignore`.
 
-    The mask's `fill` is ignored too. If there is no such pixel, the crop is anywhere.
+    The mask's `fill` is ignored too. If there is no such pixel, the crop is anywhere. With
+    `per_class`, one of the mask's classes is drawn first and then one of its pixels, so a small
+    class is chosen as often as a large one.
 
     Example: `MaskCrop(24, ignore=(0, 255))`
     """
 
     size: Size = params.size()
     ignore: Numbers = params.per_channel(default=(0,), kw_only=True)
+    per_class: bool = params.flag(default=False, kw_only=True)
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         check_fits(self.size, height, width)
@@ -140,17 +143,25 @@ class MaskCrop(Reframing):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         self.output_size(*view.size)
-        mask = view.mask
-        assert mask is not None
-        places = np.flatnonzero(foreground(mask, view.background_values(self.ignore)))
-        if not len(places):
+        if (pixel := self._pixel(rng, view)) is None:
             return _around(rng, view, (0, 0, view.width, view.height), self.size)
-        place = places[params.between(rng, 0, len(places) - 1)]
-        y, x = map(int, np.unravel_index(place, mask.shape)[-3:-1])
+        y, x = map(int, pixel[-2:])
         return _around(rng, view, (x, y, x + 1, y + 1), self.size)
+
+    def _pixel(self, rng: Rng, view: View) -> Sequence[int | np.intp] | None:
+        mask, ignore = view.mask, view.background_values(self.ignore)
+        assert mask is not None
+        if self.per_class:
+            frames = mask if mask.ndim == 4 else mask[None]
+            return random_voxel(frames, ignore, params.new_seed(rng), per_class=True)
+        if not len(places := np.flatnonzero(foreground(mask, ignore))):
+            return None
+        return np.unravel_index(places[params.between(rng, 0, len(places) - 1)], mask.shape)[:-1]
 
     def output_spec(self, spec: Spec) -> Spec:
         spec.require_mask()
+        if self.per_class:
+            require_class_mask(spec)
         return super().output_spec(spec)
 
 

@@ -14,6 +14,9 @@ from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
 from augpipe.geometry import sizes
+from augpipe.transforms.kernels.labelled import largest_class_fraction, require_class_mask
+
+_REDRAWS = 10
 
 _Side = TypeVar("_Side", int, Dim)
 Padding: TypeAlias = Param[int | Sequence[int | Sequence[int]], tuple[int, int, int, int]]
@@ -127,6 +130,10 @@ class RandomCrop(Reframing):
 
     With `pad_if_needed`, an image that is still too small is placed at random within the output.
 
+    With `max_class_fraction` the place is drawn again, up to ten times, while one class fills more
+    than that fraction of the mask's crop. This is MMSegmentation's `cat_max_ratio`. Padding and
+    the mask's `fill` are not counted, but 0 is always a class.
+
     Example: `RandomCrop(24, padding=4)`
     """
 
@@ -134,8 +141,16 @@ class RandomCrop(Reframing):
     padding: Padding = params.custom(_read_padding, default=0, kw_only=True)
     pad_if_needed: bool = params.flag(default=False)
     border: Border = params.choice(default="constant", kw_only=True)
+    max_class_fraction: float | None = params.number(default=None, low=0, high=1, kw_only=True)
 
-    draws_columns = True
+    @property
+    def draws_columns(self) -> bool:  # type: ignore[override]
+        return self.max_class_fraction is None
+
+    def output_spec(self, spec: Spec) -> Spec:
+        if self.max_class_fraction is not None:
+            require_class_mask(spec)
+        return super().output_spec(spec)
 
     def output_size(self, height: Dim, width: Dim) -> tuple[int, int]:
         if not self.pad_if_needed:
@@ -147,6 +162,25 @@ class RandomCrop(Reframing):
         return any(self.padding) or (self.pad_if_needed and may_lack(self.size, spec.size))
 
     def draw(self, rng: Rng, view: View) -> Drawn:
+        top, left = self._corner(rng, view)
+        if self.max_class_fraction is not None:
+            for _ in range(_REDRAWS):
+                if self._class_fraction(view, top, left) <= self.max_class_fraction:
+                    break
+                top, left = self._corner(rng, view)
+        return window(top, left, self.size, self.border)
+
+    def _class_fraction(self, view: View, top: int, left: int) -> float:
+        mask, (height, width) = view.mask, self.size
+        assert mask is not None
+        top, left = top - top % view.grid, left - left % view.grid
+        shown = mask[
+            ..., max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0), :
+        ]
+        ignore = [value for value in view.background_values(()) if np.any(value)]
+        return largest_class_fraction(shown, ignore) if shown.size else 1
+
+    def _corner(self, rng: Rng, view: View) -> tuple[int, int]:
         height, width = self.output_size(*view.size)
         padded_height, padded_width = _grown(self.padding, *view.size)
         down, across = padded_height - height, padded_width - width
@@ -154,7 +188,7 @@ class RandomCrop(Reframing):
         left = (
             params.between(rng, columns.least(across, 0), columns.most(across, 0)) - self.padding[2]
         )
-        return window(top, left, self.size, self.border)
+        return top, left
 
 
 class CropBorders(Reframing):

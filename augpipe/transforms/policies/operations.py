@@ -35,6 +35,8 @@ class Reach(NamedTuple):
     enhancement: float = 0.9
     bits: tuple[float, float] = (8, 4)
     """What posterizing keeps at no strength and at full strength, before rounding."""
+    threshold: int = 256
+    """The first level that solarizing inverts, at no strength."""
     from_harshest: bool = False
     """Whether factors, bits and thresholds rise with the strength, as in TensorFlow Models.
 
@@ -72,7 +74,7 @@ def recolour(name: str, strength: float, reach: Reach) -> Step:
         factor, bits, first_inverted = 0.1 + 1.8 * size, min(int(4 * size), 8), int(256 * size)
     else:
         factor, bits = 1 + strength * reach.enhancement, round(most - size * (most - least))
-        first_inverted = math.ceil(256 * (1 - size))
+        first_inverted = math.ceil(reach.threshold * (1 - size))
     match name:
         case "brightness":
             return Gain(factor)

@@ -38,6 +38,11 @@ Operations: TypeAlias = Param[Sequence[Operation], tuple[str, ...]]
 
 _USUAL = ("identity", *MOVING, *ENHANCING, *TONAL)
 _TIMM = (*_USUAL[1:], "invert", "solarize_add")
+_AUGMIX_REACH = {
+    "torchvision": Reach(shift_share=1 / 3, bits=(4, 0), threshold=255),
+    # It keeps 4 - floor(4 * strength) bits, which the half makes of the rounding.
+    "paper": Reach(shift_share=1 / 3, bits=(4.5, 0.5)),
+}
 
 
 class _Style(NamedTuple):
@@ -67,6 +72,10 @@ def _read_operations(value: object) -> tuple[str, ...]:
     if not params.is_sequence(value) or not len(value) or any(v not in OPERATIONS for v in value):
         raise ValueError(f"must be a list of names from {', '.join(OPERATIONS)}. Got {value!r}.")
     return tuple(map(str, value))
+
+
+def _read_optional_operations(value: object) -> tuple[str, ...] | None:
+    return None if value is None else _read_operations(value)
 
 
 def _pick(rng: Rng, options: Sequence[_Option]) -> _Option:
@@ -218,6 +227,10 @@ class AugMix(_Policy):
     blend of differently moved pictures, so a sample that has any gets no operation that moves. Nor
     does one that has an image with a `scale`.
 
+    With `style="torchvision"` there are 13 `operations`, and the first `severity` of ten levels
+    from no change to full strength. With "paper" there are nine, without the four that ImageNet-C
+    tests, and any magnitude from 0.1 to `severity`, which is stronger.
+
     Example: `AugMix(severity=3)`
     """
 
@@ -225,10 +238,24 @@ class AugMix(_Policy):
     width: int = params.number(default=3, low=1, high=100, whole=True)
     depth: WholeSpan = params.span(default=(1, 3), low=1, high=100, whole=True)
     alpha: float = params.number(default=1, low=1e-3, kw_only=True)
-    operations: Operations = params.custom(_read_operations, default=MOVING + TONAL, kw_only=True)
+    operations: Param[Sequence[Operation] | None, tuple[str, ...] | None] = params.custom(
+        _read_optional_operations, default=None, kw_only=True
+    )
+    style: Literal["torchvision", "paper"] = params.choice(default="torchvision", kw_only=True)
 
-    # The paper keeps 4 - floor(4 * strength) bits, which the half makes of the rounding.
-    _reach = Reach(shift_share=1 / 3, bits=(4.5, 0.5))
+    once_implied = (("style", "paper"),)
+
+    @property
+    def _reach(self) -> Reach:  # type: ignore[override]
+        return _AUGMIX_REACH[self.style]
+
+    def _names(self) -> Sequence[str]:
+        return self.operations or MOVING + TONAL + (() if self.style == "paper" else ENHANCING)
+
+    def _strength(self, rng: Rng) -> float:
+        if self.style == "paper":
+            return params.uniform(rng, (0.1, self.severity)) / 10
+        return int(rng.random() * self.severity) / 9
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         names = self._allowed(cast(Selection, view).spec)
@@ -237,7 +264,7 @@ class AugMix(_Policy):
         chains = []
         for _ in weights:
             chosen = [
-                (_pick(rng, names), params.uniform(rng, (0.1, self.severity)) / 10)
+                (_pick(rng, names), self._strength(rng))
                 for _ in range(params.between(rng, *self.depth))
             ]
             chains.append(self._steps(rng, view, chosen))
@@ -248,16 +275,17 @@ class AugMix(_Policy):
 
     @property
     def places_pixels(self) -> bool:  # type: ignore[override]
-        return "cutout" in self.operations
+        return "cutout" in self._names()
 
     def may_overhang(self, spec: Spec) -> bool:
         """It moves only a sample that has no field to object."""
         return False
 
     def _allowed(self, spec: Spec) -> Sequence[str]:
-        if not spec.aligned:
-            return self.operations
-        return [name for name in self.operations if name not in MOVING]
+        barred = MOVING if spec.aligned else ()
+        if not self.operations and any(field.colours not in (1, 3, None) for field in spec.images):
+            barred += ("color",)
+        return [name for name in self._names() if name not in barred]
 
     def output_spec(self, spec: Spec) -> Spec:
         if not self._allowed(spec):
@@ -265,7 +293,7 @@ class AugMix(_Policy):
                 f"all its operations move the picture, and {spec.aligned[0].name} cannot "
                 "follow a blend of them. Add operations that recolour, or use RandAugment."
             )
-        return super().output_spec(spec)
+        return super().output_spec(spec) if self.operations else spec
 
 
 def _blend_chains(pixels: Array, weights: Sequence[float], chains: Sequence[list[Step]]) -> Array:
