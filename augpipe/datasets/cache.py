@@ -90,7 +90,8 @@ class _File:
         if as_jpeg := bool(self.quality) and plain and bands.shape[2] == stored.colours:
             space, chroma = ("RGB", "420") if stored.colours == 3 else ("GRAY", "Gray")
             data = np.frombuffer(simplejpeg.encode_jpeg(bands, self.quality, space, chroma), "B")
-        entry = Entry(0, 0, *(0, *bands.shape)[-4:], height, width)._replace(  # type: ignore[arg-type]
+        depth, high, wide, count = (0, *bands.shape)[-4:]
+        entry = Entry(0, 0, depth, high, wide, count, height, width)._replace(
             dtype=bands.dtype.char.encode(),
             colours=stored.colours,
             alpha=-1 if stored.alpha is None else stored.alpha,

@@ -43,7 +43,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 def entries(folder: Path) -> dict[bytes, tuple[bytes, bytes]]:
     """By its key, each sound entry and its pack, for `references.to_cache`."""
-    found = {}
+    found: dict[bytes, tuple[bytes, bytes]] = {}
     for pixels in sorted(folder.glob(f"augpipe-{'[0-9a-f]' * 32}.pixels")):
         with suppress(FileNotFoundError):
             records = _sound_records(pixels)

@@ -27,9 +27,9 @@ def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, li
     The pixels keep the whole frame, so every rule of fusion holds as for an array. What the steps
     do not read is left blank, and takes no memory.
     """
-    full = source.shape[:-1]
-    if len(full) == 3:
-        sides, box = full, _block(steps, full)
+    sides = full = source.shape[:-1]
+    if len(source.shape) == 4:
+        box = _block(steps, full)
     else:
         sides = source.sides_for(1)
         if style.smooth and sides != source.sides_for(math.inf):

@@ -99,8 +99,9 @@ def decode_batch(objects: Array, splits: Array, sizes: Array, paths: Array) -> l
     flat = flat[-flat.ctypes.data % 64 :][: ends[-1]]
     for row in np.flatnonzero(counts).tolist():
         with reading(os.fsdecode(paths[row])):
+            height, width = sizes[row].tolist()
             own = objects[splits[row] : splits[row + 1]].tolist()
-            _decoded(own, *sizes[row].tolist(), out=flat[ends[row] - counts[row] : ends[row]])
+            _decoded(own, height, width, flat[ends[row] - counts[row] : ends[row]])
     return [flat]
 
 

@@ -10,6 +10,7 @@ import tifffile
 
 from augpipe.codecs.decode import read_stored
 from augpipe.codecs.palettes import Palette
+from augpipe.codecs.source import Source
 from augpipe.codecs.stored import ORIENTATION_TAG
 from augpipe.core.buffers import Array
 from augpipe.core.reader import Reader
@@ -50,6 +51,7 @@ def segment_ids(data: bytes) -> Array:
 
 def mask_ids(data: bytes, derivation: bytes, palette: Palette | None) -> tuple[Array, int]:
     how = json.loads(derivation) if derivation else {"palette": palette, "ids": []}
+    ids: Array | Source
     if "segments" in how:
         ids, orientation = segment_ids(data), 1
     elif how["palette"]:
@@ -75,7 +77,7 @@ def mask_ids(data: bytes, derivation: bytes, palette: Palette | None) -> tuple[A
 
 def _encoded(ids: Array, orientation: int) -> bytes:
     if orientation == 1 and ids.min() >= 0 and ids.max() < 2**16:
-        small = ids.astype(np.uint8 if ids.max() < 2**8 else np.uint16)
+        small: Array = ids.astype(np.uint8 if ids.max() < 2**8 else np.uint16)
         return cv2.imencode(".png", small)[1].tobytes()
     tags = [(ORIENTATION_TAG, "H", 1, orientation, True)]
     tifffile.imwrite(file := io.BytesIO(), ids.astype(np.int32), extratags=tags, metadata=None)
