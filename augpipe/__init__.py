@@ -153,6 +153,7 @@ from augpipe.transforms.geometry.warps import (
     VerticalFlip,
 )
 from augpipe.transforms.input import Decode, read_image
+from augpipe.transforms.labels import OneHot
 from augpipe.transforms.mixing import CopyPaste, CutMix, MixUp, Mosaic
 from augpipe.transforms.output import (
     IMAGENET_MEAN,
@@ -284,6 +285,7 @@ __all__ = [
     "Normalize",
     "ObjectDropout",
     "OnChannels",
+    "OneHot",
     "OneOf",
     "Only",
     "OpticalDistortion",

@@ -78,6 +78,8 @@ class BaseTransform(Frozen):
     """Whether it turns the sample into one view for each of its children."""
     is_mixer: ClassVar[bool] = False
     """Whether it combines the samples of a batch, by `mix_batch` in place of `draw`."""
+    encodes_label: ClassVar[bool] = False
+    """Whether it turns the class label into `num_classes` weights, without mixing."""
     saved_name: ClassVar[str] = "Transform"
     """Its name in JSON."""
     acts_as: ClassVar["type[BaseTransform] | None"] = None
@@ -138,6 +140,10 @@ class BaseTransform(Frozen):
     @cached_property
     def has_mixer(self) -> bool:
         return any(each.is_mixer for each in self.walk_tree())
+
+    @cached_property
+    def changes_label(self) -> bool:
+        return any(each.is_mixer or each.encodes_label for each in self.walk_tree())
 
     @cached_property
     def all_switch_keys(self) -> tuple[str | int, ...]:

@@ -266,6 +266,7 @@ def _join(first: Field, second: Field, name: str) -> Field:
         "rank": lambda field: len(field.tail),
         "value range": lambda field: field.levels and field.levels._replace(fill=()),
         "box format": lambda field: field.target.coordinate_format,
+        "label smoothing": lambda field: field.target.label_smoothing,
         "padding": lambda field: field.padded and field.rows,
     }
     for aspect, of in aspects.items():

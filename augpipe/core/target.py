@@ -86,6 +86,11 @@ class Declaration(Frozen):
         return False
 
     @property
+    def label_smoothing(self) -> float:
+        """The fraction of a label's weight that is spread over all classes."""
+        return 0
+
+    @property
     def coordinate_format(self) -> str | None:
         """How its coordinates are written, such as "xyxy", if it has a choice."""
         return None

@@ -79,7 +79,7 @@ class Pipeline:
                 "a random generator is no field of a sample. To draw from one, write "
                 "aug(sample, seed=np.random.default_rng(...))."
             )
-        leaves = structure.bind(sample, targets or self.targets, self.mixes)
+        leaves = structure.bind(sample, targets or self.targets, self.transform.changes_label)
         slots, values = structure.slots_of(leaves)
         planner = self.planner_for(slots)
         switches = {key: switch_value(leaves, key) for key in planner.reads}

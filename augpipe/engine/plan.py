@@ -14,7 +14,7 @@ from augpipe.core.errors import UNEQUAL_SIZES, Refusal, located
 from augpipe.core.limits import limits
 from augpipe.core.params import Rng
 from augpipe.core.spec import Field, Spec
-from augpipe.core.target import ImageKind, Output, PixelKind
+from augpipe.core.target import ImageKind, LabelKind, Output, PixelKind
 from augpipe.engine.batch import Batch, Entry, Outputs, close_together, open_batch, rows_of
 from augpipe.engine.seeds import FIXED
 from augpipe.engine.stages import replayed, run_across, run_each
@@ -223,12 +223,16 @@ class Plan:
 
 
 def _with_soft_labels(spec: Spec, transform: BaseTransform) -> Spec:
-    mixers = [each for each in transform.walk_tree() if each.is_mixer]
-    if not mixers or not spec.batch or not spec.images:
+    mixers = [each for each in transform.walk_tree() if each.is_mixer and spec.batch]
+    encoders = [each for each in transform.walk_tree() if each.encodes_label and each.p]
+    if not (mixers or encoders) or not spec.images:
         return spec
-    name = type(mixers[0]).__name__
-    counts = {getattr(mixer, "num_classes", None) for mixer in mixers}
-    if counts != {None} and len(spec.images) == len(spec.fields):
+    name = type((encoders or mixers)[0]).__name__
+    counts = {getattr(each, "num_classes", None) for each in mixers + encoders}
+    labels = [field for field in spec.fields if isinstance(field.target, LabelKind)]
+    if encoders:
+        counts.discard(None)
+    if not labels if encoders else counts != {None} and len(spec.images) == len(spec.fields):
         raise Refusal(
             f"{name} on {spec.subject}: num_classes is given, but the sample has no label. It is a "
             "tuple's second field, the key 'label' or 'labels', or what targets declare ap.Label()."
@@ -236,7 +240,7 @@ def _with_soft_labels(spec: Spec, transform: BaseTransform) -> Spec:
 
     def soft(field: Field) -> Field:
         try:
-            return field.target.after_mixing(field, counts)
+            return field.target.after_mixing(field, counts) if mixers or field in labels else field
         except ValueError as error:
             raise located(error, field.name, name) from None
 

@@ -102,6 +102,13 @@ class LabelTrack(SampleTrack):
             problem = ValueError(f"{rule}, got {labels[row].tolist()}. Check num_classes.")
             raise located(problem, self.field.name, row=row)
 
+    def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
+        # Smoothing and mixing are both linear, so their order makes no difference.
+        if fraction := outlet.field.target.label_smoothing:
+            weights = np.asarray(self.values)
+            self.values = weights * (1 - fraction) + fraction / weights.shape[1]
+        return super().close(outlet, extent, kept)
+
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         value = np.asarray(self.values[row])
         return Sketch(weights=value if value.ndim == 1 and value.dtype.kind == "f" else None)
@@ -123,7 +130,7 @@ class SampleTarget(Target, ScalarKind):
 
 
 class Label(SampleTarget, LabelKind, builtin=True):
-    """The class of a whole image, as an integer or one-hot. Only mixing changes it."""
+    """The class of a whole image, as an integer or one-hot. Mixing and `OneHot` change it."""
 
     track_class = LabelTrack
 
@@ -139,8 +146,8 @@ class Label(SampleTarget, LabelKind, builtin=True):
         if others or (classes is None and (len(tail) != 1 or tail == (1,))):
             raise ValueError(
                 "mixing changes the label, so every mixing transform needs the same num_classes, "
-                "unless the labels are one-hot. With 1, a float label is blended as it is. If it "
-                "is no class label, declare it ap.Keep()."
+                "as does OneHot, unless the labels are one-hot. With 1, a float label is blended "
+                "as it is. If it is no class label, declare it ap.Keep()."
             )
         wanted = tail if classes is None or _is_number(field, classes) else (classes,)
         if field.dtype.kind not in "biuf" or tail not in ((), (1,), (None,), wanted):
@@ -167,9 +174,22 @@ class _BesideBoxes(Label, builtin=True, hidden=True):
 
 
 class _Mixed(Label, builtin=True, hidden=True):
-    """A label as it leaves a pipeline that mixes."""
+    """A label as it leaves a pipeline that mixes, or that has a `OneHot`."""
 
     classes: int | None = None
+    smoothing: float = 0
+
+    @property
+    def label_smoothing(self) -> float:
+        return self.smoothing
+
+
+def smoothed(field: Field, fraction: float) -> Field:
+    """If `field` is the label, it has `fraction` of its weight spread over all classes."""
+    if not isinstance(label := field.target, _Mixed):
+        return field
+    total = label.smoothing + (1 - label.smoothing) * fraction
+    return replace(field, target=_Mixed(label.classes, total))
 
 
 def _is_number(field: Field, classes: int | None) -> bool:
