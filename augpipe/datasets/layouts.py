@@ -14,8 +14,10 @@ from augpipe.datasets.formats import csv, dota, foreign, yolo_layout
 
 _DEPTH, _PEEKED, _START = 3, 5, 65536
 _MASKS = re.compile(r"(.*[-_ ])?masks?([-_ ].*)?|segmentation(class|s)?|gtfine", re.IGNORECASE)
-_LABELS = re.compile(r"annotations?|labels?|gt|ann_dir", re.IGNORECASE)
-_IMAGES = re.compile(r"(.*[-_ ])?(images?|imgs?)([-_ ].*)?|jpegimages|leftimg8bit", re.IGNORECASE)
+_LABELS = re.compile(r"annotations?|labels?|labelstr|gt|ann_dir", re.IGNORECASE)
+_IMAGES = re.compile(
+    r"(.*[-_ ])?(images?|imgs?)([-_ ].*)?|imagestr|jpegimages|leftimg8bit", re.IGNORECASE
+)
 _YOLO_FILES = (".yaml", ".yml", ".names", ".data", "classes.txt")
 
 
@@ -31,7 +33,9 @@ def in_file(path: str, is_given: bool = False) -> Labels | None:
     """A file that `is_given` goes by its name, so that its reader can say what is wrong."""
     name = path.lower()
     if name.endswith(".json"):
-        is_coco = _search(path, rb'"categories"\s*:') and _search(path, rb'"images"\s*:')
+        is_coco = _search(path, rb'"(categories|annotations)"\s*:') and _search(
+            path, rb'"images"\s*:'
+        )
         if is_coco or is_given:
             format = "coco_panoptic" if _search(path, rb'"segments_info"') else "coco"
             example = _search(path, rb'(?s)"images"\s*:.*?"(?:file_name|coco_url)"\s*:\s*"(.*?)"')
@@ -49,10 +53,12 @@ def in_file(path: str, is_given: bool = False) -> Labels | None:
 def in_folder(root: str) -> list[Labels]:
     """All that lie in `root`, or a few folders below it."""
     found: list[Labels] = []
+    has_rows = False
     for folder, names in folders(root):
         files = [os.path.join(folder, name) for name in names]
         kinds = list(_of_each_image(folder, names))
         found += kinds
+        has_rows = has_rows or _has_yolo_rows(files)
         if _has_yaml(files) or (folder == root and _has_names(root)):
             found.append(Labels("yolo", folder))
         if not any(each.format == "labelme" for each in kinds):
@@ -62,6 +68,8 @@ def in_folder(root: str) -> list[Labels]:
             found.append(Labels("pairs", folder))
     panoptic = tuple(each.path[:-5] for each in found if each.format == "coco_panoptic")
     found = [each for each in found if each.format != "pairs" or _are_masks(each.path, panoptic)]
+    if has_rows and not found:
+        return [Labels("yolo", root)]
     # The subfolders of a folder of labels are read with it.
     tops = {(each.format, each.path) for each in found if not _holds_splits(each.path)}
     return [
@@ -106,17 +114,20 @@ def _search(path: str, pattern: bytes, within: int = 2**62) -> str:
     return ""
 
 
-def has_yolo_rows(folder: str) -> bool:
-    texts = [e.path for e in finding.visible(folder) if e.name.lower().endswith(".txt")]
+def _has_yolo_rows(files: list[str]) -> bool:
+    texts = [path for path in files if path.lower().endswith(".txt")]
     return any(_search(path, rb"\A\W*\d+( +[01]\.\d+){4}", _START) for path in texts[:_PEEKED])
+
+
+def is_class_folder(path: str) -> bool:
+    """It holds images, and is named neither for them nor for a split."""
+    name = os.path.basename(path)
+    return _has_images(os.listdir(path)) and not (splits.named(name) or _IMAGES.fullmatch(name))
 
 
 def are_class_folders(root: str) -> bool:
     inner = [entry for entry in finding.visible(root) if entry.is_dir()]
-    return len(inner) > 1 and not any(
-        splits.named(e.name) or _IMAGES.fullmatch(e.name) or not _has_images(os.listdir(e.path))
-        for e in inner
-    )
+    return len(inner) > 1 and all(is_class_folder(entry.path) for entry in inner)
 
 
 def _has_yaml(files: list[str]) -> bool:
@@ -182,7 +193,7 @@ def images_of(labels: Labels, root: str) -> str:
     for folder, names in folders(root) if name else ():
         parts = Path(folder).parts[len(Path(root).parts) :]
         if has_ending:
-            holds = finder.picture(folder, name)
+            holds: str | bool | None = finder.picture(folder, name)
         else:
             holds = any(finding.stem(n) == name and _has_images([n]) for n in names)
         are_masks = folder == labels.path[:-5] or any(

@@ -207,9 +207,7 @@ def _unlabelled(
         # Labels that are not read must not pass for none.
         for path in [path for path in files if path.lower().endswith((".json", ".xml"))][:10]:
             foreign.refuse(path)
-        if layouts.has_yolo_rows(root):
-            return Export("yolo", (root,), {})
         # An archive unpacks to one folder, which is no class.
-        if len(inner) == 1 and not is_loose:
+        if len(inner) == 1 and not is_loose and not layouts.is_class_folder(inner[0].path):
             return _unlabelled(inner[0].path, None, None, None)
     return Export(format or ("folders" if names and not is_loose else "images"), (root,), {})

@@ -94,6 +94,12 @@ def test_voc_has_lists_of_its_splits(tmp_path):
     assert ap.datasets.load(tmp_path, "val").paths == [str(tmp_path / "VOC2012/JPEGImages/b.PNG")]
 
 
+def test_the_decathlons_labels_are_masks(tmp_path):
+    for name in ("imagesTr/1.png", "imagesTs/2.png", "labelsTr/1.png"):
+        write(tmp_path / name)
+    assert ap.datasets.load(tmp_path).mask_paths == [str(tmp_path / "labelsTr/1.png")]
+
+
 def test_two_formats_are_both_named(tmp_path):
     write_voc(tmp_path)
     write_coco(tmp_path)
@@ -115,6 +121,8 @@ def test_the_folder_that_an_archive_unpacks_to_is_no_class(tmp_path):
     ("name", "text", "words"),
     [
         ("1.txt", "0 0.5 0.5 0.2 0.2", "Pass the names as classes="),
+        ("labels/1.txt", "0 0.5 0.5 0.2 0.2", "Pass the names as classes="),
+        ("cut.json", '{"images": [], "annotations": [{"id', "cut.json: .*line 1"),
         ("all.json", '[{"annotations": [{"coordinates": {"x": 1}}]}]', "CreateML"),
     ],
 )

@@ -78,7 +78,7 @@ def coco(
         columns = objects.columns()
 
     boxes = Boxes("xyxy", rule="mask" if masks or polygons else "corners")
-    fields = {"bbox": boxes, "label": PerBox(), "iscrowd": PerBox()}
+    fields: dict[str, object] = {"bbox": boxes, "label": PerBox(), "iscrowd": PerBox()}
     if oriented:
         fields["bbox"] = OrientedBoxes("corners")
     if masks:
@@ -326,7 +326,7 @@ def _rectangle_around(shape: coco_segmentation.Shape) -> list[float]:
     else:
         points = np.concatenate(shape).astype(np.float32)
     if len(points) != 8:
-        points = cv2.boxPoints(cv2.minAreaRect(points.reshape(-1, 2)))
+        return cv2.boxPoints(cv2.minAreaRect(points.reshape(-1, 2))).ravel().tolist()
     return points.ravel().tolist()
 
 
