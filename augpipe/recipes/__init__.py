@@ -3,15 +3,17 @@
 Print one to see its transforms, and copy that as the start of your own.
 """
 
-from augpipe.recipes.classification import cifar, imagenet_eval, imagenet_train
+from augpipe.recipes.classification import cifar, deit, imagenet_eval, imagenet_train
 from augpipe.recipes.dense import optical_flow, segmentation, super_resolution
 from augpipe.recipes.detection import aerial_detection, large_scale_jitter, ssd, top_down_pose
-from augpipe.recipes.self_supervised import simclr
+from augpipe.recipes.self_supervised import dino, simclr
 from augpipe.recipes.volumes import nnunet
 
 __all__ = [
     "aerial_detection",
     "cifar",
+    "deit",
+    "dino",
     "imagenet_eval",
     "imagenet_train",
     "large_scale_jitter",

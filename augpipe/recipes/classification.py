@@ -1,23 +1,23 @@
 """Recipes for classifying images."""
 
-from augpipe.transforms.containers import Compose
+from augpipe.recipes.padding import with_fill
+from augpipe.transforms.containers import Compose, OneOf
+from augpipe.transforms.effects.erasing import Erasing
 from augpipe.transforms.geometry.crop import CenterCrop, RandomCrop
-from augpipe.transforms.geometry.resize import (
-    RandomResizedCrop,
-    ResizeShortSide,
-)
-from augpipe.transforms.geometry.warps import (
-    HorizontalFlip,
-)
+from augpipe.transforms.geometry.resize import RandomResizedCrop, ResizeShortSide
+from augpipe.transforms.geometry.warps import HorizontalFlip
 from augpipe.transforms.input import Decode
-from augpipe.transforms.output import Normalize
+from augpipe.transforms.labels import OneHot
+from augpipe.transforms.mixing import CutMix, MixUp
+from augpipe.transforms.output import IMAGENET_MEAN, Normalize
+from augpipe.transforms.policies.policies import RandAugment
 
 _CIFAR10_MEAN = (0.4914, 0.4822, 0.4465)
 _CIFAR10_STD = (0.2470, 0.2435, 0.2616)
 
 
 def imagenet_train(size: int = 224, *, targets: object = None) -> Compose:
-    """The Inception crop and a flip (Szegedy et al. 2015, arXiv:1409.4842)."""
+    """The Inception crop (Szegedy et al. 2015) and a flip, as torchvision trains its ResNets."""
     return Compose([Decode(), RandomResizedCrop(size), HorizontalFlip(), Normalize()], targets)
 
 
@@ -26,6 +26,27 @@ def imagenet_eval(size: int = 224, *, targets: object = None) -> Compose:
     crop = CenterCrop(size, rounding="even")
     resize = ResizeShortSide(round(max(crop.size) * 256 / 224), rounding="down")
     return Compose([Decode(), resize, crop, Normalize()], targets)
+
+
+def deit(size: int = 224, *, num_classes: int = 1000, targets: object = None) -> Compose:
+    """DeiT's training, with timm's operations (Touvron et al. 2021, arXiv:2012.12877).
+
+    It takes batches of uint8 images or files with their labels, and gives the labels as
+    `num_classes` smoothed weights. An image without a `fill` is padded with ImageNet's mean colour.
+    """
+    return Compose(
+        [
+            Decode(),
+            RandomResizedCrop(size, interpolation="cubic"),
+            HorizontalFlip(),
+            RandAugment(2, 9, style="timm_increasing", magnitude_std=0.5, interpolation="cubic"),
+            Normalize(),
+            Erasing(ratio=(0.3, 1 / 0.3), fill="noise", p=0.25),
+            OneOf([MixUp(num_classes, alpha=0.8), CutMix(num_classes, alpha=1)]),
+            OneHot(num_classes, smoothing=0.1),
+        ],
+        with_fill(targets, tuple(round(255 * mean) for mean in IMAGENET_MEAN)),
+    )
 
 
 def cifar(size: int = 32, *, targets: object = None) -> Compose:

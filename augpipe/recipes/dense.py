@@ -9,15 +9,8 @@ from augpipe.transforms.colour.jitter import ColorJitter
 from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.effects.dropout import CoarseDropout
 from augpipe.transforms.geometry.crop import PadTo, RandomCrop
-from augpipe.transforms.geometry.resize import (
-    ResizeShortSide,
-    Stretch,
-)
-from augpipe.transforms.geometry.warps import (
-    HorizontalFlip,
-    Transpose,
-    VerticalFlip,
-)
+from augpipe.transforms.geometry.resize import ResizeShortSide, Stretch
+from augpipe.transforms.geometry.warps import HorizontalFlip, Transpose, VerticalFlip
 from augpipe.transforms.input import Decode
 from augpipe.transforms.output import Normalize, ToFloat
 from augpipe.transforms.selective import Each, Only
@@ -37,7 +30,7 @@ def segmentation(size: int = 480, *, targets: object = _IMAGE_AND_MASK) -> Compo
     return Compose(
         [
             Decode(),
-            ResizeShortSide((max(base // 2, 1), base * 2)),
+            ResizeShortSide((max(base // 2, 1), base * 2), rounding="down"),
             HorizontalFlip(),
             PadTo(size, position="top_left"),
             crop,
@@ -59,12 +52,14 @@ def optical_flow(
     the second frame, in which rectangles are covered so that some pixels have no match.
     """
     crop = RandomCrop(size)
-    jitter = ColorJitter(0.4, 0.4, 0.4, 0.5 / math.pi)
-    cover = CoarseDropout((1, 2), (50, 99), (50, 99), pixels=True, fill="mean", occlude=False)
+    jitter = ColorJitter(0.4, 0.4, 0.4, 0.5 / math.pi, style="torchvision")
+    cover = CoarseDropout(
+        (1, 2), (50, 99), (50, 99), pixels=True, fill="mean", occlude=False, overhang=True
+    )
     scale, room = (2**-0.1, 2), [side + 8 for side in crop.size]
     resizes = [
-        Stretch(scale, (2**-0.2, 2**0.2), min_size=room),
-        Stretch(scale, min_size=room),
+        Stretch(scale, (2**-0.2, 2**0.2), min_size=room, antialias=False),
+        Stretch(scale, min_size=room, antialias=False),
         Stretch(min_size=size),
     ]
     return Compose(

@@ -5,7 +5,7 @@ from augpipe.targets.objects.keypoints import Keypoints
 from augpipe.targets.objects.oriented_boxes import OrientedBoxes
 from augpipe.targets.pixels.image import Image
 from augpipe.transforms.colour.channels import ChannelShuffle
-from augpipe.transforms.colour.jitter import Hue, Saturation
+from augpipe.transforms.colour.jitter import ColorJitter, Saturation
 from augpipe.transforms.colour.tone import Brightness, Contrast
 from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.geometry.annotated import IoUCrop
@@ -40,17 +40,17 @@ def ssd(size: int = 300, *, targets: object = _TFDS_DETECTION) -> Compose:
     The numbers are those of torchvision's "ssd" preset. The default `targets` fit the detection
     sets of TensorFlow Datasets, and pad with ImageNet's mean colour in uint8.
     """
+    contrast = Contrast(0.5, p=0.5)
+    colours = [Saturation(0.5, p=0.5), ColorJitter(hue=0.05, style="torchvision", p=0.5)]
     return Compose(
         [
             Decode(),
             Brightness(0.125, p=0.5),
-            Contrast(0.5, p=0.5),
-            Saturation(0.5, p=0.5),
-            Hue(0.05, p=0.5),
+            OneOf([Compose([contrast, *colours]), Compose([*colours, contrast])]),
             ChannelShuffle(p=0.5),
             ZoomOut((1, 4), p=0.5),
             IoUCrop(),
-            Resize(size),
+            Resize(size, antialias=False),
             HorizontalFlip(),
             Normalize(),
         ],

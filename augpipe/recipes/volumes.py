@@ -11,12 +11,9 @@ from augpipe.transforms.clips.intensity import Window
 from augpipe.transforms.clips.patches import MaskCrop3D
 from augpipe.transforms.clips.volume import CenterCrop3D, Flip3D
 from augpipe.transforms.colour.tone import Brightness, Contrast, Gamma, Invert
-from augpipe.transforms.containers import Compose
+from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.effects.gaussian import GaussianBlur, GaussianNoise
-from augpipe.transforms.geometry.warps import (
-    Affine,
-    Rotate,
-)
+from augpipe.transforms.geometry.warps import Affine, Rotate
 from augpipe.transforms.output import ToFloat
 
 
@@ -33,7 +30,8 @@ def nnunet(
     times as wide as deep is turned and scaled within its slices only. The chances are those of
     nnU-Net v2 for one channel, and its noise is rescaled for a range of five standard deviations.
     """
-    crop, zoom, gamma = CenterCrop3D(size), (1 / 1.4, 1 / 0.7), Gamma((0.7, 1.5))
+    crop, zoom = CenterCrop3D(size), (1 / 1.4, 1 / 0.7)
+    gamma = OneOf([Gamma(factor, keep_stats=True) for factor in ((0.7, 1), (1, 1.5))])
     flat = max(crop.size) > 3 * crop.size[0]
     axes = (1, 2) if flat else (0, 1, 2)
     # So far from the centre can a corner of the patch look, once it is turned and zoomed out.
@@ -41,16 +39,16 @@ def nnunet(
     margin = [math.ceil(reach - n / 2) * (axis in axes) for axis, n in enumerate(crop.size)]
     return Compose(
         [
-            MaskCrop3D(size, foreground=0.33, margin=margin, pad_if_needed=True),
+            MaskCrop3D(size, foreground=0.33, margin=margin, pad_if_needed=True, per_class=True),
             Rotate(180, p=0.2) if flat else Affine3D(rotate=30, p=0.2),
             Affine(scale=zoom, p=0.2) if flat else Affine3D(scale=zoom, p=0.2),
             crop,
             Flip3D(),
             Window(*window) if window else ToFloat(),
             GaussianNoise((0, 0.02), p=0.1),
-            GaussianBlur(sigma=(0.5, 1), depth=True, p=0.1),
+            GaussianBlur(sigma=(0.5, 1), depth=True, per_axis=True, p=0.1),
             Brightness(0.25, p=0.15),
-            Contrast(0.25, p=0.15),
+            Contrast(0.25, keep_range=True, p=0.15),
             Anisotropy((1, 2), axes, average=False, all_axes=True, p=0.125),
             Compose([Invert(), gamma, Invert()], p=0.1),
             Compose([gamma], p=0.3),

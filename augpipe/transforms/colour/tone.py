@@ -8,13 +8,14 @@ import numpy as np
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.buffers import Array
+from augpipe.core.columns import Number
 from augpipe.core.params import Rng, Span, WholeSpan
 from augpipe.core.steps import Curve, Gain, Measured, Pointwise
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
 from augpipe.render.measures import auto_contrast, contrast, equalize, through_table
 from augpipe.render.opencv import colour
-from augpipe.render.opencv.pointwise import invert_from
+from augpipe.render.opencv.pointwise import channel_means, invert_from
 
 
 class Brightness(Photometric):
@@ -36,31 +37,74 @@ class Brightness(Photometric):
 class Contrast(Photometric):
     """Multiply the distance from the picture's mean gray by `factor`.
 
+    With `keep_range`, as in nnU-Net, each channel uses its own mean, and is clipped to the lowest
+    and the highest value that it had.
+
     Example: `Contrast(0.6)`
     """
 
     factor: Span = params.span(around=1, low=0)
+    keep_range: bool = params.flag(default=False, kw_only=True)
 
     uses_rng = False
     draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Measured(contrast, factor=params.uniform(rng, self.factor))
+        measure = _contrast_within_range if self.keep_range else contrast
+        return Measured(measure, factor=params.uniform(rng, self.factor))
+
+
+def _contrast_within_range(pixels: Array, white: float, factor: float) -> Pointwise:
+    low, high = (np.float32(end / white) for end in colour.extremes(pixels))
+    bias = np.float32(np.multiply(channel_means(pixels), (1 - factor) / white))
+    return Curve(_clipped_gain, factor=factor, bias=bias, low=low, high=high)
+
+
+def _clipped_gain(values: Array, factor: float, bias: Array, low: Array, high: Array) -> Array:
+    return (values * factor + bias).clip(low, high)
 
 
 class Gamma(Photometric):
     """Raise 0..1 values to the power `factor`: above 1 darkens, below 1 brightens.
 
+    With `keep_stats`, as in nnU-Net, the curve spans each channel's own range, and the channel then
+    gets its mean and its standard deviation back.
+
     Example: `Gamma(0.5)`
     """
 
     factor: Span = params.span(around=1, low=1e-3)
+    keep_stats: bool = params.flag(default=False, kw_only=True)
 
     uses_rng = False
     draws_columns = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Curve(_power, factor=params.uniform(rng, self.factor))
+        factor = params.uniform(rng, self.factor)
+        if self.keep_stats:
+            return Measured(_gamma_with_same_stats, factor=factor)
+        return Curve(_power, factor=factor)
+
+
+def _gamma_with_same_stats(pixels: Array, white: float, factor: float) -> Pointwise:
+    low, high = (np.float32(end / white) for end in colour.extremes(pixels))
+    curve = {"factor": factor, "low": low, "span": np.maximum(high - low, 1e-7)}
+    before = pixels / np.float32(white)
+    (mean, std), (new_mean, new_std) = map(_moments, (before, _scaled_power(before, **curve)))
+    gain = std / np.maximum(new_std, 1e-7)
+    return Curve(_scaled_power, **curve, gain=gain, bias=mean - new_mean * gain)
+
+
+def _moments(values: Array) -> Array:
+    """The mean and the standard deviation of each channel."""
+    planes = np.moveaxis(values, -1, 0)
+    return np.array([(plane.mean(), plane.std()) for plane in planes], np.float32).T
+
+
+def _scaled_power(
+    values: Array, factor: float, low: Array, span: Array, gain: Number = 1, bias: Number = 0
+) -> Array:
+    return _power(((values - low) / span).clip(min=0), factor) * gain + bias
 
 
 def _power(values: Array, factor: float) -> Array:

@@ -30,13 +30,15 @@ class _Rectangles(Occluding):
             if not self.pixels and ends[1] > 1:
                 raise ValueError(f"{name} is a share (0..1), got {ends}. Or pass pixels=True.")
 
-    def _place(self, rng: Rng, ends: Sequence[float], start: int, room: int) -> tuple[int, int]:
+    def _place(
+        self, rng: Rng, ends: Sequence[float], start: int, room: int, overhang: bool = False
+    ) -> tuple[int, int]:
         if self.pixels:
             length = params.between(rng, int(min(ends[0], room)), int(min(ends[1], room)))
         else:
             length = int(params.uniform(rng, ends) * room + 1e-9)
-        first = start + params.between(rng, 0, room - length)
-        return first, first + length
+        first = start + params.between(rng, 0, max(room - 1, 0) if overhang else room - length)
+        return first, min(first + length, start + room)
 
 
 class CoarseDropout(_Rectangles):
@@ -44,7 +46,8 @@ class CoarseDropout(_Rectangles):
 
     With `within="boxes"` each box gets that many holes, and shares are of its sides. With
     `within="mask"` so does the rectangle round each connected area of a mask value that is not in
-    `ignore`. `fill`, `occlude` and `erase_masks` are as in `Erasing`.
+    `ignore`. With `overhang` a rectangle may start anywhere, and is cut at the bottom and the
+    right. `fill`, `occlude` and `erase_masks` are as in `Erasing`.
 
     Example: `CoarseDropout((2, 5))`
     """
@@ -54,6 +57,7 @@ class CoarseDropout(_Rectangles):
     width: Span = params.span(default=(0.1, 0.2), low=0)
     within: Literal["image", "boxes", "mask"] = params.choice(default="image", kw_only=True)
     ignore: Numbers = params.per_channel(default=(0,), kw_only=True)
+    overhang: bool = params.flag(default=False, kw_only=True)
 
     def _validate(self) -> None:
         self._check_unit(height=self.height, width=self.width)
@@ -64,8 +68,8 @@ class CoarseDropout(_Rectangles):
         holes = []
         for y, x, height, width in self._rooms(view):
             for _ in range(params.between(rng, *self.count)):
-                top, bottom = self._place(rng, self.height, y, height)
-                left, right = self._place(rng, self.width, x, width)
+                top, bottom = self._place(rng, self.height, y, height, self.overhang)
+                left, right = self._place(rng, self.width, x, width, self.overhang)
                 holes.append((top, left, bottom, right))
         return self._erase(rng, holes)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from augpipe.core import params
+from augpipe.core import columns, params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Rng, Span
 from augpipe.core.spec import Spec
@@ -19,7 +19,7 @@ class GaussianBlur(Transform):
     """Blur by `sigma` pixels. The window reaches out to 3 sigma, unless its odd `size` is given.
 
     With `depth` a volume is blurred across its slices too. If its voxels have the sides `spacing`,
-    `sigma` is in their units.
+    `sigma` is in their units. With `per_axis` as well, each axis draws its own `sigma`.
 
     Example: `GaussianBlur(sigma=(1, 3))`
     """
@@ -28,6 +28,7 @@ class GaussianBlur(Transform):
     size: int | None = params.number(default=None, low=1, high=9999, whole=True, kw_only=True)
     depth: bool = params.flag(default=False, kw_only=True)
     spacing: Spacing = params.custom(read_spacing, default=(1, 1, 1), kw_only=True)
+    per_axis: bool = params.flag(default=False, kw_only=True)
 
     geometric = False
     uses_rng = False
@@ -38,6 +39,8 @@ class GaussianBlur(Transform):
             raise ValueError(f"size must be odd, or the picture would shift. Got {self.size}.")
         if self.spacing != (1, 1, 1) and not self.depth:
             raise ValueError("spacing is for a blur in three dimensions. Pass depth=True as well.")
+        if self.per_axis and not self.depth:
+            raise ValueError("per_axis is for a blur in three dimensions. Pass depth=True as well.")
         if self.sigma[1] > 1000 * min(self.spacing):
             raise ValueError(f"sigma is more than 1000 voxels of the spacing {self.spacing}.")
 
@@ -49,7 +52,13 @@ class GaussianBlur(Transform):
     def draw(self, rng: Rng, view: View) -> Drawn:
         sigma = params.uniform(rng, self.sigma)
         if self.depth:
-            return VolumeKernel(blur, OWN_RANGE, sigma=sigma, size=self.size, spacing=self.spacing)
+            spacing = self.spacing
+            if self.per_axis:
+                # A sigma of 1 on voxels that are smaller by each axis's own sigma.
+                sigmas = sigma, params.uniform(rng, self.sigma), params.uniform(rng, self.sigma)
+                pairs = zip(spacing, sigmas, strict=True)
+                sigma, spacing = 1, tuple(side / columns.most(own, 1e-6) for side, own in pairs)
+            return VolumeKernel(blur, OWN_RANGE, sigma=sigma, size=self.size, spacing=spacing)
         return Kernel(gaussian_blur, takes=OWN_RANGE, sigma=sigma, size=self.size)
 
 
