@@ -31,6 +31,7 @@ from augpipe.targets.scalars.keep import Keep
 from augpipe.targets.scalars.label import Label
 from augpipe.targets.scalars.weight import Weight
 from augpipe.tfdata import local_service, py_func
+from augpipe.transforms.batch import PerBatch
 from augpipe.transforms.clips.affine import Affine3D, Elastic3D
 from augpipe.transforms.clips.artefacts import (
     Anisotropy,
@@ -296,6 +297,7 @@ __all__ = [
     "PadBoxes",
     "PadTo",
     "PadTo3D",
+    "PerBatch",
     "PerBox",
     "Perspective",
     "PixelDropout",

@@ -80,6 +80,10 @@ class BaseTransform(Frozen):
     """Whether it combines the samples of a batch, by `mix_batch` in place of `draw`."""
     encodes_label: ClassVar[bool] = False
     """Whether it turns the class label into `num_classes` weights, without mixing."""
+    is_choice: ClassVar[bool] = False
+    """Whether its draw only picks among its children at random."""
+    is_per_batch: ClassVar[bool] = False
+    """Whether it and its child draw once for all the samples of a batch."""
     saved_name: ClassVar[str] = "Transform"
     """Its name in JSON."""
     acts_as: ClassVar["type[BaseTransform] | None"] = None
@@ -128,8 +132,8 @@ class BaseTransform(Frozen):
         if self.acts_as and vars(self).get("erase_masks") and not spec.hides_images:
             yield Effect.ERASE
 
-    def mix_batch(self, rng: Rng, batch: Any) -> Any:
-        """The batch after mixing."""
+    def mix_batch(self, rng: Rng, batch: Any, rows: Array, pool: Any) -> Any:
+        """`batch` after its `rows` are mixed with samples of `pool`, which may be `batch` too."""
         raise NotImplementedError
 
     @property
@@ -189,6 +193,10 @@ class BaseTransform(Frozen):
             or any(child.is_stochastic() for child in self.sub_transforms())
         )
 
+    def may_vary_size(self) -> bool:
+        """Whether samples of one size may leave it with different sizes."""
+        return type(self).output_size is not BaseTransform.output_size and self.is_stochastic()
+
     def infer_spec(self, spec: Spec) -> Spec:
         """The spec after this transform, whether or not it is applied."""
         if self.p == 0:
@@ -199,6 +207,8 @@ class BaseTransform(Frozen):
             spec.allow(self.side_effects(spec), name)
         except ValueError as error:
             raise located(error, spec.subject, name) from None
+        if spec.even and not self.sub_transforms() and self.may_vary_size():
+            after = dataclasses.replace(after, even=False)
         return after if self.p == 1 else after.join(spec, name)
 
     def check_input(self, spec: Spec) -> Spec:

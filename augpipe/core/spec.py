@@ -107,6 +107,8 @@ class Spec:
     """The names of the images that `ranged_by`, or a later transform, needs in their range."""
     only: tuple[Path, ...] | None = None
     """Inside `Only`, the images that transforms see."""
+    even: bool = False
+    """Whether the samples of a batch have been given one size, which need not be known."""
 
     @property
     def subject(self) -> str:
@@ -214,7 +216,7 @@ class Spec:
         if field.owner is not None and not self.fields[field.owner].padded:
             return True
         if isinstance(field.target, PixelKind):
-            return None in (*self.frames, *self.size)
+            return None in (self.frames if self.even else self.extent)
         if field.target.has_frame_axis:
             return None in (*self.frames, *(field.tail if field.owner is None else ()))
         return field.owner is None
@@ -233,6 +235,7 @@ class Spec:
             rewritten=self.rewritten or other.rewritten,
             resliced_by=self.resliced_by or other.resliced_by,
             ranged=self.ranged | other.ranged,
+            even=self.even and other.even and self.size == other.size,
         )
 
 

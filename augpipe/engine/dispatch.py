@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -118,7 +118,9 @@ class Selection(View):
 
     def run(self, transform: BaseTransform, rng: Rng) -> None:
         """Apply `transform` to each sample with its probability."""
-        if transform.p == 1:
+        if transform.is_per_batch:
+            self.run_alike(transform, rng)
+        elif transform.p == 1:
             self._draw(transform, rng)
         elif not transform.p:
             return
@@ -126,6 +128,23 @@ class Selection(View):
             self._on(rng.random(len(self.rows)) < transform.p, Selection._draw, transform, rng)  # type: ignore[arg-type]
         elif rng.random() < transform.p:
             self._draw(transform, rng)
+
+    def run_alike(self, transform: BaseTransform, rng: Rng) -> None:
+        """Apply `transform` to all the samples or to none, with the same random numbers."""
+        if transform.p < 1 and (not transform.p or rng.random() >= transform.p):
+            return
+        if transform.acts_as and (
+            transform.is_chain or transform.is_choice or transform.is_per_batch
+        ):
+            run = self.run if getattr(transform, "only_mixing", False) else self.run_alike
+            for child in cast(Iterable[BaseTransform], transform.draw(rng, self)):
+                run(child, rng)
+            return
+        state = rng.bit_generator.state
+        for row in np.atleast_1d(self.rows).tolist():
+            rng.bit_generator.state = state
+            Selection(self.batch, row, self.only)._draw(transform, rng)
+        self._refresh_size()
 
     def _on(
         self,

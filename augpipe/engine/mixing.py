@@ -30,64 +30,71 @@ def mixed_spec(spec: Spec, sources: int) -> Spec:
     return spec.changed(grown)
 
 
-def partners(batch: Batch, rng: Rng) -> Batch:
-    """For each sample a copy of another one. A lone sample gets itself, without its objects."""
-    order, followers = rng.permutation(batch.count), np.empty(batch.count, int)
+def selection(batch: Batch, rows: Array) -> Selection:
+    return Selection(batch, rows if len(rows) > 1 else rows.item())
+
+
+def partners(batch: Batch, rows: Array, pool: Batch, rng: Rng) -> Batch:
+    """For each of `rows`, another sample of `pool`. A lone one gets itself, without its objects."""
+    order, followers = rng.permutation(pool.count), np.empty(pool.count, int)
     followers[order] = np.roll(order, 1)
-    others = batch.take(followers.tolist())
-    if batch.count == 1:
+    others = pool.take(followers[rows].tolist())
+    if pool.count == 1:
         for track in _owners(others):
             track.keep_only(False)
-    for row in range(batch.count if batch.table is not None else 0):
-        if (mine := batch.extent_of(row)) != (theirs := others.extent_of(row)):
+    for index, row in enumerate(rows.tolist()):
+        if (mine := batch.extent_of(row)) != (theirs := others.extent_of(index)):
             raise ValueError(f"got {mine} and {theirs}, but {UNEQUAL_SIZES}")
     return others
 
 
-def warp_each(batch: Batch, steps: Sequence[Warp], origin: str) -> None:
-    """Give each sample its own one of `steps`."""
-    for row, step in enumerate(steps):
+def warp_each(batch: Batch, steps: Sequence[Warp], origin: str, rows: Array | None = None) -> None:
+    """Give each sample, or each of `rows`, its own one of `steps`."""
+    for row, step in zip(range(batch.count) if rows is None else rows.tolist(), steps, strict=True):
         Selection(batch, row).push(step, origin)
 
 
-def blend(batch: Batch, others: Batch, shares: Array) -> None:
-    """Make each sample show `shares` of its other, with the objects of both."""
-    _merge(batch, others, Mix(shares))
+def blend(batch: Batch, rows: Array, others: Batch, shares: Array) -> None:
+    """Make each of `rows` show `shares` of its other, with the objects of both."""
+    _merge(batch, others, Mix(rows, shares))
 
 
 def paste(
-    batch: Batch, pieces: Batch, corners: Sequence[tuple[int, int]], shares: Array, covers: bool
+    batch: Batch,
+    rows: Array,
+    pieces: Batch,
+    corners: Sequence[tuple[int, int]],
+    shares: Array,
+    covers: bool,
 ) -> None:
-    """Lay each piece, which must fit, over its sample. `covers` is False if that hides nothing."""
-    placed = [
-        t
-        for t in pieces.tracks
-        if t.field.target.has_place and not isinstance(t.field.target, PixelKind)
-    ]
-    for row, (top, left) in enumerate(corners):
-        size, (height, width) = batch.extent_of(row)[-2:], pieces.extent_of(row)[-2:]
-        if covers and any(track.hides for track in batch.tracks):
-            region = np.zeros(size, bool)
+    """Lay each piece, which must fit, over its row. `covers` is False if that hides nothing."""
+    if covers and any(track.hides for track in batch.tracks):
+        for index, (row, (top, left)) in enumerate(zip(rows.tolist(), corners, strict=True)):
+            height, width = pieces.extent_of(index)[-2:]
+            region = np.zeros(batch.extent_of(row)[-2:], bool)
             region[top : top + height, left : left + width] = True
             _cover(batch, row, region)
-        for track in placed:
-            track.move(Warp(mx.translation(left, top), size), row)
-    _merge(batch, pieces, Mix(shares, corners=corners))
+    top, left = np.transpose(corners) if len(rows) > 1 else corners[0]
+    step = Warp(mx.translation(left, top), selection(batch, rows).size)
+    for track in pieces.tracks:
+        if track.field.target.has_place and not isinstance(track.field.target, PixelKind):
+            track.move(step, pieces.rows)
+    _merge(batch, pieces, Mix(rows, shares, corners=corners))
 
 
-def paste_objects(batch: Batch, others: Batch, masks: int, chosen: Array) -> None:
+def paste_objects(batch: Batch, rows: Array, others: Batch, masks: int, chosen: Array) -> None:
     """Copy the objects that `chosen` marks from `others`, by the instance masks at `masks`."""
     shapes, regions = cast(ShapeTrack, others.tracks[masks]), []
     owner = shapes.owner
-    for row in range(batch.count):
-        own = chosen[owner.objects(row)[0]]
+    for index, row in enumerate(rows.tolist()):
+        own = chosen[owner.objects(index)[0]]
         # A row without a pixel to paste would be a label of nothing.
-        own &= shapes.filled(row)
-        regions.append(shapes.union(row, own))
+        own &= shapes.filled(index)
+        regions.append(shapes.union(index, own))
         _cover(batch, row, regions[-1])
     for track in _owners(others):
         track.keep_only(chosen if track is owner else False)
-    _merge(batch, others, Mix(None, regions=regions))
+    _merge(batch, others, Mix(rows, None, regions=regions))
 
 
 def _owners(batch: Batch) -> list[OwnerTrack]:

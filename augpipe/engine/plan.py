@@ -128,7 +128,7 @@ class Plan:
                 if field.encoded:
                     raise Refusal(f"{field.name}: it is encoded. Put ap.Decode() first.")
                 field.target.check_output_size(field, spec.size)
-            if spec.batch and known and None in (*spec.frames, *spec.size):
+            if spec.batch and known and None in (spec.frames if spec.even else spec.extent):
                 name = next(
                     field.name for field in spec.fields if isinstance(field.target, PixelKind)
                 )

@@ -1,13 +1,18 @@
 """Drawing for a stretch of a pipeline: sample by sample, across a batch, or from a trace."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import cast
+from typing import NamedTuple, cast
+
+import numpy as np
 
 from augpipe.core.base_transform import BaseTransform
+from augpipe.core.buffers import Array
 from augpipe.core.errors import located
 from augpipe.core.params import Rng
 from augpipe.core.spec import Spec
 from augpipe.core.steps import Kernel, Step
+from augpipe.engine import mixing
 from augpipe.engine.batch import Batch, Entry
 from augpipe.engine.dispatch import Selection
 
@@ -22,31 +27,85 @@ def run_each(views: list[Batch], transforms: Sequence[BaseTransform], rng: Rng) 
 
 def run_across(views: list[Batch], transforms: Sequence[BaseTransform], rng: Rng) -> list[Batch]:
     """Run transforms that make views or mix samples."""
+    mixer, rows = _Mixer(rng), np.arange(views[0].count)
     for transform in transforms:
         if transform.is_fork:
-            views = [_mix(views[0].copy(), child, rng) for child in transform.sub_transforms()]
+            views = [mixer.run(views[0].copy(), each, rows) for each in transform.sub_transforms()]
         else:
-            views = [_mix(view, transform, rng) for view in _sharing_a_draw(views, rng)]
+            views = [mixer.run(view, transform, rows) for view in _sharing_a_draw(views, rng)]
     return views
 
 
-def _mix(batch: Batch, transform: BaseTransform, rng: Rng) -> Batch:
-    """Run `transform`. If it contains mixing, it draws once for the whole batch."""
-    if not transform.has_mixer:
-        return run_each([batch], [transform], rng)[0]
-    if transform.p < 1 and rng.random() >= transform.p:
+class _Mixer(NamedTuple):
+    """Runs transforms that may contain mixing, on some rows of a batch.
+
+    A row's partners come from a *pool*: the whole batch as it would be if every row had drawn the
+    same transforms as this one. So they have its size, and are not mixed by another choice already.
+    """
+
+    rng: Rng
+    chooses_once: bool = False
+    """Whether probabilities and choices around mixing are drawn once for all the rows."""
+    draws_once: bool = False
+    """Whether the transforms that do not mix are drawn once too."""
+
+    def run(
+        self, batch: Batch, transform: BaseTransform, rows: Array, pool: Batch | None = None
+    ) -> Batch:
+        """Without a `pool`, partners come from `batch` itself."""
+        rng = self.rng
+        if not transform.has_mixer:
+            samples = mixing.selection(batch, rows)
+            (samples.run_alike if self.draws_once else samples.run)(transform, rng)
+            return batch
+        if transform.is_per_batch:
+            self = _Mixer(rng, True, self.draws_once or not vars(transform)["only_mixing"])
+        if transform.p < 1:
+            hits = rng.random(1 if self.chooses_once else len(rows)) < transform.p
+            if not len(rows := rows[np.broadcast_to(hits, len(rows))]):
+                return batch
+        if transform.is_mixer:
+            try:
+                return transform.mix_batch(rng, batch, rows, pool or batch)
+            except ValueError as error:
+                refusal = located(error, batch.spec.subject, type(transform).__name__)
+                refusal.row = None  # It may be a row among the partners, in another order.
+                raise refusal from error
+        groups = self._choices(batch, transform, rows)
+        if pool is None and any(len(own) < batch.count for own in groups.values()):
+            pool = batch.copy()
+        for children, own in groups.items():
+            batch = self._run_in_turn(batch, children, np.array(own), pool)
         return batch
-    if transform.is_mixer:
-        try:
-            return transform.mix_batch(rng, batch)
-        except ValueError as error:
-            refusal = located(error, batch.spec.subject, type(transform).__name__)
-            refusal.row = None  # It may be a row among the partners, which are in another order.
-            raise refusal from error
-    children = cast(Iterable[BaseTransform], transform.draw(rng, Selection(batch, 0)))
-    for child in children:
-        batch = _mix(batch, child, rng)
-    return batch
+
+    def _choices(
+        self, batch: Batch, container: BaseTransform, rows: Array
+    ) -> dict[tuple[BaseTransform, ...], list[int]]:
+        """Each sequence of children that `container` draws, with the rows that draw it."""
+
+        def drawn(row: int) -> tuple[BaseTransform, ...]:
+            children = container.draw(self.rng, Selection(batch, row))
+            return tuple(cast(Iterable[BaseTransform], children))
+
+        # The rows of one batch have the same case of every `Switch` that mixes.
+        if self.chooses_once or (container.acts_as and not container.is_choice):
+            return {drawn(rows.item(0)): rows.tolist()}
+        groups = defaultdict(list)
+        for row in rows.tolist():
+            groups[drawn(row)].append(row)
+        return groups
+
+    def _run_in_turn(
+        self, batch: Batch, children: Sequence[BaseTransform], rows: Array, pool: Batch | None
+    ) -> Batch:
+        for done, child in enumerate(children, 1):
+            state = self.rng.bit_generator.state
+            batch = self.run(batch, child, rows, pool)
+            if pool and any(later.has_mixer for later in children[done:]):
+                if self.chooses_once or any(each.is_per_batch for each in child.walk_tree()):
+                    self.rng.bit_generator.state = state
+                pool = self.run(pool.copy(), child, np.arange(pool.count))
+        return batch
 
 
 def _sharing_a_draw(views: list[Batch], rng: Rng) -> Iterable[Batch]:

@@ -12,7 +12,7 @@ from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.engine.call import Pipeline
 from augpipe.engine.trace import Trace, recorded
-from augpipe.saving import config, json_format
+from augpipe.saving import config, json_format, upgrading
 
 Dataset = TypeVar("Dataset")
 
@@ -86,7 +86,23 @@ class Transform(BaseTransform):
         state = arguments(self)
         if any(getattr(each, "seed", None) is not None for each in self.walk_tree()):
             state["_stream_words"] = self.bound_pipeline.stream.branch()
+        if self.has_mixer:
+            state["_version"] = upgrading.FORMAT_VERSION
         return state
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        super().__setstate__(state)
+        if "_version" in state or not self.has_mixer:
+            return
+        # Pickle has handed this object out already, so it must itself become the upgraded one.
+        stored = object.__new__(type(self))
+        vars(stored).update(vars(self))
+        if (upgraded := upgrading.from_version_1(stored)) is not stored:
+            vars(self).clear()
+            object.__setattr__(self, "__class__", type(upgraded))
+            vars(self).update(arguments(upgraded))
+            if "_stream_words" in state:
+                vars(self)["_stream_words"] = state["_stream_words"]
 
 
 def from_json(text: str | bytes) -> Transform:
@@ -127,6 +143,12 @@ class Container(Transform):
     geometric = False
 
     def check_input(self, spec: Spec) -> Spec:
+        by_sample = self.is_choice and not (self.draws_columns or self.has_mixer)
+        if by_sample and spec.batch and any(each.is_per_batch for each in self.walk_tree()):
+            raise ValueError(
+                "it draws for one sample at a time, so it cannot hold a PerBatch. Put PerBatch "
+                "around it."
+            )
         return spec
 
 

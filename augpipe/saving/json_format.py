@@ -6,15 +6,15 @@ import difflib
 import json
 import math
 from collections.abc import Hashable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from augpipe.core.base_transform import REGISTRY, BaseTransform
 from augpipe.core.frozen import Frozen, arguments, freeze
 from augpipe.core.limits import limits
+from augpipe.saving.upgrading import FORMAT_VERSION, from_version_1
 from augpipe.targets.target import KINDS, Target
 
 Built = TypeVar("Built", bound=Frozen)
-FORMAT_VERSION = 1
 _LONGEST_MESSAGE = 600
 
 
@@ -35,14 +35,14 @@ def from_json(text: str | bytes) -> BaseTransform:
         if not isinstance(document, dict) or document.get("format") != "augpipe":
             raise ValueError('this is no saved pipeline: it lacks "format": "augpipe".')
         version = document.get("version")
-        if type(version) is not int or version != FORMAT_VERSION:
+        if type(version) is not int or not 1 <= version <= FORMAT_VERSION:
             raise ValueError(
-                f"the format version is {version!r}, and this augpipe reads {FORMAT_VERSION}. "
-                "Upgrade augpipe if a newer one saved it."
+                f"the format version is {version!r}, and this augpipe reads 1 to "
+                f"{FORMAT_VERSION}. Upgrade augpipe if a newer one saved it."
             )
         if document.keys() != {"format", "version", "pipeline"}:
             raise ValueError(f"expected format, version and pipeline, got {list(document)}.")
-        pipeline = decode(document["pipeline"])
+        pipeline = decode(document["pipeline"], version=version)
         if not isinstance(pipeline, BaseTransform):
             raise ValueError(f"the pipeline must be a transform, got {type(pipeline).__name__}.")
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
@@ -88,11 +88,11 @@ def _encode_object(value: BaseTransform | Target) -> dict[str, object]:
     return {"type": name, "args": args}
 
 
-def decode(node: Any, depth: int = 0) -> Any:
+def decode(node: Any, depth: int = 0, version: int = FORMAT_VERSION) -> Any:
     limits.check("json_depth", depth, "the nesting")
     match node:
         case list():
-            return tuple(decode(each, depth + 1) for each in node)
+            return tuple(decode(each, depth + 1, version) for each in node)
         case {"type": str(name), "args": dict(args)} if len(node) == 2:
             kind = KINDS.get(name) or REGISTRY.get(name)
             if kind is None:
@@ -101,14 +101,16 @@ def decode(node: Any, depth: int = 0) -> Any:
                 raise ValueError(
                     f"{unknown(what, name, known)} Upgrade augpipe if a newer one saved it."
                 )
-            given = {key: decode(each, depth + 1) for key, each in args.items()}
-            return build(kind, dict(kind.once_implied) | given)
+            given = {key: decode(each, depth + 1, version) for key, each in args.items()}
+            built = build(kind, dict(kind.once_implied) | given)
+            is_old = version == 1 and isinstance(built, BaseTransform)
+            return from_version_1(cast(BaseTransform, built)) if is_old else built
         case {"dict": dict(items)} if len(node) == 1:
-            return {key: decode(each, depth + 1) for key, each in items.items()}
+            return {key: decode(each, depth + 1, version) for key, each in items.items()}
         case {"items": list(pairs)} if len(node) == 1:
             if not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
                 raise ValueError(f"items must be [key, value] pairs, got {pairs}.")
-            return without_repeats(freeze(decode(pairs, depth + 1)))
+            return without_repeats(freeze(decode(pairs, depth + 1, version)))
         case {"bytes": str(text)} if len(node) == 1:
             try:
                 return base64.b64decode(text, validate=True)

@@ -82,8 +82,10 @@ class Kept(NamedTuple):
 
 
 class Mix(NamedTuple):
-    """How each sample is mixed with the one in the same row of another batch."""
+    """How the samples of another batch are mixed in. Each member has an entry for each of them."""
 
+    rows: Array
+    """The rows that they are mixed into, in ascending order."""
     shares: Array | None
     """How much of each result is the other's, or None if that leaves the labels as they are."""
     corners: Sequence[tuple[int, int]] | None = None

@@ -127,7 +127,7 @@ class OneOf(Container):
         default=None, low=0
     )
 
-    draws_columns = True
+    draws_columns = is_choice = True
 
     def _validate(self) -> None:
         if self.weights and (len(self.weights) != len(self.transforms) or not sum(self.weights)):
@@ -165,6 +165,8 @@ class SomeOf(Container):
     shuffle: bool = params.flag(default=False, kw_only=True)
     replace: bool = params.flag(default=False, kw_only=True)
 
+    is_choice = True
+
     def _validate(self) -> None:
         if self.n[1] > len(self.transforms) and not self.replace:
             raise ValueError(f"n is {self.n[1]}, but there are {len(self.transforms)} transforms.")
@@ -188,6 +190,8 @@ class RandomOrder(Container):
     """
 
     transforms: Transforms = params.custom(_read_choices)
+
+    is_choice = True
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return [self.transforms[index] for index in rng.permutation(len(self.transforms))]

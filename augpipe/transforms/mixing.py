@@ -3,6 +3,8 @@
 The label is a tuple's second field or the key `label` or `labels`. It comes in as classes `[B]` or
 weights `[B, num_classes]`, and leaves as float32 weights. One-hot labels need no `num_classes`, and
 with `num_classes=1` a float label `[B]` is blended as it is, and stays `[B]`.
+
+`p` is for each sample, and a sample that is left alone may still be another's partner.
 """
 
 import itertools
@@ -40,9 +42,9 @@ class MixUp(Mixing):
 
     geometry_events = (Event.BLEND,)
 
-    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
-        others = mixing.partners(batch, rng)
-        mixing.blend(batch, others, 1 - rng.beta(self.alpha, self.alpha, batch.count))
+    def mix_batch(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
+        others = mixing.partners(batch, rows, pool, rng)
+        mixing.blend(batch, rows, others, 1 - rng.beta(self.alpha, self.alpha, len(rows)))
         return batch
 
     def output_spec(self, spec: Spec) -> Spec:
@@ -60,9 +62,9 @@ class CutMix(Mixing):
     num_classes: int | None = params.number(default=None, low=1, high=10**7, whole=True)
     alpha: float = params.number(default=1.0, low=1e-6)
 
-    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
-        others, windows, corners, shares = mixing.partners(batch, rng), [], [], []
-        for row in range(batch.count):
+    def mix_batch(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
+        others, windows, corners, shares = mixing.partners(batch, rows, pool, rng), [], [], []
+        for row in rows.tolist():
             size, share = batch.extent_of(row)[-2:], math.sqrt(1 - rng.beta(self.alpha, self.alpha))
             (top, height), (left, width) = (_interval(rng, side, share) for side in size)
             windows.append(window(top, left, (height, width)))
@@ -70,7 +72,7 @@ class CutMix(Mixing):
             shares.append(height * width / math.prod(size))
         mixing.warp_each(others, windows, "CutMix")
         # A lone sample is its own partner, and its picture stays as it is.
-        mixing.paste(batch, others, corners, np.array(shares), covers=batch.count > 1)
+        mixing.paste(batch, rows, others, corners, np.array(shares), covers=batch.count > 1)
         return batch
 
     def output_spec(self, spec: Spec) -> Spec:
@@ -100,27 +102,35 @@ class Mosaic(Mixing):
     )
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
 
-    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
-        sizes = [self.size or batch.extent_of(row)[-2:] for row in range(batch.count)]
-        layouts = [self._layout(rng, batch, row, size) for row, size in enumerate(sizes)]
+    def mix_batch(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
+        sizes = [self.size or batch.extent_of(row)[-2:] for row in rows.tolist()]
+        in_place = len(rows) < batch.count or pool is not batch
+        layouts = [
+            self._layout(rng, batch, pool, row, size, in_place)
+            for row, size in zip(rows.tolist(), sizes, strict=True)
+        ]
         first, *rest = zip(*layouts, strict=True)
-        mosaics, area = self._cut(batch, first), _areas(first)
-        mixing.warp_each(mosaics, [window(0, 0, size) for size in sizes], "Mosaic")
+        pool = batch.copy() if in_place and pool is batch else pool
+        mosaics = batch if in_place else batch.take([tile.source for tile in first])
+        self._cut(mosaics, first, rows)
+        mixing.warp_each(mosaics, [window(0, 0, size) for size in sizes], "Mosaic", rows)
+        area = _areas(first)
         for tiles in rest:
+            self._cut(pieces := pool.take([tile.source for tile in tiles]), tiles)
             corners, area = [tile.corner for tile in tiles], area + _areas(tiles)
-            mixing.paste(
-                mosaics, self._cut(batch, tiles), corners, _areas(tiles) / area, covers=False
-            )
+            mixing.paste(mosaics, rows, pieces, corners, _areas(tiles) / area, covers=False)
         return mosaics
 
-    def _layout(self, rng: Rng, batch: Batch, row: int, size: Sequence[int]) -> list["_Tile"]:
-        others = [other for other in rng.permutation(batch.count)[:4] if other != row] or [row]
-        sources, (height, width) = rng.permutation([row, *(others * 3)[:3]]).tolist(), size
+    def _layout(
+        self, rng: Rng, batch: Batch, pool: Batch, row: int, size: Sequence[int], in_place: bool
+    ) -> list["_Tile"]:
+        sources, (height, width) = _with_three_others(rng, row, pool.count), size
+        sources = sources if in_place else rng.permutation(sources).tolist()
         y, x = (min(max(round(params.uniform(rng, self.center) * s), 1), s - 1) for s in size)
         places = itertools.product(((0, y), (y, height - y)), ((0, x), (x, width - x)))
         tiles = []
         for source, ((top, rows), (left, across)) in zip(sources, places, strict=True):
-            full_height, full_width = batch.extent_of(source)[-2:]
+            full_height, full_width = (pool if tiles else batch).extent_of(source)[-2:]
             scale = max(rows / full_height, across / full_width)
             tall, wide = (max(1, round(side / scale)) if scale else 1 for side in (rows, across))
             crop = window(
@@ -134,14 +144,17 @@ class Mosaic(Mixing):
             tiles.append(_Tile(source, crop, stretch, (top, left)))
         return tiles
 
-    def _cut(self, batch: Batch, tiles: Sequence["_Tile"]) -> Batch:
-        pieces = batch.take([tile.source for tile in tiles])
-        mixing.warp_each(pieces, [tile.crop for tile in tiles], "Mosaic")
-        mixing.warp_each(pieces, [tile.stretch for tile in tiles], "Mosaic")
-        return pieces
+    def _cut(self, batch: Batch, tiles: Sequence["_Tile"], rows: Array | None = None) -> None:
+        mixing.warp_each(batch, [tile.crop for tile in tiles], "Mosaic", rows)
+        mixing.warp_each(batch, [tile.stretch for tile in tiles], "Mosaic", rows)
 
     def output_spec(self, spec: Spec) -> Spec:
         return replace(mixing.mixed_spec(spec, 4), size=self.size or spec.size)
+
+
+def _with_three_others(rng: Rng, row: int, count: int) -> list[int]:
+    others = [other for other in rng.permutation(count)[:4].tolist() if other != row] or [row]
+    return [row, *(others * 3)[:3]]
 
 
 class _Tile(NamedTuple):
@@ -165,11 +178,11 @@ class CopyPaste(Mixing):
 
     share: float = params.probability(default=0.5, kw_only=False)
 
-    def mix_batch(self, rng: Rng, batch: Batch) -> Batch:
-        others, masks = mixing.partners(batch, rng), _instance_masks(batch.spec)
+    def mix_batch(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
+        others, masks = mixing.partners(batch, rows, pool, rng), _instance_masks(batch.spec)
         present = cast(ShapeTrack, others.tracks[masks]).owner.present(final=True)
         mixing.paste_objects(
-            batch, others, masks, present & (rng.random(len(present)) < self.share)
+            batch, rows, others, masks, present & (rng.random(len(present)) < self.share)
         )
         return batch
 

@@ -146,10 +146,10 @@ class ObjectTrack(Track):
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         if self.tails is not None and other.tails is not None:
-            self.tails = np.maximum(self.tails, other.tails)
+            self.tails[mix.rows] = np.maximum(self.tails[mix.rows], other.tails)
         for name in self._arrays:
             setattr(self, name, _concatenated([getattr(self, name), getattr(other, name)]))
-        samples = np.concatenate([self.samples, other.samples])
+        samples = np.concatenate([self.samples, mix.rows[other.samples]])
         order = samples.argsort(kind="stable")
         self._arrange(order, samples[order], len(self.starts) - 1)
 

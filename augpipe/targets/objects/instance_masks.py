@@ -67,10 +67,10 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         return twin
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        self.sources = [a + b for a, b in zip(self.sources, other.sources, strict=True)]
-        for row in range(self.pictures.count):
-            mine, new = self.pictures.raster(row), other.pictures.raster(row).render()
-            own, (top, left) = mine.render(), mix.corners[row] if mix.corners else (0, 0)
+        for index, row in enumerate(mix.rows.tolist()):
+            self.sources[row] = self.sources[row] + other.sources[index]
+            mine, new = self.pictures.raster(row), other.pictures.raster(index).render()
+            own, (top, left) = mine.render(), mix.corners[index] if mix.corners else (0, 0)
             mine.pixels = both = np.zeros((len(own) + len(new), *own.shape[1:]), own.dtype)
             both[: len(own)] = own
             both[len(own) :, top : top + new.shape[1], left : left + new.shape[2]] = new

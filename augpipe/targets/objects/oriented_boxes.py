@@ -108,10 +108,12 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         """A box that the edge of its tile cuts must not reach into another sample's pixels."""
-        for track in (self, other) if mix.corners is not None else ():
-            within = clipping.clip(track.quads, track.sizes(extent), track.fused)[0]
+        theirs = tuple(side[mix.rows] if isinstance(side, np.ndarray) else side for side in extent)
+        for track, own in ((self, extent), (other, theirs)) if mix.corners is not None else ():
+            within = clipping.clip(track.quads, track.sizes(own), track.fused)[0]
             areas = [np.abs(outlines.fan(each).sum(axis=1)) for each in (within, track.points)]
-            intruding = np.flatnonzero(areas[0] > areas[1] + 1)
+            mixed = track is other or np.isin(track.samples, mix.rows)
+            intruding = np.flatnonzero((areas[0] > areas[1] + 1) & mixed)
             track.quads[intruding] = track._clipped(intruding)
         super().merge(other, mix, extent)
 

@@ -94,7 +94,7 @@ class FrameTrack(ObjectTrack):
         return twin
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        other.given = other._shifted(np.diff(self.plain.starts))
+        other.given = other._shifted(np.diff(self.plain.starts)[mix.rows])
         self.plain.merge(other.plain, mix, extent)
         super().merge(other, mix, extent)
         self._make_room(int(self.depths.max()))

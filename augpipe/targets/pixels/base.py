@@ -148,19 +148,19 @@ class PixelTrack(RasterTrack):
         return twin
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        for row in range(self.pictures.count):
-            mine, theirs = self.pictures.raster(row), other.pictures.raster(row).render()
+        for index, row in enumerate(mix.rows.tolist()):
+            mine, theirs = self.pictures.raster(row), other.pictures.raster(index).render()
             if mix.regions is not None:
-                resample.copy_where(mine.writable(), theirs, mix.regions[row])
+                resample.copy_where(mine.writable(), theirs, mix.regions[index])
             elif mix.corners is not None:
-                (top, left), (height, width) = mix.corners[row], theirs.shape[-3:-1]
+                (top, left), (height, width) = mix.corners[index], theirs.shape[-3:-1]
                 mine.writable()[..., top : top + height, left : left + width, :] = theirs
             else:
                 assert mix.shares is not None
                 pixels = mine.render()
                 wide = np.float32 if pixels.dtype == np.float16 else pixels.dtype
                 both = np.asarray(pixels, wide), np.asarray(theirs, wide)
-                mixed = pointwise.blend(*both, 1 - mix.shares.item(row))
+                mixed = pointwise.blend(*both, 1 - mix.shares.item(index))
                 mine.pixels = mixed.astype(pixels.dtype, copy=False)
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:

@@ -48,12 +48,12 @@ class QuantityTrack(PixelTrack):
             return super().merge(other, mix, extent)
         holes = [
             target.holes_in(self.pictures.raster(row).render())
-            | target.holes_in(other.pictures.raster(row).render())
-            for row in range(self.pictures.count)
+            | target.holes_in(other.pictures.raster(index).render())
+            for index, row in enumerate(mix.rows.tolist())
         ]
         with np.errstate(invalid="ignore"):
             super().merge(other, mix, extent)
-        for row, where in enumerate(holes):
+        for row, where in zip(mix.rows.tolist(), holes, strict=True):
             self.pictures.raster(row).writable()[where] = target.missing
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:

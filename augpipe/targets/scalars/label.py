@@ -58,7 +58,8 @@ class SampleTrack(Track):
             if mine.dtype.kind != "f":
                 mine, theirs = mine.astype(np.float32), theirs.astype(np.float32)
             shares = mix.shares.astype(np.float32).reshape(-1, *[1] * (mine.ndim - 1))
-            self.values = mine + (theirs - mine) * shares
+            self.values = mixed = mine.astype(np.result_type(mine, shares))
+            mixed[mix.rows] += (theirs - mine[mix.rows]) * shares
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         if not outlet.batched:
