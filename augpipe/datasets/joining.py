@@ -12,8 +12,6 @@ from augpipe.datasets.finding import some
 from augpipe.datasets.sizes import Size, decoded_size
 from augpipe.datasets.table import Objects, Table
 from augpipe.targets.objects import box_formats
-from augpipe.targets.objects.boxes import Boxes
-from augpipe.targets.pixels.image import Image
 from augpipe.targets.pixels.mask import Mask
 from augpipe.transforms.input import Decode
 
@@ -47,14 +45,18 @@ def joined(first: Part, second: Part) -> Part:
     targets = theirs | ours
     for name in ours.keys() & theirs.keys():
         own, other = ours[name], theirs[name]
-        if isinstance(own, Mask) and isinstance(other, Mask):
-            left, right, targets[name] = _masks(left, right, own, other, labels, len(first.classes))
-        elif isinstance(own, Boxes) and isinstance(other, Boxes):
-            right = right if own.format == other.format else _converted(right, other, own)
-        elif isinstance(own, Image) and isinstance(other, Image) and type(own) is type(other):
-            if {own.orient, other.orient} == {True, False}:
+        formats = getattr(other, "format", ""), getattr(own, "format", "")
+        if (mask := preparing.mask_of(own)) and (their_mask := preparing.mask_of(other)):
+            left, right, targets[name] = _masks(
+                left, right, mask, their_mask, labels, len(first.classes)
+            )
+        elif name == "objects/bbox" and set(formats) <= set(box_formats.BOX_FORMATS):
+            right = right if formats[0] == formats[1] else _converted(right, *formats)
+        elif name == "image" and type(own) is type(other):
+            orients = [getattr(each, "orient", None) for each in (own, other)]
+            if set(orients) == {True, False}:
                 raise ValueError("one of the two datasets needs orient=False, and one does not.")
-            targets[name] = other if own.orient is None and other.orient is not None else own
+            targets[name] = other if orients[0] is None and orients[1] is not None else own
         elif own != other:
             raise ValueError(f"one dataset's {name!r} is {own}, and the other's is {other}.")
     nested: dict[str, object] = {k: v for k, v in targets.items() if not k.startswith("objects/")}
@@ -91,19 +93,19 @@ def _masks(
     return left, right, other if fill is None else own
 
 
-def _converted(table: Table, old: Boxes, new: Boxes) -> Table:
+def _converted(table: Table, old: str, new: str) -> Table:
     objects = table.objects
     assert objects is not None
     sizes = np.ones((len(table), 2))
-    if old.format.startswith("rel_") != new.format.startswith("rel_"):
+    if old.startswith("rel_") != new.startswith("rel_"):
         for row in np.flatnonzero(np.diff(objects.starts)).tolist():
             path = table.files["image"][row]
             if (size := _size(table, row)) is None:
                 raise ValueError(f"the boxes of {path} cannot be converted, as it is damaged.")
             sizes[row] = size
     each = tuple(sizes.repeat(np.diff(objects.starts), axis=0).T)
-    corners = box_formats.to_corners(objects.columns["bbox"], old.format, each)
-    boxes = box_formats.from_corners(corners, new.format, each, np.dtype(np.float32))
+    corners = box_formats.to_corners(objects.columns["bbox"], old, each)
+    boxes = box_formats.from_corners(corners, new, each, np.dtype(np.float32))
     columns = objects.columns | {"bbox": boxes.astype(np.float32)}
     return replace(table, objects=replace(objects, columns=columns))
 

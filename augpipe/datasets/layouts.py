@@ -196,7 +196,7 @@ def images_of(labels: Labels, root: str) -> str:
             holds: str | bool | None = finder.picture(folder, name)
         else:
             holds = any(finding.stem(n) == name and _has_images([n]) for n in names)
-        are_masks = folder == labels.path[:-5] or any(
+        are_masks = (labels.format, labels.path) == ("coco_panoptic", f"{folder}.json") or any(
             _MASKS.fullmatch(part) or part == "SegmentationObject" for part in parts
         )
         if holds and not are_masks:

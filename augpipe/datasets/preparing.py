@@ -5,12 +5,13 @@ import numbers
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
+from augpipe.core.target import MaskKind, ShapeKind
 from augpipe.datasets import derived, finding
 from augpipe.datasets.finding import some
 from augpipe.datasets.stratifying import stratified
@@ -169,6 +170,12 @@ def category_ids(ids: Sequence[object] | None, labels: Array) -> list[object] | 
 
 def as_ids(labels: Array) -> dict[int, int | None]:
     return {old: None if new < 0 else new for old, new in enumerate(labels.tolist())}
+
+
+def mask_of(target: object) -> Mask | None:
+    """`target` if it holds ids. A "mask" may also have been declared a heatmap."""
+    is_ids = isinstance(target, MaskKind) and not isinstance(target, ShapeKind)
+    return cast(Mask, target) if is_ids else None
 
 
 def fill_of(mask: Mask) -> int | None:

@@ -130,8 +130,7 @@ class Samples:
 
     @property
     def _mask(self) -> Mask | None:
-        target = self.targets.get("mask")
-        return target if isinstance(target, Mask) else None
+        return preparing.mask_of(self.targets.get("mask"))
 
     def cached(
         self, folder: finding.Location, *, max_side: int | None = None, quality: int | None = None

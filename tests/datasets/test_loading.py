@@ -73,6 +73,7 @@ def test_a_format_is_recognized_alone_and_as_a_split(tmp_path, format):
         ("annotations/instances_{}2017.json", "{}2017"),
         ("annotations/instances_{}.json", "images/{}"),
         ("{}/_annotations.coco.json", "{}"),
+        ("{}.json", "{}"),
         ("{}/labels.json", "{}/data"),
     ],
 )
