@@ -1,6 +1,7 @@
 """Imports point one way, and nothing but a target's own package asks what kind it is."""
 
 import ast
+import functools
 import graphlib
 import re
 from pathlib import Path
@@ -40,7 +41,12 @@ OF_LIBRARIES = {
 }
 
 
+@functools.cache
 def imports(tree):
+    return list(_imports(tree))
+
+
+def _imports(tree):
     """Each imported module, with whether a function imports it only when it runs."""
     lazy = {
         inner

@@ -73,5 +73,5 @@ def test_a_fixed_pipeline_gives_each_picture_its_own_result():
 
 def test_a_transform_that_claims_to_be_fixed_cannot_draw(monkeypatch):
     monkeypatch.setattr(ap.RandomCrop, "uses_rng", False)
-    with pytest.raises(RuntimeError, match="_random = False has drawn"):
+    with pytest.raises(RuntimeError, match="uses_rng = False has drawn"):
         ap.RandomCrop(4)(noise(9, 9, 3))

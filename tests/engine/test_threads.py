@@ -53,6 +53,7 @@ def long_pipeline(**options):
     )
 
 
+@pytest.mark.slow
 def test_a_shared_pipeline_gives_the_single_threaded_bits():
     targets = {"image": ap.Image(), "mask": ap.Mask(fill=0), "boxes": ap.Boxes("xyxy")}
     samples = []

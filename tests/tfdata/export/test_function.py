@@ -71,7 +71,9 @@ def test_steps_that_copy_pixels_give_the_same_bits(step):
 )
 @pytest.mark.usefixtures("unoptimised")
 def test_one_graph_matches_at_every_size_and_orientation(steps):
-    aug = ap.Compose([ap.Decode(), *steps], targets=FILL)
+    # The orientation is most of a graph, so only two of the chains have it.
+    decode = ap.Decode(orient=isinstance(steps[0], ap.CenterCrop | ap.LetterBox))
+    aug = ap.Compose([decode, *steps], targets=FILL)
     serve = traced(aug, FILE)
     for orientation, size in enumerate([(35, 51), (75, 70), (131, 201), (399, 595)] * 2, 1):
         photo = read_photo(size=size)
