@@ -77,12 +77,12 @@ def split(
     members = np.array([known.setdefault(key, len(known)) for key in keys], np.int64)
     if len(known) < 2:
         raise ValueError(f"split: it takes two samples or groups, and there are {len(known)}.")
-    chosen = stratified(*occurrences(table, mask), members, float(fraction), seed)
-    if not chosen.any():
-        raise ValueError(
-            "split: each sample or group is the only one of some class, so none can be set aside. "
-            "Merge classes with remap, or choose the samples yourself, as in data[[4, 1, 7]]."
-        )
+    owners, labels = occurrences(table, mask)
+    chosen = stratified(owners, labels, members, float(fraction), seed)
+    if not chosen.any():  # Each group is the only one of some class, so `rest` cannot keep all.
+        chosen = stratified(owners[:0], labels[:0], members, float(fraction), seed)
+    if chosen.all() or not chosen.any():  # The groups are too large for the fraction.
+        chosen = (members == np.bincount(members).argmin()) == (fraction < 0.5)
     return chosen
 
 

@@ -64,6 +64,12 @@ def test_both_parts_have_every_class(kind):
         assert not sides[0] & sides[1]
 
 
+def test_neither_part_is_empty():
+    for fraction in (0.01, 0.5, 0.99):
+        for groups in (None, [0, 0, 1, 1]):
+            assert all(map(len, labelled([0, 1, 2, 3]).split(fraction, groups=groups)))
+
+
 def test_a_repeated_image_stays_on_one_side():
     data = labelled([0, 1] * 10)
     rest, part = (data + data).split(0.3)
@@ -82,7 +88,6 @@ def test_masks_are_counted_and_split_by_their_ids(tmp_path):
         (lambda data: data.split(20), "between 0 and 1"),
         (lambda data: data.split(0.5, groups=[1]), "1 values for 2 samples"),
         (lambda data: data.split(0.5, groups=len), "takes two samples or groups"),
-        (lambda data: data.split(0.5), "none can be set aside"),
         (lambda data: data.remap({"cat": "dog"}), "'cat' is none of the classes, 0, 1"),
     ],
 )
