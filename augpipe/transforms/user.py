@@ -41,7 +41,7 @@ class Lambda(Transform):
     turn or a new size beside them is refused. A `Lambda` cannot be saved as JSON or sent to
     another machine.
 
-    Example: `Lambda(lambda image, rng: image.max() - image)`
+    Example: `Lambda(lambda image, rng: image[..., ::-1] if image.ndim == 3 else image)`
     """
 
     fn: Param[Callable[[Array, Rng], object], Callable[[Array, Rng], object]] = params.custom(
