@@ -24,7 +24,6 @@ from augpipe.viz.sheet import Tile, sheet
 
 DOCS = Path(__file__).parent
 LABELS_TITLE = "Kinds of label"
-_ACROSS = 4
 _MOST_SLICES = 7
 
 _TOP = f"""\
@@ -159,7 +158,7 @@ def contact_sheet(shown: list[Exhibit]) -> PIL.Image.Image:
             scene = scene._replace(sample=encoded)
         tiles.append(tile(call, [transform], scene, seed))
         last = name
-    return sheet([tiles], WIDTH, _ACROSS)
+    return sheet([tiles], WIDTH)
 
 
 def label_sheet() -> PIL.Image.Image:
@@ -167,7 +166,7 @@ def label_sheet() -> PIL.Image.Image:
         [tile(kind, [], scenes()[name]), tile(f"after {call}", [_built(call)], scenes()[name])]
         for kind, (name, call) in LABELS.items()
     ]
-    return sheet(groups, WIDTH, _ACROSS)
+    return sheet(groups, WIDTH)
 
 
 def pictures() -> Iterator[tuple[Path, PIL.Image.Image]]:
