@@ -24,7 +24,7 @@ from augpipe.core.matrix import (
     product,
 )
 from augpipe.core.steps import Warp
-from augpipe.render.opencv.resample import AREA, CONSTANT, REFLECT, REPLICATE
+from augpipe.render.opencv.resample import AREA, CONSTANT, NEAREST, REFLECT, REPLICATE
 from augpipe.render.records import (
     END,
     LENGTH,
@@ -67,6 +67,8 @@ class WarpChain(NamedTuple):
     """NONE if no warp reads outside its input."""
     enlarged: bool
     """Whether the source was enlarged before it was first rotated."""
+    transposed: bool
+    """Whether the source was transposed before it was first resampled."""
 
 
 @compilable
@@ -82,6 +84,7 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
     """As many warps from `start` on as can be one resample of an image of `size`."""
     matrix, window, cuts, at = IDENTITY, frame(size), 0, start
     interpolation, border, antialias, resized, enlarged = NONE, NONE, False, False, False
+    transposed = False
     least_across = least_down = 1.0  # The smallest scale so far along the source's x and y.
     while records[at] == WARP and at - start < LONGEST_CHAIN * LENGTH:
         step, after = read_warp(records, at)
@@ -96,8 +99,11 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
         cropped = outside and not fits(bounds(matrix, window), size)
         if outside and border_conflicts(border, its_border, cropped, interpolation != NONE):
             break
-        total = product(step, matrix)
-        if not is_lossless(step):
+        total, lossless = product(step, matrix), is_lossless(step)
+        refolds = outside and lossless and its_border != CONSTANT
+        if refolds and keeps_axes(matrix) and filters(interpolation, antialias):
+            break  # The border must repeat the filtered pixels, not the source's.
+        if not lossless:
             a, b, _, d, e, _, _, _, w = total
             scale = abs(w) if w else 1.0
             across, down = math.hypot(a, d) / scale, math.hypot(b, e) / scale
@@ -111,6 +117,10 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
                     or regains_detail(down, least_down, allowed)
                 ):
                     break
+            elif border != NONE and resizes and filters(its_interpolation, its_antialias):
+                break  # The filter must see the padding, and blend it with the image.
+            else:
+                transposed = matrix[0] == 0
             interpolation, antialias = its_interpolation, its_antialias
             resized |= resizes and (across < least_across or down < least_down)
             least_across, least_down = min(across, least_across), min(down, least_down)
@@ -124,8 +134,9 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
             left, top = min(max(window[0], x0), window[2]), min(max(window[1], y0), window[3])
             window = (left, top, max(left, min(window[2], x1)), max(top, min(window[3], y1)))
     return WarpChain(
-        records, start, at, matrix, size, window, cuts, interpolation, antialias, border, enlarged
-    )
+        records, start, at, matrix, size, window, cuts, interpolation, antialias, border, enlarged,
+        transposed,
+    )  # fmt: skip
 
 
 def chains(size: tuple[int, int], warps: Iterable[Warp]) -> list[WarpChain]:
@@ -137,6 +148,12 @@ def chains(size: tuple[int, int], warps: Iterable[Warp]) -> list[WarpChain]:
     while records[found[-1].stop] != END:
         found.append(merge(records, found[-1].stop, found[-1].size))
     return found
+
+
+@compilable
+def filters(interpolation: int, antialias: bool) -> bool:
+    """Whether such a resample weighs all the pixels that it would otherwise skip."""
+    return antialias and NEAREST < interpolation < AREA
 
 
 @compilable

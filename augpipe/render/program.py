@@ -12,6 +12,7 @@ from augpipe.core.columns import Rows
 from augpipe.core.dtypes import quantize
 from augpipe.core.jit import loading
 from augpipe.core.levels import Levels
+from augpipe.core.matrix import keeps_axes
 from augpipe.core.steps import ColorMatrix, Convert, Curve, Erase, Gain, Measured, Step, Warp
 from augpipe.render import measures, records
 from augpipe.render.opencv import recolouring
@@ -74,7 +75,7 @@ class Program:
         if self.style.smooth and self.levels.dtype != _BYTES:
             return False
         if isinstance(step, Warp):
-            if self.style.smooth and step.interpolation not in ("linear", "nearest"):
+            if self.style.smooth and not self._interpolates(step):
                 return False
             if (near := within_reach(*step.size)) is not True and not columns.every(near):
                 return False
@@ -82,6 +83,13 @@ class Program:
             return True
         writer = _WRITERS.get(kind)
         return writer is not None and self.levels.span == 255 and writer(self, step, rows)
+
+    def _interpolates(self, step: Warp) -> bool:
+        """The kernel has the wider filters only for an upright resize, and clips as bytes do."""
+        if step.interpolation in ("linear", "nearest"):
+            return True
+        filtered = step.antialias and step.interpolation != "area" and step.border == "constant"
+        return filtered and self.levels.saturates and columns.every(keeps_axes(step.matrix))
 
     def write(self, operation: int, rows: Rows, *numbers: float | Array) -> None:
         if type(rows) is int:

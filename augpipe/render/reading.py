@@ -33,7 +33,8 @@ def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, li
     else:
         sides = source.sides_for(1)
         if style.smooth and sides != source.sides_for(math.inf):
-            sides = source.sides_for(min(_shrinkage(_first_chain(steps, full, style))))
+            chain = _first_chain(steps, full, style)
+            sides = source.sides_for(sampling.allowed_reduction(chain) if chain else 1)
         if sides != full:
             steps = _enlarging(steps, sides, full)
         box = _window(_first_chain(steps, sides, style), sides)
@@ -83,8 +84,12 @@ def _window(chain: WarpChain | None, sides: Sides) -> Box:
     shrink = max(_shrinkage(chain))
     near = sampling.needed(window, back, chain.size, 2 * shrink)
     inside = all(mine != edge for mine, edge in zip(near, window, strict=True))
-    # A border that repeats the image may show any part of it, and is halved whole.
-    if chain.border == NONE or not sampling.repeats(chain.border) or (inside and shrink < 1.9):
+    # A border that repeats the image may show any part of it, and is filtered whole.
+    if (
+        chain.border == NONE
+        or not sampling.repeats(chain.border)
+        or (inside and shrink <= sampling.FILTER_ABOVE)
+    ):
         window = near
     return slice(window[1], window[3]), slice(window[0], window[2])
 

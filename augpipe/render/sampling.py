@@ -1,4 +1,4 @@
-"""The plan of one resample: what is filled, what is read, how often it is halved, and the kernel.
+"""The plan of one resample: what is filled, what is read, how it is filtered, and the kernel.
 
 The fused kernel compiles this file, and the OpenCV path runs it as it is. `back` is the matrix
 from a point of the output to the point of the source that it shows.
@@ -22,8 +22,25 @@ from augpipe.core.matrix import (
     scaling,
     translation,
 )
-from augpipe.render.fusion import LONGEST_CHAIN, NONE, Records, WarpChain, read_warp
-from augpipe.render.opencv.resample import AREA, CONSTANT, MIRROR, NEAREST, REFLECT, REPLICATE, WRAP
+from augpipe.render.fusion import (
+    LONGEST_CHAIN,
+    NONE,
+    Records,
+    WarpChain,
+    filters,
+    only_fills,
+    read_warp,
+)
+from augpipe.render.opencv.resample import (
+    CONSTANT,
+    CUBIC,
+    LINEAR,
+    MIRROR,
+    NEAREST,
+    REFLECT,
+    REPLICATE,
+    WRAP,
+)
 from augpipe.render.records import LENGTH
 
 Window: TypeAlias = tuple[int, int, int, int]
@@ -34,11 +51,31 @@ REACH = 5
 """How many source pixels beyond a sampling point the widest kernel (Lanczos) reads."""
 TIE = 0.5 - EPSILON
 """Added to an edge before rounding down. A pixel is inside if its centre is, even on a tie."""
-HALVE_ABOVE = 2 - EPSILON
-"""A stronger shrink than this would alias, so the source is halved first."""
+FILTER_ABOVE = 1.1
+"""A slanted warp that shrinks by more than this is filtered first. Less aliases as little as 1."""
+LEFT_TO_FILTER = 2
+"""A reduced JPEG or a pyramid's level is read only if at least this shrink is then left."""
 
-# The simplest kernel that can do a resample. A path that lacks one of them warps instead.
-NOTHING, COPY, RESIZE, WARP = range(4)
+# The simplest kernel that can do a resample. A path that lacks RESIZE or COPY warps instead.
+NOTHING, FILTER, COPY, RESIZE, WARP = range(5)
+_TRANSPOSE: Matrix = (0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+
+
+class Filter(NamedTuple):
+    """An upright resize whose filter widens with the shrink, and ends at the source's edges."""
+
+    size: tuple[int, int]
+    """The result's. It is (0, 0) if there is nothing to filter."""
+    x: float
+    y: float
+    """The point of the source that the result's corner shows."""
+    across: float
+    down: float
+    """Source pixels for each pixel of the result. A flip makes them negative."""
+    radius: int
+    """Of the filter before it widens. It is also the code of the interpolation."""
+    down_first: bool
+    """The order of the two passes. It shows where the first one's overshoot is clipped."""
 
 
 class ResamplePlan(NamedTuple):
@@ -48,8 +85,8 @@ class ResamplePlan(NamedTuple):
     """The part of the output that is sampled. All around it is fill."""
     window: Window
     """The part of the source that is read."""
-    halvings: tuple[int, int]
-    """How often that part is halved, across and down."""
+    filter: Filter
+    """The resize of that part which comes first. If the kernel is FILTER, that is all."""
     restores: bool
     """Whether it is then enlarged to its first size again."""
     kernel: int
@@ -73,35 +110,78 @@ def plan_resample(
     shown, border, count = visible(chain, back, lines)
     x0, y0, x1, y1 = shown
     interpolation = NEAREST if ids or chain.interpolation == NONE else chain.interpolation
+    first = Filter((0, 0), 0.0, 0.0, 1.0, 1.0, LINEAR, False)
     if x0 == x1:
-        return ResamplePlan(shown, window, (0, 0), False, NOTHING, back, interpolation, border, 0)
+        return ResamplePlan(shown, window, first, False, NOTHING, back, interpolation, border, 0)
     size = float(y1 - y0), float(x1 - x0)
     if x0 or y0:
         back = product(back, translation(float(x0), float(y0)))
     if reduction > 1:
         back = product(scaling(1 / reduction, 1 / reduction), back)
-    across, down = (1.0, 1.0) if ids else shrinkage(chain, back, size)
-    if max(across, down) > HALVE_ABOVE and not repeats(border):
-        window = needed(window, back, size, max(across, down))
     left, top, right, bottom = window
     if left or top:
         back = product(translation(-float(left), -float(top)), back)
+    sides, restores = (bottom - top, right - left), False
+    kernel = _simplest_kernel(back, size, sides, border)
+    if kernel != COPY and filters(interpolation, chain.antialias):
+        across, down = shrinkage(chain, back, size)
+        if keeps_axes(back) and only_fills(chain.border):
+            turned = back[0] == 0
+            lost = sides[1] - sides[1] / across, sides[0] - sides[0] / down
+            if interpolation == LINEAR:
+                down_first = down > 1  # Nothing overshoots, so the quicker order will do.
+            elif chain.transposed:
+                down_first = not starts_down(lost[1], lost[0])
+            else:
+                down_first = starts_down(lost[0], lost[1])
+            kernel, sides = (COPY, (x1 - x0, y1 - y0)) if turned else (FILTER, (y1 - y0, x1 - x0))
+            a, b, x, d, e, y, _, _, w = back
+            first = Filter(sides, x / w, y / w, (a + b) / w, (d + e) / w, interpolation, down_first)
+            back, interpolation = _TRANSPOSE if turned else IDENTITY, NEAREST
+        elif max(across, down) > FILTER_ABOVE:
+            first, onto = _reduction(back, size, sides, (across, down), interpolation, border)
+            # A mirror reflects at pixel centres, which a resize moves. So it gets its size back.
+            kernel, restores = WARP, border == MIRROR
+            back = back if restores else onto
+    return ResamplePlan(shown, window, first, restores, kernel, back, interpolation, border, count)
 
-    width, height, columns, rows = right - left, bottom - top, 0, 0
-    while (across > HALVE_ABOVE and width > 1) or (down > HALVE_ABOVE and height > 1):
-        width, x = halved(width, across > HALVE_ABOVE, border)
-        height, y = halved(height, down > HALVE_ABOVE, border)
-        across, down, columns, rows = across * x, down * y, columns + (x < 1), rows + (y < 1)
-        if border != MIRROR:
-            back = product(scaling(x, y), back)
-    # A mirror reflects at pixel centres, which halving moves. So it gets the first size back.
-    restores = border == MIRROR and columns + rows > 0
-    if restores:
-        width, height = right - left, bottom - top
-    kernel = _simplest_kernel(back, size, (height, width), border)
-    return ResamplePlan(
-        shown, window, (columns, rows), restores, kernel, back, interpolation, border, count
-    )
+
+@compilable
+def _reduction(
+    back: Matrix,
+    size: tuple[float, float],
+    sides: tuple[int, int],
+    shrink: tuple[float, float],
+    interpolation: int,
+    border: int,
+) -> tuple[Filter, Matrix]:
+    """The resize after which a warp no longer shrinks, and `back` for its result."""
+    # The smaller image covers exactly the same area, so that a border's repeats stay in step.
+    width = held(sides[1] / shrink[0] + 0.5, 1, sides[1])
+    height = held(sides[0] / shrink[1] + 0.5, 1, sides[0])
+    x, y = sides[1] / width, sides[0] / height
+    back, window = product(scaling(1 / x, 1 / y), back), (0, 0, width, height)
+    left, top, right, bottom = window if repeats(border) else needed(window, back, size, 1.0)
+    radius = min(interpolation, CUBIC)
+    first = Filter((bottom - top, right - left), left * x, top * y, x, y, radius, radius == LINEAR)
+    return first, product(translation(-float(left), -float(top)), back)
+
+
+@compilable
+def starts_down(columns: float, rows: float) -> bool:
+    """Whether Pillow 13 begins with the pass down, in a resize that loses `columns` and `rows`."""
+    return (rows > 0.01) & (rows > 2 * columns + 0.01)
+
+
+@compilable
+def reach(
+    origin: float, step: float, count: int, side: int, radius: int
+) -> tuple[float, int, int, int]:
+    """Along one axis of a `Filter`: the origin in the stretch read, its two ends, and the taps."""
+    support, end = radius * max(abs(step), 1.0), origin + step * count
+    low = held(min(origin, end) - support, 0, side - 1)
+    high = held(max(origin, end) + support + 1, low + 1, side)
+    return origin - low, low, high, held(2 * support + 1 - EPSILON, 1, high - low)
 
 
 @compilable
@@ -184,7 +264,7 @@ def shrinkage(chain: WarpChain, back: Matrix, size: tuple[float, float]) -> tupl
     a, b, c, d, e, f, g, h, i = back
     x, y = size[1] / 2, size[0] / 2
     w = g * x + h * y + i
-    if not chain.antialias or chain.interpolation in (NEAREST, AREA) or not w > 0:
+    if not filters(chain.interpolation, chain.antialias) or not w > 0:
         return 1.0, 1.0
     u, v = (a * x + b * y + c) / w, (d * x + e * y + f) / w
     return math.hypot(a - u * g, b - u * h) / w, math.hypot(d - v * g, e - v * h) / w
@@ -192,28 +272,18 @@ def shrinkage(chain: WarpChain, back: Matrix, size: tuple[float, float]) -> tupl
 
 @compilable
 def needed(window: Window, back: Matrix, size: tuple[float, float], shrink: float) -> Window:
-    """The part of `window` that is read. It starts on one of the cells that halving averages."""
+    """The part of `window` that is read by a kernel which is widened by `shrink`."""
     left, top, right, bottom = window
-    cell = 1
-    while 2 * cell < shrink + EPSILON and cell < 2**30:
-        cell *= 2
     u0, v0, u1, v1 = bounds(back, frame(size))
-    margin = REACH * cell
+    margin = REACH * max(shrink, 1.0)
     x0, y0 = held(u0 - margin, left, right - 1), held(v0 - margin, top, bottom - 1)
-    x1, y1 = held(u1 + margin, x0 + 1, right), held(v1 + margin, y0 + 1, bottom)
-    return left + (x0 - left) // cell * cell, top + (y0 - top) // cell * cell, x1, y1
+    return x0, y0, held(u1 + margin, x0 + 1, right), held(v1 + margin, y0 + 1, bottom)
 
 
-@compilable
-def halved(side: int, wanted: bool, border: int) -> tuple[int, float]:
-    """A side after one halving, if that is `wanted` and possible, and the scale that gives it."""
-    if not wanted or side < 2:
-        return side, 1.0
-    if repeats(border):
-        # The repeats stay in step only if the smaller image covers exactly the same area.
-        return side // 2, side // 2 / side
-    # An odd side loses or repeats its last pixel, as OpenCV has it.
-    return (side + 1) // 2 if side & 3 == 3 else side // 2, 0.5
+def allowed_reduction(chain: WarpChain) -> float:
+    """How much smaller a stored or decoded copy may be, and still stand in for the source."""
+    shrink = min(shrinkage(chain, inverse(chain.matrix), chain.size))
+    return max(shrink / LEFT_TO_FILTER + EPSILON, 1)
 
 
 def jpeg_reduction(chain: WarpChain) -> int:
@@ -221,10 +291,7 @@ def jpeg_reduction(chain: WarpChain) -> int:
     left, top, right, bottom = pixels_of(chain.window)
     if repeats(chain.border) or right == left or bottom == top:
         return 1
-    back = inverse(chain.matrix)
-    shrink = min(
-        min(shrinkage(chain, back, chain.size)) + EPSILON, (right - left) / 2, (bottom - top) / 2
-    )
+    shrink = min(allowed_reduction(chain), (right - left) / 2, (bottom - top) / 2)
     return 8 if shrink >= 8 else 4 if shrink >= 4 else 2 if shrink >= 2 else 1
 
 

@@ -13,7 +13,7 @@ from augpipe.core.jit import compilable, compiled
 from augpipe.core.matrix import bounds, fits, frame, scaling
 from augpipe.render import fusion, records, sampling
 from augpipe.render.compiled import colour as compiled_colour
-from augpipe.render.compiled import images, layouts, simd, tables
+from augpipe.render.compiled import images, layouts, resize, simd, tables, weights
 from augpipe.render.compiled import warp as compiled_warp
 from augpipe.render.compiled.colour import lookup, mix, rescale
 from augpipe.render.compiled.images import (
@@ -46,7 +46,7 @@ from augpipe.render.records import (
     WARP,
     PixelFormat,
 )
-from augpipe.render.sampling import ResamplePlan, halved, held, pixels_of, plan_resample
+from augpipe.render.sampling import ResamplePlan, held, pixels_of, plan_resample
 
 _new_lines = on_stack(types.float64, 3 * sampling.MOST_LINES)
 _new_tables = on_stack(types.uint8, 4 * 256)
@@ -195,14 +195,11 @@ def _resample(
         return
     inner, whole = part(out, x0, y0, x1, y1), part(source, *plan.window)
 
-    source, owned, (across, down) = whole, 0, plan.halvings
-    for turn in range(max(across, down)):
-        width, x = halved(source.width, turn < across, plan.border)
-        height, y = halved(source.height, turn < down, plan.border)
-        half = _new_image(height, width, source.depth)
-        warp(source, half, scaling(1 / x, 1 / y), False, REPLICATE, fill)
-        release(owned)
-        source, owned = half, half.address
+    source, owned, (height, width) = whole, 0, plan.filter.size
+    if height:
+        source = inner if plan.kernel == sampling.FILTER else _new_image(height, width, out.depth)
+        resize.resize(whole, source, plan.filter)
+        owned = 0 if plan.kernel == sampling.FILTER else source.address
     if plan.restores:
         smooth = _new_image(whole.height, whole.width, source.depth)
         stretch = scaling(source.width / whole.width, source.height / whole.height)
@@ -214,7 +211,7 @@ def _resample(
     inside = fits(read, (float(source.height), float(source.width)))
     if plan.kernel == sampling.COPY and back[1] == 0 and inside:
         copy(part(source, *pixels_of(read)), inner, back[0] < 0, back[4] < 0)
-    else:
+    elif plan.kernel != sampling.FILTER:
         warp(source, inner, back, plan.interpolation == NEAREST, plan.border, fill)
     release(owned)
     paint_behind(out, lines, plan.lines, words)
@@ -317,6 +314,6 @@ run = compiled(
     "frozen(float64[::1]), frozen(uint8[::1]), UniTuple(int64, 6))",
     uses=(
         colour, compiled_colour, compiled_warp, layouts, fusion, matrix, images, pointwise,
-        records, resample, sampling, simd, tables,
+        records, resample, resize, sampling, simd, tables, weights,
     ),
 )  # fmt: skip

@@ -192,6 +192,14 @@ def share_of(amount: Value, share: Value) -> Value:
     return ((amount.to(I32) * share.to(I32)) >> 16).to(I16)
 
 
+def rounded_share(amount: Value, share: Value) -> Value:
+    """`amount * share / 2**15`, rounded, for 16 signed 16-bit lanes."""
+    if "+avx2" in _FEATURES:
+        return call("llvm.x86.avx2.pmul.hr.sw", amount, share)
+    first, second = (Value(emit().sext(x.raw, ir.VectorType(I32, 16))) for x in (amount, share))
+    return ((first * second + 2**14) >> 15).to(I16)
+
+
 def where(condition: Value, first: Operand, second: Operand) -> Value:
     if not isinstance(first, Value) and not isinstance(second, Value):
         first = Value(I64(first))
@@ -246,11 +254,21 @@ def either(
     return Value(result)
 
 
-def loop(stop: Operand, step: int = 1, start: Operand = 0) -> Iterator[Value]:
-    """`range(start, stop, step)` at run time. The body of the `for` is emitted once."""
+def loop(stop: Operand, step: int = 1, start: Operand = 0, unroll: bool = True) -> Iterator[Value]:
+    """`range(start, stop, step)` at run time. The body of the `for` is emitted once.
+
+    LLVM may then `unroll` it, which only slows a loop of few turns, and its compiling.
+    """
     first, last = (_as_value(I64, end).raw for end in (start, stop))
     with cgutils.for_range_slice(emit(), first, last, I64(step)) as (index, _):
         yield Value(index)
+        end = emit().block
+    if not unroll:
+        module = emit().module
+        # A loop's metadata must name itself first, which llvmlite allows only afterwards.
+        hint = module.add_metadata([f"loop {len(module.metadata)}"])
+        hint.operands = (hint, module.add_metadata(["llvm.loop.unroll.disable"]))
+        end.terminator.set_metadata("llvm.loop", hint)
 
 
 class Memory:

@@ -25,7 +25,7 @@ BORDERS: dict[str, int] = {
     "wrap": cv2.BORDER_WRAP,
 }
 REPEATING = ("reflect", "mirror", "wrap")
-# Compiled code knows both by their position.
+# Compiled code knows both by their position. From linear to Lanczos, that is also the radius.
 NEAREST, LINEAR, CUBIC, LANCZOS, AREA = range(len(INTERPOLATIONS))
 CONSTANT, REFLECT, MIRROR, REPLICATE, WRAP = range(len(BORDERS))
 
@@ -114,12 +114,6 @@ def warp_beats_resize(pixels: Array, size: tuple[int, int], interpolation: str |
         and size[0] * size[1] <= 16 * height * width
         and max(height, width, *size) <= _PRECISE_SIDE
     )
-
-
-def halve(pixels: Array, across: bool, down: bool) -> Array:
-    """Average pairs of pixels. An odd side loses or repeats its last pixel."""
-    fx, fy = 0.5 if across else 1.0, 0.5 if down else 1.0
-    return in_fours(pixels, lambda part, _, dst: cv2.resize(part, None, fx=fx, fy=fy))
 
 
 def warp(

@@ -8,7 +8,7 @@ from augpipe.core.buffers import Array, paint
 from augpipe.core.matrix import Matrix
 from augpipe.render import sampling
 from augpipe.render.fusion import NONE, WarpChain
-from augpipe.render.opencv import resample
+from augpipe.render.opencv import antialiasing, resample
 from augpipe.render.sampling import ResamplePlan
 
 _INTERPOLATIONS, _BORDERS = list(resample.INTERPOLATIONS), list(resample.BORDERS)
@@ -68,8 +68,12 @@ def _sample(
     (left, top, right, bottom), kernel, back = plan.window, plan.kernel, plan.back
     interpolation, border = _INTERPOLATIONS[plan.interpolation], _BORDERS[plan.border]
     pixels = source[top:bottom, left:right]
-    if plan.halvings != (0, 0):
-        pixels = _antialiased(pixels, plan)
+    if plan.filter.size != (0, 0):
+        pixels = antialiasing.resize(pixels, plan.filter)
+    if plan.restores:
+        pixels = resample.resize(pixels, (bottom - top, right - left), "linear")
+    if kernel == sampling.FILTER:
+        return pixels
     if kernel == sampling.COPY:
         x0, y0, _, _ = mx.bounds(back, (0, 0, size[1], size[0]))
         sides = size if back[0] else (size[1], size[0])
@@ -86,19 +90,6 @@ def _sample(
             pixels = pixels[top:bottom, left:right]
             back = mx.product(mx.translation(-left, -top), back)
     return resample.warp(pixels, back, size, interpolation, border, fill, out)
-
-
-def _antialiased(pixels: Array, plan: ResamplePlan) -> Array:
-    """`pixels` after the halvings of `plan`."""
-    size, (across, down) = pixels.shape[:2], plan.halvings
-    for turn in range(max(across, down)):
-        if sampling.repeats(plan.border):
-            width, _ = sampling.halved(pixels.shape[1], turn < across, plan.border)
-            height, _ = sampling.halved(pixels.shape[0], turn < down, plan.border)
-            pixels = resample.resize(pixels, (height, width), "linear")
-        else:
-            pixels = resample.halve(pixels, turn < across, turn < down)
-    return resample.resize(pixels, size, "linear") if plan.restores else pixels
 
 
 def _orient(

@@ -15,6 +15,7 @@ from augpipe.render.fusion import (
     only_fills,
     regains_detail,
 )
+from augpipe.render.opencv.resample import CONSTANT
 from augpipe.render.sampling import repeats
 from augpipe.tfdata.export.amounts import (
     Amount,
@@ -44,13 +45,16 @@ class ExportedChain(NamedTuple):
     sampling: Amount
     """Which of the image's samplings its resizes use. 0 while no size has changed."""
     transposed: Amount
+    turned: Amount
+    """Whether the source was transposed before it was first resized."""
     border: Amount
     """NONE while no window has reached outside."""
 
     @classmethod
     def start(cls, size: Amount) -> "ExportedChain":
         size, zero, one = amount(size), amount((0, 0)), amount((1, 1))
-        return cls(size, zero, one, zero, size, zero, size, one, amount(0), np.False_, amount(NONE))
+        flags = amount(0), np.False_, np.False_, amount(NONE)
+        return cls(size, zero, one, zero, size, zero, size, one, *flags)
 
     @property
     def repeats(self) -> Amount:
@@ -74,12 +78,14 @@ class ExportedChain(NamedTuple):
             border=held,
         )
 
-    def splits_at_window(self, corner: Amount, size: Amount, border: int) -> Amount:
-        """Whether this window's border needs a resample of its own."""
+    def splits_at_window(
+        self, corner: Amount, size: Amount, border: int, filtered: Amount
+    ) -> Amount:
+        """Whether this window's border needs a resample of its own. The last may be `filtered`."""
         low, high = ends(self.origin, self.step, self.size)
         cropped = some((low > self.low + EPSILON) | (high < self.high - EPSILON))
         conflicts = border_conflicts(self.border, border, cropped, self.sampling != 0)
-        return self._leaves(corner, size) & conflicts
+        return self._leaves(corner, size) & (conflicts | (filtered & (border != CONSTANT)))
 
     def resize(self, size: Amount, sampling: int) -> "ExportedChain":
         step = self.step * (self.size / size)
@@ -89,15 +95,17 @@ class ExportedChain(NamedTuple):
             first=self.first * size / self.size,
             last=self.last * size / self.size,
             detail=lesser(self.detail, 1 / abs(step)),
+            turned=where(self.sampling == 0, self.transposed, self.turned),
             sampling=where(some(size != self.size), amount(sampling), self.sampling),
         )
 
-    def splits_at_resize(self, size: Amount, sampling: int) -> Amount:
-        """Whether this resize interpolates differently, or would undo an earlier shrink's blur."""
+    def splits_at_resize(self, size: Amount, sampling: int, filtered: bool) -> Amount:
+        """Whether this resize differs in sampling, undoes an earlier blur, or filters padding."""
         scale = size / self.size / abs(self.step)
         regains = some(regains_detail(scale, self.detail, BETWEEN_RESIZES))
-        resamples = some(size != self.size) & (self.sampling != 0)
-        return resamples & (regains | (self.sampling != sampling))
+        differs = (self.sampling != 0) & (regains | (self.sampling != sampling))
+        pads = (self.sampling == 0) & (self.border != NONE) & filtered
+        return some(size != self.size) & (differs | pads)
 
     def flip(self, axes: Amount) -> "ExportedChain":
         return self._replace(
@@ -108,9 +116,9 @@ class ExportedChain(NamedTuple):
         )
 
     def transpose(self, when: Amount = np.True_) -> "ExportedChain":
-        *pairs, sampling, transposed, border = self
+        *pairs, sampling, transposed, turned, border = self
         swapped = [where(when, each[::-1], each) for each in pairs]
-        return ExportedChain._make([*swapped, sampling, transposed ^ when, border])
+        return ExportedChain._make([*swapped, sampling, transposed ^ when, turned, border])
 
     def _leaves(self, corner: Amount, size: Amount) -> Amount:
         return some((corner < 0) | (corner + size > self.size))

@@ -16,9 +16,18 @@ from augpipe.core.target import ImageKind, PixelKind
 from augpipe.render.opencv.recolouring import conversion
 from augpipe.render.opencv.resample import BORDERS
 from augpipe.tfdata.export import files
-from augpipe.tfdata.export.amounts import Amount, amount, branch, checked, require, size_of, switch
+from augpipe.tfdata.export.amounts import (
+    Amount,
+    amount,
+    branch,
+    checked,
+    is_in,
+    require,
+    size_of,
+    switch,
+)
 from augpipe.tfdata.export.chain import ExportedChain
-from augpipe.tfdata.export.warps import Source, render
+from augpipe.tfdata.export.warps import Source, is_filtered, render
 
 _COPY = ("nearest", False)
 _OVERSHOOT = 0.3
@@ -87,15 +96,18 @@ class ExportedImage:
         size, code = self._within_limit(size), list(BORDERS).index(border)
         self.borders.add(border)
         if self.moved and self.borders != {"constant"}:
-            self._render_if(self.chain.splits_at_window(corner, size, code))
+            wide = [number for number, way in enumerate(self.samplings) if is_filtered(*way)]
+            filtered = is_in(self.chain.sampling, -1, *wide)
+            self._render_if(self.chain.splits_at_window(corner, size, code, filtered))
         self._move(self.chain.window(corner, size, code))
 
     def resize(self, size: Amount, interpolation: str, antialias: bool) -> None:
         size, sampling = self._within_limit(size), (interpolation, antialias)
         waiting = self.samplings[1:]
         code = 1 + [*waiting, sampling].index(sampling)
-        if waiting:
-            self._render_if(self.chain.splits_at_resize(size, code))
+        filtered = is_filtered(*sampling)
+        if waiting or (filtered and self.borders):
+            self._render_if(self.chain.splits_at_resize(size, code, filtered))
         self.samplings[code : code + 1] = [sampling]
         self._move(self.chain.resize(size, code))
 

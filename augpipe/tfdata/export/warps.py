@@ -9,8 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from augpipe.core.matrix import EPSILON
-from augpipe.render.opencv.resample import MIRROR, REFLECT, REPLICATE, TIE_NUDGE, WRAP
-from augpipe.render.sampling import HALVE_ABOVE, REACH, TIE
+from augpipe.render.fusion import filters
+from augpipe.render.opencv.resample import INTERPOLATIONS, MIRROR, REFLECT, TIE_NUDGE, WRAP
+from augpipe.render.sampling import LEFT_TO_FILTER, REACH, TIE, starts_down
 from augpipe.tfdata.export import files
 from augpipe.tfdata.export.amounts import (
     Amount,
@@ -29,7 +30,6 @@ from augpipe.tfdata.export.amounts import (
     rounded,
     sin,
     size_of,
-    some,
     switch,
     where,
     whole,
@@ -46,12 +46,16 @@ class Source(NamedTuple):
     """Unless it is empty, a file that stands in for `pixels` until the scale is known."""
 
 
+def is_filtered(interpolation: str, antialias: bool) -> bool:
+    return filters(list(INTERPOLATIONS).index(interpolation), antialias)
+
+
 def render(
     source: Source, chain: ExportedChain, interpolation: str, antialias: bool, fill: np.ndarray
 ) -> tf.Tensor:
     """The pixels after `chain`."""
     transposed, chain = chain.transposed, chain.transpose(chain.transposed)
-    antialias = antialias and interpolation != "nearest"
+    antialias = is_filtered(interpolation, antialias)
     first, last = (floor(end + TIE) for end in (chain.first, chain.last))
     pixels = source.pixels
     if source.jpeg is not None:
@@ -68,20 +72,22 @@ def render(
     pixels, origin = pixels[:, start[0] : stop[0], start[1] : stop[1]], origin - low
 
     dtype = pixels.dtype
-    if antialias:
-        pixels, scale = _antialiased(pixels, abs(step), chain)
-        origin, step = origin * scale, step * scale
     near, far = ends(origin, step, last - first)
     only_stretches = every(abs(near) + abs(far - size_of(pixels)) < EPSILON)
-    inside = []
+    inside, centres = [], []
     for axis in (0, 1):
         counts = count_to(chain.size[axis]) - first[axis]
         inside.append((counts >= 0) & (counts < (last - first)[axis]))
         places = origin[axis] + step[axis] * (counts + 0.5)
-        if interpolation == "lanczos":
+        if interpolation == "lanczos" and not antialias:
             way = where(transposed ^ bool(axis), counts * step[axis], 0)
             places = where(only_stretches, places, _snapped(places, way))
-        pixels = _sample(pixels, axis + 1, places, interpolation, chain.border)
+        centres.append(places)
+    if antialias:
+        pixels = _antialiased(pixels, centres, chain, interpolation)
+    else:
+        for axis, places in enumerate(centres, 1):
+            pixels = _sample(pixels, axis, places, interpolation, chain.border)
     if pixels.dtype != dtype:
         pixels = files.quantize(pixels, dtype)
     if not (known(*inside) and all(map(np.all, inside))):
@@ -110,7 +116,9 @@ def _decode(
     """Decode no finer than the output needs; also gives the chain on the decoded pixels."""
     if not antialias:
         return files.read_jpeg(jpeg, channels)[None], chain
-    shrink = clipped(lesser(abs(chain.step), (chain.high - chain.low) / 2), 1, _REDUCTIONS[-1])
+    shrink = clipped(
+        lesser(abs(chain.step) / LEFT_TO_FILTER, (chain.high - chain.low) / 2), 1, _REDUCTIONS[-1]
+    )
     choice = where(chain.repeats, amount(0), _halvings(lesser(shrink[0], shrink[1])))
     readers = [partial(files.read_jpeg, jpeg, channels, ratio) for ratio in _REDUCTIONS]
     pixels, ratio = switch(choice, readers)[None], 2**choice
@@ -127,72 +135,65 @@ def _decode(
 def _needed(
     chain: ExportedChain, origin: Amount, size: Amount, antialias: bool
 ) -> tuple[Amount, Amount]:
-    """The part of the source that is read, starting a whole number of halved cells in."""
-    shrink = abs(chain.step)
-    cell = 2 ** _halvings(greater(shrink[0], shrink[1])) if antialias else 1
+    """The part of the source that is read."""
+    margin = REACH * greater(abs(chain.step), 1) if antialias else REACH
     low, high = ends(origin, chain.step, size)
-    low = clipped(floor(low - REACH * cell), chain.low, chain.high - 1)
-    high = greater(lesser(floor(high + REACH * cell), chain.high), low + 1)
-    low = chain.low + floor((low - chain.low) / cell) * cell
+    low = clipped(floor(low - margin), chain.low, chain.high - 1)
+    high = greater(lesser(floor(high + margin), chain.high), low + 1)
     return where(chain.repeats, chain.low, low), where(chain.repeats, chain.high, high)
 
 
 def _antialiased(
-    pixels: tf.Tensor, shrink: Amount, chain: ExportedChain
-) -> tuple[tf.Tensor, Amount]:
-    """Floats that can be shrunk without aliasing, and their scale."""
-    reduced, scale = _reduce(pixels, shrink, chain.repeats)
+    pixels: tf.Tensor, centres: list[Amount], chain: ExportedChain, interpolation: str
+) -> tf.Tensor:
+    """The two passes of a `Filter`, in the order that `plan_resample` gives them."""
+    shrink = abs(chain.step)
 
-    def restored() -> tuple[tf.Tensor, Amount]:
-        return _stretched(reduced, size_of(pixels), 1 / scale, pixels.dtype), amount((1, 1))
+    def passes(*axes: int) -> tf.Tensor:
+        result = pixels
+        for axis in axes:
+            result = _filtered(result, axis + 1, centres[axis], shrink[axis], interpolation)
+        return result
 
-    # A mirror reflects at pixel centres, which halving moves. So it gets the first size back.
-    return branch((chain.border == MIRROR) & some(scale < 1), restored, lambda: (reduced, scale))
+    if pixels.dtype.is_floating:
+        return passes(0, 1)
+    lost = (chain.high - chain.low) * (1 - 1 / shrink)
+    down = where(chain.turned, ~starts_down(lost[0], lost[1]), starts_down(lost[1], lost[0]))
+    down = shrink[0] > 1 if interpolation == "linear" else down
+    return branch(down, lambda: passes(0, 1), lambda: passes(1, 0))
 
 
-def _stretched(values: tf.Tensor, size: Amount, factor: Amount, dtype: tf.DType) -> tf.Tensor:
-    """A linear resize of floats that stand for `dtype`."""
-    for axis in (0, 1):
-        places = (count_to(size[axis]) + 0.5) / factor[axis]
-        values = _sample(values, axis + 1, places, "linear", amount(REPLICATE))
-    return tf.floor(values + 0.5) if dtype.is_integer else values
-
-
-def _reduce(pixels: tf.Tensor, shrink: Amount, repeats: Amount) -> tuple[tf.Tensor, Amount]:
-    """Halve each axis until less than a factor of two is left. Gives floats and the scale."""
-
-    def halves(values: tf.Tensor, scale: Amount) -> Amount:
-        return (shrink * scale > HALVE_ABOVE) & (size_of(values) > 1)
-
-    def halve(values: tf.Tensor, scale: Amount) -> tuple[tf.Tensor, Amount]:
-        factor, sides = where(halves(values, scale), amount(0.5), 1), size_of(values)
-        # An odd side loses or repeats its last pixel, except where repeats must stay in step.
-        size = where(repeats, floor(sides * factor), rounded(sides * factor))
-        factor = where(repeats, size / sides, factor)
-        return _stretched(values, size, factor, pixels.dtype), scale * factor
-
-    state = _as_floats(pixels), amount((1, 1))
-    if known(shrink, repeats, size_of(pixels)):
-        while some(halves(*state)):
-            state = halve(*state)
-        return state
-    shapes = tf.TensorShape([None, None, None, pixels.shape[3]]), tf.TensorShape([2])
-    return tf.while_loop(lambda *state: some(halves(*state)), halve, state, shapes)
+def _filtered(
+    pixels: tf.Tensor, axis: int, centres: Amount, shrink: Amount, interpolation: str
+) -> tf.Tensor:
+    (radius, curve), side = _FILTERS[interpolation], size_of(pixels)[axis - 1]
+    scale, centres = greater(shrink, 1), clipped(centres, 0, side)[:, None]
+    taps = lesser(ceil(2 * radius * scale - EPSILON), side)
+    places = clipped(floor(centres - radius * scale + 0.5), 0, side - taps) + count_to(taps)
+    distances = abs(places + 0.5 - centres) / scale
+    within = distances < radius - 1e-6
+    # A pixel without weight must not pass on its NaN.
+    places = where(within, places, clipped(floor(centres), 0, side - 1))
+    parts = _as_floats(tf.gather(pixels, whole(places), axis=axis))
+    weights = curve(distances) * amount(within)
+    weights = tf.cast(weights / tf.reduce_sum(weights, 1, keepdims=True), parts.dtype)
+    sums = tf.reduce_sum(parts * weights[(..., *(None,) * (3 - axis))], axis + 1)
+    return files.quantize(sums, pixels.dtype)
 
 
 def _as_floats(pixels: tf.Tensor) -> tf.Tensor:
     return pixels if pixels.dtype == tf.float64 else tf.cast(pixels, tf.float32)
 
 
-def _cubic(distance: Amount) -> Amount:
-    """Keys' kernel with OpenCV's a = -0.75."""
-    near = (1.25 * distance - 2.25) * distance**2 + 1
-    return where(distance < 1, near, -0.75 * (distance - 1) * (distance - 2) ** 2)
+def _cubic(distance: Amount, a: float = -0.75) -> Amount:
+    """Keys' kernel, by default OpenCV's."""
+    near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
+    return where(distance < 1, near, a * (distance - 1) * (distance - 2) ** 2)
 
 
-def _lanczos(distance: Amount) -> Amount:
+def _lanczos(distance: Amount, radius: int = 4) -> Amount:
     angle = math.pi * greater(distance, EPSILON)
-    return sin(angle) * sin(angle / 4) / angle**2
+    return sin(angle) * sin(angle / radius) / angle**2
 
 
 # How far each kernel reads, and its weight (up to a factor) at a distance.
@@ -200,6 +201,11 @@ _KERNELS: dict[str, tuple[int, Callable[[Amount], Amount]]] = {
     "linear": (1, lambda distance: 1 - distance),
     "cubic": (2, _cubic),
     "lanczos": (4, _lanczos),
+}
+# With antialiasing, they are Pillow's.
+_FILTERS = _KERNELS | {
+    "cubic": (2, partial(_cubic, a=-0.5)),
+    "lanczos": (3, partial(_lanczos, radius=3)),
 }
 
 

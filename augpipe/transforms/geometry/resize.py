@@ -1,4 +1,4 @@
-"""Changing the resolution. A shrink by 2 or more is antialiased unless `antialias=False`."""
+"""Changing the resolution. The result is Pillow's, unless `antialias=False`."""
 
 from typing import Literal
 

@@ -1,0 +1,93 @@
+"""The weights of an antialiased resize along one axis, which are those of Pillow."""
+
+import math
+
+from augpipe.core.jit import compilable
+from augpipe.render.compiled.images import ImageBuffer, memory
+from augpipe.render.compiled.simd import (
+    F32,
+    F64,
+    I32,
+    I64,
+    Value,
+    Variable,
+    call,
+    either,
+    kernel,
+    loop,
+    maximum,
+    vector,
+    where,
+)
+from augpipe.render.opencv.resample import CUBIC, LINEAR
+
+ONE = 2**14
+"""A weight of 1 in fixed point."""
+_LANES = 8
+
+
+@compilable
+def table_at(address: int, taps: int, count: int) -> ImageBuffer:
+    """A column for each of `count` outputs: the first pixel that it reads, and `taps` weights."""
+    width = (count + _LANES - 1) // _LANES * _LANES
+    return ImageBuffer(address, 4 * width, taps + 1, width, 4)
+
+
+@kernel
+def weigh(
+    table: ImageBuffer, origin: Value, step: Value, side: Value, radius: Value, fixed: Value
+) -> None:
+    """Fill `table` for outputs whose centres are at `origin + step * (i + 0.5)` of `side` pixels.
+
+    A `fixed` weight is two equal int16, and any other a float32. Whatever the numbers are, no
+    output reads outside `side`, which must not be less than the taps.
+    """
+    cells, taps = memory(table), table.height - 1
+    scale = maximum(step, 0 - step).clip(1, 2**20)
+    pace = (1 / scale).to(F32)
+    for at in loop(table.width, _LANES):
+        centres = (vector(F64, range(_LANES)) + (at.to(F64) + 0.5)).times_plus(step, origin)
+        centres = centres.clip(0, side)
+        first = (centres - scale * radius + 0.5).floor().clip(0, side - taps)
+        cells.store(4 * at, first.to(I32))
+        start, total = (first + 0.5 - centres).to(F32), Variable(vector(F32, [0] * _LANES))
+        for tap in loop(taps):
+            weight = _curve((start + tap) * pace, radius)
+            cells.store((tap + 1) * table.stride + 4 * at, weight)
+            total.value += weight
+        factor = 1 / maximum(total.value, 1e-9)
+        # Rounding the running sum keeps the total at exactly 1, so a flat area stays flat.
+        so_far, given = Variable(vector(F32, [0] * _LANES)), Variable(vector(I32, [0] * _LANES))
+        for tap in loop(taps):
+            place = (tap + 1) * table.stride + 4 * at
+            weight = cells.load(place, F32, _LANES) * factor
+            so_far.value += weight
+            due = so_far.value.times_plus(ONE, 0.5).floor().clip(-2 * ONE, 2 * ONE).to(I32)
+            whole, given.value = (due - given.value) & 0xFFFF, due
+            cells.store(place, where(fixed, whole | (whole << 16), weight.view(I32)))
+
+
+def _curve(offsets: Value, radius: Value) -> Value:
+    """A triangle, Keys' cubic with a = -0.5, or Lanczos' window, by their radius of 1, 2 or 3."""
+    x = maximum(offsets, 0 - offsets)
+
+    def cubic() -> Value:
+        return where(x < 1, (1.5 * x - 2.5) * x * x + 1, -0.5 * (x - 1) * (x - 2) * (x - 2))
+
+    def lanczos() -> Value:
+        angle = maximum(x, 1e-4) * (math.pi / 3)
+        sine = call(f"llvm.sin.v{_LANES}f32", angle)
+        return (3 - 4 * sine * sine) * sine * sine / (3 * angle * angle)
+
+    curve = either(radius == LINEAR, lambda: 1 - x, lambda: either(radius == CUBIC, cubic, lanczos))
+    # A pixel that only rounding brings within reach must not pass on its NaN.
+    return where(x < radius.to(F32) - 1e-6, curve, 0)
+
+
+def first_tap(table: ImageBuffer, output: Value) -> Value:
+    return memory(table).load(4 * output, I32).to(I64)
+
+
+def weight_of(table: ImageBuffer, output: Value, tap: Value) -> Value:
+    """Its 32 bits."""
+    return memory(table).load((tap + 1) * table.stride + 4 * output, I32)

@@ -1,0 +1,62 @@
+"""The antialiased resize in NumPy, for any dtype and any number of channels. OpenCV has none."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from augpipe.core.buffers import Array
+from augpipe.core.dtypes import quantize
+from augpipe.render.opencv import resample
+from augpipe.render.sampling import Filter, reach
+
+_AT_A_TIME = 2**16
+"""So many values stay in the cache between being gathered and being added up."""
+_CURVES: dict[int, Callable[[Array], Array]] = {
+    resample.LINEAR: lambda x: 1 - x,
+    resample.CUBIC: lambda x: np.where(
+        x < 1, (1.5 * x - 2.5) * x * x + 1, -0.5 * (x - 1) * (x - 2) ** 2
+    ),
+    resample.LANCZOS: lambda x: np.sinc(x) * np.sinc(x / 3),
+}
+
+
+def resize(pixels: Array, plan: Filter) -> Array:
+    """Whole numbers are rounded and clipped after each of the two passes, as in Pillow."""
+    height, width = plan.size
+    left, right, *columns = _taps(plan.x, plan.across, width, pixels.shape[1], plan.radius)
+    top, bottom, *rows = _taps(plan.y, plan.down, height, pixels.shape[0], plan.radius)
+    pixels = pixels[top:bottom, left:right]
+    if plan.down_first:
+        pixels = _down(pixels, *rows)
+    pixels = resample.transpose(_down(resample.transpose(pixels), *columns))
+    return pixels if plan.down_first else _down(pixels, *rows)
+
+
+def _taps(
+    origin: float, step: float, count: int, side: int, radius: int
+) -> tuple[int, int, Array, Array]:
+    """The stretch that is read, and each output's pixels in it and their weights."""
+    origin, low, high, taps = reach(origin, step, count, side, radius)
+    scale, side = max(abs(step), 1), high - low
+    centres = (origin + step * (np.arange(count)[:, None] + 0.5)).clip(0, side)
+    places = np.floor(centres - radius * scale + 0.5).clip(0, side - taps) + np.arange(taps)
+    distances = np.abs(places + 0.5 - centres) / scale
+    within = distances < radius - 1e-6
+    weights = _CURVES[radius](distances) * within
+    # A pixel without weight must not pass on its NaN.
+    places = np.where(within, places, centres.clip(0, side - 1))
+    return low, high, places.astype(np.intp), weights / weights.sum(axis=1, keepdims=True)
+
+
+def _down(pixels: Array, places: Array, weights: Array) -> Array:
+    rows = pixels.reshape(len(pixels), -1)
+    weights = weights.astype(np.result_type(pixels.dtype, np.float32))
+    out = np.empty((len(places), rows.shape[1]), pixels.dtype)
+    some = max(1, _AT_A_TIME // (places.shape[1] * rows.shape[1]))
+    for first in range(0, len(out), some):
+        part = slice(first, first + some)
+        sums = np.einsum(
+            "ot,otx->ox", weights[part], rows[places[part]].astype(weights.dtype, copy=False)
+        )
+        out[part] = quantize(sums, out.dtype)
+    return out.reshape(len(out), *pixels.shape[1:])
