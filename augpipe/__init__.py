@@ -24,6 +24,7 @@ from augpipe.targets.pixels.flow import Flow
 from augpipe.targets.pixels.heatmap import Heatmap
 from augpipe.targets.pixels.image import Image
 from augpipe.targets.pixels.mask import Mask
+from augpipe.targets.pixels.valid import Valid
 from augpipe.targets.pixels.video import Video
 from augpipe.targets.pixels.volume import Volume
 from augpipe.targets.scalars.intrinsics import Intrinsics
@@ -31,7 +32,7 @@ from augpipe.targets.scalars.keep import Keep
 from augpipe.targets.scalars.label import Label
 from augpipe.targets.scalars.weight import Weight
 from augpipe.tfdata import local_service, py_func
-from augpipe.transforms.batch import PerBatch
+from augpipe.transforms.batch import PadBatch, PerBatch
 from augpipe.transforms.clips.affine import Affine3D, Elastic3D
 from augpipe.transforms.clips.artefacts import (
     Anisotropy,
@@ -124,6 +125,7 @@ from augpipe.transforms.geometry.crop import (
     Pad,
     PadTo,
     RandomCrop,
+    RandomSizeCrop,
     ZoomOut,
 )
 from augpipe.transforms.geometry.distortion import (
@@ -294,6 +296,7 @@ __all__ = [
     "Overlay",
     "Pad",
     "Pad3D",
+    "PadBatch",
     "PadBoxes",
     "PadTo",
     "PadTo3D",
@@ -313,6 +316,7 @@ __all__ = [
     "RandomResizedCrop",
     "RandomResizedCrop3D",
     "RandomRotate90",
+    "RandomSizeCrop",
     "Rasterize",
     "Rescale",
     "Resize",
@@ -354,6 +358,7 @@ __all__ = [
     "Transpose",
     "TrivialAugment",
     "UnsharpMask",
+    "Valid",
     "VerticalFlip",
     "Video",
     "View",

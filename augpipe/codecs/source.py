@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from augpipe.codecs.stored import Stored
 from augpipe.core.buffers import Array
+from augpipe.core.steps import Step
 
 Box: TypeAlias = tuple[slice, ...]
 """A window: a slice with a start and a stop for each axis but the channels."""
@@ -26,6 +27,10 @@ class Source:
     def sides_for(self, shrink: float) -> Sides:
         """The smallest size at hand that is fine enough to be shrunk by `shrink`."""
         return self.shape[:-1]
+
+    def absorb(self, steps: list[Step]) -> tuple["Source", list[Step]]:
+        """A source that has done as many of the first `steps` as it can for free, and the rest."""
+        return self, steps
 
     def read(self, box: Box, sides: Sides) -> Array:
         """The pixels in `box` of the whole at the size `sides`, which `sides_for` gave."""

@@ -15,6 +15,7 @@ from augpipe.core.steps import Warp
 from augpipe.core.target import ObjectKind, PixelKind
 from augpipe.engine.batch import Batch
 from augpipe.engine.dispatch import Selection
+from augpipe.render.collage import as_collage
 from augpipe.targets.objects.base import OwnerTrack, ShapeTrack
 from augpipe.targets.track import Mix
 
@@ -54,6 +55,14 @@ def warp_each(batch: Batch, steps: Sequence[Warp], origin: str, rows: Array | No
         Selection(batch, row).push(step, origin)
 
 
+def defer(batch: Batch) -> None:
+    """Keep the images from being resampled, however they are copied, cropped and tiled."""
+    for track in () if batch.spec.frames else batch.images:
+        for raster in map(track.pictures.raster, range(batch.count)):
+            if raster.style.fused:
+                as_collage(raster)
+
+
 def blend(batch: Batch, rows: Array, others: Batch, shares: Array) -> None:
     """Make each of `rows` show `shares` of its other, with the objects of both."""
     _merge(batch, others, Mix(rows, shares))
@@ -79,7 +88,7 @@ def paste(
     for track in pieces.tracks:
         if track.field.target.has_place and not isinstance(track.field.target, PixelKind):
             track.move(step, pieces.rows)
-    _merge(batch, pieces, Mix(rows, shares, corners=corners))
+    _merge(batch, pieces, Mix(rows, shares, corners=corners, covers=covers))
 
 
 def paste_objects(batch: Batch, rows: Array, others: Batch, masks: int, chosen: Array) -> None:

@@ -24,6 +24,7 @@ Targets: TypeAlias = Target | tuple["Targets", ...] | Mapping[Hashable, "Targets
 _IMAGE, _MASK = Image(), Mask()
 _IMAGE_KEYS = ("image", "images")
 _MASK_KEYS = ("mask", "masks", "segmentation_mask", "segmentation_masks")
+_ABSENT = object()
 IMPLIED = PerBox()
 """The target of a field that follows boxes only because it stands beside them."""
 
@@ -67,7 +68,7 @@ def bind(sample: object, targets: Targets, with_label: bool) -> list[Leaf]:
         leaves = _by_convention(leaves, targets)
     else:
         _walk(sample, targets, (), leaves)
-        leaves = _with_per_box(leaves)
+        leaves = _with_per_box(_with_added(leaves))
     if with_label and not any(isinstance(leaf.target, LabelKind) for leaf in leaves):
         for index, (path, value, target) in enumerate(leaves):
             if target is None and (path == (1,) or path[-1] in ("label", "labels")):
@@ -86,7 +87,9 @@ def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
         if guide is not ... and not isinstance(guide, Mapping):
             raise ValueError(f"{field_name(path)} is a dict, but its targets are {guide}.")
         for key in () if guide is ... else guide:
-            if key not in items:
+            if key not in items and _is_added(guide[key]):
+                leaves.append(Leaf((*path, key), _ABSENT, guide[key]))
+            elif key not in items:
                 raise ValueError(
                     f"the targets name {field_name((*path, key))}, which the sample lacks. "
                     f"It has {list(items)}. Correct the key, or remove it from targets."
@@ -95,6 +98,8 @@ def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
             _walk(child, ... if guide is ... else guide.get(key, ...), (*path, key), leaves)
     elif isinstance(node, tuple) or (isinstance(node, list) and isinstance(guide, tuple)):
         guides = () if guide is ... else guide
+        if isinstance(guides, tuple) and len(guides) == len(node) + 1 and _is_added(guides[-1]):
+            node = (*node, _ABSENT)
         if not isinstance(guides, tuple) or len(guides) > len(node):
             raise ValueError(
                 f"{field_name(path)} is a tuple of {len(node)}, but its targets are {guide}. "
@@ -106,6 +111,25 @@ def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
         leaves.append(Leaf(path, node, None))
     else:
         raise ValueError(f"{field_name(path)} is a single field, but its targets are {guide}.")
+
+
+def _is_added(guide: object) -> bool:
+    return isinstance(guide, Target) and guide.is_added
+
+
+def _with_added(leaves: list[Leaf]) -> list[Leaf]:
+    """A field that the pipeline adds enters as the image, which has its samples and their sizes."""
+    for index, (path, value, target) in enumerate(leaves):
+        if value is _ABSENT:
+            if (image := next(filter(is_image, leaves), None)) is None:
+                raise ValueError(f"{field_name(path)} is made from the image. Declare ap.Image().")
+            leaves[index] = image._replace(path=path, target=target)
+        elif _is_added(target) and dtype_kind(value) != "b":
+            raise ValueError(
+                f"{field_name(path)}: the sample has this field already, and it is no bool mask. "
+                f"Give ap.{target!r} another key, and the pipeline adds it."
+            )
+    return leaves
 
 
 def _by_convention(leaves: list[Leaf], given: Target | None) -> list[Leaf]:
@@ -169,10 +193,11 @@ def replaced(node: Any, path: Path, value: object) -> Any:
     key: Any = path[0]
     if isinstance(node, Mapping):
         result = copy.copy(node) if isinstance(node, dict) else dict(node)
-        result[key] = replaced(node[key], path[1:], value)
+        result[key] = replaced(node.get(key), path[1:], value)
         return result
     index = key if isinstance(key, int) else node._fields.index(key)
-    items = [*node[:index], replaced(node[index], path[1:], value), *node[index + 1 :]]
+    child = node[index] if path[1:] else None
+    items = [*node[:index], replaced(child, path[1:], value), *node[index + 1 :]]
     return node._make(items) if hasattr(node, "_make") else type(node)(items)
 
 

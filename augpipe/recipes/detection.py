@@ -1,19 +1,23 @@
-"""Recipes for detecting objects and their poses."""
+"""Recipes for detecting objects."""
 
+from collections.abc import Iterable, Mapping
+
+from augpipe.recipes.defaults import each_target, with_defaults
 from augpipe.targets.objects.boxes import Boxes
-from augpipe.targets.objects.keypoints import Keypoints
 from augpipe.targets.objects.oriented_boxes import OrientedBoxes
 from augpipe.targets.pixels.image import Image
+from augpipe.targets.pixels.valid import Valid
+from augpipe.transforms.batch import PadBatch
 from augpipe.transforms.colour.channels import ChannelShuffle
 from augpipe.transforms.colour.jitter import ColorJitter, Saturation
 from augpipe.transforms.colour.tone import Brightness, Contrast
 from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.geometry.annotated import IoUCrop
-from augpipe.transforms.geometry.crop import ZoomOut
-from augpipe.transforms.geometry.objects import CropToBox
+from augpipe.transforms.geometry.crop import RandomSizeCrop, ZoomOut
 from augpipe.transforms.geometry.resize import (
     LetterBox,
     Resize,
+    ResizeShortSide,
     ScaleJitter,
 )
 from augpipe.transforms.geometry.warps import (
@@ -29,9 +33,7 @@ _ROTATED_BOXES = {
     "image": Image(),
     "objects": {"bbox": OrientedBoxes("rel_corners", min_visibility=0.5)},
 }
-# After the nose, COCO's joints come as left and right in turn.
-_COCO_JOINTS = Keypoints([(left, left + 1) for left in range(1, 17, 2)])
-_COCO_PEOPLE = {"image": Image(), "objects": {"bbox": Boxes("xyxy"), "keypoints": _COCO_JOINTS}}
+_COCO_BOXES = {"image": Image(), "objects": {"bbox": Boxes("xyxy")}}
 
 
 def ssd(size: int = 300, *, targets: object = _TFDS_DETECTION) -> Compose:
@@ -80,7 +82,7 @@ def aerial_detection(size: int = 1024, *, targets: object = _ROTATED_BOXES) -> C
             Decode(),
             HorizontalFlip(),
             VerticalFlip(),
-            LetterBox(size),
+            LetterBox(size, position="top_left", antialias=False),
             Rotate(180, p=0.5),
             Normalize(),
         ],
@@ -88,22 +90,35 @@ def aerial_detection(size: int = 1024, *, targets: object = _ROTATED_BOXES) -> C
     )
 
 
-def top_down_pose(
-    size: int | tuple[int, int] = (256, 192), *, targets: object = _COCO_PEOPLE
-) -> Compose:
-    """A flip, and a crop around the first box with MMPose's default ranges and chances.
+def detr(size: int = 800, *, multiple: int = 1, targets: object = _COCO_BOXES) -> Compose:
+    """DETR's flip, crop and multi-scale resize, for batches (Carion et al. 2020, arXiv:2005.12872).
 
-    The box, with a margin of a quarter, is scaled by 0.5 to 1.5, in 60% of draws turned by up to 80
-    degrees, and in 30% shifted by up to 16% of that size. The default `targets` have COCO's 17
-    joints.
+    The short side becomes 480 to 800 and the long one at most 1333, all scaled by `size / 800`.
+    The batch is padded to its largest image, and up to a `multiple`. The sample gains the bool mask
+    `"valid"` of real pixels, unless `targets` have an `ap.Valid()` of their own.
     """
-    choices = [
-        (
-            CropToBox(size, scale=(1.25 * 0.5, 1.25 * 1.5), rotate=degrees, shift=1.25 * shift),
-            turned * shifted,
-        )
-        for degrees, turned in ((80, 0.6), (0, 0.4))
-        for shift, shifted in ((0.16, 0.3), (0, 0.7))
-    ]
-    crops, weights = zip(*choices, strict=True)
-    return Compose([Decode(), HorizontalFlip(), OneOf(crops, weights), Normalize()], targets)
+
+    def at_size(length: int) -> int:
+        return max(round(length * size / 800), 1)
+
+    def resize(lengths: Iterable[int], longest: int | None = None) -> OneOf:
+        shorts = map(at_size, lengths)
+        return OneOf([ResizeShortSide(n, max_length=longest, rounding="down") for n in shorts])
+
+    if not any(isinstance(each, Valid) for each in each_target(targets)):
+        if isinstance(targets, Mapping):
+            targets = {"valid": Valid(), **targets}
+        elif isinstance(targets, tuple):
+            targets = (*targets, Valid())
+    crop = Compose([resize((400, 500, 600)), RandomSizeCrop((at_size(384), at_size(600)))], p=0.5)
+    return Compose(
+        [
+            Decode(),
+            HorizontalFlip(),
+            crop,
+            resize(range(480, 801, 32), at_size(1333)),
+            PadBatch(multiple),
+            Normalize(),
+        ],
+        with_defaults(targets, {Image: {"fill": (124, 116, 104)}}),
+    )

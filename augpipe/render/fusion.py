@@ -43,7 +43,7 @@ Records: TypeAlias = Array | list[float]
 NONE = -1
 LONGEST_CHAIN = 62
 # A warp may shrink by this much on the way to a larger result before the blur counts as intended.
-_INCIDENTAL_SHRINK = 1.5
+INCIDENTAL_SHRINK = 1.5
 BETWEEN_RESIZES = 1 + EPSILON
 """Between two resizes, any shrink counts as intended."""
 
@@ -109,7 +109,7 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
             across, down = math.hypot(a, d) / scale, math.hypot(b, e) / scale
             resizes = (after[0] != size[0] or after[1] != size[1]) and keeps_axes(step)
             if interpolation != NONE:
-                allowed = BETWEEN_RESIZES if resizes and resized else _INCIDENTAL_SHRINK
+                allowed = BETWEEN_RESIZES if resizes and resized else INCIDENTAL_SHRINK
                 if (
                     interpolation != its_interpolation
                     or antialias != its_antialias
@@ -124,7 +124,7 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
             interpolation, antialias = its_interpolation, its_antialias
             resized |= resizes and (across < least_across or down < least_down)
             least_across, least_down = min(across, least_across), min(down, least_down)
-            enlarged |= max(across, down) > _INCIDENTAL_SHRINK and keeps_axes(total)
+            enlarged |= max(across, down) > INCIDENTAL_SHRINK and keeps_axes(total)
         if outside:
             border = its_border
             cuts |= cropped << (at - start) // LENGTH

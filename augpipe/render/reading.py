@@ -27,6 +27,7 @@ def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, li
     The pixels keep the whole frame, so every rule of fusion holds as for an array. What the steps
     do not read is left blank, and takes no memory.
     """
+    source, steps = source.absorb(steps)
     sides = full = source.shape[:-1]
     if len(source.shape) == 4:
         box = _block(steps, full)

@@ -49,6 +49,8 @@ class Target(Declaration):
     is_builtin: ClassVar[bool] = True
     enters_python: ClassVar[bool] = True
     """False if the field passes by without entering Python."""
+    is_added: ClassVar[bool] = False
+    """Whether the pipeline makes the field if the sample lacks it."""
     is_exportable: ClassVar[bool] = False
     """Whether `to_tf` takes it."""
     _list_dtype: ClassVar[type[np.generic] | None] = None

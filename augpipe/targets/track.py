@@ -92,6 +92,8 @@ class Mix(NamedTuple):
     """The top and left at which the other is pasted whole."""
     regions: Sequence[Array] | None = None
     """Bool masks of where it is pasted. With neither corners nor regions, the two are blended."""
+    covers: bool = True
+    """False if what is pasted hides nothing."""
 
 
 class Sketch(NamedTuple):

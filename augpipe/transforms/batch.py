@@ -1,15 +1,20 @@
 """Transforms that treat a batch as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from augpipe.core import params
 from augpipe.core.base_transform import BaseTransform, Drawn
-from augpipe.core.params import Param, Rng
-from augpipe.core.spec import Spec
+from augpipe.core.params import Param, Rng, Size
+from augpipe.core.spec import Dim, Spec
+from augpipe.core.target import Effect
 from augpipe.core.view import View
-from augpipe.engine.transform import Container, Transform
+from augpipe.engine.transform import Container, Reframing, Transform
+from augpipe.geometry.sizes import padded_side
 from augpipe.transforms.containers import Compose, read_transforms
+from augpipe.transforms.geometry.crop import may_grow, window
 
 
 def _read_transform(value: object) -> Transform:
@@ -41,6 +46,37 @@ class PerBatch(Container):
     def output_spec(self, spec: Spec) -> Spec:
         even = not self.only_mixing and _ends_even(self, spec, spec.even or None not in spec.size)
         return replace(self.transform.infer_spec(spec), even=even)
+
+
+class PadBatch(Reframing):
+    """Pad a batch's images at the bottom and right to the largest, and then up to a `multiple`.
+
+    The output is dense. A field declared `ap.Valid()` tells the real pixels from the padding.
+
+    Example: `PadBatch(32)`
+    """
+
+    multiple: Size = params.size(default=1)
+
+    uses_rng = False
+    draws_columns = True
+
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+        down, across = self.multiple
+        return height and padded_side(height, 1, down), width and padded_side(width, 1, across)
+
+    def side_effects(self, spec: Spec) -> Iterator[Effect]:
+        uneven = spec.batch and None in spec.size and not spec.even
+        if uneven or may_grow((1, 1), self.multiple, spec.size):
+            yield Effect.PAD
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        sides = zip(view.size, self.multiple, strict=True)
+        height, width = (padded_side(int(np.max(side)), 1, step) for side, step in sides)
+        return window(0, 0, (height, width))
+
+    def output_spec(self, spec: Spec) -> Spec:
+        return replace(super().output_spec(spec), even=True)
 
 
 def _ends_even(transform: BaseTransform, spec: Spec, even: bool) -> bool:

@@ -9,9 +9,9 @@ with `num_classes=1` a float label `[B]` is blended as it is, and stays `[B]`.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -21,9 +21,10 @@ from augpipe.core.matrix import scaling
 from augpipe.core.params import Interpolation, Rng, Size, Span
 from augpipe.core.spec import Spec, lacking
 from augpipe.core.steps import Warp
-from augpipe.core.target import Event, MaskKind
+from augpipe.core.target import Effect, Event, MaskKind
 from augpipe.engine import mixing
 from augpipe.engine.batch import Batch
+from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Mixing
 from augpipe.targets.objects.base import ShapeTrack
 from augpipe.transforms.geometry.crop import offset, window
@@ -92,6 +93,10 @@ class Mosaic(Mixing):
     Each is scaled to cover its tile, keeping its aspect ratio, and cropped at random. `size` is the
     output's, by default the input's. Labels are weighted by area.
 
+    With `style="yolo"` nothing is scaled: the four images touch the point with a corner each, on a
+    canvas of fill that is `size`, by default twice the input's. Warps that follow without rotating,
+    such as `Affine(scale=(0.5, 1.5), size=640)`, resample each image once, straight to its place.
+
     Example: `Mosaic(num_classes=10)`
     """
 
@@ -101,8 +106,32 @@ class Mosaic(Mixing):
         default=None, low=1, high=10**7, whole=True, kw_only=True
     )
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
+    style: Literal["cover", "yolo"] = params.choice(default="cover", kw_only=True)
+
+    def side_effects(self, spec: Spec) -> Iterator[Effect]:
+        if self.style == "yolo":
+            yield Effect.PAD
 
     def mix_batch(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
+        return (self._around if self.style == "yolo" else self._covering)(rng, batch, rows, pool)
+
+    def _around(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
+        for each in {batch, pool}:
+            mixing.defer(each)
+        own = mixing.selection(batch, rows)
+        canvas = np.broadcast_to(self.size or 2 * np.transpose(own.size), (len(rows), 2))
+        centers = (rng.uniform(*self.center, canvas.shape) * canvas).astype(int).clip(1, canvas - 1)
+        sources = np.transpose([_with_three_others(rng, row, pool.count) for row in rows.tolist()])
+        others = [pool.take(each.tolist()) for each in sources[1:]]
+        corners, area = _crop_to_canvas(own, (1, 1), centers, canvas)
+        own.push(window(*_pair(-corners), self.size or _pair(canvas)), "Mosaic")
+        for pieces, before in zip(others, ((1, 0), (0, 1), (0, 0)), strict=True):
+            corners, new = _crop_to_canvas(Selection(pieces, pieces.rows), before, centers, canvas)
+            area = area + new
+            mixing.paste(batch, rows, pieces, corners.tolist(), new / area, covers=False)
+        return batch
+
+    def _covering(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
         sizes = [self.size or batch.extent_of(row)[-2:] for row in rows.tolist()]
         in_place = len(rows) < batch.count or pool is not batch
         layouts = [
@@ -149,7 +178,29 @@ class Mosaic(Mixing):
         mixing.warp_each(batch, [tile.stretch for tile in tiles], "Mosaic", rows)
 
     def output_spec(self, spec: Spec) -> Spec:
-        return replace(mixing.mixed_spec(spec, 4), size=self.size or spec.size)
+        height, width = (side and side * (2 if self.style == "yolo" else 1) for side in spec.size)
+        return replace(mixing.mixed_spec(spec, 4), size=self.size or (height, width))
+
+
+def _crop_to_canvas(
+    tiles: Selection, before: tuple[int, int], centers: Array, canvas: Array
+) -> tuple[Array, Array]:
+    """Cut off what would lie outside the canvas. Gives the corners and the areas of the rest.
+
+    `before` says whether the tiles lie above their centers, and whether left of them.
+    """
+    sizes = np.transpose(tiles.size)
+    starts = centers - sizes * before
+    corners = starts.clip(min=0)
+    shown = np.minimum(starts + sizes, canvas) - corners
+    tiles.push(window(*_pair(corners - starts), _pair(shown)), "Mosaic")
+    return corners, shown.prod(axis=1)
+
+
+def _pair(table: Array) -> tuple[int, int]:
+    """The two columns of `table`, which for one row are numbers."""
+    down, across = table.T if len(table) > 1 else table[0].tolist()
+    return down, across
 
 
 def _with_three_others(rng: Rng, row: int, count: int) -> list[int]:

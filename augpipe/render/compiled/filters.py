@@ -1,4 +1,4 @@
-"""Small blurs and tables on bytes, in compiled code.
+"""Small blurs on bytes, in compiled code.
 
 A blur returns None for a size that it does not support.
 """
@@ -13,8 +13,8 @@ from numba import types
 
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compiled
-from augpipe.render.compiled import colour, images, simd
-from augpipe.render.compiled.images import ImageBuffer, on_stack
+from augpipe.render.compiled import images, simd
+from augpipe.render.compiled.images import on_stack
 from augpipe.render.compiled.simd import (
     I8,
     I16,
@@ -53,16 +53,9 @@ def box(pixels: Array, size: int) -> Array | None:
     return _separable(_box, pixels, size // 2, 0.0) if 1 < size <= _WIDEST_BOX else None
 
 
-def look_up(pixels: Array, tables: Array) -> None:
-    """Send each of 1, 3 or 4 channels through its row of the `[C, 256]` tables, in place."""
-    four = np.zeros((4, 256), np.uint8)
-    four[: len(tables)] = tables
-    _compiled(_look_up, "frozen(uint8[::1])")(pixels, pixels, four.ravel())
-
-
 @cache
 def _compiled(function: Callable[..., None], arguments: str) -> Callable[..., None]:
-    return compiled(function, f"void({_IMAGES}, {arguments})", uses=(colour, images, simd))
+    return compiled(function, f"void({_IMAGES}, {arguments})", uses=(images, simd))
 
 
 def _separable(
@@ -97,16 +90,6 @@ def _box(source: Array, out: Array, row: Array, reach: int, _: float) -> None:
     shift = int(math.log2(count))
     _average(
         source, out, row, source.shape, reach, (count // 2, (2**16 << shift) // count + 1, shift)
-    )
-
-
-def _look_up(source: Array, out: Array, tables: Array) -> None:
-    height, width, depth = out.shape
-    colour.lookup(
-        ImageBuffer(np.int64(source.ctypes.data), width * depth, height, width, depth),
-        ImageBuffer(np.int64(out.ctypes.data), width * depth, height, width, depth),
-        tables,
-        False,
     )
 
 

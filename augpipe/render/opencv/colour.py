@@ -1,7 +1,7 @@
 """Colour spaces and histograms."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -44,12 +44,8 @@ def adjust_hsv(
     value: float,
     saturation_shift: float = 0,
     value_shift: float = 0,
-    look_up: Callable[[Array, Array], object] | None = None,
 ) -> Array:
-    """Rotate the hue, and multiply and then shift the saturation and the value.
-
-    `look_up(pixels, tables)` is a faster way to apply `[3, 256]` tables to bytes, in place.
-    """
+    """Rotate the hue, and multiply and then shift the saturation and the value."""
     if pixels.shape[2] == 1:
         rgb = pixels.repeat(3, axis=2)
         return adjust_hsv(rgb, 0, 1, value, 0, value_shift)[..., :1].copy()
@@ -61,10 +57,7 @@ def adjust_hsv(
         values = _RAMP * value + value_shift * 255
         tables = quantize(np.array((hues, saturations, values)), pixels.dtype)
         image = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)
-        if look_up is None:
-            cv2.LUT(image, tables.T[:, None].copy(), image)
-        else:
-            look_up(image, tables)
+        cv2.LUT(image, tables.T[:, None].copy(), image)
         return cv2.cvtColor(image, cv2.COLOR_HSV2RGB)
     hsv = cv2.split(cv2.cvtColor(pixels.clip(0, 1), cv2.COLOR_RGB2HSV))
     planes = (

@@ -48,11 +48,19 @@ def _compiled(pixels: Array, step: Kernel) -> Array | None:
         return _filters().gaussian(pixels, given["sigma"], reach)
     if step.fn is blurs.box:
         return _filters().box(pixels, given["size"])
-    if step.fn is adjust_hsv:
-        return adjust_hsv(pixels, **given, look_up=_filters().look_up)
+    if step.fn is adjust_hsv and pixels.shape[2] == 3:
+        return _hsv().adjust_hsv(pixels, **given)
     if step.fn is rotate_hue and pixels.shape[2] == 3:
         return _hue().rotate_hue(pixels, **given)
     return None
+
+
+@cache
+def _hsv() -> ModuleType:
+    with loading:
+        from augpipe.render.compiled import hsv
+
+    return hsv
 
 
 @cache

@@ -93,7 +93,6 @@ class BoxTrack(OwnerTrack):
         self._turn(chosen, np.True_)
         if step.tiles is not None:
             return self._shuffle(step.tiles, chosen)
-        self.visible[chosen] *= self.present(chosen)
         if not len(left := chosen.start + np.flatnonzero(self.visible[chosen])):
             return
         bent = displacement.bent_boxes(step.offsets, self.points[left])
@@ -162,6 +161,8 @@ class BoxTrack(OwnerTrack):
         stays = (np.minimum(width, height) >= least_size) & (self.visible[chosen] >= least_share)
         if final and self.target.min_area:
             stays &= width * height >= self.target.min_area - EPSILON
+        if final and self.target.max_aspect:
+            stays &= np.maximum(width, height) < np.minimum(width, height) * self.target.max_aspect
         return stays
 
     def kept(self, outlet: Outlet, extent: Extent) -> Kept:
@@ -238,6 +239,8 @@ class BoxTrack(OwnerTrack):
 
     def _turn(self, chosen: Index, turned: Array | np.bool_) -> None:
         """Make polygons of the boxes that are about to be turned or bent."""
+        # A line, such as a box outside the image is clipped to, would get an area by slanting.
+        self.visible[chosen] *= self.present(chosen)
         self._widen(4)
         if self.target.rule == "ellipse":
             fresh = np.arange(len(self.points))[chosen][self.upright[chosen] & turned]

@@ -38,8 +38,10 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
     """Boxes `[N,4]`, or one box `[4]`: moved, clipped, and dropped when gone.
 
     A box is gone when less than `min_visibility` of its area is left, or a side is shorter than
-    `min_size` output pixels, or it covers fewer than `min_area`, or nothing is left of its instance
-    mask. With `rule="ellipse"` a box that is turned or bent encloses the ellipse inside it instead
+    `min_size` output pixels, or it covers fewer than `min_area`, or one side is `max_aspect` times
+    the other or more, or nothing is left of its instance mask.
+
+    With `rule="ellipse"` a box that is turned or bent encloses the ellipse inside it instead
     of its corners, which is tighter for rounded objects. With `rule="mask"` it is the tight box of
     what is left of its instance mask or polygon.
 
@@ -52,6 +54,7 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
     min_visibility: float = params.number(default=0, low=0, high=1)
     min_size: float = params.number(default=0, low=0)
     min_area: float = params.number(default=0, low=0, kw_only=True)
+    max_aspect: float | None = params.number(default=None, low=1, kw_only=True)
     rule: Literal["corners", "ellipse", "mask"] = params.choice(default="corners", kw_only=True)
     per_frame: Literal[False, True] | None = params.choice(default=None, kw_only=True)
     extra_columns: bool = params.flag(default=False, kw_only=True)

@@ -1,17 +1,25 @@
 """A mask for each object."""
 
 from collections.abc import Sequence
-from typing import Self
+from dataclasses import replace
+from fractions import Fraction
+from typing import Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from augpipe.core import columns
-from augpipe.core.buffers import Array
+from augpipe.core import columns, params
+from augpipe.core.buffers import Array, read_only
+from augpipe.core.errors import located
+from augpipe.core.matrix import scaling
 from augpipe.core.spec import Field, Shape, Spec
+from augpipe.core.steps import Step, Warp
 from augpipe.core.target import Effect, Output, ShapeKind
+from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 from augpipe.targets.objects.base import UNLABELLED_REPEATS, Index, ShapeTrack, following, padded
 from augpipe.targets.pixels.base import Pixels, PixelTrack, check_equal, owned
+from augpipe.targets.pixels.scaled import ratio, read_scale, scaled_extent
 from augpipe.targets.target import Place, central_ellipse
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch, Track, Values, starts_of
 
@@ -20,9 +28,22 @@ class InstanceTrack(PixelTrack, ShapeTrack):
     hides = True
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
+        target = inlet.field.target_as(InstanceMasks)
+        self.scale, self.output_scale = ratio(target.scale), target.output_ratio
+        sizes = [columns.at(extent, row) for row in range(len(values))]
+        wanted = [scaled_extent(size, self.scale) for size in sizes]
         # Without objects, the masks' own size says nothing.
-        rows = [v if len(v) else v.reshape(0, *columns.at(extent, i)) for i, v in enumerate(values)]
+        rows = [v if len(v) else v.reshape(0, *own) for v, own in zip(values, wanted, strict=True)]
         super().__init__(inlet, rows, extent)
+        for row, size in enumerate(sizes if self.scale != 1 else ()):
+            if rows[row].shape[1:] != wanted[row]:
+                problem = ValueError(
+                    f"its size is {rows[row].shape[1:]}, but scale={target.scale} of the image's "
+                    f"{size} is {wanted[row]}. Correct the scale, or resize the masks."
+                )
+                raise located(problem, self.field.name, row=row)
+            self.pictures.raster(row).pending.append(_resize(1 / self.scale, size))
+            self.extents = sizes[0] if len(set(sizes)) == 1 else sizes
         self.sources = [[masks] for masks in rows]
         """Each sample's masks as they came, in a stack for each sample that is mixed into it."""
 
@@ -30,7 +51,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         if self._meet_owner(tracks) and self.owner.fits_to(self.field.name):
             for start, (masks,) in zip(self.owner.starts, self.sources, strict=False):
                 which = np.flatnonzero(_filled(masks))
-                self.owner.fit(start + which, extents_of(masks)[which])
+                self.owner.fit(start + which, extents_of(masks)[which] / float(self.scale))
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         """The masks lose the region, and their boxes shrink to what is left."""
@@ -84,15 +105,37 @@ class InstanceTrack(PixelTrack, ShapeTrack):
             assert isinstance(raster.pixels, np.ndarray)
             if len(which) < len(raster.pixels):
                 raster.pixels = raster.pixels[which]
-            masks = raster.render()[..., 0]
+            masks, filled, corners = self._finish(raster, fits)
             self.rendered.append((which + start, masks))
-            if not (filled := _filled(masks)).all():
+            if not filled.all():
                 given = [mask for stack in self.sources[row] for mask in stack]
                 for index in which[~filled].tolist():
                     stays[start + index] = not given[index].any()
             if fits:
-                owner.fit(which[filled] + start, extents_of(masks)[filled])
+                owner.fit(which[filled] + start, corners[filled])
         owner.keep_only(stays)
+
+    def _finish(self, raster: Raster, fits: bool) -> tuple[Array, Array, Array]:
+        """The output masks, which objects have a pixel left, and if it `fits` their tight boxes.
+
+        The last two are judged at the image's size, one mask at a time, whatever the output's is.
+        """
+        if self.output_scale == 1:
+            masks = raster.render()[..., 0]
+            return masks, _filled(masks), extents_of(masks) if fits else np.empty((0, 4))
+        given, steps = cast(Array, raster.pixels), list(raster.pending)
+        size = next((s.size for s in reversed(steps) if isinstance(s, Warp)), given.shape[1:3])
+        raster.pending.append(_resize(self.output_scale, scaled_extent(size, self.output_scale)))
+        masks = raster.render()[..., 0]
+        filled, corners = _filled(masks), np.zeros((len(masks), 4))
+        for index in np.flatnonzero(~filled | fits).tolist():
+            one = Raster(raster.style, read_only(given[index, None]), raster.levels)
+            one.pending = list(steps)
+            mask = one.render()[..., 0]
+            filled[index] = _filled(mask)[0]
+            if fits:
+                corners[index] = extents_of(mask)[0]
+        return masks, filled, corners
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         assert kept is not None
@@ -115,9 +158,23 @@ class InstanceTrack(PixelTrack, ShapeTrack):
 
 
 class InstanceMasks(Pixels, ShapeKind, builtin=True):
-    """One mask for each box, `[N,H,W]`."""
+    """One mask for each box, `[N,H,W]`.
+
+    `scale` is their size as a multiple of the image's, rounded up to whole pixels. They leave at
+    `output_scale` times the image's size, by default `scale`. Many models train on masks at 1/4,
+    which take a sixteenth of the memory. Which objects stay, and their boxes, do not depend on it.
+    """
+
+    scale: float = params.custom(read_scale, default=1, kw_only=True)
+    output_scale: float | None = params.custom(
+        lambda value: None if value is None else read_scale(value), default=None, kw_only=True
+    )
 
     track_class = InstanceTrack
+
+    @property
+    def output_ratio(self) -> Fraction | int:
+        return ratio(self.output_scale or self.scale)
 
     @property
     def empty_tail(self) -> tuple[int, ...]:
@@ -132,7 +189,14 @@ class InstanceMasks(Pixels, ShapeKind, builtin=True):
                 f"InstanceMasks are numeric [N,H,W] on a still image, got {field.dtype} "
                 f"{place.shape}."
             )
-        return super().describe_field(field, shape[1:], spec, place)
+        return super().describe_field(
+            field, shape[1:] if self.scale == 1 else (None, None), spec, place
+        )
+
+    def as_output(self, field: Field, spec: Spec) -> Field:
+        if self.output_ratio == 1:
+            return field
+        return replace(field, target=_Resized(scale=self.output_scale or self.scale))
 
     def objections(self, field: Field) -> dict[Effect, str]:
         return UNLABELLED_REPEATS
@@ -141,7 +205,30 @@ class InstanceMasks(Pixels, ShapeKind, builtin=True):
         return Style(field.name, fused, smooth=False, flat=True, instances=True)
 
     def stand_in(self, size: tuple[int, int]) -> Array | int:
-        return central_ellipse(size)[None]
+        height, width = scaled_extent(size, ratio(self.scale))
+        return central_ellipse((height, width))[None]
+
+    def invert_value(
+        self, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
+    ) -> Array:
+        if self.output_ratio != 1 or self.scale != 1:
+            size = next((s.size for s in reversed(steps) if isinstance(s, Warp)), extent)
+            scale = ratio(self.scale)
+            last = _resize(scale, scaled_extent(size, scale))
+            steps = [_resize(1 / self.output_ratio, extent), *steps, last]
+        return super().invert_value(value, steps, scaled_extent(extent, self.output_ratio))
+
+
+class _Resized(InstanceMasks, builtin=True, hidden=True):
+    """Masks as they leave at another size than the image's. Until then they move at its size."""
+
+    @property
+    def size_ratio(self) -> Fraction | int:
+        return self.output_ratio
+
+
+def _resize(factor: Fraction | float, size: Extent) -> Warp:
+    return Warp(scaling(float(factor), float(factor)), (size[0], size[1]))
 
 
 def extents_of(masks: Array) -> Array:

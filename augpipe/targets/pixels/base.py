@@ -27,6 +27,7 @@ from augpipe.core.reader import Reader
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree, merged
 from augpipe.core.steps import Displace, Erase, Step, Warp
 from augpipe.core.target import ImageKind, Output, PixelKind
+from augpipe.render.collage import Collage, as_collage
 from augpipe.render.image_batch import ImageBatch, of_batch
 from augpipe.render.opencv import pointwise, resample
 from augpipe.render.raster import Raster
@@ -149,7 +150,12 @@ class PixelTrack(RasterTrack):
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         for index, row in enumerate(mix.rows.tolist()):
-            mine, theirs = self.pictures.raster(row), other.pictures.raster(index).render()
+            mine, piece = self.pictures.raster(row), other.pictures.raster(index)
+            deferred = isinstance(mine.pixels, Collage) and isinstance(piece.pixels, Collage)
+            if deferred and mix.corners is not None and not mix.covers:
+                mine.pixels = as_collage(mine).beside(as_collage(piece), *mix.corners[index])
+                continue
+            theirs = piece.render()
             if mix.regions is not None:
                 resample.copy_where(mine.writable(), theirs, mix.regions[index])
             elif mix.corners is not None:

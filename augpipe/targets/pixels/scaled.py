@@ -39,12 +39,16 @@ from augpipe.targets.track import (
 _FINEST = 1024
 
 
-def _read_scale(value: object) -> float:
+def read_scale(value: object) -> float:
     scale = params.read_number(value, 1 / _FINEST, _FINEST)
     exact = Fraction(scale).limit_denominator(_FINEST)
     if abs(exact - scale) > 1e-6 * scale:
         raise ValueError(f"must be a simple ratio such as 4, 1.5 or 1 / 3, got {value!r}.")
     return int(exact) if exact.denominator == 1 else float(exact)
+
+
+def ratio(scale: float) -> Fraction | int:
+    return 1 if scale == 1 else Fraction(scale).limit_denominator(_FINEST)
 
 
 class ScaledTrack(RasterTrack):
@@ -159,11 +163,11 @@ class ScaledTrack(RasterTrack):
 class Scalable(Pixels, PlaneKind):
     """A kind of pixels that need not have the image's resolution."""
 
-    scale: float = params.custom(_read_scale, default=1, kw_only=True)
+    scale: float = params.custom(read_scale, default=1, kw_only=True)
 
     @cached_property
     def size_ratio(self) -> Fraction | int:
-        return 1 if self.scale == 1 else Fraction(self.scale).limit_denominator(_FINEST)
+        return ratio(self.scale)
 
     def track_opener(self) -> type[Track]:
         return self.track_class if self.scale == 1 else ScaledTrack

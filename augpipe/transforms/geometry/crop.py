@@ -8,7 +8,7 @@ import numpy as np
 from augpipe.core import columns, params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.matrix import translation
-from augpipe.core.params import Border, Param, Rng, Size, Span
+from augpipe.core.params import Border, Param, Rng, Size, Span, WholeSpan
 from augpipe.core.spec import Dim, Shape, Spec
 from augpipe.core.steps import Warp
 from augpipe.core.view import View
@@ -189,6 +189,30 @@ class RandomCrop(Reframing):
             params.between(rng, columns.least(across, 0), columns.most(across, 0)) - self.padding[2]
         )
         return top, left
+
+
+class RandomSizeCrop(Reframing):
+    """Cut out a window at a random place, whose height and width are each drawn from `sides`.
+
+    A side is at most the image's own. This is DETR's crop.
+
+    Example: `RandomSizeCrop((16, 32))`
+    """
+
+    sides: WholeSpan = params.span(low=1, high=params.LONGEST, whole=True)
+
+    draws_columns = True
+
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+        return None, None
+
+    def draw(self, rng: Rng, view: View) -> Drawn:
+        height, width = (
+            params.between(rng, *(columns.least(end, side) for end in self.sides))
+            for side in view.size
+        )
+        top, left = offset("random", view.height - height, view.width - width, rng)
+        return window(top, left, (height, width))
 
 
 class CropBorders(Reframing):

@@ -1,14 +1,25 @@
 """Transforms about single objects: cutting one out, and painting their outlines."""
 
+from collections.abc import Sequence
+from typing import Literal, cast
+
+import numpy as np
+
 from augpipe.core import matrix as mx
 from augpipe.core import params
 from augpipe.core.base_transform import Drawn
-from augpipe.core.params import Border, Interpolation, Rng, Size, Span
+from augpipe.core.params import Border, Interpolation, Param, Rng, Size, Span
 from augpipe.core.spec import Dim, Spec, lacking
 from augpipe.core.steps import Warp
-from augpipe.core.target import Event
+from augpipe.core.target import Event, PointKind
 from augpipe.core.view import View
+from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Transform, Writing
+from augpipe.targets.objects.base import OwnerTrack
+
+_FEWEST_JOINTS = 9
+_HALF_MARGIN = 1.5 / 1.25
+"""MMPose gives half a body a margin of 1.5, and a whole one 1.25."""
 
 
 class CropToBox(Transform):
@@ -19,6 +30,11 @@ class CropToBox(Transform):
     picture about that centre, counter-clockwise in degrees. What lies outside the picture is fill.
     A sample without a box takes the whole picture for one.
 
+    With `distribution="normal"`, values come from a normal distribution that is cut off at one
+    deviation, the ends of their range. With probability `half_body`, a person with at least 9
+    visible keypoints is cropped to those whose indices are in `upper_body` (in 70% of draws) or to
+    the others, as in MMPose.
+
     Example: `CropToBox((128, 96), scale=(1.1, 1.4), rotate=30)`
     """
 
@@ -28,8 +44,20 @@ class CropToBox(Transform):
     shift: Span = params.span(default=0, around=0, low=-1e3, high=1e3, kw_only=True)
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
+    antialias: bool = params.flag(default=True, kw_only=True)
+    distribution: Literal["uniform", "normal"] = params.choice(default="uniform", kw_only=True)
+    half_body: float = params.probability(default=0)
+    upper_body: Param[Sequence[float] | None, tuple[float, ...] | None] = params.per_channel(
+        default=None, low=0, kw_only=True
+    )
 
-    uses_rng = False
+    def _validate(self) -> None:
+        if self.half_body and not self.upper_body:
+            raise ValueError("half_body needs upper_body, which for COCO's joints is range(11).")
+
+    @property
+    def uses_rng(self) -> bool:  # type: ignore[override]
+        return self.half_body > 0
 
     @property
     def geometry_events(self) -> tuple[Event]:  # type: ignore[override]
@@ -44,17 +72,51 @@ class CropToBox(Transform):
     def draw(self, rng: Rng, view: View) -> Drawn:
         boxes, (height, width) = view.boxes, self.size
         left, top, right, bottom = boxes[0].tolist() if len(boxes) else mx.frame(view.size)
+        if self.half_body and len(boxes) and rng.random() < self.half_body:
+            left, top, right, bottom = self._half(rng, view) or (left, top, right, bottom)
         wide, tall = right - left, bottom - top
-        zoom = min(width / wide, height / tall) / params.uniform(rng, self.scale)
-        turn = mx.rotation(params.uniform(rng, self.rotate))
-        x = left + wide * (0.5 + params.uniform(rng, self.shift))
-        y = top + tall * (0.5 + params.uniform(rng, self.shift))
+        zoom = min(width / wide, height / tall) / self._value(rng, self.scale)
+        turn = mx.rotation(self._value(rng, self.rotate))
+        x = left + wide * (0.5 + self._value(rng, self.shift))
+        y = top + tall * (0.5 + self._value(rng, self.shift))
         centred = mx.product(mx.scaling(zoom, zoom), mx.translation(-x, -y))
         matrix = mx.product(mx.translation(width / 2, height / 2), mx.product(turn, centred))
-        return Warp(matrix, self.size, interpolation=self.interpolation, border=self.border)
+        step = Warp(matrix, self.size, interpolation=self.interpolation, border=self.border)
+        step.antialias = self.antialias
+        return step
+
+    def _value(self, rng: Rng, ends: tuple[float, float]) -> float:
+        low, high = ends
+        if self.distribution == "uniform" or low == high:
+            return params.uniform(rng, ends)
+        while abs(deviation := rng.normal()) > 1:
+            pass
+        return (low + high + deviation * (high - low)) / 2
+
+    def _half(self, rng: Rng, view: View) -> mx.Rect | None:
+        """A box around the upper or the lower joints of the first person, if enough are visible."""
+        samples = cast(Selection, view)
+        tracks = samples.batch.tracks
+        track = next(each for each in tracks if isinstance(each.field.target, PointKind))
+        dots, first = track.sketch(samples.row, view.size).dots, 0
+        assert dots is not None
+        if track.field.owner is not None:
+            owner = cast(OwnerTrack, tracks[track.field.owner])
+            first = int(owner.present(owner.span(samples.row)).argmax())
+        xy, seen = dots[0][first].reshape(-1, 2), dots[1][first].ravel()
+        if seen.sum() < _FEWEST_JOINTS:
+            return None
+        is_upper = np.isin(np.arange(len(seen)), self.upper_body or ())
+        upper, lower = xy[seen & is_upper], xy[seen & ~is_upper]
+        joints = upper if len(lower) < 3 or (len(upper) >= 2 and rng.random() < 0.7) else lower
+        center, reach = joints.mean(axis=0), np.ptp(joints, axis=0).clip(min=1) * _HALF_MARGIN / 2
+        left, top, right, bottom = np.concatenate([center - reach, center + reach]).tolist()
+        return left, top, right, bottom
 
     def output_spec(self, spec: Spec) -> Spec:
         spec.require_boxes()
+        if self.half_body and not any(isinstance(each.target, PointKind) for each in spec.fields):
+            raise lacking("Keypoints")
         return super().output_spec(spec)
 
 

@@ -7,13 +7,15 @@ from typing import Literal
 from augpipe.core import columns, params
 from augpipe.core import matrix as mx
 from augpipe.core.base_transform import Drawn
-from augpipe.core.params import Border, Interpolation, Param, Rng, Span, WholeSpan
+from augpipe.core.params import Border, Interpolation, Param, Rng, Size, Span, WholeSpan
 from augpipe.core.spec import Dim, Spec
 from augpipe.core.steps import Displace, Warp
 from augpipe.core.target import Event
 from augpipe.core.view import View
 from augpipe.engine.transform import Transform
 from augpipe.render.opencv.noise import blurred_field, smooth_field
+
+_STRONGEST_TILT = 0.9
 
 
 class HorizontalFlip(Transform):
@@ -143,6 +145,10 @@ class Affine(_Warping):
     `scale_y` and `translate_y` give the vertical axis a range of its own. With `pixels` the shifts
     are pixels. With `shear_last` both shears act at once, after the rotation.
 
+    With `size`, the middle goes to the middle of an output of that size, of which `translate` is
+    then a fraction. `perspective` tilts first: a point (x, y) pixels from the middle is divided by
+    `1 + a * x + b * y`, with a draw for each of a and b.
+
     Example: `Affine(rotate=20, scale=(0.8, 1.2), translate=0.1, shear=10)`
     """
 
@@ -159,13 +165,22 @@ class Affine(_Warping):
     shear_y: Span = params.span(default=0, around=0, low=-89, high=89, kw_only=True)
     pixels: bool = params.flag(default=False, kw_only=True)
     shear_last: bool = params.flag(default=False, kw_only=True)
+    size: Size = params.size(default=None, kw_only=True)
+    perspective: Span = params.span(default=0, around=0, low=-0.01, high=0.01, kw_only=True)
+    antialias: bool = params.flag(default=True, kw_only=True)
 
     @property
     def geometry_events(self) -> tuple[Event]:  # type: ignore[override]
-        return (Event.MOVE if any((*self.rotate, *self.shear_y)) else Event.KEEP_ROWS,)
+        tilts = any((*self.rotate, *self.shear_y, *self.perspective))
+        return (Event.MOVE if tilts else Event.KEEP_ROWS,)
+
+    def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
+        return self.size or (height, width)
 
     def may_overhang(self, spec: Spec) -> bool:
         """A zoom hides the border if it leaves room for the rotation, the shear and the shift."""
+        if self.size or any(self.perspective):
+            return True
         height, width = spec.size
         turn = 0 if _keeps_frame(self.rotate, spec) else _largest(self.rotate)
         sine = math.sin(math.radians(min(turn, 90)))
@@ -197,11 +212,25 @@ class Affine(_Warping):
             slide = lift = 0
         sheared = (across, slide * down, 0, lift * across, (1 + slide * lift) * down, 0, 0, 0, 1)
         turned = mx.linear_product(turn, sheared)
-        height, width = (1, 1) if self.pixels else view.size
+        size = self.size or view.size
+        height, width = (1, 1) if self.pixels else size
         x = params.uniform(rng, self.translate) * width
         y = params.uniform(rng, self.translate_y or self.translate) * height
-        a, b, c, d, e, f, *_ = mx.about_centre(turned, view.size)
-        return self._warp((a, b, c + x, d, e, f + y, 0, 0, 1), view.size)
+        a, b, c, d, e, f, *_ = mx.about_centre(turned, view.size, size)
+        matrix: mx.Matrix = (a, b, c + x, d, e, f + y, 0, 0, 1)
+        if any(self.perspective):
+            matrix = mx.product(matrix, self._tilt(rng, view))
+        step = self._warp(matrix, size)
+        step.antialias = self.antialias
+        return step
+
+    def _tilt(self, rng: Rng, view: View) -> mx.Matrix:
+        a, b = (params.uniform(rng, self.perspective) for _ in "xy")
+        x, y = view.width / 2, view.height / 2
+        # The horizon must not cross the image, so the strongest tilts are weakened.
+        excess = columns.most((abs(a) * x + abs(b) * y) / _STRONGEST_TILT, 1.0)
+        tilt = mx.product((1, 0, 0, 0, 1, 0, a / excess, b / excess, 1), mx.translation(-x, -y))
+        return mx.product(mx.translation(x, y), tilt)
 
 
 def _largest(span: tuple[float, float]) -> float:
