@@ -195,6 +195,10 @@ class PointKind(Declaration):
         return ()
 
 
+class KeypointKind(PointKind):
+    """Points that are given as coordinates, each perhaps with a visibility."""
+
+
 class ScalarKind(Declaration):
     """Describes the whole sample, so a list of its values is a dense batch."""
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
+from augpipe.core.target import ImageKind
 from augpipe.migrate.saved import Findings, Saved, Unmappable
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.keypoints import Keypoints
@@ -59,9 +60,10 @@ def targets_of(compose: Saved, mask: bool | None, given: Mapping[str, object]) -
 
 def _with_white(image: object, findings: Findings) -> object:
     """`ToFloat` divides by the image's white, so a given image without one gets the config's."""
-    if findings.declared_white is None or not isinstance(image, Image) or image.value_range:
+    if findings.declared_white is None or not isinstance(image, ImageKind):
         return image
-    return replace(image, value_range=(0, findings.declared_white))
+    given = cast(Image, image)
+    return replace(given, value_range=given.value_range or (0, findings.declared_white))
 
 
 def _agreed(findings: Findings, setting: str, default: object, remedy: str) -> Any:

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from augpipe.core.buffers import Array
+from augpipe.core.target import KeypointKind
 from augpipe.targets.objects.base import PADDING, ObjectTrack
-from augpipe.targets.objects.box_formats import to_corners
-from augpipe.targets.objects.boxes import Boxes
-from augpipe.targets.objects.keypoints import Keypoints
+from augpipe.targets.objects.box_formats import BOX_FORMATS, to_corners
 from augpipe.targets.objects.per_frame import FrameTrack
 from augpipe.viz.probe import Sample
 
@@ -38,20 +37,22 @@ def given(sample: Sample) -> dict[str, float]:
     tracks, left = sample.view.batch.tracks, sample.objects(final=False)
     real, outside, keypoints = {}, 0, 0.0
     for index, there in left.items():
-        values, target = _rows(tracks[index], sample.row), sample.spec.fields[index].target
+        values = _rows(tracks[index], sample.row)
+        format = sample.spec.fields[index].target.coordinate_format or ""
         values = values.reshape(*values.shape[:2], np.prod(values.shape[2:], dtype=int))
-        values = np.nan_to_num(values[..., :4] if isinstance(target, Boxes) else values)
+        values = np.nan_to_num(values[..., :4] if format in BOX_FORMATS else values)
         filled = (values != PADDING).any(axis=-1) & values.any(axis=-1)
         real[index] = filled.any(axis=0)
-        if isinstance(target, Boxes):
-            corners = to_corners(values.reshape(-1, 4), target.format, sample.size)
+        if format in BOX_FORMATS:
+            corners = to_corners(values.reshape(-1, 4), format, sample.size)
             beyond = (corners < -_SLACK) | (corners > np.tile(sample.size[::-1], 2) + _SLACK)
             outside += (beyond.any(axis=1).reshape(filled.shape) & filled).any(axis=0).sum()
         else:
             outside += (real[index] & ~there).sum()
     for track, field in zip(tracks, sample.spec.fields, strict=True):
-        if isinstance(field.target, Keypoints):
-            points, axes = _rows(track, sample.row), 3 if field.target.format == "xyz" else 2
+        if isinstance(field.target, KeypointKind):
+            points = _rows(track, sample.row)
+            axes = 3 if field.target.coordinate_format == "xyz" else 2
             points = points if field.owner is None else points[:, real[field.owner]]
             known = (points[..., :axes] != PADDING).any(-1) & np.isfinite(points).all(-1)
             keypoints += (known & (points[..., axes:] > 0).all(-1)).sum() / len(points)

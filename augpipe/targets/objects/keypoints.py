@@ -14,7 +14,7 @@ from augpipe.core.effects import effects_of_all
 from augpipe.core.params import Param
 from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step
-from augpipe.core.target import Effect, Event, PointKind
+from augpipe.core.target import Effect, Event, KeypointKind
 from augpipe.targets.objects import keypoints_3d, per_frame
 from augpipe.targets.objects.base import (
     Coordinates,
@@ -48,7 +48,7 @@ def read_pairs(value: object) -> tuple[tuple[int, ...], ...] | None:
     return pairs
 
 
-class Keypoints(Coordinates, PointKind, builtin=True):
+class Keypoints(Coordinates, KeypointKind, builtin=True):
     """Points `[K,2]`, `[K,3]` with a visibility last, or `[N,K,...]` with one set for each box.
 
     Rows stay; the visibility of a point that leaves the image becomes 0. The rows of each of
@@ -75,6 +75,10 @@ class Keypoints(Coordinates, PointKind, builtin=True):
     @property
     def empty_tail(self) -> tuple[int, ...]:
         return (2,)
+
+    @property
+    def coordinate_format(self) -> str:
+        return self.format
 
     @property
     def mirror_pairs(self) -> tuple[tuple[int, int], ...]:
