@@ -1,6 +1,7 @@
 """Recipes for classifying images."""
 
 from augpipe.recipes.padding import with_fill
+from augpipe.transforms.batch import PerBatch
 from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.effects.erasing import Erasing
 from augpipe.transforms.geometry.crop import CenterCrop, RandomCrop
@@ -42,7 +43,7 @@ def deit(size: int = 224, *, num_classes: int = 1000, targets: object = None) ->
             RandAugment(2, 9, style="timm_increasing", magnitude_std=0.5, interpolation="cubic"),
             Normalize(),
             Erasing(ratio=(0.3, 1 / 0.3), fill="noise", p=0.25),
-            OneOf([MixUp(num_classes, alpha=0.8), CutMix(num_classes, alpha=1)]),
+            PerBatch(OneOf([MixUp(num_classes, alpha=0.8), CutMix(num_classes, alpha=1)])),
             OneHot(num_classes, smoothing=0.1),
         ],
         with_fill(targets, tuple(round(255 * mean) for mean in IMAGENET_MEAN)),

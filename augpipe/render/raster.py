@@ -14,6 +14,7 @@ from augpipe.core.levels import Levels, fill_values
 from augpipe.core.limits import check_growth
 from augpipe.core.steps import (
     ColorMatrix,
+    Convert,
     Displace,
     Erase,
     Function,
@@ -32,6 +33,7 @@ from augpipe.render.opencv.erasing import erase
 from augpipe.render.opencv.filtering import run_kernel
 from augpipe.render.opencv.recolouring import measure, recolour
 from augpipe.render.opencv.windowing import windowed
+from augpipe.render.overlay import Overlay
 from augpipe.render.program import Program, Ready, suits, within_reach
 from augpipe.render.reading import read_for
 from augpipe.render.style import Style
@@ -75,9 +77,25 @@ class Raster:
             twin = Raster(self.style, self.pixels, self.levels)
             twin.pending = list(self.pending)
             return twin
+        # Converting bytes twice takes less time than keeping their floats in memory.
+        start = self._conversion()
+        self.pending, rest = self.pending[:start], self.pending[start:]
         twin = Raster(self.style, self.lend(), self.levels)
-        twin.checked = self.checked
+        twin.checked, twin.pending, self.pending = self.checked, list(rest), rest
         return twin
+
+    def overlay(self, step: Overlay) -> None:
+        """Mix another image in. Floats that are still to be made are mixed in the output."""
+        waits = self._conversion() < len(self.pending)
+        self.pending.append(step)
+        if not waits:
+            self.render()
+
+    def _conversion(self) -> int:
+        """Where the last steps start that only convert bytes and then erase, or else their end."""
+        kinds = [type(step) for step in self.pending]
+        start = kinds.index(Convert) if Convert in kinds and self.levels.is_bytes else len(kinds)
+        return start if set(kinds[start + 1 :]) <= {Erase} else len(kinds)
 
     def peek(self) -> "Raster":
         """A rendered copy. The steps stay pending here, so they still merge with later ones."""
@@ -137,8 +155,7 @@ class Raster:
                     start = done
                     continue
                 end = self._end_of_group(steps, start)
-                # Erasing works in place, so the step before it can already write to `out`.
-                last = plain and all(type(step) is Erase for step in steps[end:])
+                last = plain and _in_place(steps[end:])
                 self.pixels = self._run(steps[start:end], out if last else None)
                 start = end
             pixels = self.pixels if type(self.pixels) is np.ndarray else self._array()
@@ -201,7 +218,7 @@ class Raster:
         dtype = program.levels.dtype
         if (
             out is None
-            or end < len(steps)
+            or (end < len(steps) and (self.style.reformed or not _in_place(steps[end:])))
             or out.shape != shape
             or not (out.dtype == dtype or self.style.reformed)
         ):
@@ -261,6 +278,8 @@ class Raster:
                 self.levels.require_known()
                 self.check_range()
             return erase(pixels, step, self.levels, self.style, self._has_alpha(pixels))
+        if isinstance(step, Overlay):
+            return step.onto(pixels)
         if isinstance(step, Windowing):
             pixels, self.levels = windowed(pixels, step, self.levels, self._has_alpha(pixels), out)
             self.checked = True
@@ -361,6 +380,11 @@ class Raster:
         if self.style.smooth:
             return plain.astype(self.levels.dtype, copy=False)
         return plain.view(self.levels.dtype)
+
+
+def _in_place(steps: list[Step]) -> bool:
+    """Whether the step before `steps` can already write to the output."""
+    return all(type(step) in (Erase, Overlay) for step in steps)
 
 
 def _each(pixels: Array, run: Callable[[Array], Array]) -> Array:

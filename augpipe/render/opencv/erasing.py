@@ -6,7 +6,7 @@ from augpipe.core.buffers import Array, paint_of
 from augpipe.core.dtypes import quantize
 from augpipe.core.levels import Levels, fill_values
 from augpipe.core.steps import Erase
-from augpipe.render.opencv import missing, resample
+from augpipe.render.opencv import missing, noise, resample
 from augpipe.render.opencv.pointwise import channel_means
 from augpipe.render.style import Style
 
@@ -58,5 +58,5 @@ def erase_fill(pixels: Array, choice: object, levels: Levels) -> Array | None:
 
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], levels: Levels) -> Array:
     if levels.normalized:
-        return rng.standard_normal(shape, np.float32)
+        return noise.normal(int(rng.integers(2**63)), shape)
     return levels.from_unit(rng.random(shape, np.float32))

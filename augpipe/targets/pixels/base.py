@@ -29,7 +29,7 @@ from augpipe.core.steps import Displace, Erase, Step, Warp
 from augpipe.core.target import ImageKind, Output, PixelKind
 from augpipe.render.collage import Collage, as_collage
 from augpipe.render.image_batch import ImageBatch, of_batch
-from augpipe.render.opencv import pointwise, resample
+from augpipe.render.overlay import Overlay
 from augpipe.render.raster import Raster
 from augpipe.targets.pixels import derived_files, files
 from augpipe.targets.target import Place, Target
@@ -155,19 +155,15 @@ class PixelTrack(RasterTrack):
             if deferred and mix.corners is not None and not mix.covers:
                 mine.pixels = as_collage(mine).beside(as_collage(piece), *mix.corners[index])
                 continue
-            theirs = piece.render()
+            step = Overlay(piece.render)
             if mix.regions is not None:
-                resample.copy_where(mine.writable(), theirs, mix.regions[index])
+                step.region = mix.regions[index]
             elif mix.corners is not None:
-                (top, left), (height, width) = mix.corners[index], theirs.shape[-3:-1]
-                mine.writable()[..., top : top + height, left : left + width, :] = theirs
+                step.corner = mix.corners[index]
             else:
                 assert mix.shares is not None
-                pixels = mine.render()
-                wide = np.float32 if pixels.dtype == np.float16 else pixels.dtype
-                both = np.asarray(pixels, wide), np.asarray(theirs, wide)
-                mixed = pointwise.blend(*both, 1 - mix.shares.item(index))
-                mine.pixels = mixed.astype(pixels.dtype, copy=False)
+                step.fraction = mix.shares.item(index)
+            mine.overlay(step)
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         field, pictures = outlet.field, self.pictures
