@@ -22,11 +22,15 @@ def _read_transform(value: object) -> Transform:
 
 
 class PerBatch(Container):
-    """Draw `transform`, or a list of them, once for the whole batch.
+    """Apply a transform with the same random values for the whole batch.
 
-    All samples get the same choices and random numbers: one size in multi-scale training, or
-    mixing in all rows or in none. Mixing still draws a partner and a weight for each row. With
-    `only_mixing`, the transforms in it that do not mix still draw for each sample.
+    Use it for one size per batch in multi-scale training, or to mix all samples or none. Mixing
+    still draws a partner and a weight for each sample.
+
+    Args:
+        transform: A transform, or a list of them.
+        only_mixing: Whether the transforms in it that do not mix still draw for each sample.
+        p: Probability of applying the transform.
 
     Example: `PerBatch(OneOf([Resize(24), Resize(32)]))`
     """

@@ -66,13 +66,21 @@ def _read_seed(value: object) -> int | tuple[int, ...] | None:
 
 
 class Compose(Chained):
-    """Run `transforms` in order.
-
-    `targets` mirrors the sample and says what each field holds. `seed` makes the calls that bring
-    no seed repeat from run to run. `fuse=False` makes the same draws but runs them one at a time.
+    """Apply transforms in order, as one pipeline: `dataset.map(Compose([...]))`.
 
     Like a list, it has a length, can be indexed and sliced, and `+` joins two. A slice or a sum
     keeps `targets`, `seed` and `fuse`.
+
+    Args:
+        transforms: A list of transforms.
+        targets: What each field holds, in the structure of the sample, such as
+            `{"image": Image(), "mask": Mask()}`. With None, the image is the sample itself, a
+            tuple's first field, or the key `image`.
+        seed: An int or a tuple of ints. Calls without a seed of their own then repeat from run to
+            run.
+        fuse: Whether to merge neighboring steps. False makes the same random draws, but runs the
+            steps one at a time.
+        p: Probability of applying the transform.
 
     Example: `Compose([RandomCrop(24), HorizontalFlip()])`
     """
@@ -117,7 +125,12 @@ class Compose(Chained):
 
 
 class OneOf(Container):
-    """Run one of `transforms`, chosen by `weights`. The chosen one's own `p` still applies.
+    """Apply one randomly chosen transform. Its own `p` still applies.
+
+    Args:
+        transforms: A list of transforms to choose from.
+        weights: Relative probability of each. None makes them equal.
+        p: Probability of applying the transform.
 
     Example: `OneOf([Invert(), GaussianBlur(sigma=3)], weights=[1, 3])`
     """
@@ -153,9 +166,14 @@ class OneOf(Container):
 
 
 class SomeOf(Container):
-    """Run `n` different ones of `transforms`, in the order given unless `shuffle`.
+    """Apply several randomly chosen transforms.
 
-    `n` may be a range. With `replace` a transform can be chosen more than once.
+    Args:
+        transforms: A list of transforms to choose from.
+        n: Number of transforms to apply. A range to draw from, or a fixed number.
+        shuffle: Whether to apply them in a random order, and not in the list's.
+        replace: Whether a transform can be chosen more than once.
+        p: Probability of applying the transform.
 
     Example: `SomeOf([Rotate(20), Solarize(0.5), GaussianBlur(sigma=2)], 2)`
     """
@@ -184,7 +202,11 @@ class SomeOf(Container):
 
 
 class RandomOrder(Container):
-    """Run all of `transforms`, in a random order.
+    """Apply all the transforms, in a random order.
+
+    Args:
+        transforms: A list of transforms.
+        p: Probability of applying the transform.
 
     Example: `RandomOrder([Brightness(0.4), Solarize(0.5), Rotate(20)])`
     """
@@ -204,9 +226,15 @@ class RandomOrder(Container):
 
 
 class Views(Forking):
-    """Turn every target into a tuple of `n` independent draws of `transforms`.
+    """Make several independently augmented views of a sample, as contrastive learning needs.
 
-    Transforms that come after it are drawn once, for all views.
+    Every target becomes a tuple with one value for each view. Transforms that come after it are
+    drawn once, for all views.
+
+    Args:
+        transforms: A list of transforms, drawn anew for each view.
+        n: Number of views.
+        p: Probability of applying the transform.
 
     Example: `Views([RandomResizedCrop(24), HorizontalFlip()], n=2)`
     """
@@ -223,7 +251,13 @@ class Views(Forking):
 
 
 class Branches(Forking):
-    """Like `Views`, but with one view for each of `transforms`, as multi-crop training needs.
+    """Make one view of a sample with each transform, as multi-crop training needs.
+
+    As with `Views`, every target becomes a tuple with one value for each view.
+
+    Args:
+        transforms: A list with one transform for each view.
+        p: Probability of applying the transform.
 
     Example: `Branches([RandomResizedCrop(24), RandomResizedCrop(12, scale=(0.05, 0.3))])`
     """

@@ -36,14 +36,19 @@ def _read_background(value: object) -> Background:
 class Decode(Transform):
     """Decode the bytes of a JPEG, PNG, TIFF, WebP, GIF, BMP or other image file.
 
-    `channels` is 1 (gray), 3 (RGB), 4 (RGBA), or the number of bands or pages in a TIFF. Unsigned
-    numbers are scaled from the file's bit depth to `dtype`; signed and float ones stay as they are.
-    Transparency is shown on white unless alpha is one of the channels. `background` gives another
-    number or colour in 0..255, and `None` drops alpha. EXIF orientation is applied unless
-    `orient=False`. An encoded `Mask` becomes int32 ids `[H,W]`, and a `Heatmap` its stored numbers
-    as float32. A dataset's `Volume` keeps its numbers, as float32 unless `dtype` has 16 bits.
-    Fields that are already pixels are left as they are.
-    With `errors="skip"`, a batch loses the rows that cannot be read, with a warning for each.
+    An encoded `Mask` becomes int32 ids `[H,W]`, and a `Heatmap` its stored numbers as float32. A
+    dataset's `Volume` keeps its numbers, as float32 unless `dtype` has 16 bits. Fields that are
+    already pixels are unchanged.
+
+    Args:
+        channels: 1 (gray), 3 (RGB), 4 (RGBA), or the number of bands or pages in a TIFF.
+        dtype: "uint8", "uint16", "int16" or "float32". Unsigned values are scaled to it from the
+            file's bit depth. Signed and float values are not scaled.
+        orient: Whether to apply the EXIF orientation.
+        background: What shows through transparent pixels: a number or a color in 0..255, or None to
+            drop alpha. "auto" is white, unless alpha is one of the channels.
+        errors: "raise", or "skip" to drop unreadable samples from a batch, with a warning for each.
+        p: Probability of applying the transform.
 
     Example: `Decode()`
     """
@@ -87,7 +92,15 @@ def read_image(
     orient: bool = True,
     background: GivenBackground = "auto",
 ) -> Array:
-    """The file at `path` as an array `[H,W,C]`, read as `Decode` reads it."""
+    """Read an image file into an array `[H,W,C]`, as `Decode` reads it.
+
+    Args:
+        path: Path of a local file.
+        channels: 1 (gray), 3 (RGB), 4 (RGBA), or the number of bands or pages in a TIFF.
+        dtype: "uint8", "uint16", "int16" or "float32".
+        orient: Whether to apply the EXIF orientation.
+        background: What shows through transparent pixels, as in `Decode`.
+    """
     decode = Decode(channels, dtype=dtype, orient=orient, background=background)
     if remote := why_remote(os.fspath(path)):
         raise ValueError(f"read_image: {remote}")

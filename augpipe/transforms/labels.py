@@ -7,11 +7,17 @@ from augpipe.targets.scalars.label import smoothed
 
 
 class OneHot(Writing):
-    """Give the label as `num_classes` float32 weights, whether it is a class or weights already.
+    """Convert the class label to a float32 one-hot vector, with optional label smoothing.
 
-    With `smoothing`, that fraction of the weight is spread evenly over all classes, as in Keras and
-    timm. The label is a tuple's second field, the key `label` or `labels`, or a declared `Label`.
-    Put it in the validation pipeline too, and one loss serves both that and mixed batches.
+    The label is a tuple's second field, the key `label` or `labels`, or a declared `Label`. It may
+    be a vector already. Put this in the validation pipeline too, and one loss serves both
+    validation and mixed batches.
+
+    Args:
+        num_classes: Length of the vector.
+        smoothing: Fraction of the weight that is spread evenly over all classes, as in Keras and
+            timm.
+        p: Probability of applying the transform.
 
     Example: `OneHot(10, smoothing=0.1)`
     """

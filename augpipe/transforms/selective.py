@@ -106,10 +106,15 @@ class _PerImage(Container):
 
 
 class Only(_PerImage):
-    """Apply `transforms`, which must move no pixel, to the images named by `fields` alone.
+    """Apply transforms to some of a sample's images only.
 
-    `fields` is a key or an index of the sample, or a list of them. What is erased from only some
-    of the images hides no box or keypoint, and leaves masks as they are.
+    What is erased from only some of the images hides no bounding box or keypoint, and leaves masks
+    unchanged.
+
+    Args:
+        fields: A key or an index of the sample, or a list of them.
+        transforms: A list of transforms that do not move pixels.
+        p: Probability of applying the transform.
 
     Example: `Only("image", [GaussianBlur(sigma=2), Brightness(0.3)])`
     """
@@ -137,10 +142,14 @@ class Only(_PerImage):
 
 
 class Each(_PerImage):
-    """Draw `transforms`, which must move no pixel, for each image of the sample by itself.
+    """Apply transforms to each image of a sample with independent random values.
 
-    Without it, all the images of a sample get the same colours. Where there are several images,
-    what is erased hides no box or keypoint, and leaves masks as they are.
+    Without it, all the images of a sample get the same color changes. Where there are several
+    images, what is erased hides no bounding box or keypoint, and leaves masks unchanged.
+
+    Args:
+        transforms: A list of transforms that do not move pixels.
+        p: Probability of applying the transform.
 
     Example: `Each([ColorJitter(0.4, 0.4, 0.4, 0.1)])`
     """
@@ -157,11 +166,17 @@ class Each(_PerImage):
 
 
 class Switch(Container):
-    """Choose a transform by the value of the sample's scalar `field`: a class, a source, a stage.
+    """Choose a transform by the value of a scalar field, such as a class, a source or a stage.
 
-    `cases` maps a value, or a tuple or a range of values, to a transform or a list of them. Any
-    other value gets `default`, or is left alone. Each sample of a batch goes by its own value. If
-    a case mixes samples, the pipeline mixes only those samples that have the same case.
+    Each sample of a batch goes by its own value. If a case mixes samples, the pipeline mixes only
+    samples that have the same case.
+
+    Args:
+        field: The key or the index of the field in the sample.
+        cases: A dict from a value, or a tuple or a range of values, to a transform or a list of
+            them.
+        default: The transform, or a list, for any other value. None leaves the sample unchanged.
+        p: Probability of applying the transform.
 
     Example: `Switch("label", {3: [Rotate(20), Brightness(0.3)]}, default=HorizontalFlip())`
     """

@@ -34,12 +34,19 @@ def _read_shape(value: object) -> tuple[int | None, ...] | None:
 
 
 class Lambda(Transform):
-    """Replace each image by `fn(image, rng)`. `fn` gets a copy, and may write to it.
+    """Apply your own function to each image.
 
-    Give `shape` (with None for a side that varies) or `dtype` if `fn` changes them. Other targets
-    do not follow, so `fn` must not move pixels: subclass `Transform` for that. A flip, a quarter
-    turn or a new size beside them is refused. A `Lambda` cannot be saved as JSON or sent to
-    another machine.
+    Other targets do not follow, so the function must not move pixels: subclass `Transform` for
+    that. If the sample has such targets, a flip, a 90-degree rotation or a new size raises an
+    error. A `Lambda` cannot be saved as JSON or sent to another machine.
+
+    Args:
+        fn: `fn(image, rng)` returns the new image. It gets a copy that it may write to, and a NumPy
+            generator for its random numbers.
+        shape: The result's (height, width) or (height, width, channels), if `fn` changes it. None
+            is a side that varies.
+        dtype: The result's dtype, if `fn` changes it.
+        p: Probability of applying the transform.
 
     Example: `Lambda(lambda image, rng: image[..., ::-1] if image.ndim == 3 else image)`
     """

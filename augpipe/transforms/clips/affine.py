@@ -55,12 +55,21 @@ class _Resampling(Volumetric):
 
 
 class Affine3D(_Resampling):
-    """Scale and rotate a volume about its middle, and then shift it.
+    """Randomly scale and rotate a volume about its center, and then translate it.
 
-    `rotate` is degrees, and `translate` a share of the size. Each is one range, which is drawn for
-    each axis, or three, for axes 0, 1 and 2. A turn about axis 0 is that of `Rotate`. `scale` is
-    one pair, for a factor that all axes share, or three pairs. `size` cuts the output around the
-    middle. `spacing` gives the sides of a voxel, so that a ball stays a ball.
+    `rotate` and `translate` take one range, which each axis draws from independently, or three
+    ranges for (depth, height, width). A number x means (-x, x).
+
+    Args:
+        rotate: Angle about each axis in degrees. The rotation about axis 0 is that of `Rotate`.
+        scale: Zoom factor: one range (low, high) for a factor common to all axes, or three ranges.
+        translate: Shift along each axis, as a fraction of the size.
+        size: Size of the output, cut around the center: (depth, height, width) in voxels, or one
+            int for all three. None keeps the size.
+        spacing: Voxel size along (depth, height, width), so that a rotated sphere stays a sphere.
+        interpolation: "linear" or "nearest". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `Affine3D(rotate=30, scale=(0.8, 1.2))`
     """
@@ -109,10 +118,19 @@ class Affine3D(_Resampling):
 
 
 class Elastic3D(_Resampling):
-    """Bend a volume at random. `alpha` is the largest shift and `sigma` its smoothness.
+    """Apply a random elastic distortion to a volume.
 
-    Both are in voxels, or in the units of `spacing`, the sides of a voxel. Tissue does not fold
-    over while `alpha` stays below `sigma`.
+    Tissue does not fold over while `alpha` stays below `sigma`.
+
+    Args:
+        alpha: Largest displacement, in voxels or the units of `spacing`. A range to draw from, or a
+            fixed number.
+        sigma: Smoothness of the displacement, in the same units. A range to draw from, or a fixed
+            number.
+        interpolation: "linear" or "nearest". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        spacing: Voxel size along (depth, height, width), for example in millimeters.
+        p: Probability of applying the transform.
 
     Example: `Elastic3D(alpha=4, sigma=6)`
     """

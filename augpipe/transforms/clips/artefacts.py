@@ -35,11 +35,17 @@ class _OfVolume(Photometric):
 
 
 class BiasField(_OfVolume):
-    """Shade a scan slowly from side to side, as an uneven coil does (Van Leemput et al. 1999).
+    """Multiply a scan by a smooth random field, as an uneven MRI coil does.
 
-    The values are multiplied by the exponential of a polynomial of `order`, in coordinates that run
-    from -1 to 1. Each of its `coefficients` is drawn by itself, and with `per_channel` for each
-    channel.
+    The field is the exponential of a polynomial in coordinates from -1 to 1 (Van Leemput et al.
+    1999).
+
+    Args:
+        coefficients: Each coefficient of the polynomial. A range to draw from; a number x means
+            (-x, x).
+        order: Degree of the polynomial.
+        per_channel: Whether each channel draws its own field.
+        p: Probability of applying the transform.
 
     Example: `BiasField(0.5)`
     """
@@ -59,10 +65,15 @@ class BiasField(_OfVolume):
 
 
 class RicianNoise(Photometric):
-    """Add the noise of an MRI magnitude image (Gudbjartsson and Patz 1995), which lifts the dark.
+    """Add the random noise of an MRI magnitude image, which brightens dark areas.
 
-    Normal noise is added to the real and to the imaginary part of the signal. Its `std` is a share
-    of the value range. It takes a picture as well as a volume.
+    Gaussian noise is added to the real and the imaginary part of the signal (Gudbjartsson and Patz
+    1995). It takes an image or a volume.
+
+    Args:
+        std: Standard deviation, as a fraction of the value range. A range to draw from, or a fixed
+            number.
+        p: Probability of applying the transform.
 
     Example: `RicianNoise(0.1)`
     """
@@ -74,7 +85,13 @@ class RicianNoise(Photometric):
 
 
 class GibbsRinging(_OfVolume):
-    """Make edges ring: cut off the outer `truncate` share of k-space along each of `axes`.
+    """Add ringing at the edges in a scan, by cutting off a random outer part of k-space.
+
+    Args:
+        truncate: Fraction of k-space to cut off along each axis. A range to draw from, or a fixed
+            number.
+        axes: Axes to cut along: 0 is the depth, 1 the height and 2 the width.
+        p: Probability of applying the transform.
 
     Example: `GibbsRinging((0.6, 0.8))`
     """
@@ -90,10 +107,16 @@ class GibbsRinging(_OfVolume):
 
 
 class Ghosting(_OfVolume):
-    """Repeat the anatomy faintly along one of `axes`, as breathing and the pulse do.
+    """Add faint copies of the anatomy along a random axis, as breathing and the pulse do in MRI.
 
-    Every `count`-th plane of k-space loses an `intensity` share, which puts the ghosts a `count`-th
-    of the side apart. The central `keep` share of k-space is spared, and with it the contrast.
+    Args:
+        count: Every `count`-th plane of k-space is weakened, which puts the copies `1 / count` of
+            the side apart. A range to draw from, or a fixed number.
+        intensity: Fraction of the signal that those planes lose. A range to draw from, or a fixed
+            number.
+        axes: Axes to choose from: 0 is the depth, 1 the height and 2 the width.
+        keep: Central fraction of k-space that is left unchanged, which keeps the contrast.
+        p: Probability of applying the transform.
 
     Example: `Ghosting(count=(2, 4))`
     """
@@ -114,10 +137,13 @@ class Ghosting(_OfVolume):
 
 
 class KSpaceSpike(_OfVolume):
-    """Lay stripes over a scan, as `count` stray points in k-space do: the herringbone artefact.
+    """Add stripes to a scan, as spikes at random points of k-space do (herringbone artifact).
 
-    Each is `intensity` times as high as the centre of k-space, so its stripes swing by that many
-    times the scan's mean.
+    Args:
+        count: Number of spikes. A range to draw from, or a fixed number.
+        intensity: Height of a spike relative to the center of k-space. The amplitude of its stripes
+            is this times the scan's mean. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `KSpaceSpike(intensity=(0.3, 0.6))`
     """
@@ -138,11 +164,19 @@ class KSpaceSpike(_OfVolume):
 
 
 class MotionArtifact(_OfVolume):
-    """Let the patient move `count` times while k-space is being filled (Shaw et al. 2019).
+    """Simulate random movements of the patient while k-space is filled (Shaw et al. 2019).
 
-    Each pose is turned by `rotate` degrees about each axis, and shifted along each by `translate`
-    voxels, or units of `spacing`. K-space is filled along one of `axes`. Its centre sees the pose
-    of the input, so the anatomy stays on its mask.
+    The center of k-space gets the pose of the input, so the anatomy stays aligned with its mask.
+
+    Args:
+        rotate: Angle about each axis, in degrees. A range to draw from; a number x means (-x, x).
+        translate: Shift along each axis, in voxels or the units of `spacing`. A range to draw from;
+            a number x means (-x, x).
+        count: Number of movements. A range to draw from, or a fixed number.
+        axes: K-space is filled along a random one of these: 0 is the depth, 1 the height and 2 the
+            width.
+        spacing: Voxel size along (depth, height, width), for example in millimeters.
+        p: Probability of applying the transform.
 
     Example: `MotionArtifact(rotate=10, translate=4)`
     """
@@ -167,10 +201,16 @@ class MotionArtifact(_OfVolume):
 
 
 class Anisotropy(Transform):
-    """Make the slices along one of `axes` `factor` times as thick, and interpolate them back.
+    """Simulate thick slices along a random axis, and interpolate back to the original size.
 
-    Clinical scans are often so (Billot et al. 2020). A thick slice is the mean of what it covers,
-    or with `average=False` the voxel at its centre. With `all_axes`, all of `axes` lose detail.
+    Clinical scans often have such slices (Billot et al. 2020).
+
+    Args:
+        factor: How many times as thick the slices become. A range to draw from, or a fixed number.
+        axes: Axes to choose from: 0 is the depth, 1 the height and 2 the width.
+        average: Whether a thick slice is the mean of its voxels, and not the voxel at its center.
+        all_axes: Whether all of `axes` lose detail, and not one of them.
+        p: Probability of applying the transform.
 
     Example: `Anisotropy((3, 5))`
     """

@@ -16,10 +16,15 @@ from augpipe.render.opencv.windowing import levels_after
 
 
 class Window(Transform):
-    """Clip raw values, such as Hounsfield units, to `low`..`high`, and give float32 in 0..1.
+    """Clip raw values, such as Hounsfield units, to a window, and scale it to float32 in 0..1.
 
-    Each is one number, or one for each channel. It takes a picture as well as a volume, and needs
-    no `value_range`. Put it after the crop, so that only the patch is converted.
+    It takes an image or a volume, and needs no `value_range`. Put it after the crop, so that only
+    the patch is converted.
+
+    Args:
+        low: Raw value that becomes 0. One number, or one for each channel.
+        high: Raw value that becomes 1. One number, or one for each channel.
+        p: Probability of applying the transform.
 
     Example: `Window(40, 200)`
     """

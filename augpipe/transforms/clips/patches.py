@@ -21,17 +21,21 @@ from augpipe.transforms.kernels.labelled import random_voxel, require_class_mask
 
 
 class MaskCrop3D(Volumetric):
-    """Cut out `size` voxels. A `foreground` share of the draws is centred on a labelled voxel.
+    """Crop a patch from a volume, centered on a random foreground voxel of the mask.
 
-    That is a voxel of the mask whose value is neither in `ignore` nor the mask's `fill`. Near an
-    edge the patch moves inwards until it fits. The other draws, and all if nothing is labelled, are
-    anywhere. With `pad_if_needed`, a volume that is too small is centred in the output.
+    Near an edge, the patch moves inward until it fits. Without any foreground, it lies anywhere.
 
-    With `per_class`, one of the mask's classes is drawn first and then one of its voxels, as in
-    nnU-Net. A small lesion is then at the centre as often as a large organ.
-
-    `margin` adds that many voxels on every side, which are padding where the scan ends. It leaves
-    room for `Affine3D(size=size)` to turn the patch without showing its corners.
+    Args:
+        size: (depth, height, width) in voxels, or one int for all three.
+        foreground: Probability of centering on the foreground. Otherwise the patch lies anywhere.
+        ignore: Mask values that are background. The mask's `fill` always is.
+        margin: Extra voxels on every side, padded where the scan ends. They let
+            `Affine3D(size=size)` rotate the patch without showing its corners.
+        pad_if_needed: Whether to center and pad a volume that is too small, and not raise an error.
+        per_class: Whether to draw a class first and then one of its voxels, as in nnU-Net. A small
+            lesion is then at the center as often as a large organ.
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `MaskCrop3D((4, 24, 24))`
     """
@@ -78,10 +82,18 @@ class MaskCrop3D(Volumetric):
 
 
 class RandomResizedCrop3D(Volumetric):
-    """Cut out a `scale` share of the voxels at a random place, and stretch it to `size`.
+    """Crop a block of random size, shape and position from a volume, and resize it.
 
-    The block has the proportions of `size`, with each side multiplied by a `ratio` of its own. A
-    side that does not fit is cut to the volume's, and the others grow to make up for it.
+    A side that does not fit is cut to the volume's, and the others grow to make up for it.
+
+    Args:
+        size: Output size: (depth, height, width) in voxels, or one int for all three.
+        scale: Fraction of the voxels that the block holds. A range to draw from, or a fixed number.
+        ratio: The block has the proportions of `size`, with each side multiplied by its own
+            log-uniform ratio. A range to draw from, or a fixed number.
+        interpolation: "linear" or "nearest". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `RandomResizedCrop3D((6, 24, 24), scale=(0.2, 1))`
     """

@@ -33,10 +33,16 @@ class _Temporal(Transform):
 
 
 class TemporalCrop(_Temporal):
-    """Take `length` frames, `stride` apart, at a `position`: "random", "center" or "start".
+    """Take a fixed number of frames from a clip, by default at a random position.
 
-    A clip that is too short is an error, unless `pad_if_needed`. Then it is continued by `border`:
-    "replicate" holds the last frame, "wrap" loops, and "constant" adds frames of fill.
+    Args:
+        length: Number of frames.
+        stride: Step between them, in frames. A range to draw from, or a fixed number.
+        position: "random", "center" or "start".
+        pad_if_needed: Whether to extend a clip that is too short, and not raise an error.
+        border: How to extend it: "replicate" holds the last frame, "wrap" loops, "reflect" and
+            "mirror" play backward, and "constant" adds frames of `fill`.
+        p: Probability of applying the transform.
 
     Example: `TemporalCrop(3, stride=2)`
     """
@@ -77,9 +83,12 @@ class TemporalCrop(_Temporal):
 
 
 class TemporalSubsample(_Temporal):
-    """Take `length` frames spread evenly from the first to the last, or else every `stride`-th.
+    """Take evenly spaced frames from a clip.
 
-    A clip shorter than `length` has frames repeated.
+    Args:
+        length: Number of frames, from the first to the last. A shorter clip has frames repeated.
+        stride: In place of `length`: take every `stride`-th frame.
+        p: Probability of applying the transform.
 
     Example: `TemporalSubsample(4)`
     """
@@ -102,7 +111,10 @@ class TemporalSubsample(_Temporal):
 
 
 class TemporalReverse(_Temporal):
-    """Play the clip backwards.
+    """Reverse the order of a clip's frames.
+
+    Args:
+        p: Probability of applying the transform.
 
     Example: `TemporalReverse()`
     """

@@ -35,7 +35,11 @@ from augpipe.transforms.geometry.crop import may_grow, may_lack
 
 
 class CenterCrop3D(Volumetric):
-    """Cut `size` voxels out of the middle.
+    """Crop the center of a volume.
+
+    Args:
+        size: (depth, height, width) in voxels, or one int for all three.
+        p: Probability of applying the transform.
 
     Example: `CenterCrop3D((4, 24, 24))`
     """
@@ -53,9 +57,13 @@ class CenterCrop3D(Volumetric):
 
 
 class RandomCrop3D(Volumetric):
-    """Cut `size` voxels out at a random place.
+    """Crop a volume at a random position.
 
-    With `pad_if_needed`, a volume that is too small is placed at random within the output.
+    Args:
+        size: (depth, height, width) in voxels, or one int for all three.
+        pad_if_needed: Whether a volume that is too small is placed at random in a padded output.
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `RandomCrop3D((4, 24, 24))`
     """
@@ -94,7 +102,13 @@ def _read_padding(value: object) -> tuple[int, ...]:
 
 
 class Pad3D(Volumetric):
-    """Add `padding` voxels: an int, one for each axis, or (front, back, top, bottom, left, right).
+    """Pad a volume on all sides.
+
+    Args:
+        padding: Voxels to add: an int, one for each axis, or (front, back, top, bottom, left,
+            right).
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `Pad3D((1, 4, 4))`
     """
@@ -115,9 +129,14 @@ class Pad3D(Volumetric):
 
 
 class PadTo3D(Volumetric):
-    """Pad to at least `size`, and then up to a multiple of `multiple`. A larger side stays.
+    """Pad a volume to a minimum size, and then up to a multiple. Nothing is cropped.
 
-    `position` is where the volume sits: in the "center", at the "start" of each axis, or "random".
+    Args:
+        size: Minimum (depth, height, width) in voxels, or one int for all three.
+        multiple: Each side becomes a multiple of this: one int, or one for each axis.
+        position: Where the volume lies: "center", "start" (of each axis) or "random".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `PadTo3D((12, 64, 64))`
     """
@@ -148,7 +167,13 @@ class PadTo3D(Volumetric):
 
 
 class Resize3D(Volumetric):
-    """Stretch to `size` voxels. A shrink by 2 or more is antialiased unless `antialias=False`.
+    """Resize a volume to a fixed size.
+
+    Args:
+        size: (depth, height, width) in voxels, or one int for all three.
+        interpolation: "linear" or "nearest". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `Resize3D((6, 24, 36))`
     """
@@ -195,7 +220,12 @@ class _Reorienting(Volumetric):
 
 
 class Flip3D(_Reorienting):
-    """Reverse each of `axes` (0 is the depth) by itself, with the probability `p_axis`.
+    """Flip a volume at random along each of some axes.
+
+    Args:
+        axes: Axes that may be flipped: 0 is the depth, 1 the height and 2 the width.
+        p_axis: Probability of flipping each of them, independently.
+        p: Probability of applying the transform.
 
     Example: `Flip3D(axes=(0, 2))`
     """
@@ -216,7 +246,12 @@ class Flip3D(_Reorienting):
 
 
 class QuarterTurn3D(_Reorienting):
-    """Make a whole number of quarter `turns` in the plane of two `axes`, as `np.rot90` does.
+    """Rotate a volume by a random multiple of 90 degrees, as `np.rot90` does.
+
+    Args:
+        axes: The two axes of the plane: 0 is the depth, 1 the height and 2 the width.
+        turns: Number of 90-degree rotations. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `QuarterTurn3D(axes=(0, 2))`
     """
@@ -241,7 +276,11 @@ class QuarterTurn3D(_Reorienting):
 
 
 class CubeSymmetry(_Reorienting):
-    """Apply one of the cube's 48 symmetries, or with `mirror=False` one of its 24 rotations.
+    """Rotate and flip a volume by a random one of the cube's 48 symmetries.
+
+    Args:
+        mirror: Whether mirror images are allowed. False leaves the 24 rotations.
+        p: Probability of applying the transform.
 
     Example: `CubeSymmetry()`
     """
@@ -267,9 +306,16 @@ class CubeSymmetry(_Reorienting):
 
 
 class CoarseDropout3D(Transform):
-    """Cover `count` blocks whose `depth`, `height` and `width` are shares of the volume's.
+    """Erase blocks of random size and position in a volume. Boxes and keypoints are unchanged.
 
-    `fill` and `erase_masks` are as in `Erasing`. Boxes and keypoints stay as they are.
+    Args:
+        count: Number of blocks. A range to draw from, or a fixed number.
+        depth: Fraction of the volume's depth. A range to draw from, or a fixed number.
+        height: Fraction of the volume's height. A range to draw from, or a fixed number.
+        width: Fraction of the volume's width. A range to draw from, or a fixed number.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `CoarseDropout3D(count=(2, 5), depth=(0.2, 0.5))`
     """

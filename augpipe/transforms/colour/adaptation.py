@@ -50,9 +50,12 @@ def _check_channels(reference: int, image: int) -> None:
 
 
 class HistogramMatching(Photometric):
-    """Go a `blend` share of the way to the histograms of one of `references`, channel by channel.
+    """Match each channel's histogram to that of a randomly chosen reference image.
 
-    References are arrays, Pillow images or encoded bytes. Only their 8-bit histograms are kept.
+    Args:
+        references: Arrays, Pillow images or encoded bytes. Only their 8-bit histograms are kept.
+        blend: Fraction of the way to the reference. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `HistogramMatching([read_image("data_samples/chelsea.png")])`
     """
@@ -84,10 +87,14 @@ def _through(values: Array, tables: list[Array], blend: float) -> Array:
 
 
 class ColorMatching(Photometric):
-    """Go a `blend` share of the way to the colours of one of `references`, by one colour matrix.
+    """Match the color statistics of a randomly chosen reference image, with one color matrix.
 
-    It can `match` the mean and the "covariance", each channel's mean and "std", or each channel's
-    "range". References are arrays, Pillow images or encoded bytes. Only those statistics are kept.
+    Args:
+        references: Arrays, Pillow images or encoded bytes. Only their statistics are kept.
+        blend: Fraction of the way to the reference. A range to draw from, or a fixed number.
+        match: "covariance" matches the mean and the covariance, "std" each channel's mean and
+            standard deviation, and "range" each channel's minimum and maximum.
+        p: Probability of applying the transform.
 
     Example: `ColorMatching([read_image("data_samples/chelsea.png")])`
     """
@@ -117,11 +124,14 @@ def _match_colours(
 
 
 class FourierMatching(Photometric):
-    """Fourier domain adaptation (FDA): take the slow waves' amplitudes from one of `references`.
+    """Take the low-frequency amplitudes of a random reference (Fourier domain adaptation, FDA).
 
-    Those are the waves with up to `beta` times the shorter side of cycles along each axis; at 0,
-    only the mean. References are arrays, Pillow images or encoded bytes, and are saved with the
-    pipeline, so keep them few or small.
+    Args:
+        references: Arrays, Pillow images or encoded bytes. They are saved with the pipeline, so
+            keep them few or small.
+        beta: Frequencies of up to `beta` times the shorter side, in cycles along each axis, are
+            replaced. 0 replaces only the mean. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `FourierMatching([read_image("data_samples/chelsea.png")[::8, ::8]], 0.05)`
     """

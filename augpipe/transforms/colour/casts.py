@@ -25,10 +25,14 @@ _DISPLAY_GAMMA = 2.2
 
 
 class ToneCurve(Photometric):
-    """Bend the shadows and the highlights along a random cubic Bezier curve from black to white.
+    """Change the shadows and highlights with a random cubic Bezier curve from black to white.
 
-    Its two inner control values are normal about 0.25 and 0.75 with the standard deviation `std`,
-    so the average curve is a gentle S. With `per_channel` each channel draws its own.
+    The two inner control values are normal around 0.25 and 0.75, so the mean curve is a gentle S.
+
+    Args:
+        std: Standard deviation of the control values, as a fraction of the value range.
+        per_channel: Whether each channel draws its own curve.
+        p: Probability of applying the transform.
 
     Example: `ToneCurve(0.2)`
     """
@@ -63,9 +67,12 @@ def _read_shifts(value: object) -> tuple[tuple[float, float], ...]:
 
 
 class ChannelShift(Photometric):
-    """Add a `shift`, a share of the value range, that is drawn for each channel by itself.
+    """Add a random offset to each channel independently.
 
-    Give one range for all channels, or a list of pairs with one for each.
+    Args:
+        shift: The offset, as a fraction of the value range. A range to draw from, or a list with
+            one range for each channel; a number x means (-x, x).
+        p: Probability of applying the transform.
 
     Example: `ChannelShift(0.1)`
     """
@@ -89,9 +96,14 @@ class ChannelShift(Photometric):
 
 
 class ColorTemperature(Photometric):
-    """Light the scene with a black body at `kelvin`: 6500 changes nothing, and less is warmer.
+    """Change the white balance to that of a light with a random color temperature.
 
-    Green stays, and red and blue are scaled as they would be in linear light.
+    Green is unchanged. Red and blue are scaled as a black body would scale them in linear light.
+
+    Args:
+        kelvin: Temperature: 6500 changes nothing, and less is warmer. A range to draw from, or a
+            fixed number.
+        p: Probability of applying the transform.
 
     Example: `ColorTemperature((3000, 12000))`
     """
@@ -119,7 +131,12 @@ def _black_body(kelvin: float) -> Array:
 
 
 class Sepia(Photometric):
-    """Tone the picture brown, like an old print. A `strength` below 1 keeps some of its colour.
+    """Tone the image brown, like an old print.
+
+    Args:
+        strength: From 0 (unchanged) to 1 (no original color left). A range to draw from, or a fixed
+            number.
+        p: Probability of applying the transform.
 
     Example: `Sepia()`
     """

@@ -22,7 +22,10 @@ from augpipe.transforms.kernels.channels import blank, gray_to_rgb
 
 
 class ToRGB(Transform):
-    """Give a gray picture three equal channels. RGB and RGBA stay as they are.
+    """Convert a grayscale image to three equal channels. RGB and RGBA are unchanged.
+
+    Args:
+        p: Probability of applying the transform.
 
     Example: `ToRGB()`
     """
@@ -46,7 +49,10 @@ class ToRGB(Transform):
 
 
 class ChannelShuffle(Photometric):
-    """Put the channels in a random order, which may be the one that they had.
+    """Put the channels in a random order, which may be the original one.
+
+    Args:
+        p: Probability of applying the transform.
 
     Example: `ChannelShuffle()`
     """
@@ -58,7 +64,13 @@ class ChannelShuffle(Photometric):
 
 
 class ChannelDropout(Photometric):
-    """Set `count` random channels to `fill`, a share of the value range. At least one must be left.
+    """Set randomly chosen channels to a constant.
+
+    Args:
+        count: Number of channels. At least one must be left. A range to draw from, or a fixed
+            number.
+        fill: The constant, as a fraction of the value range.
+        p: Probability of applying the transform.
 
     Example: `ChannelDropout()`
     """
@@ -90,10 +102,16 @@ def _read_channels(value: object) -> tuple[int, ...]:
 
 
 class OnChannels(Photometric):
-    """Run `transforms` on a picture made of the given `channels`, and leave the other channels.
+    """Apply transforms to some of the channels, and leave the others unchanged.
 
-    They may not move pixels, nor change the dtype or the number of channels. They see no other
-    target, so erasing hides no box, and the picture's fill is black.
+    The transforms see an image of those channels, with a black fill, and no other target. So
+    erasing hides no bounding box.
+
+    Args:
+        transforms: A list of transforms that change neither the geometry, the dtype nor the number
+            of channels.
+        channels: A channel index from 0, or a list of them. Alpha is not counted.
+        p: Probability of applying the transform.
 
     Example: `OnChannels([Invert(), GaussianBlur(sigma=1)], channels=[0, 2])`
     """

@@ -23,10 +23,17 @@ _FLAT = 1e-7
 
 
 class CLAHE(Photometric):
-    """Equalise each tile of a `grid` by its own histogram of 256 bins, blending between tiles.
+    """Apply contrast-limited adaptive histogram equalization, with a random limit.
 
-    No bin counts for more than `clip_limit` times the average, which limits the gain in contrast.
-    RGB is equalised in its CIELAB lightness, unless `per_channel`; other channels one by one.
+    Each tile is equalized by its own histogram of 256 bins, and neighboring tiles are blended.
+
+    Args:
+        clip_limit: Highest count of a bin, as a multiple of the mean count. It limits the gain in
+            contrast. A range to draw from, or a fixed number.
+        grid: Number of tiles, as (rows, columns) or one int.
+        per_channel: Whether to equalize RGB channel by channel, and not in its CIELAB lightness.
+            Other images always go channel by channel.
+        p: Probability of applying the transform.
 
     Example: `CLAHE(4, grid=2)`
     """
@@ -52,10 +59,12 @@ class CLAHE(Photometric):
 
 
 class FancyPCA(Photometric):
-    """Add one colour to the whole picture, drawn along the principal axes of its own colours.
+    """Add a random color along the principal components of the image's colors, as in AlexNet.
 
-    As in AlexNet, the step along each axis is its variance, on 0..1 values, times a normal draw
-    with the standard deviation `std`.
+    Args:
+        std: Standard deviation of the normal draw for each component. The draw is multiplied by the
+            component's variance, measured on values in 0..1.
+        p: Probability of applying the transform.
 
     Example: `FancyPCA(1.0)`
     """
@@ -73,10 +82,13 @@ def _along_principal_colours(pixels: Array, white: float, std: float, seed: int)
 
 
 class Standardize(Photometric):
-    """Like `Normalize`, but with each picture's own numbers. The result is float32.
+    """Normalize each image by its own statistics, to float32. A constant image is not divided.
 
-    `method` is "mean_std" for mean 0 and standard deviation 1, "mean" to subtract the mean of the
-    0..1 values only, "std" to divide only, or "min_max" for 0..1. A flat picture is not divided.
+    Args:
+        method: "mean_std" gives mean 0 and standard deviation 1. "mean" only subtracts the mean
+            from the values in 0..1, and "std" only divides them. "min_max" stretches to 0..1.
+        per_channel: Whether each channel uses its own statistics.
+        p: Probability of applying the transform.
 
     Example: `Standardize()`
     """

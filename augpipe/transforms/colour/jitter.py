@@ -35,7 +35,12 @@ class _Chromatic(Photometric):
 
 
 class Saturation(_Chromatic):
-    """Multiply each colour's distance from its own gray by `factor`.
+    """Change the saturation by a random factor.
+
+    Args:
+        factor: Factor on each color's distance from its gray: 0 gives gray, and 1 changes nothing.
+            A range to draw from; a number x means (1 - x, 1 + x).
+        p: Probability of applying the transform.
 
     Example: `Saturation(0.8)`
     """
@@ -47,7 +52,12 @@ class Saturation(_Chromatic):
 
 
 class Hue(_Chromatic):
-    """Rotate colours about the gray axis. A third of a turn takes red to green.
+    """Shift the hue by a random amount, by rotating colors about the gray axis.
+
+    Args:
+        turns: Fraction of the color circle: 1/3 takes red to green. A range to draw from; a number
+            x means (-x, x).
+        p: Probability of applying the transform.
 
     Example: `Hue(0.3)`
     """
@@ -59,10 +69,18 @@ class Hue(_Chromatic):
 
 
 class ColorJitter(_Chromatic):
-    """`Brightness`, `Contrast`, `Saturation` and `Hue` as one colour matrix, clipped once.
+    """Randomly change the brightness, contrast, saturation and hue.
 
-    With `style="torchvision"` they run one after the other in a random order, each is clipped, and
-    the hue is rotated in HSV. That is what published recipes mean, and it takes a little longer.
+    Args:
+        brightness: Brightness factor. A range to draw from; a number x means (1 - x, 1 + x).
+        contrast: Contrast factor. A range to draw from; a number x means (1 - x, 1 + x).
+        saturation: Saturation factor. A range to draw from; a number x means (1 - x, 1 + x).
+        hue: Hue shift, as a fraction of the color circle. A range to draw from; a number x means
+            (-x, x).
+        style: "matrix" applies all four as one color matrix, and clips once. "torchvision" applies
+            them in a random order, clips after each, and shifts the hue in HSV. That is what
+            published recipes mean, and it takes a little longer.
+        p: Probability of applying the transform.
 
     Example: `ColorJitter(0.4, 0.4, 0.4, 0.1)`
     """
@@ -110,10 +128,20 @@ class ColorJitter(_Chromatic):
 
 
 class HueSaturationValue(_Chromatic):
-    """In true HSV, turn the hue by `hue` turns, and multiply the `saturation` and the `value`.
+    """Randomly change the hue, saturation and value in HSV space.
 
-    The two shifts, shares of the range, are then added; gray gains no saturation. uint8 hues come
-    in steps of two degrees.
+    The factors apply before the shifts. Gray gains no saturation. For uint8, hues come in steps of
+    two degrees.
+
+    Args:
+        hue: Hue shift, as a fraction of the color circle. A range to draw from; a number x means
+            (-x, x).
+        saturation: Saturation factor. A range to draw from; a number x means (1 - x, 1 + x).
+        value: Value factor. A range to draw from; a number x means (1 - x, 1 + x).
+        saturation_shift: Added to the saturation in 0..1. A range to draw from; a number x means
+            (-x, x).
+        value_shift: Added to the value in 0..1. A range to draw from; a number x means (-x, x).
+        p: Probability of applying the transform.
 
     Example: `HueSaturationValue(hue=0.1, saturation=0.5, value=0.3)`
     """
@@ -137,7 +165,11 @@ class HueSaturationValue(_Chromatic):
 
 
 class Grayscale(_Chromatic):
-    """Replace colours by their luma (BT.601). With `keep_channels=False` one channel is left.
+    """Convert the image to grayscale, with the luma weights of BT.601.
+
+    Args:
+        keep_channels: Whether to return three equal channels, and not one.
+        p: Probability of applying the transform.
 
     Example: `Grayscale()`
     """

@@ -28,11 +28,16 @@ def _read_stains(value: object) -> _Stains:
 
 
 class StainJitter(Photometric):
-    """Vary a slide's two stains: each one's amount is multiplied by a `factor` and gets a `shift`.
+    """Randomly change the amount of each of the two stains in a histology slide.
 
-    A bare `factor` is `(1 - x, 1 + x)`, and `shift` is an optical density (natural logarithm).
-    `stains` are two RGB densities, by default hematoxylin's and eosin's, or "macenko" to estimate
-    them from each picture. Bare glass (lighter than 0.85) changes only with `background`.
+    Args:
+        factor: Factor on a stain's amount. A range to draw from; a number x means (1 - x, 1 + x).
+        shift: Added to a stain's amount, as an optical density (natural logarithm). A range to draw
+            from; a number x means (-x, x).
+        stains: The RGB optical densities of two stains, by default hematoxylin and eosin. "macenko"
+            estimates them from each image.
+        background: Whether to change bare glass (lighter than 0.85) too.
+        p: Probability of applying the transform.
 
     Example: `StainJitter(0.3, 0.1)`
     """

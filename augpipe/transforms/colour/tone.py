@@ -19,7 +19,14 @@ from augpipe.render.opencv.pointwise import channel_means, invert_from
 
 
 class Brightness(Photometric):
-    """Multiply by `factor`, and then add `shift`, a share of the value range.
+    """Multiply the pixel values by a random factor, and then add a random offset.
+
+    Args:
+        factor: The factor, where 1 changes nothing. A range to draw from; a number x means
+            (1 - x, 1 + x).
+        shift: The offset, as a fraction of the value range. A range to draw from; a number x means
+            (-x, x).
+        p: Probability of applying the transform.
 
     Example: `Brightness(0.4)`
     """
@@ -35,10 +42,14 @@ class Brightness(Photometric):
 
 
 class Contrast(Photometric):
-    """Multiply the distance from the picture's mean gray by `factor`.
+    """Change the contrast by a random factor.
 
-    With `keep_range`, as in nnU-Net, each channel uses its own mean, and is clipped to the lowest
-    and the highest value that it had.
+    Args:
+        factor: Factor on the distance from the image's mean gray. A range to draw from; a number x
+            means (1 - x, 1 + x).
+        keep_range: Whether each channel uses its own mean, and is clipped to its original minimum
+            and maximum, as in nnU-Net.
+        p: Probability of applying the transform.
 
     Example: `Contrast(0.6)`
     """
@@ -65,10 +76,14 @@ def _clipped_gain(values: Array, factor: float, bias: Array, low: Array, high: A
 
 
 class Gamma(Photometric):
-    """Raise 0..1 values to the power `factor`: above 1 darkens, below 1 brightens.
+    """Apply gamma correction with a random exponent.
 
-    With `keep_stats`, as in nnU-Net, the curve spans each channel's own range, and the channel then
-    gets its mean and its standard deviation back.
+    Args:
+        factor: Exponent for the values in 0..1: above 1 darkens, and below 1 brightens. A range to
+            draw from; a number x means (1 - x, 1 + x).
+        keep_stats: Whether the curve spans each channel's own range, and the channel then gets its
+            mean and standard deviation back, as in nnU-Net.
+        p: Probability of applying the transform.
 
     Example: `Gamma(0.5)`
     """
@@ -119,7 +134,10 @@ def _power(values: Array, factor: float) -> Array:
 
 
 class Invert(Photometric):
-    """Make the negative.
+    """Invert the pixel values, which gives the negative.
+
+    Args:
+        p: Probability of applying the transform.
 
     Example: `Invert()`
     """
@@ -132,7 +150,12 @@ class Invert(Photometric):
 
 
 class Solarize(Photometric):
-    """Invert the values at or above `threshold`, a share of the value range.
+    """Invert the pixel values at or above a threshold.
+
+    Args:
+        threshold: The threshold, as a fraction of the value range. A range to draw from, or a fixed
+            number.
+        p: Probability of applying the transform.
 
     Example: `Solarize(0.5)`
     """
@@ -156,7 +179,11 @@ def _solarize(values: Array, threshold: float) -> Array:
 
 
 class Posterize(Photometric):
-    """Keep the highest `bits` of each 8-bit value.
+    """Reduce the number of levels, by keeping the highest bits of each 8-bit value.
+
+    Args:
+        bits: Number of bits to keep, from 0 to 8. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Posterize(2)`
     """
@@ -181,7 +208,11 @@ def _posterize(values: Array, bits: int) -> Array:
 
 
 class Equalize(Photometric):
-    """Flatten each channel's histogram, by the `method` of "pillow" or "opencv". It has 256 bins.
+    """Equalize the histogram of each channel, with 256 bins.
+
+    Args:
+        method: "pillow" or "opencv": the library whose result to give.
+        p: Probability of applying the transform.
 
     Example: `Equalize()`
     """
@@ -204,7 +235,11 @@ def _equalize_as_opencv(pixels: Array, white: float) -> Pointwise:
 
 
 class AutoContrast(Photometric):
-    """Stretch each channel to the whole range, ignoring a `cutoff` share of pixels at each end.
+    """Stretch each channel to the whole value range.
+
+    Args:
+        cutoff: Fraction of the pixels to ignore at the dark end, and again at the bright end.
+        p: Probability of applying the transform.
 
     Example: `AutoContrast(cutoff=0.05)`
     """

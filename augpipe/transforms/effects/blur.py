@@ -38,7 +38,11 @@ class _Windowed(_Blur):
 
 
 class BoxBlur(_Windowed):
-    """Take the mean of a square, whose side is an odd `size` in pixels.
+    """Blur by replacing each pixel with the mean of a square of random size.
+
+    Args:
+        size: Side of the square in pixels, odd. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `BoxBlur((3, 7))`
     """
@@ -48,9 +52,13 @@ class BoxBlur(_Windowed):
 
 
 class MedianBlur(_Windowed):
-    """Take the median of a square, whose side is an odd `size` in pixels. Edges stay sharp.
+    """Blur by replacing each pixel with the median of a square of random size.
 
-    A size above 5 is many times slower, most of all on pictures that are not uint8.
+    Edges stay sharp. A size above 5 is many times slower, most of all on images that are not uint8.
+
+    Args:
+        size: Side of the square in pixels, odd. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `MedianBlur((3, 7))`
     """
@@ -60,10 +68,18 @@ class MedianBlur(_Windowed):
 
 
 class MotionBlur(_Windowed):
-    """Smear along a line, an odd `size` in pixels long, at `degrees` from the horizontal.
+    """Blur along a line of random length and direction, as a moving camera does.
 
-    A `lean` of 1 or -1 leaves only one half of the line, and `off_center` moves it by up to a
-    quarter of its length. Both slide the picture against its labels.
+    `lean` and `off_center` both shift the image against its labels.
+
+    Args:
+        size: Length of the line in pixels, odd. A range to draw from, or a fixed number.
+        degrees: Angle of the line from the horizontal. A range to draw from; a number x means
+            (-x, x).
+        lean: How one-sided the line is: 0 is symmetric, and 1 or -1 leaves only one half. A range
+            to draw from; a number x means (-x, x).
+        off_center: Whether to move the line at random, by up to a quarter of its length.
+        p: Probability of applying the transform.
 
     Example: `MotionBlur((5, 9))`
     """
@@ -85,9 +101,13 @@ class MotionBlur(_Windowed):
 
 
 class Defocus(_Blur):
-    """Spread each point over a disc of `radius` pixels, as a lens out of focus does.
+    """Blur with a disk of random radius, as a lens out of focus does.
 
-    `softness` is the sigma, in pixels, of a Gaussian blur on the disc's rim.
+    Args:
+        radius: Radius of the disk in pixels. A range to draw from, or a fixed number.
+        softness: Sigma in pixels of a Gaussian blur on the disk's edge. A range to draw from, or a
+            fixed number.
+        p: Probability of applying the transform.
 
     Example: `Defocus((2, 4))`
     """
@@ -101,10 +121,18 @@ class Defocus(_Blur):
 
 
 class AnisotropicBlur(_Blur):
-    """Blur by `sigma` pixels along a line at `degrees`, and by `sigma_across` across it.
+    """Blur more strongly along one random direction than across it.
 
-    `beta` shapes the bell: 1 is Gaussian, less is pointed and more is flat on top. The window holds
-    nearly all of it, unless its odd `size` is given.
+    Args:
+        sigma: Sigma along the direction, in pixels. A range to draw from, or a fixed number.
+        sigma_across: Sigma across the direction, in pixels. A range to draw from, or a fixed
+            number.
+        degrees: Angle of the direction. A range to draw from; a number x means (-x, x).
+        beta: Shape of the kernel: 1 is Gaussian, less is pointed and more is flat on top. A range
+            to draw from, or a fixed number.
+        size: Side of the kernel in pixels, odd. None holds nearly all of its weight. A range to
+            draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `AnisotropicBlur((1, 3), (0.3, 1))`
     """
@@ -132,9 +160,13 @@ class AnisotropicBlur(_Blur):
 
 
 class ZoomBlur(_Blur):
-    """Streak away from the middle, as if the lens zoomed by `factor` during the exposure.
+    """Blur radially, as if the lens zoomed by a random factor during the exposure.
 
-    The streaks reach equally far inwards and outwards.
+    The streaks reach equally far toward the center and away from it.
+
+    Args:
+        factor: Zoom factor, where 1 changes nothing. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `ZoomBlur((1.1, 1.3))`
     """
@@ -146,9 +178,14 @@ class ZoomBlur(_Blur):
 
 
 class GlassBlur(_Blur):
-    """Look through frosted glass: scatter the pixels between two blurs of `sigma` pixels.
+    """Imitate frosted glass: move pixels at random between two Gaussian blurs.
 
-    In each of `rounds`, every pixel takes the colour of one up to `reach` pixels away on each axis.
+    Args:
+        sigma: Sigma of both blurs, in pixels. A range to draw from, or a fixed number.
+        reach: Largest distance that a pixel moves along each axis in one round, in pixels. A range
+            to draw from, or a fixed number.
+        rounds: Number of times that the pixels are moved.
+        p: Probability of applying the transform.
 
     Example: `GlassBlur(0.7, reach=2)`
     """

@@ -14,7 +14,12 @@ from augpipe.transforms.effects.kernels.camera import compress, down_and_up, mag
 
 
 class Compression(Photometric):
-    """Save as "jpeg" or "webp" at a `quality` of 1 to 100, and load again. Both hold 8 bits.
+    """Add JPEG or WebP artifacts by encoding at a random quality and decoding again.
+
+    Args:
+        quality: Quality from 1 (worst) to 100. A range to draw from, or a fixed number.
+        format: "jpeg" or "webp". Both hold 8 bits per channel.
+        p: Probability of applying the transform.
 
     Example: `Compression((10, 40))`
     """
@@ -30,9 +35,16 @@ class Compression(Photometric):
 
 
 class Downscale(Transform):
-    """Lose detail: shrink to `scale` times the size, and enlarge again. The default pixelates.
+    """Lose detail by shrinking the image by a random factor and enlarging it again.
 
-    `down` and `up` are the two interpolations. `down="area"` averages, as a smaller sensor would.
+    The default interpolations pixelate. Masks keep their detail.
+
+    Args:
+        scale: Size of the small image, as a fraction of each side. A range to draw from, or a fixed
+            number.
+        down: Interpolation for shrinking. "area" averages, as a smaller sensor would.
+        up: Interpolation for enlarging.
+        p: Probability of applying the transform.
 
     Example: `Downscale((0.2, 0.5))`
     """
@@ -51,10 +63,17 @@ class Downscale(Transform):
 
 
 class ChromaticAberration(Transform):
-    """Colour fringes that grow towards the edges: red and blue are magnified against green.
+    """Add color fringes by magnifying red and blue against green, by random amounts.
 
-    `red` and `blue` are shares of the size, and a bare `x` is `(-x, x)`. Equal signs give green
-    and purple fringes, opposite ones red and blue fringes.
+    The fringes grow toward the edges. They are green and purple if the two amounts have the same
+    sign, and otherwise red and blue.
+
+    Args:
+        red: Magnification of red, as a fraction of the size. A range to draw from; a number x means
+            (-x, x).
+        blue: Magnification of blue, as a fraction of the size. A range to draw from; a number x
+            means (-x, x).
+        p: Probability of applying the transform.
 
     Example: `ChromaticAberration(0.03, 0.03)`
     """

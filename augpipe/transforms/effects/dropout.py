@@ -42,12 +42,24 @@ class _Rectangles(Occluding):
 
 
 class CoarseDropout(_Rectangles):
-    """Cover `count` rectangles. `height` and `width` are shares of the picture's, or `pixels`.
+    """Erase several rectangles of random size at random positions.
 
-    With `within="boxes"` each box gets that many holes, and shares are of its sides. With
-    `within="mask"` so does the rectangle round each connected area of a mask value that is not in
-    `ignore`. With `overhang` a rectangle may start anywhere, and is cut at the bottom and the
-    right. `fill`, `occlude` and `erase_masks` are as in `Erasing`.
+    Args:
+        count: Number of rectangles in each region of `within`. A range to draw from, or a fixed
+            number.
+        height: Height of a rectangle, as a fraction of the region's. A range to draw from, or a
+            fixed number.
+        width: Width of a rectangle, as a fraction of the region's. A range to draw from, or a fixed
+            number.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        pixels: Whether `height` and `width` are in pixels instead.
+        within: The regions: "image", "boxes" for each bounding box, or "mask" for the bounding box
+            of each connected area of one mask value.
+        ignore: Mask values that `within="mask"` treats as background.
+        overhang: Whether a rectangle may start anywhere, and be cut off at the bottom and right.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `CoarseDropout((2, 5))`
     """
@@ -92,10 +104,20 @@ class CoarseDropout(_Rectangles):
 
 
 class StripeDropout(_Rectangles):
-    """Cover a number of full `rows` and `columns`: on a spectrogram, frequency and time masking.
+    """Erase random horizontal and vertical stripes: frequency and time masking on a spectrogram.
 
-    A row's `height` and a column's `width` are shares of the picture's, or `pixels`. `fill`,
-    `occlude` and `erase_masks` are as in `Erasing`.
+    Args:
+        rows: Number of horizontal stripes. A range to draw from, or a fixed number.
+        columns: Number of vertical stripes. A range to draw from, or a fixed number.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        pixels: Whether `height` and `width` are in pixels instead.
+        height: Height of a horizontal stripe, as a fraction of the image's. A range to draw from,
+            or a fixed number.
+        width: Width of a vertical stripe, as a fraction of the image's. A range to draw from, or a
+            fixed number.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `StripeDropout(rows=1, columns=(1, 3))`
     """
@@ -123,11 +145,19 @@ class StripeDropout(_Rectangles):
 
 
 class GridDropout(Occluding):
-    """Cover a hole in each cell of a grid. Its sides are `ratio` shares of the cell's.
+    """Erase one rectangle in each cell of a grid, at a random position in the cell.
 
-    The grid has `cells` (rows, columns), or as many cells of at least `period` pixels as fit; by
-    default 10 by 10. Holes lie anywhere in their cells, or all at `offset` (down, right) pixels.
-    `fill`, `occlude` and `erase_masks` are as in `Erasing`.
+    Args:
+        ratio: Sides of a rectangle, as a fraction of the cell's. A range to draw from, or a fixed
+            number.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        cells: Number of cells, as (rows, columns) or one int. Without `period`, None is 10 by 10.
+        period: In place of `cells`: the smallest side of a cell in pixels. As many cells as fit are
+            made. A range to draw from, or a fixed number.
+        offset: Fixed position (down, right) in every cell, in pixels. None is random.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `GridDropout(0.5, cells=4)`
     """
@@ -172,11 +202,18 @@ class GridDropout(Occluding):
 
 
 class ObjectDropout(Occluding):
-    """Cover `count` objects: connected areas of a mask value that is not in `ignore`, nor its fill.
+    """Erase randomly chosen objects, which are the connected areas of one mask value.
 
-    `fill`, `occlude` and `erase_masks` are as in `Erasing`, but masks are erased by default.
-    A covered object loses its box if it has an instance mask, and otherwise only if the
+    An erased object loses its bounding box if it has an instance mask, and otherwise only if the
     `min_visibility` of `Boxes` drops it.
+
+    Args:
+        count: Number of objects. A range to draw from, or a fixed number.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        ignore: Mask values that are not objects. The mask's `fill` is never one.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `ObjectDropout(1, ignore=(0, 255))`
     """
@@ -203,10 +240,16 @@ class ObjectDropout(Occluding):
 
 
 class PixelDropout(Occluding):
-    """Cover each pixel with the chance `amount`.
+    """Erase single pixels at random.
 
-    `fill`, `occlude` and `erase_masks` are as in `Erasing`, but nothing is occluded by default.
-    With `per_channel`, single values are dropped instead, to a `fill` that is given in numbers.
+    Args:
+        amount: Probability of erasing each pixel. A range to draw from, or a fixed number.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        per_channel: Whether to erase each channel's values independently. `fill` must then be
+            numbers.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `PixelDropout(0.1)`
     """

@@ -19,9 +19,14 @@ _TAKES = (np.uint8, np.float32)
 
 
 class Sharpen(Photometric):
-    """Add `amount` times each pixel's differences from its eight neighbours.
+    """Sharpen by a random amount, by adding each pixel's differences from its eight neighbors.
 
-    A `lightness` other than 1 also scales flat areas, by `1 + amount * (lightness - 1)`.
+    Args:
+        amount: Factor on the differences, where 0 changes nothing. A range to draw from, or a fixed
+            number.
+        lightness: Also multiplies flat areas by `1 + amount * (lightness - 1)`. A range to draw
+            from; a number x means (1 - x, 1 + x).
+        p: Probability of applying the transform.
 
     Example: `Sharpen((0.2, 0.5))`
     """
@@ -37,10 +42,15 @@ class Sharpen(Photometric):
 
 
 class UnsharpMask(Photometric):
-    """Add `amount` times the detail that a Gaussian blur of `sigma` pixels would remove.
+    """Sharpen by a random amount, by adding the detail that a Gaussian blur would remove.
 
-    Detail below `threshold`, a share of the value range, is left as it is, which spares noise.
-    The blur's window reaches out to 3 sigma, unless its odd `size` is given.
+    Args:
+        amount: Factor on the detail, where 0 changes nothing. A range to draw from, or a fixed
+            number.
+        sigma: Sigma of the blur in pixels. A range to draw from, or a fixed number.
+        threshold: Weaker detail, such as noise, is left as it is. A fraction of the value range.
+        size: Side of the blur's kernel in pixels, odd. None reaches out to 3 sigma.
+        p: Probability of applying the transform.
 
     Example: `UnsharpMask(amount=(0.5, 1.5), sigma=2)`
     """
@@ -67,9 +77,13 @@ class UnsharpMask(Photometric):
 
 
 class Emboss(Photometric):
-    """Add `amount` times a relief, in which bright shapes stand out lit from the top left.
+    """Add a relief of random strength, in which bright shapes look lit from the top left.
 
-    The relief is the difference along the diagonal, widened to the next pixels by `strength`.
+    Args:
+        amount: Factor on the relief, which is the difference along the diagonal. A range to draw
+            from, or a fixed number.
+        strength: Weight of the pixels beside the diagonal. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Emboss((0.5, 1))`
     """
@@ -85,9 +99,13 @@ class Emboss(Photometric):
 
 
 class Ringing(Photometric):
-    """Cut off fine detail sharply, which leaves ripples beside edges.
+    """Add ripples beside edges, with a sharp low-pass filter of random cutoff.
 
-    `cutoff` is a share of the highest frequency, and the odd `size` is the filter's, in pixels.
+    Args:
+        cutoff: Cutoff as a fraction of the highest frequency. A range to draw from, or a fixed
+            number.
+        size: Side of the kernel in pixels, odd. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Ringing((0.25, 0.5))`
     """
@@ -106,10 +124,14 @@ class Ringing(Photometric):
 
 
 class Morphology(Transform):
-    """Grow or shrink the bright parts of images by an ellipse of `size` pixels. Masks stay.
+    """Dilate, erode, open or close the image with an ellipse. Masks are not changed.
 
-    `operation` is "dilate" (grow), "erode" (shrink), "open" (remove bright specks) or "close"
-    (remove dark ones). An even side, which only the first two take, is off centre by half a pixel.
+    Args:
+        operation: "dilate" grows bright areas and "erode" shrinks them. "open" removes small bright
+            spots and "close" small dark ones.
+        size: The ellipse's (height, width) in pixels, or one int. Only "dilate" and "erode" take an
+            even side, which is off center by half a pixel.
+        p: Probability of applying the transform.
 
     Example: `Morphology("dilate", 3)`
     """
@@ -129,9 +151,12 @@ class Morphology(Transform):
 
 
 class Superpixels(Photometric):
-    """Divide the picture into about `count` patches of like colour, and paint some of them flat.
+    """Divide the image into superpixels, and fill randomly chosen ones with their mean color.
 
-    `share` is the chance that a patch is painted.
+    Args:
+        count: Approximate number of superpixels. A range to draw from, or a fixed number.
+        share: Probability of filling each superpixel. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Superpixels(60, share=0.7)`
     """

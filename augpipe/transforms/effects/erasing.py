@@ -61,14 +61,20 @@ class Occluding(Transform):
 
 
 class Erasing(Occluding):
-    """Cover a rectangle with a `scale` share of the area and a height-to-width `ratio`.
+    """Erase one rectangle of random size, shape and position (random erasing).
 
-    `fill` is the image's own (None), "mean", "noise", or 0..1 values. With `occlude`, boxes lose
-    the covered share and covered keypoints are hidden. With `erase_masks`, masks are covered too.
-
-    With `fit="redraw"` the ratio is log-uniform, and a rectangle that does not fit is drawn again.
-    With "cap", as in albumentations, width over height is uniform and `scale` ends where every
-    ratio still fits. If that is below its start, nothing is covered.
+    Args:
+        scale: Area of the rectangle, as a fraction of the image's. A range to draw from, or a fixed
+            number.
+        ratio: Height of the rectangle divided by its width. A range to draw from, or a fixed
+            number.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        fit: With "redraw", the ratio is log-uniform, and a rectangle that does not fit is drawn
+            again. With "cap", as in albumentations, width over height is uniform, and `scale` is
+            capped so that every ratio fits. If the cap is below `scale`, nothing is erased.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `Erasing(scale=(0.1, 0.3), fill="noise")`
     """
@@ -113,9 +119,15 @@ class Erasing(Occluding):
 
 
 class Cutout(Occluding):
-    """Cover `count` rectangles of `size` pixels, centred anywhere, so some hang over the edge.
+    """Erase rectangles of a fixed size, centered on random pixels, so some are cut by the edge.
 
-    `fill`, `occlude` and `erase_masks` are as in `Erasing`.
+    Args:
+        size: (height, width) in pixels, or one int for a square.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+        count: Number of rectangles.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        erase_masks: Whether masks get their own `fill` in the erased regions.
+        p: Probability of applying the transform.
 
     Example: `Cutout(12)`
     """

@@ -16,10 +16,16 @@ from augpipe.transforms.clips.kernels.scanner import blur
 
 
 class GaussianBlur(Transform):
-    """Blur by `sigma` pixels. The window reaches out to 3 sigma, unless its odd `size` is given.
+    """Blur with a Gaussian kernel of random width.
 
-    With `depth` a volume is blurred across its slices too. If its voxels have the sides `spacing`,
-    `sigma` is in their units. With `per_axis` as well, each axis draws its own `sigma`.
+    Args:
+        sigma: Standard deviation in pixels, or in the units of `spacing`. A range to draw from, or
+            a fixed number.
+        size: Side of the kernel in pixels, odd. None reaches out to 3 sigma.
+        depth: Whether to blur a volume across its slices too.
+        spacing: With `depth`, the voxel size along (depth, height, width).
+        per_axis: With `depth`, whether each axis draws its own `sigma`.
+        p: Probability of applying the transform.
 
     Example: `GaussianBlur(sigma=(1, 3))`
     """
@@ -63,9 +69,14 @@ class GaussianBlur(Transform):
 
 
 class GaussianNoise(Photometric):
-    """Add normal noise. `std` and `mean` are shares of the value range.
+    """Add random Gaussian noise to every pixel.
 
-    With `per_channel=False` a pixel's channels get the same noise.
+    Args:
+        std: Standard deviation, as a fraction of the value range: 0.1 is 25.5 levels of uint8. A
+            range to draw from, or a fixed number.
+        mean: Mean, as a fraction of the value range. A range to draw from, or a fixed number.
+        per_channel: Whether each channel of a pixel gets its own noise.
+        p: Probability of applying the transform.
 
     Example: `GaussianNoise(0.1)`
     """

@@ -38,15 +38,24 @@ def place_in(rng: Rng, region: Sequence[float]) -> tuple[float, float]:
 
 
 class Illumination(Photometric):
-    """Uneven light: the `brightness` and `contrast` factors hold where the `pattern` is strongest.
+    """Light the image unevenly, in a random pattern.
 
-    They fade to 1 where it is weakest; a bare `x` is `(1 - x, 1 + x)`. The patterns:
+    Both factors apply in full where the pattern is strongest, and fade to 1 where it is weakest.
 
-    - "linear" rises towards `angle` degrees, where 0 is right and 90 is up;
-    - "corner" falls off from a random corner, and "vignette" rises from the centre to all four;
-    - "spot" is a bell centred in `region` (left, top, right, bottom shares), whose `sigma` is a
-      share of the longer side;
-    - "plasma" is clouds, in which each halving of the detail has `roughness` times the weight.
+    Args:
+        brightness: Brightness factor. A range to draw from; a number x means (1 - x, 1 + x).
+        pattern: "linear" rises toward `angle`. "corner" falls off from a random corner. "vignette"
+            rises from the center to all corners. "spot" is a Gaussian. "plasma" looks like clouds.
+        contrast: Contrast factor. A range to draw from; a number x means (1 - x, 1 + x).
+        angle: For "linear": degrees, where 0 is right and 90 is up. A range to draw from; a number
+            x means (-x, x).
+        region: For "spot": where its center may lie, as (left, top, right, bottom) in fractions of
+            the image.
+        sigma: For "spot": its sigma, as a fraction of the longer side. A range to draw from, or a
+            fixed number.
+        roughness: For "plasma": the weight of each level of detail, relative to the one twice as
+            coarse. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Illumination(0.6, "spot")`
     """
@@ -84,10 +93,16 @@ class Illumination(Photometric):
 
 
 class Shadow(Photometric):
-    """Take a `darkness` share of the light from `count` polygons of so many `corners`.
+    """Darken random polygons, as cast shadows do.
 
-    The corners lie in `region` (left, top, right, bottom shares). `softness` is the width of the
-    edge, as a share of the shorter side.
+    Args:
+        darkness: Fraction of the light that is removed. A range to draw from, or a fixed number.
+        count: Number of polygons. A range to draw from, or a fixed number.
+        corners: Number of corners of each polygon.
+        region: Where the corners may lie, as (left, top, right, bottom) in fractions of the image.
+        softness: Width of the edge, as a fraction of the shorter side. A range to draw from, or a
+            fixed number.
+        p: Probability of applying the transform.
 
     Example: `Shadow(0.5)`
     """
@@ -114,9 +129,15 @@ class Shadow(Photometric):
 
 
 class SunFlare(Photometric):
-    """A glow of `color` (0..1 values), and pale `ghosts` on the line from it through the centre.
+    """Add a lens flare at a random position: a glow, and pale circles in line with the center.
 
-    `radius` is a share of the shorter side. The sun is in `region` (left, top, right, bottom).
+    Args:
+        radius: Radius of the glow, as a fraction of the shorter side. A range to draw from, or a
+            fixed number.
+        region: Where the sun may lie, as (left, top, right, bottom) in fractions of the image.
+        color: Color of the glow: a gray or (red, green, blue), in 0..1.
+        ghosts: Number of circles. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `SunFlare()`
     """

@@ -31,11 +31,17 @@ def _read_law(value: object) -> kernels.Law:
 
 
 class AdditiveNoise(Photometric):
-    """Add noise whose `std` and `mean` are shares of the value range.
+    """Add random noise from a uniform, Laplace, normal or beta distribution.
 
-    `distribution` is "uniform", "laplace", "normal", or the pair (a, b) of a beta distribution.
-    With `per_channel=False` a pixel's channels get the same noise. Values are drawn `grain` pixels
-    apart and interpolated, which makes the noise coarser and up to a third weaker.
+    Args:
+        std: Standard deviation, as a fraction of the value range. A range to draw from, or a fixed
+            number.
+        distribution: "uniform", "laplace", "normal", or the pair (a, b) of a beta distribution.
+        mean: Mean, as a fraction of the value range. A range to draw from, or a fixed number.
+        per_channel: Whether each channel of a pixel gets its own noise.
+        grain: Distance in pixels between the random values, which are interpolated. Above 1 the
+            noise is coarser, and up to a third weaker. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `AdditiveNoise(0.1, "laplace")`
     """
@@ -62,10 +68,13 @@ class AdditiveNoise(Photometric):
 
 
 class MultiplicativeNoise(Photometric):
-    """Speckle: multiply each value by a `factor` of its own. A bare `x` is `(1 - x, 1 + x)`.
+    """Multiply each value by its own random factor (speckle noise).
 
-    With `per_channel=False` a pixel's channels share a factor, and with `per_pixel=False` all
-    pixels do.
+    Args:
+        factor: The factor. A range to draw from; a number x means (1 - x, 1 + x).
+        per_channel: Whether each channel gets its own factor.
+        per_pixel: Whether each pixel gets its own factor.
+        p: Probability of applying the transform.
 
     Example: `MultiplicativeNoise(0.3)`
     """
@@ -95,10 +104,15 @@ def _scaled(values: Array, factors: Array) -> Array:
 
 
 class ISONoise(Photometric):
-    """A camera at high gain: bright specks, and hues that are off by a deviation of `hue` turns.
+    """Add the random noise of a camera at high ISO: brighter pixels and shifted hues.
 
-    A speck goes an `intensity` share of the way to white. On average a pixel gets `intensity`
-    times the deviation of the picture's lightness of them.
+    Args:
+        intensity: Fraction of the way to white that one noise event moves a pixel. The mean number
+            of events per pixel is this times the standard deviation of the image's lightness. A
+            range to draw from, or a fixed number.
+        hue: Standard deviation of the hue, as a fraction of the color circle. A range to draw from,
+            or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `ISONoise(intensity=0.4)`
     """
@@ -119,7 +133,12 @@ class ISONoise(Photometric):
 
 
 class ShotNoise(Photometric):
-    """Poisson counts of photons in linear light (gamma 2.2). One is a `scale` share of white.
+    """Add random Poisson noise, by counting photons in linear light (gamma 2.2).
+
+    Args:
+        scale: Brightness of one photon, as a fraction of white. More is noisier. A range to draw
+            from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `ShotNoise(0.02)`
     """
@@ -132,7 +151,13 @@ class ShotNoise(Photometric):
 
 
 class SaltAndPepper(Photometric):
-    """Turn each pixel white or black with the chance `amount`. A `salt` share of those are white.
+    """Set random pixels to white or black.
+
+    Args:
+        amount: Probability of changing each pixel. A range to draw from, or a fixed number.
+        salt: Fraction of the changed pixels that become white. A range to draw from, or a fixed
+            number.
+        p: Probability of applying the transform.
 
     Example: `SaltAndPepper(0.05)`
     """

@@ -79,11 +79,20 @@ def _corner(rng: Rng, view: View, region: Sequence[float], size: Sequence[int]) 
 
 
 class Overlay(Photometric):
-    """Paste one of `pictures` (arrays, Pillow images or encoded bytes; alpha is respected).
+    """Paste a randomly chosen image, such as a logo, at a random size and position.
 
-    It keeps its shape, and is `scale` times as large as fits in `region` (left, top, right, bottom
-    shares), where it lands anywhere. Where it is wholly opaque, `occlude` and `erase_masks` are as
-    in `Erasing`. The pictures are saved with the pipeline, in 8 bits.
+    It keeps its aspect ratio. `occlude` and `erase_masks` apply only where it is fully opaque.
+
+    Args:
+        pictures: Images to choose from: arrays, Pillow images or encoded bytes, with or without
+            alpha. They are saved with the pipeline, in 8 bits.
+        scale: Size, as a fraction of the largest that fits in `region`. A range to draw from, or a
+            fixed number.
+        region: Where it may lie, as (left, top, right, bottom) in fractions of the image.
+        opacity: From 0 (invisible) to 1. A range to draw from, or a fixed number.
+        occlude: Whether it lowers the visibility of boxes and hides keypoints.
+        erase_masks: Whether masks get their own `fill` under it.
+        p: Probability of applying the transform.
 
     Example: `Overlay([read_image("data_samples/chelsea.png")[100:140, 150:210]], 0.4)`
     """
@@ -134,10 +143,16 @@ def _read_font(value: object) -> bytes | None:
 
 
 class Text(Photometric):
-    """Write one of `texts` in `color` (0..1 values), anywhere in `region`.
+    """Write a randomly chosen text at a random size and position.
 
-    The font `size` is a share of the picture's height, and `region` is (left, top, right, bottom)
-    shares. `font` is the bytes of a TrueType or OpenType file; the built-in font knows ASCII.
+    Args:
+        texts: A string, or a list of strings to choose from.
+        size: Font size, as a fraction of the image's height. A range to draw from, or a fixed
+            number.
+        color: A gray or (red, green, blue), in 0..1.
+        region: Where the text may lie, as (left, top, right, bottom) in fractions of the image.
+        font: The bytes of a TrueType or OpenType file. None is a built-in font, for ASCII only.
+        p: Probability of applying the transform.
 
     Example: `Text(["sample", "2024-05-01"], 0.3)`
     """

@@ -11,9 +11,16 @@ from augpipe.transforms.effects.lighting import TAKES, Region, read_colour, read
 
 
 class Rain(Photometric):
-    """Streaks over about an `amount` share of the picture, which is dimmed to `brightness`.
+    """Add rain streaks at random positions, and dim the image.
 
-    Their `length` is a share of the shorter side, and they lean by `slant` degrees.
+    Args:
+        amount: Approximate fraction of the image that is covered. A range to draw from, or a fixed
+            number.
+        length: Length of a streak, as a fraction of the shorter side. A range to draw from, or a
+            fixed number.
+        slant: Angle from the vertical, in degrees. A range to draw from; a number x means (-x, x).
+        brightness: Factor on the image behind the streaks. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Rain(0.08)`
     """
@@ -36,7 +43,13 @@ class Rain(Photometric):
 
 
 class Snow(Photometric):
-    """Whiten the brightest `settled` share of the picture, and cover about a `flakes` share.
+    """Whiten the brightest areas, and add snowflakes at random positions.
+
+    Args:
+        settled: Fraction of the image that is whitened. A range to draw from, or a fixed number.
+        flakes: Approximate fraction of the image that flakes cover. A range to draw from, or a
+            fixed number.
+        p: Probability of applying the transform.
 
     Example: `Snow(0.2)`
     """
@@ -55,7 +68,12 @@ class Snow(Photometric):
 
 
 class Fog(Photometric):
-    """Fade by about a `density` share towards light gray: evenly, or with `patchiness` in banks.
+    """Fade the image toward light gray, evenly or in random patches.
+
+    Args:
+        density: Approximate fraction of the way to gray. A range to draw from, or a fixed number.
+        patchiness: From 0 (even) to 1 (in patches). A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Fog(0.5)`
     """
@@ -74,10 +92,18 @@ class Fog(Photometric):
 
 
 class Spatter(Photometric):
-    """Splashes on the lens, over about an `amount` share of the picture.
+    """Add splashes of mud or water on the lens, at random positions.
 
-    Their `size` is a share of the shorter side. The default `color` (0..1 values) is mud's; water
-    is `color=(0.7, 0.9, 0.95), opacity=0.4`.
+    The defaults give mud. For water, pass `color=(0.7, 0.9, 0.95), opacity=0.4`.
+
+    Args:
+        amount: Approximate fraction of the image that is covered. A range to draw from, or a fixed
+            number.
+        size: Size of a splash, as a fraction of the shorter side. A range to draw from, or a fixed
+            number.
+        color: A gray or (red, green, blue), in 0..1.
+        opacity: From 0 (invisible) to 1. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `Spatter(0.15, color=0.2)`
     """
@@ -102,9 +128,14 @@ class Spatter(Photometric):
 
 
 class Gravel(Photometric):
-    """Strew `count` gray stones over `region` (left, top, right, bottom shares).
+    """Add gray stones at random positions.
 
-    Their `size` is a share of the shorter side.
+    Args:
+        count: Number of stones. A range to draw from, or a fixed number.
+        size: Size of a stone, as a fraction of the shorter side. A range to draw from, or a fixed
+            number.
+        region: Where they may lie, as (left, top, right, bottom) in fractions of the image.
+        p: Probability of applying the transform.
 
     Example: `Gravel(30, size=0.08)`
     """

@@ -83,9 +83,12 @@ def _pick(rng: Rng, options: Sequence[_Option]) -> _Option:
 
 
 class Sharpness(Photometric):
-    """Multiply the distance from a slightly smoothed picture by `factor`, as Pillow does.
+    """Change the sharpness by a random factor, as Pillow does. The outermost pixels are unchanged.
 
-    0 is the smoothed picture, 1 the original and 2 a sharper one. The outermost pixels stay.
+    Args:
+        factor: 0 gives a slightly smoothed image, 1 the original and 2 a sharper one. A range to
+            draw from; a number x means (1 - x, 1 + x).
+        p: Probability of applying the transform.
 
     Example: `Sharpness(0.9)`
     """
@@ -143,12 +146,20 @@ class _Policy(Transform):
 
 
 class RandAugment(_Policy):
-    """Apply `n` of 14 `operations` at one `magnitude` (Cubuk et al. 2020, arXiv:1909.13719).
+    """Apply randomly chosen operations at one magnitude (Cubuk et al. 2020, arXiv:1909.13719).
 
-    Libraries differ in their operations and in what a magnitude means, so `style` says whose
-    numbers these are: "torchvision" (out of 30), or "timm", "timm_increasing" (its `inc1`) or
-    "tf_models" (out of 10). It also chooses the default `operations`. A pair of magnitudes is
-    drawn from for each operation, and `magnitude_std` adds normal noise, up to the scale's end.
+    Args:
+        n: Number of operations to apply.
+        magnitude: Strength of each operation, on the scale of `style`. A range to draw from, or a
+            fixed number.
+        operations: Names of the operations to choose from. The default depends on `style`, and is
+            torchvision's 14.
+        style: The library whose operations and magnitudes to use: "torchvision" (out of 30), or
+            "timm", "timm_increasing" (its `inc1`) or "tf_models" (out of 10).
+        magnitude_std: Standard deviation of normal noise on the magnitude, clipped to the scale.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `RandAugment(n=2, magnitude=9)`
     """
@@ -184,9 +195,16 @@ class RandAugment(_Policy):
 
 
 class TrivialAugment(_Policy):
-    """Apply one of 14 `operations` at any of 31 strengths (Müller and Hutter, arXiv:2103.10158).
+    """Apply one random operation at a random strength (Müller and Hutter, arXiv:2103.10158).
 
-    The ranges are the paper's wide ones, such as 135 degrees and shifts of 32 pixels.
+    There are 31 strengths, over the paper's wide ranges, such as 135 degrees and shifts of 32
+    pixels.
+
+    Args:
+        operations: Names of the operations to choose from, by default the paper's 14.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `TrivialAugment()`
     """
@@ -201,9 +219,15 @@ class TrivialAugment(_Policy):
 
 
 class AutoAugment(_Policy):
-    """Apply one of 25 learned pairs of operations (Cubuk et al. 2019, arXiv:1805.09501).
+    """Apply a random one of 25 learned pairs of operations (Cubuk et al. 2019, arXiv:1805.09501).
 
-    `policy` is "imagenet", "cifar10" or "svhn". Their magnitudes 0 to 9 span `RandAugment`'s range.
+    The policies' magnitudes 0 to 9 span the range of `RandAugment`.
+
+    Args:
+        policy: "imagenet", "cifar10" or "svhn".
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `AutoAugment("imagenet")`
     """
@@ -220,16 +244,24 @@ class AutoAugment(_Policy):
 
 
 class AugMix(_Policy):
-    """Blend the picture with `width` chains of `depth` operations (Hendrycks et al. 2020).
+    """Blend the image with several randomly augmented copies of it (Hendrycks et al. 2020).
 
-    Each operation's magnitude is drawn up to `severity`, out of 10. `alpha` shapes the Dirichlet
-    and Beta weights. A constant border is black. No mask, heatmap, box or keypoint can follow a
-    blend of differently moved pictures, so a sample that has any gets no operation that moves. Nor
-    does one that has an image with a `scale`.
+    No label can follow a blend of differently moved images. So a sample with a mask, heatmap,
+    bounding box, keypoint or an image with a `scale` gets no geometric operation. A constant border
+    is black.
 
-    With `style="torchvision"` there are 13 `operations`, and the first `severity` of ten levels
-    from no change to full strength. With "paper" there are nine, without the four that ImageNet-C
-    tests, and any magnitude from 0.1 to `severity`, which is stronger.
+    Args:
+        severity: Largest magnitude of an operation, out of 10.
+        width: Number of copies.
+        depth: Number of operations on each copy. A range to draw from, or a fixed number.
+        alpha: Parameter of the Dirichlet and beta distributions of the blending weights.
+        operations: Names of the operations to choose from. None takes those of `style`.
+        style: "torchvision" has 13 operations, and draws from the first `severity` of ten levels
+            from no change to full strength. "paper" has nine, without the four that ImageNet-C
+            tests, and draws any magnitude from 0.1 to `severity`, which is stronger.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `AugMix(severity=3)`
     """
