@@ -7,7 +7,7 @@ else, such as an upload, cannot have that type, and are only ever decoded.
 import mmap
 import os
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -24,6 +24,12 @@ _PART = struct.Struct("<QQ")
 ENTRY = struct.Struct("<QQ6IcHhQB8s??")
 """The fields of an `Entry`."""
 _ENTRY_END = len(_CACHED) + ENTRY.size
+_ENTRIES = np.dtype(f"S{len(_CACHED)},<i8,<i8,<u4,(2,)<u4,<u4,(2,)<u4,S1,<u2,<i2,<u8,u1,S8,?,?")
+"""The start of a cache entry's text, for NumPy."""
+_ENTRIES.names = (
+    "mark", "offset", "length", "depth", "sides", "bands", "full", "dtype", "colours", "alpha",
+    "white", "orientation", "lossy", "as_colours", "as_jpeg",
+)  # fmt: skip
 
 
 class Reference(NamedTuple):
@@ -105,6 +111,35 @@ def opened(
         return (is_tiff and tiff_windows.open_large(path, colours)) or read(path, derivation)
     except OSError as error:
         raise Unreadable(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+
+def plain_bytes(
+    texts: Sequence[bytes], channels: int, colours: bool
+) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """The `texts` that a cache holds as upright bytes at full size, which need no conversion.
+
+    For each file of the cache, it gives their positions, its bytes, their offsets and their sides.
+    """
+    heads = np.array(texts, f"S{_ENTRY_END}").view(_ENTRIES)
+    plain = heads["mark"] == _CACHED
+    if not plain.any():
+        return
+    plain &= (heads["dtype"] == b"B") & (heads["bands"] == channels) & (heads["alpha"] < 0)
+    plain &= (heads["depth"] == 0) & (heads["white"] == 0) & (heads["orientation"] == 1)
+    plain &= (heads["as_colours"] == colours) & ~heads["as_jpeg"]
+    plain &= (heads["sides"] == heads["full"]).all(axis=1)
+    if not colours:
+        plain &= heads["lossy"] == b""
+    packs: dict[bytes, list[int]] = {}
+    for row in plain.nonzero()[0].tolist():
+        text = texts[row]
+        packs.setdefault(text[_ENTRY_END : text.index(0, _ENTRY_END)], []).append(row)
+    for pack, listed in packs.items():
+        try:
+            held, rows = _mapped(pack), np.array(listed)
+        except OSError:
+            continue  # `opened` names the cause.
+        yield rows, held, heads["offset"][rows], heads["sides"][rows].astype(np.int64)
 
 
 def _held(text: bytes, channels: int, colours: bool) -> Mapped | None:

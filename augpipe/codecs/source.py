@@ -64,6 +64,20 @@ class Mapped(StoredSource):
 
 
 @dataclass(slots=True)
+class Shrunk(Source):
+    """Pixels in memory that need no conversion, and stand for a larger image."""
+
+    pixels: Array
+    shape: tuple[int, ...]
+
+    def sides_for(self, shrink: float) -> Sides:
+        return self.pixels.shape[:-1]
+
+    def read(self, box: Box, sides: Sides) -> Array:
+        return self.pixels[box]
+
+
+@dataclass(slots=True)
 class Converted(Source):
     """A file's numbers, converted to a field's channels and dtype a window at a time."""
 

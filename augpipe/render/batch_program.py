@@ -12,6 +12,8 @@ from augpipe.core.steps import Kernel, Step
 from augpipe.render import records
 from augpipe.render.opencv.filtering import run_kernel
 from augpipe.render.program import Program
+from augpipe.render.reading import enlarge_records
+from augpipe.render.row_sources import RowSources
 from augpipe.render.style import Style
 
 _SIZE = [records.WARP_HEIGHT, records.WARP_WIDTH]
@@ -38,13 +40,16 @@ class BatchProgram(Program):
         self.write(records.END, rows)
         return True
 
-    def run_rows(self, source: Array, out: Array, rows: Array) -> None:
+    def run_rows(self, source: Array | RowSources, out: Array, rows: Array) -> None:
         """Render `rows` of the batch `source` into those of `out`."""
         self.finish(out, rows)
         table = np.frombuffer(b"".join(self.parts)).reshape(-1, records.LENGTH)
         owners = table[:, records.ROW].astype(np.intp)
         order = owners.argsort(kind="stable")
         table, owners = table.take(order, axis=0), owners[order]
+        if isinstance(source, RowSources) and source.frames:
+            table = enlarge_records(table, source, rows)
+            owners = table[:, records.ROW].astype(np.intp)
         if len(rows) == len(source) and not self.filters:
             self.call(source, out, table.ravel())
             return
@@ -57,21 +62,25 @@ class BatchProgram(Program):
         starts = owners.searchsorted(np.arange(len(source) + 1)).tolist()
         for row in stopping:
             own = table[starts[row] : starts[row + 1]]
-            self._run_with_filters(source[row], out[row : row + 1], own, self.filters[row])
+            one = source.only(row) if isinstance(source, RowSources) else source[row : row + 1]
+            self._run_with_filters(one, out[row : row + 1], own, self.filters[row])
 
-    def _run_with_filters(self, pixels: Array, out: Array, table: Array, steps: list) -> None:
+    def _run_with_filters(
+        self, source: Array | RowSources, out: Array, table: Array, steps: list
+    ) -> None:
         operations, start = table[:, records.OPERATION].tolist(), 0
         alpha = self.colours < self.channels
         for step in steps:
-            end, size = operations.index(records.END, start), pixels.shape[:2]
-            if end > start:
+            end = operations.index(records.END, start)
+            if end > start or isinstance(source, RowSources):
+                size = source.sides(0) if isinstance(source, RowSources) else source.shape[1:3]
                 if warps := [at for at in range(start, end) if operations[at] == records.WARP]:
                     size = tuple(map(int, table[warps[-1], _SIZE].tolist()))
                 result = np.empty((1, *size, self.channels), np.uint8)
-                self.call(pixels[None], result, table[start : end + 1].ravel())
-                pixels = result[0]
+                self.call(source, result, table[start : end + 1].ravel())
+                source = result
             try:
-                pixels, start = run_kernel(pixels, step, self.given, alpha, True), end + 1
+                source, start = run_kernel(source[0], step, self.given, alpha, True)[None], end + 1
             except ValueError as error:
                 raise located(error, self.style.name, step.origin) from error
-        self.call(pixels[None], out, table[start:].ravel())
+        self.call(source, out, table[start:].ravel())

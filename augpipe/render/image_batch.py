@@ -20,7 +20,7 @@ from augpipe.render.style import Style
 
 
 class ImageBatch:
-    """Rows that have a `Raster` each, as files, ragged batches and single samples do."""
+    """Rows that have a `Raster` each, as files and single samples do."""
 
     __slots__ = ("count", "rasters")
 
@@ -44,8 +44,8 @@ class ImageBatch:
             self.rasters[row].render(out[row])
             self.rasters[row] = None  # A decoded photo can be far larger than its output.
 
-    def settled(self, extent: tuple[int, ...]) -> "ImageBatch":
-        """The same images, all of `extent`, rendered now if one call of the kernel can do it."""
+    def settled(self, extent: tuple[int, ...], rows: Sequence[int]) -> "ImageBatch":
+        """The same images, all of `extent`, rendered before `rows` are taken if one call can."""
         return self
 
     def take(self, rows: Sequence[int]) -> "ImageBatch":
@@ -66,20 +66,19 @@ class _Shared:
         return _by_row(self.step, self.rows)
 
 
-class DenseBatch(ImageBatch):
-    """A dense batch, whose rows share one program and so one call of the fused kernel.
+class ProgramBatch(ImageBatch):
+    """A batch whose rows share one program and so one call of the fused kernel.
 
     A row that draws a step which the program cannot hold, or whose pixels are asked for, gets a
     `Raster` and goes on by itself. That runs the same records, so its bits are the same either way.
     """
 
-    __slots__ = ("levels", "own", "pixels", "program", "pushed", "shared", "style")
+    __slots__ = ("levels", "own", "program", "pushed", "shared", "style")
 
-    def __init__(self, style: Style, pixels: Array, levels: Levels) -> None:
-        self.style, self.pixels, self.levels = style, pixels, levels
-        self.count = len(pixels)
+    def __init__(self, style: Style, count: int, levels: Levels, channels: int) -> None:
+        self.style, self.count, self.levels = style, count, levels
         self.rasters = {}
-        self.program = BatchProgram(style, levels, pixels.shape[-1])
+        self.program = BatchProgram(style, levels, channels)
         self.pushed = 0
         self.shared: list[_Shared] = []
         self.own: dict[int, list[tuple[int, Step]]] = defaultdict(list)
@@ -105,8 +104,8 @@ class DenseBatch(ImageBatch):
         if row not in self.rasters:
             steps = [(each.turn, own) for each in self.shared if (own := each.by_row.get(row))]
             steps += self.own.pop(row, ())
-            self.rasters[row] = Raster(self.style, self.pixels[row], self.levels)
-            self.rasters[row].pending = [
+            self.rasters[row] = self._unrendered(row)
+            self.rasters[row].pending += [
                 step for _, step in sorted(steps, key=lambda pair: pair[0])
             ]
         return self.rasters[row]
@@ -116,22 +115,17 @@ class DenseBatch(ImageBatch):
         if self.rasters:
             rows = np.delete(rows, list(self.rasters))
         if len(rows):
-            self.program.run_rows(self.pixels, out, rows)
+            self._render_together(out, rows)
         while self.rasters:
             row, raster = self.rasters.popitem()
             raster.render(out[row])
 
-    def settled(self, extent: tuple[int, ...]) -> ImageBatch:
-        if self.rasters or not self.pushed:
-            return self
-        out = np.empty((self.count, *extent, self.pixels.shape[3]), self.program.levels.dtype)
-        self.render(out)
-        return of_batch(self.style, read_only(out), self.program.levels)
+    def _unrendered(self, row: int) -> Raster:
+        """A row as it came."""
+        raise NotImplementedError
 
-    def take(self, rows: Sequence[int]) -> ImageBatch:
-        if self.rasters or self.pushed or rows != range(self.count):
-            return super().take(rows)
-        return DenseBatch(self.style, self.pixels, self.levels)
+    def _render_together(self, out: Array, rows: Array) -> None:
+        raise NotImplementedError
 
     def _written(self, step: Step, rows: Rows) -> bool:
         if len(self.rasters) == self.count:
@@ -142,6 +136,34 @@ class DenseBatch(ImageBatch):
             return self.program.add(step, rows)
         except ValueError as error:
             raise located(error, self.style.name, step.origin) from error
+
+
+class DenseBatch(ProgramBatch):
+    """The rows of one array."""
+
+    __slots__ = ("pixels",)
+
+    def __init__(self, style: Style, pixels: Array, levels: Levels) -> None:
+        super().__init__(style, len(pixels), levels, pixels.shape[-1])
+        self.pixels = pixels
+
+    def _unrendered(self, row: int) -> Raster:
+        return Raster(self.style, self.pixels[row], self.levels)
+
+    def _render_together(self, out: Array, rows: Array) -> None:
+        self.program.run_rows(self.pixels, out, rows)
+
+    def settled(self, extent: tuple[int, ...], rows: Sequence[int]) -> ImageBatch:
+        if self.rasters or not self.pushed:
+            return self
+        out = np.empty((self.count, *extent, self.pixels.shape[3]), self.program.levels.dtype)
+        self.render(out)
+        return of_batch(self.style, read_only(out), self.program.levels)
+
+    def take(self, rows: Sequence[int]) -> ImageBatch:
+        if self.rasters or self.pushed or rows != range(self.count):
+            return super().take(rows)
+        return DenseBatch(self.style, self.pixels, self.levels)
 
 
 def of_batch(style: Style, pixels: Array, levels: Levels) -> ImageBatch:

@@ -18,11 +18,13 @@ from augpipe.render import measures, records
 from augpipe.render.opencv import recolouring
 from augpipe.render.opencv.erasing import erase_fill
 from augpipe.render.opencv.resample import LONGEST_SIDE
+from augpipe.render.row_sources import RowSources
 from augpipe.render.style import Style
 
 _BYTES, _FLOAT32 = np.dtype(np.uint8), np.dtype(np.float32)
 _UNIT_RAMP = np.arange(256, dtype=np.float32).reshape(1, 256, 1) / 255
 _NO_TABLES = np.frombuffer(b"", np.uint8)
+_NO_BATCH, _NO_ROWS = _NO_TABLES.reshape(0, 0, 0, 0), RowSources(0, 0).table
 _PACKERS = [struct.Struct(f"{count}d{8 * (records.LENGTH - count)}x").pack for count in range(17)]
 _LARGEST = 2**29 - 1
 _MOST_HOLES = 64
@@ -116,17 +118,21 @@ class Program:
             program = table.ravel()
         self.call(source, out, program)
 
-    def call(self, source: Array, out: Array, program: Array) -> None:
+    def call(self, source: Array | RowSources, out: Array, program: Array) -> None:
         size, bfloat, planes, gap = out.itemsize, False, 1, 0
         if self.style.reformed:
             gap, bfloat = _gap(out), out.dtype.kind == "V"
             program = _with_narrow_holes(program, out.dtype, gap > 0) if size == 2 else program
             if gap:
                 planes, out = out.shape[-1], out[..., :1]
-        if not source.flags.c_contiguous and not _has_plain_rows(source):
+        rows = _NO_ROWS
+        if isinstance(source, RowSources):
+            source, rows = _NO_BATCH, source.table
+        elif not source.flags.c_contiguous and not _has_plain_rows(source):
             source = np.ascontiguousarray(source)
         _kernel()(
             source if source.dtype is _BYTES else source.view(_BYTES),
+            rows,
             out if out.dtype is _BYTES else out.view(_BYTES),
             program,
             np.frombuffer(self.tables, _BYTES) if self.tables else _NO_TABLES,

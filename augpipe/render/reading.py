@@ -7,13 +7,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from augpipe.codecs.source import Box, Sides, Source, whole
+from augpipe.codecs.source import Box, Shrunk, Sides, Source, whole
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array, read_only
 from augpipe.core.limits import limits
 from augpipe.core.steps import Step, Warp
-from augpipe.render import sampling
-from augpipe.render.fusion import NONE, WarpChain, chains
+from augpipe.render import records, sampling
+from augpipe.render.fusion import NONE, WarpChain, chains, read_warp
+from augpipe.render.row_sources import RowSources
 from augpipe.render.style import Style
 from augpipe.render.volume import fusion
 
@@ -29,6 +30,8 @@ def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, li
     """
     source, steps = source.absorb(steps)
     sides = full = source.shape[:-1]
+    if isinstance(source, Shrunk):
+        return read_only(source.pixels), _enlarging(steps, source.pixels.shape[:2], full)
     if len(source.shape) == 4:
         box = _block(steps, full)
     else:
@@ -74,6 +77,28 @@ def _enlarging(steps: list[Step], sides: Sides, full: Sides) -> list[Step]:
     )
     first.origin = origin
     return [first, *steps]
+
+
+def enlarge_records(table: Array, sources: RowSources, rows: Array) -> Array:
+    """What `_enlarging` does to steps, for the records of the `rows` that are stored shrunk."""
+    starts = table[:, records.ROW].searchsorted(np.arange(len(sources))).tolist()
+    places, added = [], []
+    for row in sources.frames.keys() & rows.tolist():
+        full, sides, at = sources.frames[row], sources.sides(row), starts[row]
+        matrix, size = mx.scaling(full[1] / sides[1], full[0] / sides[0]), full
+        while (record := table[at].tolist())[records.OPERATION] == records.WARP:
+            if not mx.is_lossless(own := read_warp(record, 0)[0]):
+                break
+            at += 1
+        else:
+            record, at = [records.WARP, row, *records.of_warp(Warp(matrix, size))], -1
+        if at == starts[row]:
+            table[at, records.WARP_MATRIX : records.WARP_HEIGHT] = mx.product(own, matrix)
+        else:
+            record[records.WARP_MATRIX : records.WARP_INTERPOLATION] = *matrix, *size
+            places.append(starts[row])
+            added.append(record)
+    return np.insert(table, places, added, axis=0) if added else table
 
 
 def _window(chain: WarpChain | None, sides: Sides) -> Box:

@@ -56,6 +56,7 @@ _WRONG_SIZE = "a program does not end at the size of its output"
 
 def _run(
     sources: Array,
+    table: Array,
     outs: Array,
     program: Array,
     curves: Array,
@@ -63,13 +64,16 @@ def _run(
 ) -> None:
     """`sources` and `outs` are `[B,H,W,bytes]`, and `numbers` are the fields of a `PixelFormat`.
 
+    If `table` has rows, they are the `ImageBuffer`s to read instead of `sources`.
+
     Each operation is called from here directly, because Numba optimizes a function's code again
     at every level of calls above it.
     """
     form, lines, at = PixelFormat(*numbers), _new_lines(), 0
     while at < len(program):
         row = int(program[at + records.ROW])
-        image, final = _row_of(sources, row), _row_of(outs, row)
+        image = _listed(table, row) if len(table) else _row_of(sources, row)
+        final = _row_of(outs, row)
         size, reduction = (float(image.height), float(image.width)), 0
         if program[at] == FILE:
             size = program[at + records.FILE_HEIGHT], program[at + records.FILE_WIDTH]
@@ -127,6 +131,13 @@ def _row_of(batch: Array, row: int) -> ImageBuffer:
     stride = batch.strides[1] if height > 1 else width * depth
     address = np.int64(batch.ctypes.data) + row * batch.strides[0]
     return ImageBuffer(address, stride, height, width, depth)
+
+
+@compilable
+def _listed(table: Array, row: int) -> ImageBuffer:
+    if not (0 <= row < len(table) and table[row, 0]):
+        raise IndexError("a program names a row that the batch lacks")
+    return ImageBuffer(table[row, 0], table[row, 1], table[row, 2], table[row, 3], table[row, 4])
 
 
 @compilable
@@ -310,7 +321,7 @@ def _tone(source: ImageBuffer, out: ImageBuffer, tones: Array, curves: Array, co
 
 run = compiled(
     _run,
-    "void(frozen(uint8[:, :, :, :]), uint8[:, :, :, :], "
+    "void(frozen(uint8[:, :, :, :]), frozen(int64[:, ::1]), uint8[:, :, :, :], "
     "frozen(float64[::1]), frozen(uint8[::1]), UniTuple(int64, 6))",
     uses=(
         colour, compiled_colour, compiled_warp, layouts, fusion, matrix, images, pointwise,

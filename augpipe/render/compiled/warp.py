@@ -111,7 +111,8 @@ class _Places:
             (side - where(nearest, 0, 1)) * _ONE - 1 for side in (source.width, source.height)
         ]
         self.beyond = (border != REPLICATE).to(I64)
-        self.last = pixels.size - where(nearest, 4, source.stride + 8)
+        # Four bytes would do for ids. Four pixels make them read the same at every width.
+        self.last = pixels.size - where(nearest, 4 * source.depth, source.stride + 8)
         # The processor cannot guess which pixels come next, and would wait for each from memory.
         right, down = ((slope / back[8] * _AHEAD).clip(-999, 999).to(I64) for slope in back[1:5:3])
         self.ahead = down * source.stride + right * source.depth

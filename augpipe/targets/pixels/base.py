@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
@@ -26,12 +26,13 @@ from augpipe.core.params import Param
 from augpipe.core.reader import Reader
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree, merged
 from augpipe.core.steps import Displace, Erase, Step, Warp
-from augpipe.core.target import ImageKind, Output, PixelKind
+from augpipe.core.target import ImageKind, MaskKind, Output, PixelKind
 from augpipe.render.collage import Collage, as_collage
-from augpipe.render.image_batch import ImageBatch, of_batch
+from augpipe.render.image_batch import of_batch
 from augpipe.render.overlay import Overlay
+from augpipe.render.ragged_batch import of_rasters
 from augpipe.render.raster import Raster
-from augpipe.targets.pixels import derived_files, files
+from augpipe.targets.pixels import cached_rows, derived_files, files
 from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, RasterTrack, Values
 
@@ -63,13 +64,29 @@ class PixelTrack(RasterTrack):
             pixels = self._viewed(values)
             self.pictures = of_batch(inlet.style, pixels, field.levels)
             self.extents = pixels.shape[1 if field.owner is None else 2 : -1]
+            return
+        if field.referred and (cached := self._cached(inlet, values)):
+            self.pictures, extents = cached
         else:
-            opened = (
-                self._files(inlet, values) if inlet.final.reader else self._arrays(inlet, values)
-            )
-            rasters, extents = zip(*opened, strict=True)
-            self.pictures = ImageBatch(list(rasters))
-            self.extents = extents[0] if len(set(extents)) == 1 else list(extents)
+            read = self._files if inlet.final.reader else self._arrays
+            rasters, extents = map(list, zip(*read(inlet, values), strict=True))
+            self.pictures = of_rasters(rasters)
+        self.extents = extents[0] if len(set(extents)) == 1 else extents
+
+    def _cached(self, inlet: Inlet, values: Values) -> cached_rows.Opened | None:
+        target = self.field.target_as(Pixels)
+        # Only these keep the numbers of their files. A mask with a palette reads colours.
+        plain = isinstance(target, ImageKind if target.reads_colours else MaskKind)
+        if len(values) < 2 or not plain or inlet.final.sliced:
+            return None
+        assert inlet.reader is not None
+        return cached_rows.open_batch(
+            list(values),
+            inlet.style,
+            target.levels_for(inlet.reader.dtype),
+            inlet.reader.channels if target.reads_colours else 1,
+            lambda rows: self._files(inlet, [values[row] for row in rows], rows),
+        )
 
     def _viewed(self, value: Array) -> Array:
         if not value.size and (self.field.owner is None or 0 in value.shape[-2:]):
@@ -82,12 +99,15 @@ class PixelTrack(RasterTrack):
             extent = pixels.shape[self.field.owner is not None : -1]
             yield Raster(inlet.style, pixels, self.field.levels), extent
 
-    def _files(self, inlet: Inlet, values: Iterable[object]) -> Iterator[tuple[Raster, Extent]]:
-        """A reference that is repeated in the next rows is decoded once."""
+    def _files(
+        self, inlet: Inlet, values: Values, rows: Sequence[int] = ()
+    ) -> Iterator[tuple[Raster, Extent]]:
+        """`rows` are those of `values`, if not all. A repeated reference is decoded once."""
         target, reader, referred = self.field.target_as(Pixels), inlet.reader, self.field.referred
         assert reader is not None
         levels, colours = target.levels_for(reader.dtype), target.reads_colours
-        channels, row = reader.channels if isinstance(target, ImageKind) else 0, 0
+        channels, at = reader.channels if isinstance(target, ImageKind) else 0, 0
+        rows = rows or range(len(values))
         for value, run in groupby(values) if referred else ((each, "1") for each in values):
             try:
                 if not isinstance(value, bytes):
@@ -104,7 +124,7 @@ class PixelTrack(RasterTrack):
                 else:
                     pixels, orientation = target.read_file(file, reader, levels)
             except ValueError as error:
-                raise located(error, self.field.name, "Decode", row) from error
+                raise located(error, self.field.name, "Decode", rows[at]) from error
             if (count := len(list(run))) > 1 and isinstance(pixels, Jpeg):
                 pixels.decoded = {}
             elif count > 1 and isinstance(pixels, np.ndarray):
@@ -112,8 +132,9 @@ class PixelTrack(RasterTrack):
             for _ in range(count):
                 raster = Raster(inlet.style, pixels, levels)
                 turned = orientation != 1 and reader.orient
-                yield raster, self._turn(raster, orientation, row) if turned else pixels.shape[:-1]
-                row += 1
+                extent = self._turn(raster, orientation, rows[at]) if turned else pixels.shape[:-1]
+                yield raster, extent
+                at += 1
 
     def _turn(self, raster: Raster, orientation: int, row: int) -> Extent:
         """Have `raster` begin by turning upright, and give its size after that."""
@@ -143,7 +164,7 @@ class PixelTrack(RasterTrack):
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         if not columns.is_column(extent[-1]):
-            self.pictures = self.pictures.settled(extent)
+            self.pictures = self.pictures.settled(extent, rows)
         twin = copy.copy(self)
         twin.pictures = self.pictures.take(rows)
         return twin

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from augpipe.codecs import bands, decode, palettes
-from augpipe.codecs.source import Converted, Mapped, Source, StoredSource, whole
+from augpipe.codecs.source import Converted, Mapped, Shrunk, Source, StoredSource, whole
 from augpipe.codecs.stored import Stored
 from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels, full_range
@@ -28,10 +28,12 @@ def read_image(data: File, reader: Reader, levels: Levels) -> Opened:
     if isinstance(data, bytes):
         if reader.dtype == _BYTE and (jpeg := decode.lazy_jpeg(data, channels)):
             return jpeg, jpeg.orientation
-    elif isinstance(data, Mapped) and data.shape == (own := data.numbers).bands.shape:
+    elif isinstance(data, Mapped):
+        own = data.numbers
         plain = own.alpha is None and own.white is None and data.shape[2:] == (channels,)
         if plain and own.bands.dtype == reader.dtype == _BYTE and channels != 4:
-            return own.bands, data.orientation
+            shrunk = data.shape != own.bands.shape
+            return Shrunk(own.bands, data.shape) if shrunk else own.bands, data.orientation
     return _opened(data, channels, True, lambda stored: _image(stored, reader, levels), channels)
 
 

@@ -29,7 +29,7 @@ class ImageTrack(PixelTrack):
             values = _in_c_order(values)
         PixelTrack.__init__(self, inlet, values, extent)
         if reader := inlet.final.reader:
-            levels = self.pictures.raster(0).levels if reader.dtype == np.uint8 else None
+            levels = self.field.target_as(Image).levels_for(reader.dtype)
         if inlet.ranged_by and not (levels and levels.is_bytes):
             for row in range(len(values)):
                 try:

@@ -7,11 +7,15 @@ import numba
 import numpy as np
 
 import augpipe as ap
+from augpipe.codecs.source import Shrunk
 from augpipe.core.levels import Levels
 from augpipe.core.steps import ColorMatrix, Convert, Curve, Erase, Gain, Measured, Warp
 from augpipe.render import measures
+from augpipe.render.batch_program import BatchProgram
 from augpipe.render.opencv.resample import BORDERS
 from augpipe.render.program import Program
+from augpipe.render.reading import read_for
+from augpipe.render.row_sources import RowSources
 from augpipe.render.style import Style
 
 ODD = [0, -0.0, 1e-300, 1e-9, 1e9, -1e9, 1e300, np.inf, -np.inf, np.nan, 2.0**31, 2.0**15, 0.5]
@@ -96,12 +100,41 @@ def run(seed):
     assert results[0] == results[1], "the layout of the input, or stale memory, shows in the output"
 
 
+def run_rows(seed):
+    """Rows of different sizes, some of them packed or shrunk, give what each gives alone."""
+    rng = np.random.default_rng(seed)
+    ids, channels, count, shape = rng.random() < 0.3, pick(rng, [1, 3, 4]), 3, size(rng)
+    style, levels = Style("x", smooth=not ids, colours=not ids), Levels.full(BYTES)
+    sources, program = RowSources(count, channels), BatchProgram(style, levels, channels)
+    expected = np.zeros((count, *shape, channels), BYTES)
+    for row in range(count):
+        pixels = source(rng, channels)[0]
+        steps = [pick(rng, [warp, hole] + [colour] * (not ids))(rng), warp(rng)]
+        steps[-1].size = shape
+        steps = [step for step in steps if program.add(step, row)]
+        if rng.random() < 0.5:
+            sources.put(row, pixels)
+        else:
+            pack, sides = np.append(np.uint8([7]), pixels), np.array([pixels.shape[:2]])
+            sources.put_packed(np.array([row]), pack, np.array([1]), sides)
+        if not ids and rng.random() < 0.3:
+            sources.frames[row] = full = size(rng)
+            _, steps = read_for(Shrunk(pixels, (*full, channels)), steps, style)
+        alone = Program(style, levels, channels)
+        assert all(map(alone.add, steps))
+        alone.run(pixels[None], expected[row : row + 1])
+    program.run_rows(sources, out := np.full_like(expected, 99), np.arange(count))
+    assert np.array_equal(out, expected)
+
+
 def main(count):
     assert numba.config.BOUNDSCHECK
     for seed in range(count):
         try:
             with np.errstate(all="ignore"):
                 run(seed)
+                if seed % 4 == 0:
+                    run_rows(seed)
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
