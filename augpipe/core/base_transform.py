@@ -16,7 +16,7 @@ from augpipe.core.errors import (
     Refusal,
     located,
 )
-from augpipe.core.frozen import Frozen, inherit_rules
+from augpipe.core.frozen import Frozen
 from augpipe.core.params import Rng
 from augpipe.core.spec import Dim, Path, Spec
 from augpipe.core.steps import Step
@@ -97,9 +97,8 @@ class BaseTransform(Frozen):
         _check_field_names(cls)
         cls.acts_as = _unchanged_parent(cls)
         super().__init_subclass__()
-        if cls.acts_as:
-            inherit_rules(cls, cls.acts_as)
-        elif (cls.is_fork or cls.is_mixer) and cls.draw is not BaseTransform.draw:
+        is_never_drawn = not cls.acts_as and (cls.is_fork or cls.is_mixer)
+        if is_never_drawn and cls.draw is not BaseTransform.draw:
             raise TypeError(
                 f"{cls.__name__} defines draw, which is never called for a transform that makes "
                 "views or mixes samples. Put your draw in an ap.Transform of its own."

@@ -1,6 +1,7 @@
 """The base of transforms and targets: immutable, comparable, printable and picklable."""
 
 import dataclasses
+import inspect
 import math
 from collections.abc import Hashable, Mapping
 from functools import cached_property
@@ -71,6 +72,7 @@ class Frozen:
 
     def __init_subclass__(cls) -> None:
         cls._has_own_init = "__init__" in vars(cls)
+        _inherit_rules(cls)
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
         for field in dataclasses.fields(cls):
             rule = field.metadata.get("rule")
@@ -137,14 +139,15 @@ class Frozen:
         self.__dict__.update({name: _with_frozen_dicts(each) for name, each in state.items()})
 
     def __repr__(self) -> str:
-        shown = []
-        fields = dataclasses.fields(self)
-        for field in sorted(fields, key=lambda field: (field.kw_only, field.name == "p")):
-            value, default = getattr(self, field.name), field.default
-            if default is dataclasses.MISSING:
-                shown.append(("" if not field.kw_only else f"{field.name}=") + _show(value))
-            elif value != reader_of(field)(default):
-                shown.append(f"{field.name}={_show(value)}")
+        bare = {
+            field.name
+            for field in dataclasses.fields(self)
+            if field.default is dataclasses.MISSING and not field.kw_only
+        }
+        shown = (
+            _show(value) if name in bare else f"{name}={_show(value)}"
+            for name, value in changed_arguments(self).items()
+        )
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -154,12 +157,34 @@ def arguments(value: Frozen) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields if field.init}
 
 
-def inherit_rules(kind: type[Frozen], parent: type[Frozen]) -> None:
-    """Let a field that `kind` only gives another default be read as `parent` reads it."""
-    inherited = {field.name: field for field in dataclasses.fields(parent)}
-    for field in dataclasses.fields(kind):
-        if field.name in inherited and not field.metadata:
-            field.metadata = inherited[field.name].metadata
+def changed_arguments(value: Frozen) -> dict[str, object]:
+    """The arguments that differ from their defaults, in the order in which people write them."""
+    given = arguments(value)
+    fields = sorted(dataclasses.fields(value), key=lambda field: (field.kw_only, field.name == "p"))
+    return {
+        field.name: given[field.name]
+        for field in fields
+        if field.init
+        if field.default is dataclasses.MISSING
+        or given[field.name] != reader_of(field)(field.default)
+    }
+
+
+def _inherit_rules(kind: type[Frozen]) -> None:
+    """A parameter that `kind` only gives another default is checked and passed as before."""
+    inherited: dict[str, dataclasses.Field[object]] = {}
+    for base in reversed(kind.__mro__[1:]):
+        inherited |= vars(base).get("__dataclass_fields__", {})
+    annotations = inspect.get_annotations(kind)
+    for name, default in list(vars(kind).items()):
+        field = inherited.get(name)
+        if not field or "rule" not in field.metadata or "ClassVar" in str(annotations.get(name)):
+            continue
+        if not isinstance(default, dataclasses.Field | property):
+            rule, by_name = field.metadata["rule"], field.kw_only is True
+            setattr(kind, name, params.declare(rule, freeze(default), kw_only=by_name))
+            # Without an annotation, a dataclass would keep the old default.
+            kind.__annotations__ = annotations = {**annotations, name: field.type}
 
 
 def _with_frozen_dicts(value: object) -> object:

@@ -8,7 +8,7 @@ from typing import Any
 
 from augpipe.core.base_transform import REGISTRY, BaseTransform
 from augpipe.core.errors import Refusal
-from augpipe.core.frozen import Frozen, arguments, reader_of
+from augpipe.core.frozen import Frozen, arguments, changed_arguments
 from augpipe.saving import json_format
 from augpipe.saving.json_format import Built
 from augpipe.saving.yaml_format import EXPONENT, plain
@@ -195,7 +195,7 @@ def _takes_text(field: dataclasses.Field[object]) -> bool:
 
 
 def _holds_targets(kind: type[Frozen], field: dataclasses.Field[object]) -> bool:
-    return field.name == "targets" and getattr(kind, "is_chain", False)
+    return field.name == "targets" and issubclass(kind, BaseTransform) and kind.is_chain
 
 
 def _holds_transforms(field: dataclasses.Field[object]) -> bool:
@@ -206,21 +206,8 @@ def _holds_cases(field: dataclasses.Field[object]) -> bool:
     return re.search(r"\b(Mapping|dict)\b", str(field.type)) is not None
 
 
-def _changed(value: Frozen) -> dict[str, object]:
-    """The arguments that differ from their defaults, in the order of the signature."""
-    given, changed = arguments(value), {}
-    fields = dataclasses.fields(value)
-    for field in sorted(fields, key=lambda field: (field.kw_only, field.name == "p")):
-        if field.init and (
-            field.default is dataclasses.MISSING
-            or given[field.name] != reader_of(field)(field.default)
-        ):
-            changed[field.name] = given[field.name]
-    return changed
-
-
 def _is_plain_list(value: object) -> bool:
-    return type(value) is REGISTRY["Compose"] and _changed(value).keys() == {"transforms"}
+    return type(value) is REGISTRY["Compose"] and changed_arguments(value).keys() == {"transforms"}
 
 
 def _written(value: object) -> object:
@@ -236,7 +223,7 @@ def _written(value: object) -> object:
         return value
     kind, args = type(value), {}
     fields = {field.name: field for field in dataclasses.fields(value)}
-    for name, each in _changed(value).items():
+    for name, each in changed_arguments(value).items():
         if _holds_targets(kind, fields[name]):
             args[name] = _written_targets(each)
         else:

@@ -131,3 +131,16 @@ def test_a_field_named_fuse_is_the_users_own():
 
     own, plain = (ap.Compose([kind(20), ap.Resize(30)]) for kind in (Own, ap.Rotate))
     np.testing.assert_array_equal(own(IMAGES, seed=0), plain(IMAGES, seed=0))
+
+
+def test_another_default_is_read_as_the_parents_also_beside_a_draw():
+    class Tilt(ap.Rotate):
+        degrees: float = 7
+        p = 0.5
+
+        def draw(self, rng, view):
+            return super().draw(rng, view)
+
+    assert (Tilt().degrees, Tilt(3).degrees, Tilt(3).p) == ((-7, 7), (-3, 3), 0.5)
+    image = np.arange(400, dtype=np.uint8).reshape(20, 20)
+    assert np.array_equal(Tilt(p=1)(image, seed=1), ap.Rotate(7, p=1)(image, seed=1))

@@ -77,3 +77,21 @@ def test_it_saves_and_loads_whatever_its_module_is_called():
     assert "augpipe.lookalike.Classes" in OWN.to_json()
     assert ap.from_json(OWN.to_json()) == ap.from_config(OWN.to_config()) == OWN != PARENTS
     assert pickle.loads(pickle.dumps(Faces("xywh"))) == Faces("xywh")
+
+
+class Widths(ap.Boxes):
+    format: str = "xywh"
+    min_size = 4
+
+
+class Quarter(ap.Heatmap):
+    scale: float = 0.25
+
+
+def test_another_default_is_used_and_checked_as_the_parents_parameter_is():
+    aug = ap.Compose([ap.ConvertBoxes("xyxy")], (ap.Image(), Widths()))
+    boxes = ap.from_json(aug.to_json())(IMAGE, [[8, 8, 10, 20], [8, 8, 3, 20]])[1]
+    assert boxes.tolist() == [[8, 8, 18, 28]]
+    with pytest.raises(ValueError, match="Widths: format must be one of"):
+        Widths("corners")
+    assert (Quarter(0).fill, Quarter(0).scale) == (0, 0.25)

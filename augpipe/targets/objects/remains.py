@@ -5,14 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array
 from augpipe.core.matrix import Matrix
 from augpipe.core.steps import Tiling
-from augpipe.geometry import convex, inversion
+from augpipe.geometry import convex, inversion, rasterizing
 
 _MOST_POINTS = 4096
 
@@ -93,9 +92,15 @@ def _centres(mask: Array, left: int, top: int) -> Array:
 
 
 def _filled(polygon: Array, shape: tuple[int, ...], left: int, top: int) -> Array:
-    mask = np.zeros(shape, np.uint8)
-    corners = np.rint((convex.hull(polygon) - (left + 0.5, top + 0.5)) * 16).astype(np.int32)
-    return cv2.fillConvexPoly(mask, corners, (1,), shift=4).view(bool)
+    """The pixels whose centres lie in the hull of `polygon`, in a window at `left` and `top`."""
+    corners, mask = convex.hull(polygon) - (left, top), np.zeros(shape, bool)
+    rasterizing.paint(corners[None], mask[None])
+    if np.count_nonzero(mask) < max(shape):
+        # It is thinner than a pixel and slips between the centres. Take the pixels that it crosses.
+        outline = np.linspace(corners, np.roll(corners, 1, axis=0), 2 * max(shape) + 1)
+        x, y = np.clip(outline, 0, np.subtract(shape[::-1], 1)).astype(np.intp).T
+        mask[y, x] = True
+    return mask
 
 
 def _window(corners: list[float]) -> tuple[slice, slice]:

@@ -129,13 +129,18 @@ def test_extra_columns_stay_with_their_row():
         moved([], boxes)
 
 
-@pytest.mark.parametrize("half", [(0, 0, 20, 10), (0, 10, 20, 20)])
+@pytest.mark.parametrize("half", [(0, 0, 20, 10), (0, 10, 20, 20), (0, 0, 10, 20), (10, 0, 20, 20)])
 def test_a_hole_over_half_of_a_turned_box_leaves_half(half):
     class Hole(ap.Transform):
         def draw(self, rng, view):
             return ap.Erase([half])
 
-    for least, kept in [(0.47, 1), (0.53, 0)]:
+    for least, kept in [(0.49, 1), (0.51, 0)]:
         targets = ap.Image(), ap.Boxes("xyxy", min_visibility=least)
         aug = ap.Compose([ap.Rotate((45, 45)), Hole()], targets)
         assert len(aug(noise(20, 20, 3), [[5, 5, 15, 15]])[1]) == kept
+    # This box slips between the centers of the pixels.
+    for least, kept in [(0.35, 1), (0.65, 0)]:
+        targets = ap.Image(), ap.Boxes("xyxy", min_visibility=least)
+        aug = ap.Compose([ap.Rotate((45, 45)), Hole()], targets)
+        assert len(aug(noise(20, 20, 3), [[1, 10.2, 19, 10.4]])[1]) == kept
