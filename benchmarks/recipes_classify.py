@@ -12,7 +12,7 @@ import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -49,7 +49,7 @@ def peer_pass(recipe: str, folder: Path, batch_size: int) -> Pass:
         persistent_workers=True,
         collate_fn=partial(mixed, with_torch.deit_mixing()) if is_deit else None,
     )
-    run = partial(count_images, loader)
+    run = partial(run_through, loader, len(loader.dataset))
     run()  # The workers are forked now, before TensorFlow starts its threads.
     return run
 
@@ -57,12 +57,14 @@ def peer_pass(recipe: str, folder: Path, batch_size: int) -> Pass:
 def own_pass(recipe: str, data: ap.datasets.Samples, batch_size: int, epochs: int) -> Pass:
     aug = getattr(ap.recipes, recipe)(targets=data.targets)
     batches = data.batches(aug, batch_size, epochs=epochs, seed=0, select=("image", "label"))
-    count_images(batches.take(4))
-    return partial(count_images, batches)
+    run_through(batches.take(4), 0)
+    return partial(run_through, batches, epochs * len(data))
 
 
-def count_images(batches: object) -> int:
-    return sum(len(labels) for _, labels in batches)
+def run_through(batches: Iterable[object], count: int) -> int:
+    for _ in batches:
+        pass
+    return count
 
 
 def cpu_seconds() -> float:

@@ -14,7 +14,6 @@ from augpipe.core.levels import Levels, fill_values
 from augpipe.core.limits import check_growth
 from augpipe.core.steps import (
     ColorMatrix,
-    Convert,
     Displace,
     Erase,
     Function,
@@ -36,6 +35,7 @@ from augpipe.render.opencv.windowing import windowed
 from augpipe.render.overlay import Overlay
 from augpipe.render.program import Program, Ready, suits, within_reach
 from augpipe.render.reading import read_for
+from augpipe.render.stretches import conversion_start, in_place, shrinks_first
 from augpipe.render.style import Style
 from augpipe.render.volume import moves
 from augpipe.render.volume.filtering import filter_stack
@@ -78,7 +78,7 @@ class Raster:
             twin.pending = list(self.pending)
             return twin
         # Converting bytes twice takes less time than keeping their floats in memory.
-        start = self._conversion()
+        start = conversion_start(self.pending, self.levels)
         self.pending, rest = self.pending[:start], self.pending[start:]
         twin = Raster(self.style, self.lend(), self.levels)
         twin.checked, twin.pending, self.pending = self.checked, list(rest), rest
@@ -86,16 +86,10 @@ class Raster:
 
     def overlay(self, step: Overlay) -> None:
         """Mix another image in. Floats that are still to be made are mixed in the output."""
-        waits = self._conversion() < len(self.pending)
+        waits = conversion_start(self.pending, self.levels) < len(self.pending)
         self.pending.append(step)
         if not waits:
             self.render()
-
-    def _conversion(self) -> int:
-        """Where the last steps start that only convert bytes and then erase, or else their end."""
-        kinds = [type(step) for step in self.pending]
-        start = kinds.index(Convert) if Convert in kinds and self.levels.is_bytes else len(kinds)
-        return start if set(kinds[start + 1 :]) <= {Erase} else len(kinds)
 
     def peek(self) -> "Raster":
         """A rendered copy. The steps stay pending here, so they still merge with later ones."""
@@ -155,7 +149,7 @@ class Raster:
                     start = done
                     continue
                 end = self._end_of_group(steps, start)
-                last = plain and _in_place(steps[end:])
+                last = plain and in_place(steps[end:])
                 self.pixels = self._run(steps[start:end], out if last else None)
                 start = end
             pixels = self.pixels if type(self.pixels) is np.ndarray else self._array()
@@ -197,7 +191,8 @@ class Raster:
         kinds = (Warp if isinstance(steps[start], Warp) else Pointwise) if frames else Step
         for step in steps[start:]:
             if not (isinstance(step, kinds) and program.add(step)):
-                if warps and isinstance(step, Warp):
+                merging = warps and isinstance(step, Warp)
+                if merging and not shrinks_first(steps[end - warps : end + 1]):
                     end -= warps  # OpenCV has to do this warp, and so all that may merge with it.
                     del program.parts[-warps:], sizes[-warps:]
                 break
@@ -218,7 +213,7 @@ class Raster:
         dtype = program.levels.dtype
         if (
             out is None
-            or (end < len(steps) and (self.style.reformed or not _in_place(steps[end:])))
+            or (end < len(steps) and (self.style.reformed or not in_place(steps[end:])))
             or out.shape != shape
             or not (out.dtype == dtype or self.style.reformed)
         ):
@@ -329,7 +324,8 @@ class Raster:
             if into is None:
                 check_growth((*pixels.shape[:-3], *chain.size, pixels.shape[-1]), pixels.shape)
             if isinstance(pixels, Jpeg) or (self.style.colours and pixels.ndim == 3):
-                pixels = warping.render(pixels, chain, self.fill(pixels.shape[-1]), False, into)
+                fill = self.fill(pixels.shape[-1])
+                pixels = warping.render(pixels, chain, fill, False, into, self.style.fused)
             else:
                 pixels = self._warp_planes(pixels, chain, into)
             if self.style.colours and chain.interpolation in (resample.CUBIC, resample.LANCZOS):
@@ -380,11 +376,6 @@ class Raster:
         if self.style.smooth:
             return plain.astype(self.levels.dtype, copy=False)
         return plain.view(self.levels.dtype)
-
-
-def _in_place(steps: list[Step]) -> bool:
-    """Whether the step before `steps` can already write to the output."""
-    return all(type(step) in (Erase, Overlay) for step in steps)
 
 
 def _each(pixels: Array, run: Callable[[Array], Array]) -> Array:

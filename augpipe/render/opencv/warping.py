@@ -1,10 +1,14 @@
 """Running a chain of warps on one image with the cheapest OpenCV kernel that is right."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from augpipe.codecs.jpeg import Jpeg
 from augpipe.core import matrix as mx
 from augpipe.core.buffers import Array, paint
+from augpipe.core.jit import loading
 from augpipe.core.matrix import Matrix
 from augpipe.render import sampling
 from augpipe.render.fusion import NONE, WarpChain
@@ -20,8 +24,12 @@ def render(
     fill: Array,
     nearest: bool = False,
     out: Array | None = None,
+    fused: bool = False,
 ) -> Array:
-    """The image after `chain`. It may be a view of `source`, and may or may not be `out`."""
+    """The image after `chain`. It may be a view of `source`, and may or may not be `out`.
+
+    With `fused`, compiled code runs a cubic warp of RGB bytes.
+    """
     if fill.dtype == np.float16 and not isinstance(source, Jpeg):
         wide = render(source.astype(np.float32), chain, fill.astype(np.float32), nearest)
         return wide.astype(np.float16)
@@ -42,9 +50,9 @@ def render(
     x0, y0, x1, y1 = plan.shown
     size = (y1 - y0, x1 - x0)
     if size == chain.size:
-        out = _sample(source, plan, size, fill, out)
+        out = _sample(source, plan, size, fill, out, fused)
     elif x1 and lossless:
-        image = _sample(source, plan, size, fill, None)
+        image = _sample(source, plan, size, fill, None, fused)
         out = resample.surround(image, y0, chain.size[0] - y1, x0, chain.size[1] - x1, fill, out)
     else:
         out = np.empty((*chain.size, len(fill)), fill.dtype) if out is None else out
@@ -53,7 +61,7 @@ def render(
                 paint(margin, fill)
         if plan.kernel != sampling.NOTHING:
             inner = out[y0:y1, x0:x1]
-            if (image := _sample(source, plan, size, fill, inner)) is not inner:
+            if (image := _sample(source, plan, size, fill, inner, fused)) is not inner:
                 inner[...] = image
     if plan.lines:
         out = out if out.flags.writeable else out.copy()
@@ -62,7 +70,12 @@ def render(
 
 
 def _sample(
-    source: Array, plan: ResamplePlan, size: tuple[int, int], fill: Array, out: Array | None
+    source: Array,
+    plan: ResamplePlan,
+    size: tuple[int, int],
+    fill: Array,
+    out: Array | None,
+    fused: bool,
 ) -> Array:
     """The part of the output that `plan` shows, which has `size`."""
     (left, top, right, bottom), kernel, back = plan.window, plan.kernel, plan.back
@@ -89,7 +102,24 @@ def _sample(
         if max(height, width) > resample.LONGEST_SIDE and not sampling.repeats(plan.border):
             pixels = pixels[top:bottom, left:right]
             back = mx.product(mx.translation(-left, -top), back)
+    if fused and (interpolation, border) == ("cubic", "constant") and _suits(pixels, back, size):
+        return _cubic()(pixels, back, size, fill)
     return resample.warp(pixels, back, size, interpolation, border, fill, out)
+
+
+def _suits(pixels: Array, back: Matrix, size: tuple[int, int]) -> bool:
+    """The compiled warp is affine, works in single precision, and copies its whole source."""
+    height, width, channels = pixels.shape
+    small = max(height, width, *size) <= 2048 and 0 < height * width <= 8 * size[0] * size[1]
+    return small and pixels.dtype == np.uint8 and channels == 3 and back[6:] == (0, 0, 1)
+
+
+@cache
+def _cubic() -> Callable[[Array, Matrix, tuple[int, int], Array], Array]:
+    with loading:
+        from augpipe.render.compiled import cubic  # It imports Numba, which takes a while.
+
+    return cubic.warp
 
 
 def _orient(
