@@ -189,8 +189,77 @@ def test_a_sample_that_is_its_own_partner_keeps_its_labels(mixer):
             np.testing.assert_array_equal(out[key][:, :2], value)
 
 
-def test_a_mixer_mixes_its_fraction_of_the_batches():
-    aug = ap.MixUp(6, 2, p=0.2)
-    images = noise(6, 4, 4, 3)
-    mixed = [aug(images, np.arange(6), seed=seed)[1].max() < 1 for seed in range(200)]
-    assert 25 < sum(mixed) < 55
+def mixed_rows(aug, seeds=100):
+    results = [aug(IMAGES, LABELS, seed=seed) for seed in range(seeds)]
+    for images, weights in results:
+        np.testing.assert_allclose(images.mean(axis=(1, 2)), weights, atol=1e-5)
+    return np.array([np.count_nonzero(weights, axis=1) for _, weights in results])
+
+
+@pytest.mark.parametrize(
+    "aug",
+    [
+        ap.MixUp(COUNT, 9, p=0.3),
+        ap.CutMix(COUNT, 9, p=0.3),
+        ap.Mosaic(num_classes=COUNT, p=0.3),
+        ap.Compose([ap.HorizontalFlip(), ap.MixUp(COUNT, 9)], p=0.3),
+        ap.OneOf([ap.CutMix(COUNT, 9), ap.VerticalFlip()], [3, 7]),
+        ap.SomeOf([ap.MixUp(COUNT, 9, p=0.6), ap.VerticalFlip()], 1),
+    ],
+    ids=repr,
+)
+def test_p_is_for_each_sample_unless_it_is_per_batch(aug):
+    mixed = mixed_rows(aug) > 1
+    assert mixed.mean() == pytest.approx(0.3, abs=0.06) and mixed.all(axis=1).sum() < 3
+    mixed = mixed_rows(ap.PerBatch(aug)) > 1
+    assert mixed.mean() == pytest.approx(0.3, abs=0.14) and (mixed == mixed[:, :1]).all()
+
+
+def test_a_partner_is_not_mixed_by_another_choice_already():
+    assert (mixed_rows(ap.OneOf([ap.MixUp(COUNT, 9), ap.CutMix(COUNT, 9)]), 20) == 2).all()
+
+
+def test_a_partner_has_been_through_the_same_transforms():
+    mixing = ap.Compose([ap.Resize(8), ap.MixUp(COUNT, 9)])
+    assert set(mixed_rows(ap.OneOf([mixing, ap.Resize(8)]), 10).ravel()) == {1, 2}
+
+
+@pytest.mark.parametrize(
+    "mixer",
+    [
+        ap.CutMix(p=0.5),
+        ap.CopyPaste(1, p=0.5),
+        ap.Mosaic(interpolation="nearest", p=0.5),
+        ap.Mosaic(scenes(1)[0].shape[1:3], style="yolo", p=0.5),
+    ],
+    ids=repr,
+)
+def test_a_row_that_is_left_alone_keeps_its_objects(mixer):
+    (images, objects), alone = scenes(4), 0
+    for seed in range(10):
+        mixed, out = ap.Compose([mixer], TARGETS)(images, objects, seed=seed)
+        for row in np.flatnonzero((mixed == images).all(axis=(1, 2, 3))):
+            alone += 1
+            assert (out["ids"][row, 2:] == -1).all()
+            for key, value in objects.items():
+                np.testing.assert_array_equal(out[key][row, :2], value[row])
+    assert 10 < alone < 30
+
+
+def test_a_yolo_mosaic_lays_the_images_unscaled_around_the_center():
+    images = [np.full((4 + i, 9 - i, 1), i + 1, np.uint8) for i in range(4)]
+    boxes = [np.float32([[0, 0, 9 - i, 4 + i]]) for i in range(4)]
+    aug = ap.Compose(
+        [ap.Mosaic((20, 24), center=(0.5, 0.5), style="yolo")], (ap.Image(99), ap.Boxes("xyxy"))
+    )
+    for row, (image, own) in enumerate(zip(*aug(images, boxes, seed=0), strict=True)):
+        expected = np.full((20, 24, 1), 99, np.uint8)
+        for left, top, right, bottom in own.astype(int):
+            assert 12 in (left, right) and 10 in (top, bottom)
+            assert right - left + bottom - top == 13
+            expected[top:bottom, left:right] = bottom - top - 3
+        np.testing.assert_array_equal(image, expected)
+        assert image[9, 11] == row + 1 and len(np.unique(image)) == 5
+    assert ap.Mosaic(style="yolo")(noise(2, 5, 7, 3)).shape == (2, 10, 14, 3)
+    with pytest.raises(ValueError, match="may pad"):
+        ap.Mosaic(style="yolo")(image=noise(2, 5, 7, 3), mask=noise(2, 5, 7))

@@ -11,6 +11,7 @@ from augpipe.render.compiled import simd
 from augpipe.render.compiled.simd import (
     F32,
     I8,
+    I16,
     I32,
     Memory,
     Value,
@@ -18,10 +19,11 @@ from augpipe.render.compiled.simd import (
     loop,
     maximum,
     minimum,
+    share_of,
     where,
 )
 
-_LANES = 16
+_LANES = 32
 _BYTES = 3 * _LANES
 _ONE = 4096
 """OpenCV divides by multiplying with reciprocals in this fixed point."""
@@ -47,40 +49,48 @@ def _rounded(number: Value) -> Value:
     return number + _WHOLE - _WHOLE
 
 
+def _whole(number: Value) -> Value:
+    """Rounded, for a number within 16 bits. Its bits are the lowest of the sum's."""
+    return (number + _WHOLE).view(I32).to(I16)
+
+
 def _quotient(dividend: Value, scale: int, divisor: Value) -> Value:
+    """`scale * dividend / divisor`, which is still to be rounded."""
     reciprocal = _rounded(scale * _ONE / maximum(divisor, 1))
-    return _rounded((dividend * reciprocal).times_plus(1 / _ONE, 0.5 / _ONE))
+    return (dividend * reciprocal).times_plus(1 / _ONE, 0.5 / _ONE)
 
 
 @kernel
 def _adjust(source: Memory, out: Memory, amounts: tuple[Value, ...]) -> None:
-    turn, saturation, saturation_shift, value, value_shift = (
-        each.to(F32).spread(_LANES) for each in amounts
-    )
+    turn = amounts[0].to(I16)
+    saturation, saturation_shift, value, value_shift = (each.to(F32) for each in amounts[1:])
     for at in loop(out.size, _BYTES):
         block = source.load_part(at, _BYTES, out.size - at)
-        red, green, blue = (block.pick(range(channel, _BYTES, 3)).to(F32) for channel in range(3))
+        red, green, blue = (block.pick(range(channel, _BYTES, 3)).to(I16) for channel in range(3))
         high = maximum(maximum(red, green), blue)
         chroma = high - minimum(minimum(red, green), blue)
-        hue = where(
-            green == high, chroma.times_plus(2, blue - red), chroma.times_plus(4, red - green)
-        )
-        hue = _quotient(where(red == high, green - blue, hue), 30, chroma) + turn
+        hue = where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
+        hue = where(red == high, green - blue, hue) + 255  # Widening takes it as unsigned.
+        hue, chroma, high = hue.to(F32) - 255, chroma.to(F32), high.to(F32)
+        hue = _whole(_quotient(hue, 30, chroma)) + turn
         hue = where(hue > 150, hue - 180, hue)
-        purity = _quotient(chroma, 255, high)
+        purity = _rounded(_quotient(chroma, 255, high))
         purity = where(purity > 0, purity.times_plus(saturation, saturation_shift), purity)
-        high = _rounded(high.times_plus(value, value_shift).clip(0, 255))
-        slope = _rounded(purity.clip(0, 255)) * high * (-1 / (255 * 30))
-        high = high + 0.5
+        high = _whole(high.times_plus(value, value_shift).clip(0, 255))
+        # The highest level, and how far below it the lowest is, in 256ths.
+        fall = _whole(purity.clip(0, 255)) * high
+        fall, high = fall + (fall >> 8), (high << 8) + 128
         levels = []
         for center in (0, 60, 120):
             # A channel is at its highest within 30 of its own hue, and at its lowest beyond 60.
             distance = maximum(hue - center, center - hue)
             distance = minimum(distance - 30, 150 - distance).clip(0, 30)
-            levels.append(distance.times_plus(slope, high).to(I32))
-        pixels = (levels[0] | levels[1] << 8 | levels[2] << 16).view(I8)
-        order = [4 * (byte // 3) + byte % 3 for byte in range(_BYTES)]
-        out.store_part(at, pixels.pick(order + [0] * _LANES), _BYTES, out.size - at)
+            levels.append(high - share_of(fall, distance * (2**16 // 30)))
+        planes = [(each >> 8).to(I8) for each in levels]
+        first = planes[0].pick(range(2 * _LANES), planes[1])
+        order = [byte % 3 * _LANES + byte // 3 for byte in range(_BYTES)]
+        pixels = first.pick(order + [0] * _LANES, planes[2].pick(range(2 * _LANES)))
+        out.store_part(at, pixels, _BYTES, out.size - at)
 
 
 def _adjust_all(source: Array, out: Array, amounts: tuple[float, ...]) -> None:

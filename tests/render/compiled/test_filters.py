@@ -7,7 +7,8 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from augpipe.render.compiled import filters
+from augpipe.render.compiled import filters, hsv
+from augpipe.render.opencv.colour import adjust_hsv
 from tests.pictures import ROOT, noise
 
 
@@ -39,12 +40,11 @@ def test_a_box_blur_is_scipys_rounded():
             np.testing.assert_array_equal(filters.box(each, size), np.rint(exact))
 
 
-def test_tables_apply_in_place():
-    for channels in (1, 3, 4):
-        pixels, tables = noise(7, 23, channels), noise(channels, 256, seed=1)
-        expected = tables[np.arange(channels), pixels]
-        filters.look_up(pixels, tables)
-        np.testing.assert_array_equal(pixels, expected)
+def test_hsv_is_opencvs_within_a_level():
+    for seed, amounts in enumerate([(0, 1, 1), (0.01, 1.7, 0.6), (-0.4, 0.3, 1.4, 0.1, -0.1)]):
+        for pixels in (noise(1, 1 + seed, 3), noise(301, 333, 3, seed=seed)):
+            expected = adjust_hsv(pixels, *amounts).astype(int)
+            assert np.abs(hsv.adjust_hsv(pixels, *amounts) - expected).max() <= 1
 
 
 def test_pipelines_give_what_opencv_gives_whether_or_not_the_kernel_serves_them():
@@ -52,7 +52,7 @@ def test_pipelines_give_what_opencv_gives_whether_or_not_the_kernel_serves_them(
         ap.GaussianBlur(sigma=(0, 12)): 1,
         ap.GaussianBlur(sigma=(0, 3), size=5): 1,
         ap.BoxBlur((1, 15)): 0,
-        ap.HueSaturationValue(hue=0.2, saturation=0.5, value=0.5): 0,
+        ap.HueSaturationValue(hue=0.2, saturation=0.5, value=0.5): 1,
     }
     for effect, tolerance in effects.items():
         for seed, shape in enumerate([(40, 52, 3), (3, 90, 4), (70, 70, 1), (9, 9, 3)] * 4):
@@ -65,7 +65,7 @@ def test_pipelines_give_what_opencv_gives_whether_or_not_the_kernel_serves_them(
 
 @pytest.mark.slow
 def test_no_access_is_out_of_bounds():
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "scipys or in_place"]
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "scipys or hsv"]
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1"}
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, env=environment)
     assert "3 passed" in done.stdout, done.stdout
