@@ -12,6 +12,7 @@ from typing import Any
 
 import augpipe as ap
 from augpipe import recipes
+from augpipe.core.frozen import arguments
 from augpipe.core.limits import limits
 from augpipe.datasets.finding import reading
 from augpipe.saving import json_format
@@ -72,18 +73,19 @@ def fitted(aug: ap.Transform, targets: Mapping[str, object], is_recipe: bool) ->
             return {key: merged(each) for key, each in node.items()}
         given = next((each for each in own if type(each) is type(node)), node)
         # How the numbers are laid out is for the data set to say.
-        layout = {name: getattr(node, name) for name in ("format", "angle") if hasattr(node, name)}
-        if not is_recipe and getattr(given, "format", None) != layout.get("format"):
+        declared = arguments(node)
+        layout = {name: declared[name] for name in ("format", "angle") if name in declared}
+        if not is_recipe and arguments(given).get("format") != layout.get("format"):
             raise ValueError(
                 f"the pipeline declares {given}, but the dataset's format is {node.format!r}. "
                 "Correct the pipeline's targets, or leave them out of its file."
             )
         # So is what a reader found or was told, and would otherwise leave unsaid.
         for field in dataclasses.fields(node):
-            if field.default is None and (value := getattr(node, field.name)) is not None:
-                layout[field.name] = value
-        if is_recipe and getattr(node, "rule", None) == "mask":
-            layout["rule"] = node.rule
+            if field.default is None and declared[field.name] is not None:
+                layout[field.name] = declared[field.name]
+        if is_recipe and declared.get("rule") == "mask":
+            layout["rule"] = "mask"
         return dataclasses.replace(given, **layout)
 
     if isinstance(aug, ap.Compose):

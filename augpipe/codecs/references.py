@@ -22,7 +22,7 @@ from augpipe.core.buffers import Array
 _FILE, _CACHED = b"\0\1file", b"\0\1held"
 _PART = struct.Struct("<QQ")
 ENTRY = struct.Struct("<QQ6IcHhQB8s??")
-"""The fields of an `Entry`."""
+"""The fields of a `CacheEntry`."""
 _ENTRY_END = len(_CACHED) + ENTRY.size
 _ENTRIES = np.dtype(f"S{len(_CACHED)},<i8,<i8,<u4,(2,)<u4,<u4,(2,)<u4,S1,<u2,<i2,<u8,u1,S8,?,?")
 """The start of a cache entry's text, for NumPy."""
@@ -38,7 +38,7 @@ class Reference(NamedTuple):
     text: Any
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     """One file's numbers in a cache."""
 
     offset: int

@@ -156,6 +156,11 @@ class ImageKind(PlaneKind):
 
     opening_rank = 0
 
+    if TYPE_CHECKING:
+
+        @property
+        def orient(self) -> bool | None: ...
+
 
 class ClipKind(ImageKind):
     """An image that gives the sample a leading axis of frames or slices."""
@@ -205,3 +210,8 @@ class ScalarKind(Declaration):
 
 class LabelKind(ScalarKind):
     """The class of the sample, which mixing turns into weights."""
+
+
+def sample_rank(target: Declaration | None, encoded: bool) -> int:
+    """The most axes that one sample of a field of pixels has. With more, the field is a batch."""
+    return 0 if encoded else 3 + isinstance(target, ClipKind)

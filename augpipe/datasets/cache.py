@@ -21,7 +21,7 @@ import numpy as np
 import simplejpeg
 
 from augpipe.codecs import decode, references, scans, tiff, tiff_windows
-from augpipe.codecs.references import Entry
+from augpipe.codecs.references import CacheEntry
 from augpipe.codecs.source import whole
 from augpipe.codecs.stored import Stored
 from augpipe.core.buffers import Array, with_channels
@@ -80,7 +80,7 @@ class _File:
         jpeg = decode.lazy_jpeg(derived_files.read(*references.file_of(self.text)), 3)
         return jpeg.shape if jpeg else None
 
-    def encode(self) -> tuple[Entry, Array]:
+    def encode(self) -> tuple[CacheEntry, Array]:
         stored, (height, width) = self._read()
         bands = stored.bands
         if bands.ndim == 3 and (sides := self._sides(height, width)) != bands.shape[:2]:
@@ -91,7 +91,7 @@ class _File:
             space, chroma = ("RGB", "420") if stored.colours == 3 else ("GRAY", "Gray")
             data = np.frombuffer(simplejpeg.encode_jpeg(bands, self.quality, space, chroma), "B")
         depth, high, wide, count = (0, *bands.shape)[-4:]
-        entry = Entry(0, 0, depth, high, wide, count, height, width)._replace(
+        entry = CacheEntry(0, 0, depth, high, wide, count, height, width)._replace(
             dtype=bands.dtype.char.encode(),
             colours=stored.colours,
             alpha=-1 if stored.alpha is None else stored.alpha,
@@ -139,8 +139,8 @@ class _InstanceMask:
     def estimate(self) -> float:
         return self.size.prod() / 50
 
-    def encode(self) -> tuple[Entry, Array]:
-        return Entry(0, 0), coco_segmentation.as_bits(self.packed, self.size)
+    def encode(self) -> tuple[CacheEntry, Array]:
+        return CacheEntry(0, 0), coco_segmentation.as_bits(self.packed, self.size)
 
 
 _Work = _File | _InstanceMask

@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from augpipe.codecs import references
-from augpipe.codecs.references import ENTRY, Entry
+from augpipe.codecs.references import ENTRY, CacheEntry
 from augpipe.core.progress import Progress
 
 KEY_BYTES = 16
@@ -103,7 +103,7 @@ class Pack:
         self._files = ExitStack()
         self._size = 0
 
-    def add(self, key: bytes, entry: Entry, data: memoryview) -> None:
+    def add(self, key: bytes, entry: CacheEntry, data: memoryview) -> None:
         checksum = zlib.crc32(data)
         with self._lock:
             if not self._size:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augpipe.core.buffers import Array
+from augpipe.core.target import ImageKind, ObjectKind
 from augpipe.datasets import preparing
 from augpipe.datasets.finding import some
 from augpipe.datasets.sizes import Size, decoded_size
@@ -45,15 +46,15 @@ def joined(first: Part, second: Part) -> Part:
     targets = theirs | ours
     for name in ours.keys() & theirs.keys():
         own, other = ours[name], theirs[name]
-        formats = getattr(other, "format", ""), getattr(own, "format", "")
+        formats = [_format(each) for each in (other, own)]
         if (mask := preparing.mask_of(own)) and (their_mask := preparing.mask_of(other)):
             left, right, targets[name] = _masks(
                 left, right, mask, their_mask, labels, len(first.classes)
             )
         elif name == "objects/bbox" and set(formats) <= set(box_formats.BOX_FORMATS):
             right = right if formats[0] == formats[1] else _converted(right, *formats)
-        elif name == "image" and type(own) is type(other):
-            orients = [getattr(each, "orient", None) for each in (own, other)]
+        elif name == "image" and isinstance(own, ImageKind) and type(other) is type(own):
+            orients = own.orient, other.orient
             if set(orients) == {True, False}:
                 raise ValueError("one of the two datasets needs orient=False, and one does not.")
             targets[name] = other if orients[0] is None and orients[1] is not None else own
@@ -63,6 +64,10 @@ def joined(first: Part, second: Part) -> Part:
     if inner := {k.partition("/")[2]: v for k, v in targets.items() if k not in nested}:
         nested["objects"] = inner
     return Part(_stacked(left, right), nested, classes)
+
+
+def _format(target: object) -> str:
+    return (target.coordinate_format or "") if isinstance(target, ObjectKind) else ""
 
 
 def _flat(targets: Mapping[str, object]) -> dict[str, object]:

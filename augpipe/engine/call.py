@@ -45,7 +45,6 @@ class Pipeline:
     def __init__(self, transform: BaseTransform) -> None:
         self.transform = transform
         self.targets = setting(transform, "targets")
-        self.mixes = transform.has_mixer
         seed = setting(transform, "seed")
         words = None if seed is None else seed_words(seed)
         self.stream = Stream(vars(transform).get("_stream_words", words))

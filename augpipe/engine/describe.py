@@ -8,7 +8,7 @@ import numpy as np
 
 from augpipe.core.errors import Refusal, located
 from augpipe.core.spec import Field, Path, Shape, Spec, agree, merged
-from augpipe.core.target import ClipKind, ObjectKind, PixelKind, PlaneKind
+from augpipe.core.target import ClipKind, ObjectKind, PixelKind, PlaneKind, sample_rank
 from augpipe.engine.batch import different_rows
 from augpipe.targets.target import Place, Target
 
@@ -59,8 +59,7 @@ def describe(slots: Sequence[Slot], layouts: Sequence[Layout]) -> Spec:
 def is_batch(slots: Sequence[Slot], layouts: Sequence[Layout]) -> bool:
     first = _primary(slots)
     shape, dtype, _ = layouts[first]
-    single = 0 if dtype.kind == "O" else 3 + isinstance(slots[first].target, ClipKind)
-    return shape is not None and len(shape) > single
+    return shape is not None and len(shape) > sample_rank(slots[first].target, dtype.kind == "O")
 
 
 def _primary(slots: Sequence[Slot]) -> int:

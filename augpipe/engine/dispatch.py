@@ -108,8 +108,7 @@ class Selection(View):
 
     def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
         track = self._mask_track()
-        assert track is not None and isinstance(track.field.target, MaskKind)
-        fill = track.field.target.ignored_value
+        fill = track.field.target_as(MaskKind).ignored_value if track else None
         return tuple(ignore) if fill is None or fill in ignore else (*ignore, fill)
 
     def _mask_track(self) -> Track | None:

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -120,7 +120,7 @@ def _unreadable(plan: Plan, values: Sequence[Output], errors: str = "") -> Itera
     """The first fault of each row that has one, in the fields that are read with `errors`."""
     for row in range(len(values[0])):
         faults = (
-            cast(Pixels, inlet.field.target).decoding_error(inlet, values[index][row], row)
+            inlet.field.target_as(Pixels).decoding_error(inlet, values[index][row], row)
             for index, inlet in plan.inlets
             if inlet.final.reader and errors in ("", inlet.final.reader.errors)
         )

@@ -1,6 +1,5 @@
 """A plan takes the fourth of four channels for alpha. A TIFF may say that it is a colour."""
 
-import dataclasses
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -53,7 +52,7 @@ def _lack_alpha(files: Array | bytes, referred: bool) -> bool:
 def _without_alpha(planner: Planner, fields: tuple[int, ...]) -> Planner:
     slots = list(planner.slots)
     for index in fields:
-        target = dataclasses.replace(slots[index].target, alpha=False)  # type: ignore[call-arg]
+        target = slots[index].target.with_arguments(alpha=False)
         slots[index] = slots[index]._replace(target=target)
     return Planner(planner.transform, slots)
 

@@ -9,7 +9,7 @@ import PIL.Image
 
 from augpipe.codecs.references import Reference
 from augpipe.core.spec import Shape
-from augpipe.core.target import ClipKind, ImageKind, LabelKind, ObjectKind
+from augpipe.core.target import ImageKind, LabelKind, ObjectKind, sample_rank
 from augpipe.engine.describe import Path, Slot, field_name
 from augpipe.targets.objects.per_box import PerBox
 from augpipe.targets.pixels.image import Image
@@ -170,8 +170,7 @@ def is_image(leaf: Leaf) -> bool:
 def _is_one_box(boxes: object, target: Target, leaves: Sequence[Leaf]) -> bool:
     shape, lead = shape_of(boxes), 0
     if image := next(filter(is_image, leaves), None):
-        single = 0 if is_text(image.value) else 3 + isinstance(image.target, ClipKind)
-        lead = len(shape_of(image.value) or ()) > single
+        lead = len(shape_of(image.value) or ()) > sample_rank(image.target, is_text(image.value))
     return shape is not None and target.is_single_object(shape[lead:])
 
 

@@ -29,14 +29,12 @@ class Trace:
         lines = []
         for row, views in enumerate(self.recording.logs):
             for view, log in enumerate(views):
-                place = [f"sample {row}"] * self.recording.batched + [f"view {view}"] * (
-                    len(views) > 1
-                )
+                place = [f"sample {row}"] * self.recording.batched
+                place += [f"view {view}"] * (len(views) > 1)
                 extent = "x".join(map(str, self.recording.extents[row]))
                 lines.append(f"Trace of {', '.join(place) or 'a sample'} ({extent}):")
-                lines += [f"  {entry.step.origin}: {entry.step!r}" for entry in log] or [
-                    "  nothing"
-                ]
+                steps = [f"  {entry.step.origin}: {entry.step!r}" for entry in log]
+                lines += steps or ["  nothing"]
         return "\n".join(lines)
 
     def replay(self, *sample: object, targets: Any = None, **fields: object) -> Any:
@@ -76,15 +74,14 @@ class Trace:
 def recorded(
     pipeline: Pipeline, args: tuple[object, ...], fields: dict[str, object], seed: object
 ) -> tuple[object, Trace]:
-    if pipeline.mixes:
+    if pipeline.transform.has_mixer:
         raise ValueError(
             "record: a trace describes one sample at a time, and this pipeline mixes samples. "
             "Record the part of it that comes before the mixing."
         )
     record = Recording()
-    return pipeline.call(args, fields, seed, None, RunOptions(record=record)), Trace(
-        pipeline, record
-    )
+    output = pipeline.call(args, fields, seed, None, RunOptions(record=record))
+    return output, Trace(pipeline, record)
 
 
 def _check_count(prediction: Sized, count: int, what: str) -> None:

@@ -7,7 +7,7 @@ import PIL.Image
 
 from augpipe.codecs.decode import from_pillow
 from augpipe.core.buffers import Array
-from augpipe.core.target import ClipKind, ImageKind, PlaneKind, ScalarKind
+from augpipe.core.target import ImageKind, PlaneKind, ScalarKind, sample_rank
 from augpipe.engine.describe import Slot, field_name
 from augpipe.targets.target import Target
 
@@ -46,8 +46,7 @@ def holds_a_batch(value: Value, target: Target) -> bool:
     """Whether a converted picture field holds several samples."""
     if isinstance(value, bytes | list):
         return isinstance(value, list)
-    single = 0 if value.dtype.kind == "O" else 3 + isinstance(target, ClipKind)
-    return bool(value.ndim > single)
+    return value.ndim > sample_rank(target, value.dtype.kind == "O")
 
 
 def _as_array(value: Any, slot: Slot) -> np.ndarray:

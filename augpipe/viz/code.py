@@ -17,7 +17,7 @@ _LONGEST = 600
 """A parameter that takes more characters, such as a reference image, is not written out."""
 
 
-class Names(NamedTuple):
+class VariableNames(NamedTuple):
     """What the user's own variables are called."""
 
     pipeline: str | None = None
@@ -25,21 +25,21 @@ class Names(NamedTuple):
     """By `id`."""
 
 
-def names_in(variables: Mapping[str, object], aug: Transform) -> Names:
+def names_in(variables: Mapping[str, object], aug: Transform) -> VariableNames:
     # Jupyter keeps results in variables such as `_` and `_3`.
     own = {name: value for name, value in variables.items() if not name.startswith("_")}
-    return Names(
+    return VariableNames(
         next((name for name, value in own.items() if value is aug), None),
         {id(value): name for name, value in own.items() if callable(value)},
     )
 
 
-def source_code(aug: Transform, names: Names | None = None) -> str:
+def source_code(aug: Transform, names: VariableNames | None = None) -> str:
     """The `repr`, one transform a line, with `ap.` before the names that are augpipe's.
 
     What cannot be written out is taken from the user's pipeline, as in `aug.transforms[0].fn`.
     """
-    names = names or Names()
+    names = names or VariableNames()
     root = names.pipeline or "pipeline"
     writer = _Writer(names.functions)
     code = writer.transform(aug, root)

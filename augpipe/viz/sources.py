@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 import PIL.Image
 
-from augpipe.core.target import ClipKind, LabelKind, PlaneKind
+from augpipe.core.target import LabelKind, PlaneKind, sample_rank
 from augpipe.datasets import Samples, finding
 from augpipe.engine import structure
 from augpipe.engine.structure import Leaf
@@ -46,7 +46,7 @@ class Feeder:
                 f"the first argument is a transform, such as ap.Compose([...]), and the data "
                 f"comes second. Got {type(aug).__name__}."
             )
-        self.targets, self.mixes = aug.bound_pipeline.targets, aug.bound_pipeline.mixes
+        self.targets, self.mixes = aug.bound_pipeline.targets, aug.has_mixer
         decode = next((each for each in aug.walk_tree() if isinstance(each, Decode)), None)
         self.aug = aug if decode else Compose([Decode(), aug])
         self.reader = Compose([decode or Decode()], self.targets)
@@ -177,18 +177,13 @@ def _image(leaves: Sequence[Leaf]) -> Leaf:
     raise ValueError("the targets hold no Image, Mask or Heatmap, so there is nothing to look at.")
 
 
-def _is_clip(leaf: Leaf) -> bool:
-    return isinstance(leaf.target, ClipKind)
-
-
 def _batch_size(image: Leaf) -> int | None:
     value = image.value
     if isinstance(value, list):
         return len(value)
     if not isinstance(value, np.ndarray):
         return None
-    single = 0 if value.dtype.kind in "OS" else 3 + _is_clip(image)
-    return len(value) if value.ndim > single else None
+    return len(value) if value.ndim > sample_rank(image.target, value.dtype.kind in "OS") else None
 
 
 def _from_tensor(value: Any) -> object:
@@ -203,5 +198,5 @@ def _with_channels(leaf: Leaf) -> object:
     """A batch of `[H,W]` images would be read as one `[H,W,C]` image."""
     if not structure.is_image(leaf) or isinstance(leaf.value, PIL.Image.Image):
         return leaf.value
-    flat = getattr(leaf.value, "ndim", 0) == 2 + _is_clip(leaf)
+    flat = getattr(leaf.value, "ndim", 0) == sample_rank(leaf.target, encoded=False) - 1
     return leaf.value[..., None] if flat else leaf.value

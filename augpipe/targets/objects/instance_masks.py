@@ -171,6 +171,7 @@ class InstanceMasks(Pixels, ShapeKind, builtin=True):
     )
 
     track_class = InstanceTrack
+    takes_scale = True
 
     @property
     def output_ratio(self) -> Fraction | int:

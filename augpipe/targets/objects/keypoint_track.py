@@ -152,10 +152,7 @@ class KeypointTrack(ObjectTrack):
                 "is infinite, or has NaN for its visibility. Write a missing point as (NaN, NaN).",
             )
         if format.startswith("rel_"):
-            self.refuse(
-                self._look_like_pixels(points),
-                f"looks like pixels, but {format!r} is 0..1. Drop the 'rel_'.",
-            )
+            self.refuse(self._look_like_pixels(points), units.looks_like_pixels(format))
         else:
             self.refuse(
                 units.relative_points(points, 2, self.samples, size), units.looks_relative(format)

@@ -14,6 +14,7 @@ from augpipe.core.matrix import EPSILON
 from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Step
 from augpipe.geometry import clipping, inversion, outlines
+from augpipe.targets.objects import units
 from augpipe.targets.objects.base import (
     LARGEST_RELATIVE,
     PADDING,
@@ -68,7 +69,7 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
             # A box may reach far past the edge, as ours do after a small crop, but not start there.
             self.refuse(
                 (outlines.bounds(self.quads / scale)[:, :2] > LARGEST_RELATIVE).any(axis=1),
-                f"looks like pixels, but {target.format!r} is 0..1. Drop the 'rel_'.",
+                units.looks_like_pixels(target.format),
             )
         return self.quads.copy()
 

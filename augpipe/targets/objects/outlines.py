@@ -46,7 +46,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
             )
         if len(extent) == 3:
             self.refuse_frames(np.diff(self.starts), extent)
-        solid = np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
+        solid = has_area(points)
         self.points, shares = clipping.clip(points, size, self.fused, tidy=True)
         self.visible = (solid & (shares > 0)).astype(np.float64)
         self.hidden: dict[int, Raster] = {}
@@ -245,6 +245,10 @@ def for_all_frames(value: object) -> object:
             "differ from frame to frame as ap.Keypoints(per_frame=True)."
         )
     return value
+
+
+def has_area(points: Array) -> Array:
+    return np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
 
 
 def _mask(region: Array) -> Raster:

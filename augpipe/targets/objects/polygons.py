@@ -17,6 +17,7 @@ from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step, Warp
 from augpipe.core.target import ObjectKind, Output, PixelKind, ShapeKind
 from augpipe.geometry import convex, outlines, rasterizing
+from augpipe.targets.objects import units
 from augpipe.targets.objects.base import (
     LARGEST_RELATIVE,
     PADDING,
@@ -34,6 +35,7 @@ from augpipe.targets.objects.outlines import (
     OutlineTrack,
     for_all_frames,
     format_of,
+    has_area,
     sides_of,
 )
 from augpipe.targets.pixels.base import check_equal
@@ -110,11 +112,10 @@ class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
         if format.startswith("rel_"):
             if high > LARGEST_RELATIVE:
                 self.refuse(
-                    (points > LARGEST_RELATIVE).any(axis=2),
-                    f"looks like pixels, but {format!r} is 0..1. Drop the 'rel_'.",
+                    (points > LARGEST_RELATIVE).any(axis=2), units.looks_like_pixels(format)
                 )
             points *= sides_of(size)
-        self.blank = ~_has_area(points)
+        self.blank = ~has_area(points)
         """The objects that came without an outline."""
         return points
 
@@ -172,7 +173,7 @@ class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
             return True
         points = np.rint(self.points[chosen]) if self.rounds else self.points[chosen]
         areas = np.abs(outlines.fan(points).sum(axis=1))
-        return _has_area(points) & (areas >= self.target.min_area - EPSILON)
+        return has_area(points) & (areas >= self.target.min_area - EPSILON)
 
     def boxes(self, row: int) -> Array | None:
         return super().boxes(row) if self.owner is self else None
@@ -344,10 +345,6 @@ class _Painted(InstanceMasks, ObjectKind, builtin=True, hidden=True):
     """Polygons after `Rasterize`. They go on as polygons, and are painted once, at the end."""
 
     yields_rows = True
-
-
-def _has_area(points: Array) -> Array:
-    return np.abs(outlines.fan(points)).sum(axis=1) > EPSILON
 
 
 def _ends_in_zeros(given: Array) -> Array:

@@ -47,6 +47,10 @@ def looks_relative(format: str) -> str:
     return f"looks relative, but {format!r} is pixels. Declare format='rel_{format}'."
 
 
+def looks_like_pixels(format: str) -> str:
+    return f"looks like pixels, but {format!r} is 0..1. Drop the 'rel_'."
+
+
 def _in_first_pixel(coordinates: Array, samples: Array, size: Sides) -> Array:
     """The objects of the samples that have no larger coordinate, in an image over 8 pixels."""
     inner = tuple(range(1, coordinates.ndim))

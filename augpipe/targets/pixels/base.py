@@ -232,6 +232,8 @@ class Pixels(Target, PixelKind):
 
     _file_dtype: ClassVar[type[np.generic]] = np.float32
     """The dtype that `Decode` gives a file."""
+    takes_scale: ClassVar[bool] = False
+    """Whether it has a `scale`, which the error about another size then suggests."""
 
     @property
     def track_class(self) -> type[PixelTrack]:
@@ -337,15 +339,22 @@ def different_size(own: Sequence[Dim], image: Sequence[Dim], field: Field) -> st
             f"it has {own[0]} frames or slices, but the image has {image[0]}. Give one for each, "
             "such as a last frame of zeros for flow."
         )
-    scale, remedy = field.target.size_ratio, "Resize it to the image first."
+    target, remedy = field.target_as(Pixels), "Resize it to the image first."
+    scale = target.size_ratio
     sides = (*own[:-2], *(side and int(side * scale) for side in own[-2:]))
     (height, width), (rows, across) = sides[-2:], image[-2:]
-    if height and width and rows and across and height * across == width * rows:
+    if (
+        target.takes_scale
+        and height
+        and width
+        and rows
+        and across
+        and height * across == width * rows
+    ):
         remedy = f"Declare scale={Fraction(height, rows)} for it, or resize it to the image first."
     return (
         f"its size is {'x'.join(map(str, sides))}{f' at scale={scale}' * (scale != 1)}, but the "
-        f"image's is {'x'.join(map(str, image))}. "
-        f"{remedy if hasattr(field.target, 'scale') else 'Resize it to the image first.'} "
+        f"image's is {'x'.join(map(str, image))}. {remedy} "
         "(A stack [N,H,W] is declared as ap.InstanceMasks().)"
     )
 

@@ -165,6 +165,8 @@ class Scalable(Pixels, PlaneKind):
 
     scale: float = params.custom(read_scale, default=1, kw_only=True)
 
+    takes_scale = True
+
     @cached_property
     def size_ratio(self) -> Fraction | int:
         return ratio(self.scale)

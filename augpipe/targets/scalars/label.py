@@ -9,7 +9,6 @@ import numpy as np
 
 from augpipe.core import columns
 from augpipe.core.buffers import Array
-from augpipe.core.columns import Rows
 from augpipe.core.errors import located
 from augpipe.core.limits import limits
 from augpipe.core.spec import Field, Shape, Spec
@@ -17,10 +16,10 @@ from augpipe.core.steps import Step
 from augpipe.core.target import Event, LabelKind, Output, ScalarKind
 from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.target import Place, Target
-from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch, Track, Values
+from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Placeless, Sketch, Values
 
 
-class SampleTrack(Track):
+class SampleTrack(Placeless):
     """Numbers that describe a whole sample, which mixing blends."""
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
@@ -28,12 +27,6 @@ class SampleTrack(Track):
         self.values: Values = values
         self.frames = columns.at(extent, 0)[:-2] if self.field.tail else ()
         self.first = values[0]
-
-    def move(self, step: Step, rows: Rows) -> None:
-        pass
-
-    def bend(self, step: Step, row: int) -> None:
-        pass
 
     def reslice(self, step: Step, row: int) -> None:
         if not self.frames or self.field.dtype.kind not in "biuf":

@@ -22,7 +22,7 @@ from augpipe.targets.target import Target
 from augpipe.tfdata.export.amounts import every, require
 from augpipe.tfdata.export.image import ExportedImage
 from augpipe.tfdata.export.transforms import EXPORTS
-from augpipe.tfdata.export.warps import Source
+from augpipe.tfdata.export.warps import ExportedSource
 from augpipe.transforms.input import Decode
 
 _STEP_OPTIONS = {
@@ -185,4 +185,6 @@ def _load(
         return ExportedImage.open(field, final.reader, value, fused)
     assert field.levels is not None
     pixels = value if field.tail else value[..., None]
-    return ExportedImage(field, field.levels, Source(pixels if batched else pixels[None]), fused)
+    return ExportedImage(
+        field, field.levels, ExportedSource(pixels if batched else pixels[None]), fused
+    )

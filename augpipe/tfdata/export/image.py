@@ -27,7 +27,7 @@ from augpipe.tfdata.export.amounts import (
     switch,
 )
 from augpipe.tfdata.export.chain import ExportedChain
-from augpipe.tfdata.export.warps import Source, is_filtered, render
+from augpipe.tfdata.export.warps import ExportedSource, is_filtered, render
 
 _COPY = ("nearest", False)
 _OVERSHOOT = 0.3
@@ -36,7 +36,7 @@ _OVERSHOOT = 0.3
 class ExportedImage:
     """Pixels `[B,H,W,C]` and the warps that they await."""
 
-    source: Source
+    source: ExportedSource
     chain: ExportedChain
     moved: bool
     """Whether any warp is waiting."""
@@ -44,7 +44,7 @@ class ExportedImage:
     samplings: list[tuple[str, bool]]
     """A copy, and then each interpolation and antialiasing that a waiting resize may have."""
 
-    def __init__(self, field: Field, levels: Levels, source: Source, fused: bool) -> None:
+    def __init__(self, field: Field, levels: Levels, source: ExportedSource, fused: bool) -> None:
         self.field, self.levels, self.fused = field, levels, fused
         self.is_image = isinstance(field.target, ImageKind)
         self._restart(source)
@@ -54,21 +54,21 @@ class ExportedImage:
         data = files.within_limit(data, field.name)
         levels = field.target_as(PixelKind).levels_for(reader.dtype)
 
-        def decoded() -> tuple[Source, tf.Tensor]:
+        def decoded() -> tuple[ExportedSource, tf.Tensor]:
             pixels = files.read_image(data, reader)
             if reader.dtype.kind == "f" and not levels.is_full:
                 pixels = pixels * levels.span + levels.black
-            return Source(pixels[None], tf.constant(b"")), amount(tf.shape(pixels)[:2])
+            return ExportedSource(pixels[None], tf.constant(b"")), amount(tf.shape(pixels)[:2])
 
-        def deferred() -> tuple[Source, tf.Tensor]:
+        def deferred() -> tuple[ExportedSource, tf.Tensor]:
             nothing = tf.zeros((1, 1, 1, reader.channels), tf.uint8)
-            return Source(nothing, data), amount(files.jpeg_shape(data)[:2])
+            return ExportedSource(nothing, data), amount(files.jpeg_shape(data)[:2])
 
         if fused and reader.dtype == np.uint8 and reader.channels < 4 and levels.is_full:
             source, size = tf.cond(files.is_plain_jpeg(data), deferred, decoded)
         else:
             source, size = decoded()
-            source = Source(source.pixels)
+            source = ExportedSource(source.pixels)
         image = cls(field, levels, source, fused)
         chain = ExportedChain.start(size)
         if reader.orient:
@@ -83,7 +83,7 @@ class ExportedImage:
 
     def pixels(self) -> tf.Tensor:
         if self.moved:
-            self._restart(Source(self._rendered()))
+            self._restart(ExportedSource(self._rendered()))
         return self.source.pixels
 
     def flip(self, down: bool, across: bool) -> None:
@@ -126,7 +126,7 @@ class ExportedImage:
             message = f"{self.field.name}: the image holds NaN, which {step.dtype} cannot."
             values = checked(values, ~tf.reduce_any(tf.math.is_nan(values)), message)
         self.levels = after
-        self._restart(Source(files.quantize(values, step.dtype)))
+        self._restart(ExportedSource(files.quantize(values, step.dtype)))
 
     def check_range(self, name: str) -> None:
         """Refuse pixels that are clearly outside the value range, which `name` needs."""
@@ -148,9 +148,9 @@ class ExportedImage:
         with require(
             ~tf.reduce_any(outside), message, tf.reduce_min(values), tf.reduce_max(values)
         ):
-            self.source = Source(tf.identity(pixels))
+            self.source = ExportedSource(tf.identity(pixels))
 
-    def _restart(self, source: Source) -> None:
+    def _restart(self, source: ExportedSource) -> None:
         self.source = source
         self.chain = ExportedChain.start(size_of(source.pixels))
         self.moved = False
@@ -191,9 +191,9 @@ class ExportedImage:
     def _render_if(self, apart: Amount) -> None:
         """Whether two warps merge depends on sizes, which may be known only when it runs."""
 
-        def done() -> tuple[Source, ExportedChain]:
+        def done() -> tuple[ExportedSource, ExportedChain]:
             jpeg = None if self.source.jpeg is None else tf.constant(b"")
-            return Source(self._rendered(), jpeg), ExportedChain.start(self.size)
+            return ExportedSource(self._rendered(), jpeg), ExportedChain.start(self.size)
 
         self.source, self.chain = branch(apart, done, lambda: (self.source, self.chain))
 

@@ -39,7 +39,7 @@ from augpipe.tfdata.export.chain import ExportedChain, ends
 _REDUCTIONS = (1, 2, 4, 8)
 
 
-class Source(NamedTuple):
+class ExportedSource(NamedTuple):
     pixels: tf.Tensor
     """`[B,H,W,C]`."""
     jpeg: tf.Tensor | None = None
@@ -51,7 +51,11 @@ def is_filtered(interpolation: str, antialias: bool) -> bool:
 
 
 def render(
-    source: Source, chain: ExportedChain, interpolation: str, antialias: bool, fill: np.ndarray
+    source: ExportedSource,
+    chain: ExportedChain,
+    interpolation: str,
+    antialias: bool,
+    fill: np.ndarray,
 ) -> tf.Tensor:
     """The pixels after `chain`."""
     transposed, chain = chain.transposed, chain.transpose(chain.transposed)
