@@ -17,13 +17,18 @@ NAMES = ("chelsea.png", "coffee.png", "rocket.jpg", "camera.png")
 
 
 def load(name: str) -> dict[str, Any]:
-    """One of `NAMES` with its model-labelled annotations.
-
-    `image` is uint8 `[H,W,3]`, `boxes` are `xyxy` pixels `[N,4]`, `labels` are `[N]` strings, and
-    `keypoints` are (x, y, visibility) `[3,3]`. `mask` is 0, or `i + 1` on the object of box `i`.
+    """Load a sample photo with annotations that a model made.
 
     The keypoints' `flip_pairs` are `[(0, 1)]` for the cat's eyes in "chelsea.png", `[(1, 2)]` for
     the masts in "rocket.jpg", and `()` for the other two.
+
+    Args:
+        name: "chelsea.png", "coffee.png", "rocket.jpg" or "camera.png".
+
+    Returns:
+        A dict. `image` is uint8 `[H,W,3]`, `boxes` are `xyxy` pixels `[N,4]`, `labels` are `[N]`
+        strings, and `keypoints` are (x, y, visibility) `[3,3]`. `mask` is 0, or `i + 1` on the
+        object of box `i`.
     """
     if name not in NAMES:
         raise ValueError(f"there is no sample photo {name!r}. Choose from {', '.join(NAMES)}.")

@@ -38,4 +38,4 @@ def located(
 
 
 class AugpipeWarning(UserWarning):
-    """A sample was left out, as `Decode(errors="skip")` asks. The message names its file."""
+    """Warns that a sample was left out, as `Decode(errors="skip")` asks. It names the file."""

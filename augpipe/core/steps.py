@@ -52,10 +52,15 @@ class Step:
 
 
 class Warp(Step):
-    """Move the picture, and all that belongs to it, by a 2x3 or 3x3 `matrix`.
+    """A step that moves the image and all its labels by an affine or perspective matrix.
 
-    The matrix sends an input point (x, y) to its place in the output, where pixel `i` covers
-    `[i, i+1)`. `size` is the output's (height, width), by default the input's.
+    Args:
+        matrix: 2x3 or 3x3. It maps an input point (x, y) to the output, in pixels. Pixel `i` covers
+            `[i, i+1)`.
+        size: Output (height, width) in pixels. None keeps the size.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
     """
 
     def __init__(
@@ -84,9 +89,13 @@ class Tiling(Protocol):
 
 
 class Displace(Step):
-    """Bend the picture: the output at `p` shows the input at `p + offsets[p]`.
+    """A step that distorts the image and all its labels by a displacement field.
 
-    `offsets` is `[H, W, 2]`, holding (x, y) in pixels.
+    Args:
+        offsets: `[H,W,2]` of (x, y) in pixels. The output at `p` shows the input at
+            `p + offsets[p]`.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
     """
 
     shortcut: Callable[[Array], Array] | None = None
@@ -175,10 +184,12 @@ class Pointwise(Step):
 
 
 class Curve(Pointwise):
-    """Send every value through `fn(values, **params)`.
+    """A step that maps every value of the images through a function. The result is clipped.
 
-    `values` is a float array `[..., C]` with black at 0 and white at 1, or `[..., 1]` standing for
-    every channel. `fn` must treat each value by itself; its result is clipped.
+    Args:
+        fn: `fn(values, **params)` must treat each value independently. `values` are floats
+            `[...,C]` with black at 0 and white at 1, or `[...,1]` standing for every channel.
+        **params: Passed to `fn`.
     """
 
     shortcut: Callable[[Array], Array] | None = None
@@ -198,9 +209,12 @@ class Gain(Pointwise):
 
 
 class ColorMatrix(Pointwise):
-    """Mix the channels: `matrix @ colour + offset`, on 0..1 values, clipped.
+    """A step that mixes the channels: `matrix @ color + offset`, on values in 0..1, clipped.
 
-    A 3x3 matrix also applies to a gray picture, which gets the gray of the result.
+    Args:
+        matrix: `[C,C]`. A 3x3 matrix also applies to a grayscale image, which gets the gray of the
+            result.
+        offset: One number or one for each channel, as a fraction of the value range.
     """
 
     def __init__(self, matrix: ArrayLike, offset: ArrayLike = 0.0) -> None:
@@ -242,12 +256,14 @@ The result is converted back, and gets the image's missing values again.
 
 
 class Kernel(Step):
-    """Replace each image by `fn(pixels, **params)`, of the same shape and dtype.
+    """A step that replaces each image by a function of it, with the same shape and dtype.
 
-    `pixels` is `[H, W, C]` without alpha and must not be written to. It has one of the dtypes in
-    `takes`, on that dtype's usual range (0..255, 0..65535, 0..1): other pictures are converted
-    there and back, and the result is clipped. With `takes=None` it is the picture as it is, on any
-    range, which suits a filter that only averages.
+    Args:
+        fn: `fn(pixels, **params)`. `pixels` is `[H,W,C]` without alpha, and must not be written to.
+        takes: The dtypes that `fn` accepts, each on its usual range (0..255, 0..65535, 0..1). Other
+            images are converted there and back, and the result is clipped. None passes the image as
+            it is, on any range, which suits a filter that only averages.
+        **params: Passed to `fn`.
     """
 
     misplaces = False
@@ -274,13 +290,16 @@ class Function(Step):
 
 @dataclass(repr=False, eq=False)
 class Erase(Step):
-    """Cover parts of the picture, as in `Erase([(0, 0, 8, 8)], fill=0.5)`.
+    """A step that erases regions of the image, as in `Erase([(0, 0, 8, 8)], fill=0.5)`.
 
-    `holes` are rectangles (top, left, bottom, right), or a bool mask `[H, W]`. In a volume,
-    `depths` gives each rectangle its (front, back). `fill` is None for the image's own fill,
-    "mean", "noise" (drawn from `seed`), or 0..1 values, which after `Normalize` are written as they
-    are. With `occlude`, boxes lose the covered share and covered keypoints are hidden. With
-    `masks`, masks and heatmaps get their fill in the holes.
+    Args:
+        holes: The regions: rectangles (top, left, bottom, right) in pixels, or a bool mask `[H,W]`.
+        fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
+            After `Normalize`, numbers are written as they are.
+        occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
+        masks: Whether masks and heatmaps get their own `fill` in the erased regions.
+        seed: An int for `fill="noise"`.
+        depths: In a volume, the (front, back) of each rectangle, in slices.
     """
 
     holes: Any

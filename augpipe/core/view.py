@@ -8,7 +8,7 @@ from augpipe.core.buffers import Array
 
 
 class View:
-    """The sample as the transforms before this one have left it."""
+    """What `Transform.draw` can read: the sample as the earlier transforms have left it."""
 
     size: tuple[int, int]
     """(height, width)."""
@@ -19,10 +19,12 @@ class View:
 
     @property
     def height(self) -> int:
+        """The height in pixels."""
         return self.size[0]
 
     @property
     def width(self) -> int:
+        """The width in pixels."""
         return self.size[1]
 
     @property
@@ -32,7 +34,7 @@ class View:
 
     @property
     def boxes(self) -> Array:
-        """All remaining boxes, as `[N,4]` `xyxy` pixels."""
+        """All remaining bounding boxes, as `[N,4]` in `xyxy` pixels."""
         return np.empty((0, 4))
 
     @property
@@ -42,14 +44,18 @@ class View:
 
     @property
     def image(self) -> Array | None:
-        """The first image, `[H,W,C]` and read-only. Asking runs the steps drawn so far."""
+        """The first image, `[H,W,C]` and read-only. Reading it runs the steps drawn so far."""
         raise NotImplementedError
 
     @property
     def mask(self) -> Array | None:
-        """The first mask, or else the union of the instance masks, likewise."""
+        """The first mask, or else the union of the instance masks. Reading it runs the steps too."""
         raise NotImplementedError
 
     def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
-        """The values of `mask` that are no objects: `ignore`, and its fill if one is declared."""
+        """Return the values of `mask` that are not objects: `ignore`, and its `fill` if it has one.
+
+        Args:
+            ignore: Values that your transform treats as background.
+        """
         return tuple(ignore)

@@ -19,7 +19,7 @@ from augpipe.targets.target import Target
 
 
 class Trace:
-    """The steps drawn by `aug.record`. Print it to see them."""
+    """The steps and random values that `aug.record` drew. Print it to see them."""
 
     def __init__(self, pipeline: Pipeline, record: Recording) -> None:
         self.bound_pipeline = pipeline
@@ -38,9 +38,12 @@ class Trace:
         return "\n".join(lines)
 
     def replay(self, *sample: object, targets: Any = None, **fields: object) -> Any:
-        """Repeat the draw on another sample of the same size.
+        """Apply the same steps to another sample of the same size, and return the result.
 
-        `targets` describes that sample, if its structure is not the recorded one's.
+        Args:
+            *sample: The sample, as in a call.
+            targets: What its fields hold, if its structure differs from the recorded sample's.
+            **fields: The fields of a dict sample, by name.
         """
         targets = tuple(targets) if isinstance(targets, list) else targets
         return self.bound_pipeline.call(
@@ -48,11 +51,15 @@ class Trace:
         )
 
     def invert(self, prediction: Any, target: Target) -> Any:
-        """Map a mask, heatmap, boxes or keypoints from the output back onto the input.
+        """Map a predicted mask, heatmap, boxes or keypoints from the output back onto the input.
 
-        Colour is not undone. Pixels that the output did not show get the target's fill. Boxes are
-        clipped but never dropped, so they stay in step with their scores. For a batch give one
-        prediction a sample, and for `Views` one a view.
+        Color changes are not undone. Pixels that the output did not show get the target's `fill`.
+        Bounding boxes are clipped but never dropped, so they stay aligned with their scores.
+
+        Args:
+            prediction: At the output's size. Give one for each sample of a batch, and one for each
+                view of `Views`.
+            target: What the prediction is, such as `ap.Boxes("xyxy")`.
         """
         logs, extents = self.recording.logs, self.recording.extents
 

@@ -18,7 +18,10 @@ Dataset = TypeVar("Dataset")
 
 
 class Transform(BaseTransform):
-    """Subclass this with annotated fields and a `draw` to make a transform of your own.
+    """The base class of all transforms. Subclass it with annotated fields and a `draw` method.
+
+    Args:
+        p: Probability of applying the transform.
 
     ```python
     class Slide(ap.Transform):
@@ -35,12 +38,27 @@ class Transform(BaseTransform):
     def __call__(self, *sample: object, seed: object = None, **fields: object) -> Any:
         """Transform arrays or tensors, and return them in the structure that they came in.
 
-        `seed` is an int, a tuple of ints, an integer tensor or a `numpy.random.Generator`.
+        Args:
+            *sample: One sample or a batch: an image, a tuple or a dict, or the fields of a tuple.
+            seed: An int, a tuple of ints, an integer tensor or a `numpy.random.Generator`. The same
+                seed gives the same result. With None, each call draws anew.
+            **fields: The fields of a dict sample, by name.
         """
         return self.bound_pipeline.call(sample, fields, seed)
 
     def record(self, *sample: object, seed: object = None, **fields: object) -> tuple[Any, Trace]:
-        """Like a call, but also give the `Trace` of what was drawn."""
+        """Transform a sample as a call does, and also record the random values that it got.
+
+        It needs real values, not symbolic tensors, and a pipeline that does not mix samples.
+
+        Args:
+            *sample: As in a call.
+            seed: As in a call.
+            **fields: As in a call.
+
+        Returns:
+            The output, and a `Trace` to print, replay or invert.
+        """
         return recorded(self.bound_pipeline, sample, fields, seed)
 
     def seeded(
@@ -49,23 +67,26 @@ class Transform(BaseTransform):
         epoch: int | None = None,
         num_parallel_calls: int | None = -1,
     ) -> Callable[[Dataset], Dataset]:
-        """For `dataset.apply`: a parallel map that gives the same bits in every run.
+        """Return a parallel map for `dataset.apply` that gives the same result in every run.
 
-        Apply it to the whole dataset, after `repeat()`, and checkpoints resume exactly. Each pass
-        draws anew, but a dataset that is built again starts again from the first pass. So if you
-        build one for each epoch, give its number as `epoch`.
-        `num_parallel_calls` defaults to AUTOTUNE.
+        Apply it to the whole dataset, after `repeat()`, and checkpoints resume exactly.
+
+        Args:
+            seed: An int or a tuple of ints.
+            epoch: Each pass draws anew, but a dataset that is built again starts from the first
+                pass. So if you build one for each epoch, give the epoch's number.
+            num_parallel_calls: As in `dataset.map`. The default is AUTOTUNE.
         """
         from augpipe.tfdata.seeding import seeded
 
         return seeded(self, seed, epoch, num_parallel_calls)
 
     def to_json(self) -> str:
-        """The pipeline as text that `ap.from_json` loads."""
+        """Return the pipeline as JSON text, which `ap.from_json` loads."""
         return json_format.to_json(self)
 
     def to_config(self) -> list[Any]:
-        """The pipeline as the plain list that `ap.from_config` takes, without its defaults."""
+        """Return the pipeline as a plain list for `ap.from_config`, without default values."""
         return config.to_config(self)
 
     def to_tf(self) -> Callable[..., Any]:
@@ -106,7 +127,11 @@ class Transform(BaseTransform):
 
 
 def from_json(text: str | bytes) -> Transform:
-    """Load a pipeline that `to_json` saved. Anything wrong with the text raises ValueError."""
+    """Load a pipeline that `to_json` saved. Anything wrong with the text raises ValueError.
+
+    Args:
+        text: The JSON, as a string or as bytes.
+    """
     return cast(Transform, json_format.from_json(text))
 
 

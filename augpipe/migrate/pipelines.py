@@ -38,15 +38,19 @@ def from_albumentations(
     dtype: Literal["uint8", "uint16", "float32"] | None = None,
     seed: int | None = None,
 ) -> Compose:
-    """The pipeline in the dict of albumentations 2.0's `to_dict`, or in its JSON or YAML file.
+    """Convert a saved albumentations 2.0 pipeline to a `Compose`.
 
-    Arguments that are left out get albumentations 2.0.8's defaults. What cannot be mapped raises
-    ValueError, naming the transform and the argument.
+    Arguments that are left out get the defaults of albumentations 2.0.8. What cannot be converted
+    raises ValueError, naming the transform and the argument.
 
-    `mask` says whether samples have a "mask", which a config does not record. `targets` adds keys
-    or overrides the config's. `substitutes` gives a transform, or None for nothing, to run with the
-    saved `p` in place of every transform of a name. `dtype` is the pictures', where the config's
-    numbers depend on it. `seed` is `Compose`'s: albumentations does not save its own.
+    Args:
+        config: The dict from `A.to_dict`, or the path of a JSON or YAML file.
+        mask: Whether samples have a "mask", which a config does not record.
+        targets: Targets by key, which add to the config's or override them.
+        substitutes: For a transform's name, the transform to apply in its place with the saved `p`,
+            or None to leave it out.
+        dtype: The images' dtype, where the config's numbers depend on it.
+        seed: The `seed` of the `Compose`. albumentations does not save its own.
     """
     if not isinstance(config, Mapping | str | os.PathLike):
         raise TypeError(

@@ -18,22 +18,40 @@ _CIFAR10_STD = (0.2470, 0.2435, 0.2616)
 
 
 def imagenet_train(size: int = 224, *, targets: object = None) -> Compose:
-    """The Inception crop (Szegedy et al. 2015) and a flip, as torchvision trains its ResNets."""
+    """Build torchvision's training pipeline for ResNets on ImageNet.
+
+    It applies a random resized crop (Szegedy et al. 2015) and a random flip, and normalizes.
+
+    Args:
+        size: Side of the output in pixels.
+        targets: What each field holds, as in `Compose`.
+    """
     return Compose([Decode(), RandomResizedCrop(size), HorizontalFlip(), Normalize()], targets)
 
 
 def imagenet_eval(size: int = 224, *, targets: object = None) -> Compose:
-    """The central 224 of a short side of 256, as torchvision evaluates, scaled to `size`."""
+    """Build torchvision's ImageNet evaluation pipeline: resize, center crop and normalize.
+
+    Args:
+        size: Side of the crop in pixels. The shorter side is first resized to `size * 256 / 224`.
+        targets: What each field holds, as in `Compose`.
+    """
     crop = CenterCrop(size, rounding="even")
     resize = ResizeShortSide(round(max(crop.size) * 256 / 224), rounding="down")
     return Compose([Decode(), resize, crop, Normalize()], targets)
 
 
 def deit(size: int = 224, *, num_classes: int = 1000, targets: object = None) -> Compose:
-    """DeiT's training, with timm's operations (Touvron et al. 2021, arXiv:2012.12877).
+    """Build DeiT's training pipeline, with timm's operations (Touvron et al., arXiv:2012.12877).
 
-    It takes batches of uint8 images or files with their labels, and gives the labels as
-    `num_classes` smoothed weights. An image without a `fill` is padded with ImageNet's mean colour.
+    It takes batches of uint8 images or files with their labels. It applies a random crop, a flip,
+    RandAugment, random erasing, and MixUp or CutMix.
+
+    Args:
+        size: Side of the output in pixels.
+        num_classes: Length of the smoothed label vectors that it returns.
+        targets: What each field holds, as in `Compose`. An image without a `fill` is padded with
+            ImageNet's mean color.
     """
     return Compose(
         [
@@ -51,9 +69,14 @@ def deit(size: int = 224, *, num_classes: int = 1000, targets: object = None) ->
 
 
 def cifar(size: int = 32, *, targets: object = None) -> Compose:
-    """A shift by up to 4 pixels and a flip (He et al. 2016, arXiv:1512.03385).
+    """Build the usual CIFAR training pipeline (He et al. 2016, arXiv:1512.03385).
 
-    It normalizes by CIFAR-10's mean and deviation, and does not resize.
+    It shifts by up to 4 pixels and flips at random, and normalizes by CIFAR-10's mean and standard
+    deviation. It does not resize.
+
+    Args:
+        size: Side of the crop in pixels.
+        targets: What each field holds, as in `Compose`.
     """
     return Compose(
         [

@@ -20,10 +20,14 @@ _FRAMES_AND_FLOW = (Image(), Image(), Flow())
 
 
 def segmentation(size: int = 480, *, targets: object = _IMAGE_AND_MASK) -> Compose:
-    """A scale of 0.5 to 2, a flip and a crop, as in torchvision's segmentation reference.
+    """Build torchvision's training pipeline for semantic segmentation.
 
-    A scale of 1 is a short side of 520 for a crop of 480. The default `targets` are
-    (image, mask), with padding labelled 255 for the loss to ignore.
+    It scales by a random 0.5 to 2, flips and crops at random, and normalizes.
+
+    Args:
+        size: Side of the crop in pixels. A scale of 1 is a shorter side of `size * 520 / 480`.
+        targets: What each field holds, as in `Compose`. The default is (image, mask), with padding
+            labeled 255 for the loss to ignore.
     """
     crop = RandomCrop(size)
     base = round(max(crop.size) * 520 / 480)
@@ -46,10 +50,16 @@ def optical_flow(
     second: int | str = 1,
     targets: object = _FRAMES_AND_FLOW,
 ) -> Compose:
-    """RAFT's training on FlyingChairs, giving -1..1 (Teed and Deng 2020, arXiv:2003.12039).
+    """Build RAFT's training pipeline for FlyingChairs (Teed and Deng 2020, arXiv:2003.12039).
 
-    The default `targets` are (first frame, second frame, flow). `second` is the index or the key of
-    the second frame, in which rectangles are covered so that some pixels have no match.
+    It recolors, erases, stretches, flips and crops at random, and returns images in -1..1.
+
+    Args:
+        size: The crop's (height, width) in pixels, or one int for a square.
+        second: The index or the key of the second frame, in which rectangles are erased so that
+            some pixels have no match.
+        targets: What each field holds, as in `Compose`. The default is (first frame, second frame,
+            flow).
     """
     crop = RandomCrop(size)
     jitter = ColorJitter(0.4, 0.4, 0.4, 0.5 / math.pi, style="torchvision")
@@ -78,10 +88,14 @@ def optical_flow(
 
 
 def super_resolution(size: int = 48, *, scale: int = 4, targets: object = None) -> Compose:
-    """EDSR's patches in eight orientations, as 0..1 floats (Lim et al. 2017, arXiv:1707.02921).
+    """Build EDSR's training pipeline (Lim et al. 2017, arXiv:1707.02921).
 
-    `size` is the low-resolution patch's. The default `targets` are (low, high), where the second is
-    `scale` times as large.
+    It crops a random patch in one of eight orientations, and returns floats in 0..1.
+
+    Args:
+        size: Side of the low-resolution patch in pixels.
+        scale: How many times as large the high-resolution image is, in the default `targets`.
+        targets: What each field holds, as in `Compose`. None is (low resolution, high resolution).
     """
     return Compose(
         [

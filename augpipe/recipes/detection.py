@@ -37,10 +37,15 @@ _COCO_BOXES = {"image": Image(), "objects": {"bbox": Boxes("xyxy")}}
 
 
 def ssd(size: int = 300, *, targets: object = _TFDS_DETECTION) -> Compose:
-    """SSD's recolouring, zoom-out, IoU crop and flip (Liu et al. 2016, arXiv:1512.02325).
+    """Build SSD's training pipeline for detection (Liu et al. 2016, arXiv:1512.02325).
 
-    The numbers are those of torchvision's "ssd" preset. The default `targets` fit the detection
-    sets of TensorFlow Datasets, and pad with ImageNet's mean colour in uint8.
+    It recolors, zooms out, crops by IoU and flips at random, with the numbers of torchvision's
+    "ssd" preset, and normalizes.
+
+    Args:
+        size: Side of the output in pixels.
+        targets: What each field holds, as in `Compose`. The default fits the detection datasets of
+            TensorFlow Datasets, and pads with ImageNet's mean color in uint8.
     """
     contrast = Contrast(0.5, p=0.5)
     colours = [Saturation(0.5, p=0.5), ColorJitter(hue=0.05, style="torchvision", p=0.5)]
@@ -61,9 +66,13 @@ def ssd(size: int = 300, *, targets: object = _TFDS_DETECTION) -> Compose:
 
 
 def large_scale_jitter(size: int = 1024, *, targets: object = _TFDS_DETECTION) -> Compose:
-    """A scale of 0.1 to 2, a crop or padding, and a flip (Ghiasi et al. 2021, arXiv:2012.07177).
+    """Build the large-scale jitter pipeline for detection (Ghiasi et al. 2021, arXiv:2012.07177).
 
-    The default `targets` are those of `ssd`.
+    It flips at random, scales by a random 0.1 to 2, crops or pads, and normalizes.
+
+    Args:
+        size: Side of the output in pixels.
+        targets: What each field holds, as in `Compose`. The default is that of `ssd`.
     """
     return Compose(
         [Decode(), HorizontalFlip(), ScaleJitter(size, scale=(0.1, 2)), Normalize()],
@@ -72,10 +81,14 @@ def large_scale_jitter(size: int = 1024, *, targets: object = _TFDS_DETECTION) -
 
 
 def aerial_detection(size: int = 1024, *, targets: object = _ROTATED_BOXES) -> Compose:
-    """Both flips, and half of the time any turn, as MMRotate trains on DOTA (arXiv:2204.13317).
+    """Build MMRotate's training pipeline for rotated boxes on DOTA (arXiv:2204.13317).
 
-    The default `targets` fit `datasets.yolo` with rotated boxes, and drop a box that is more than
-    half outside.
+    It flips both ways at random, rotates by any angle half of the time, and normalizes.
+
+    Args:
+        size: Side of the output in pixels.
+        targets: What each field holds, as in `Compose`. The default fits `datasets.yolo` with
+            rotated boxes, and drops a box that is more than half outside.
     """
     return Compose(
         [
@@ -91,11 +104,16 @@ def aerial_detection(size: int = 1024, *, targets: object = _ROTATED_BOXES) -> C
 
 
 def detr(size: int = 800, *, multiple: int = 1, targets: object = _COCO_BOXES) -> Compose:
-    """DETR's flip, crop and multi-scale resize, for batches (Carion et al. 2020, arXiv:2005.12872).
+    """Build DETR's training pipeline, for batches (Carion et al. 2020, arXiv:2005.12872).
 
-    The short side becomes 480 to 800 and the long one at most 1333, all scaled by `size / 800`.
-    The batch is padded to its largest image, and up to a `multiple`. The sample gains the bool mask
-    `"valid"` of real pixels, unless `targets` have an `ap.Valid()` of their own.
+    It flips, crops and resizes at random, normalizes, and pads the batch to its largest image.
+
+    Args:
+        size: The shorter side becomes 480 to 800 pixels and the longer one at most 1333, all
+            multiplied by `size / 800`.
+        multiple: The sides of the batch are padded up to a multiple of this.
+        targets: What each field holds, as in `Compose`. The sample gains the bool mask `"valid"` of
+            real pixels, unless they have an `ap.Valid()` of their own.
     """
 
     def at_size(length: int) -> int:

@@ -18,11 +18,16 @@ _COCO_PEOPLE = {"image": Image(), "objects": {"bbox": Boxes("xyxy"), "keypoints"
 def top_down_pose(
     size: int | tuple[int, int] = (256, 192), *, targets: object = _COCO_PEOPLE
 ) -> Compose:
-    """A flip, and a crop around the first box with MMPose's default ranges and probabilities.
+    """Build MMPose's training pipeline for top-down pose, with its default ranges.
 
-    The box, with a margin of a quarter, is scaled by 0.5 to 1.5, in 60% of draws rotated by up to
-    80 degrees, and in 30% shifted by up to 16% of that size. The default `targets` have COCO's 17
-    joints, and with those 30% of the crops show half of the body.
+    It flips at random, crops around the first bounding box, and normalizes. The box, with a margin
+    of a quarter, is scaled by 0.5 to 1.5. It is rotated by up to 80 degrees with probability 0.6,
+    and shifted by up to 16% of that size with probability 0.3.
+
+    Args:
+        size: Output (height, width) in pixels, or one int for a square.
+        targets: What each field holds, as in `Compose`. The default has COCO's 17 keypoints, and
+            with those 30% of the crops show half of the body.
     """
     is_coco = any(
         isinstance(each, Keypoints) and each.flip_pairs == _COCO_JOINTS.flip_pairs

@@ -11,9 +11,12 @@ from augpipe.transforms.output import Normalize, ToFloat
 
 
 def simclr(size: int = 224, *, strength: float = 1.0, targets: object = None) -> Compose:
-    """SimCLR's two views, as 0..1 floats (Chen et al. 2020, arXiv:2002.05709).
+    """Build SimCLR's pipeline of two random views in 0..1 (Chen et al. 2020, arXiv:2002.05709).
 
-    `strength` scales the colour jitter.
+    Args:
+        size: Side of a view in pixels.
+        strength: Factor on the strength of the color jitter.
+        targets: What each field holds, as in `Compose`.
     """
     jitter = 0.8 * strength
     view = [
@@ -29,10 +32,16 @@ def simclr(size: int = 224, *, strength: float = 1.0, targets: object = None) ->
 def dino(
     size: int = 224, *, local_size: int = 96, local_crops: int = 8, targets: object = None
 ) -> Compose:
-    """DINO's two global views and its `local_crops` small ones (Caron et al., arXiv:2104.14294).
+    """Build DINO's multi-crop pipeline (Caron et al. 2021, arXiv:2104.14294).
 
-    Each image becomes a tuple of normalized views, the global ones first. These show 40% to 100%
-    of its area, and the local ones 5% to 40%.
+    Each image becomes a tuple of normalized random views. Two global views come first, and show 40%
+    to 100% of its area. The local ones show 5% to 40%.
+
+    Args:
+        size: Side of a global view in pixels.
+        local_size: Side of a local view in pixels.
+        local_crops: Number of local views.
+        targets: What each field holds, as in `Compose`.
     """
 
     def view(side: int, scale: tuple[float, float], blur: float) -> Compose:

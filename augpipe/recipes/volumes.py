@@ -23,12 +23,17 @@ def nnunet(
     window: tuple[float, float] | None = None,
     targets: object = None,
 ) -> Compose:
-    """nnU-Net's patches and default 3D augmentation (Isensee et al. 2021), as 0..1 floats.
+    """Build nnU-Net's random patches and default 3D augmentation (Isensee et al. 2021).
 
-    It takes (scan, mask) as arrays. `window` is the (low, high) of the raw values that become 0 and
-    1; without it the scan's value range does, which for int16 must be declared. A patch over three
-    times as wide as deep is turned and scaled within its slices only. The chances are those of
+    It takes (scan, mask) as arrays, and returns floats in 0..1. The probabilities are those of
     nnU-Net v2 for one channel, and its noise is rescaled for a range of five standard deviations.
+
+    Args:
+        size: The patch's (depth, height, width) in voxels, or one int for all three. A patch over
+            three times as wide as deep is rotated and scaled within its slices only.
+        window: The raw values (low, high) that become 0 and 1. None uses the scan's value range,
+            which for int16 must be declared.
+        targets: What each field holds, as in `Compose`. None is a `Volume` and a `Mask`.
     """
     crop, zoom = CenterCrop3D(size), (1 / 1.4, 1 / 0.7)
     gamma = OneOf([Gamma(factor, keep_stats=True) for factor in ((0.7, 1), (1, 1.5))])

@@ -38,13 +38,29 @@ def yolo(
     fliplr: float = 0.5,
     targets: object = _YOLO_BOXES,
 ) -> Compose:
-    """YOLO's mosaic, random affine, mixup, HSV and flips, for batches, as 0..1 floats.
+    """Build YOLO's training pipeline for batches: mosaic, random affine, mixup, HSV and flips.
 
-    The settings have Ultralytics' names and defaults. Mosaic and mixup stop after `mosaic_epochs`
-    epochs, by the `"epoch"` field that `Samples.batches` gives. `targets` may hold boxes, polygons,
-    instance masks, keypoints or rotated boxes. Unless they say otherwise, padding is 114, and a box
-    is dropped if a side is under 2 pixels or 1% of the other, or under 10% of it is left (1% for
-    outlines).
+    It returns floats in 0..1. The arguments have Ultralytics' names and defaults.
+
+    Args:
+        size: Side of the output in pixels.
+        mosaic: Probability of a mosaic.
+        mixup: Probability of mixup.
+        mosaic_epochs: Mosaic and mixup stop after this many epochs, by the `"epoch"` field that
+            `Samples.batches` gives. With None they never stop.
+        degrees: Largest rotation either way, in degrees.
+        translate: Largest shift either way, as a fraction of `size`.
+        scale: Range of the zoom factor. A number x means (1 - x, 1 + x).
+        shear: Largest shear either way, in degrees.
+        perspective: Largest tilt, as in `Affine`.
+        hsv_h: Largest hue shift, as a fraction of the color circle.
+        hsv_s: The saturation factor is drawn from `1 - hsv_s` to `1 + hsv_s`.
+        hsv_v: The same for the value.
+        flipud: Probability of a vertical flip.
+        fliplr: Probability of a horizontal flip.
+        targets: They may hold bounding boxes, polygons, instance masks, keypoints or rotated boxes.
+            Unless they say otherwise, padding is 114, and a box is dropped if a side is under 2
+            pixels or 1% of the other, or under 10% of it is left (1% for outlines).
     """
     if mosaic_epochs is not None and (type(mosaic_epochs) is bool or mosaic_epochs < 0):
         raise ValueError(f"yolo: mosaic_epochs must be a number of epochs, got {mosaic_epochs!r}.")

@@ -19,11 +19,13 @@ _ESCAPES = ({"bytes"}, {"dict"}, {"type", "args"})
 
 
 def from_config(data: object, *, targets: object = None) -> Any:
-    """The `Compose` that a list describes. Anything wrong with it raises ValueError.
+    """Build a `Compose` from plain lists and dicts. Anything wrong with them raises ValueError.
 
-    An item is a transform's name, or a mapping from one name to its arguments. In place of the
-    list, `data` may be the arguments of `Compose`: a mapping with `transforms`, and perhaps
-    `targets` and `seed`. `targets` given here replace those of `data`.
+    Args:
+        data: A list in which each item is a transform's name, or a mapping from one name to its
+            arguments. It may also be the arguments of `Compose`: a mapping with `transforms`, and
+            perhaps `targets` and `seed`.
+        targets: What each field holds. It replaces the `targets` in `data`.
 
     ```python
     ap.from_config(["HorizontalFlip", {"Rotate": {"degrees": 10, "p": 0.5}}])

@@ -11,10 +11,14 @@ if TYPE_CHECKING:
 def py_func(
     out: object, *, stateful: bool = True
 ) -> Callable[[Callable[..., object]], Callable[..., Any]]:
-    """Make a NumPy function a TensorFlow op, with its outputs cast and their shapes set.
+    """Make a decorator that wraps a NumPy function as a TensorFlow op, with known dtypes and
+    shapes.
 
-    `out` is a `tf.TensorSpec`, a `tf.DType`, or a nested structure of them that mirrors the result.
-    Pass `stateful=False` only for a pure function: TensorFlow may then cache, merge or skip calls.
+    Args:
+        out: A `tf.TensorSpec`, a `tf.DType`, or a nested structure of them that mirrors the result.
+            The outputs are cast to it.
+        stateful: Pass False only for a pure function: TensorFlow may then cache, merge or skip
+            calls.
 
     ```python
     @ap.py_func(out=tf.TensorSpec([None, 2], tf.float32))
@@ -30,11 +34,16 @@ def py_func(
 def local_service(
     processes: int, *, imports: Sequence[str] = (), trusted_network: bool = False
 ) -> AbstractContextManager["Service"]:
-    """A tf.data service on this machine, with `processes` workers that each have their own GIL.
+    """Start a tf.data service on this machine, as a context manager that gives a `Service`.
 
-    `imports` names the modules that define your own transforms. The service has no
-    authentication, so only this machine can reach it, which takes Linux. `trusted_network=True`
-    opens it on every interface: whoever reaches it can then read your data and run code as you.
+    The service has no authentication, so by default only this machine can reach it, which needs
+    Linux.
+
+    Args:
+        processes: Number of worker processes. Each has its own GIL.
+        imports: Names of the modules that define your own transforms.
+        trusted_network: Whether to listen on every interface. Whoever reaches the service can then
+            read your data and run code as you.
 
     ```python
     with ap.local_service(8) as service:

@@ -225,10 +225,11 @@ class Service:
         return [worker.process.pid for worker in self._workers]
 
     def distribute(self, **options: object) -> "Callable[[tf.data.Dataset], tf.data.Dataset]":
-        """For `dataset.apply`: run all that comes before it in the workers.
+        """Return a function for `dataset.apply` that runs all earlier stages in the workers.
 
-        `options` go to `tf.data.experimental.service.distribute`. By default the workers share
-        out the source's elements as they go, and nothing is compressed.
+        Args:
+            **options: Passed to `tf.data.experimental.service.distribute`. By default the workers
+                divide the source's elements as they go, and nothing is compressed.
         """
         import tensorflow as tf
 

@@ -31,9 +31,15 @@ from augpipe.transforms.geometry.crop import offset, window
 
 
 class MixUp(Mixing):
-    """Blend each sample with another, by a weight drawn from Beta(`alpha`, `alpha`).
+    """Blend each sample of a batch with a random other one, by a random weight.
 
-    Labels are blended alike, and the boxes of both samples are kept.
+    Labels become float32 vectors, blended by the same weight. The bounding boxes of both are kept.
+
+    Args:
+        num_classes: Number of classes. One-hot labels need none. With 1, a float label `[B]` is
+            blended as it is.
+        alpha: The weight is drawn from Beta(`alpha`, `alpha`). More mixes more evenly.
+        p: Probability of mixing each sample. An unmixed sample may still be another's partner.
 
     Example: `MixUp(10, alpha=4)`
     """
@@ -53,9 +59,16 @@ class MixUp(Mixing):
 
 
 class CutMix(Mixing):
-    """Paste a rectangle of another sample in. Its area is drawn from Beta(`alpha`, `alpha`).
+    """Paste a random rectangle of a random other sample into each sample of a batch.
 
-    Labels are weighted by the true shares of pixels. Masks and boxes are cut with the picture.
+    Labels become float32 vectors, weighted by the true fractions of pixels. Masks and bounding
+    boxes are cut with the image.
+
+    Args:
+        num_classes: Number of classes. One-hot labels need none. With 1, a float label `[B]` is
+            blended as it is.
+        alpha: The rectangle's fraction of the area is drawn from Beta(`alpha`, `alpha`).
+        p: Probability of mixing each sample. An unmixed sample may still be another's partner.
 
     Example: `CutMix(10, alpha=4)`
     """
@@ -88,14 +101,23 @@ def _interval(rng: Rng, side: int, share: float) -> tuple[int, int]:
 
 
 class Mosaic(Mixing):
-    """Tile each sample with three others, around a point at `center` shares of the sides.
+    """Tile each sample of a batch with three random others, around a random point.
 
-    Each is scaled to cover its tile, keeping its aspect ratio, and cropped at random. `size` is the
-    output's, by default the input's. Labels are weighted by area.
+    Labels become float32 vectors, weighted by area.
 
-    With `style="yolo"` nothing is scaled: the four images touch the point with a corner each, on a
-    canvas of fill that is `size`, by default twice the input's. Warps that follow without rotating,
-    such as `Affine(scale=(0.5, 1.5), size=640)`, resample each image once, straight to its place.
+    Args:
+        size: Output (height, width) in pixels, or one int for a square. None is the input's size,
+            or twice that for "yolo".
+        center: Position of the point along each axis, as a fraction of the side. A range to draw
+            from, or a fixed number.
+        num_classes: Number of classes. One-hot labels need none. With 1, a float label `[B]` is
+            blended as it is.
+        style: "cover" scales each image to cover its tile, keeping its aspect ratio, and crops it
+            at random. "yolo" scales nothing: each image touches the point with a corner, and the
+            rest is padding. Warps that follow without rotating, such as
+            `Affine(scale=(0.5, 1.5), size=640)`, then resample each image only once.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        p: Probability of mixing each sample. An unmixed sample may still be another's partner.
 
     Example: `Mosaic(num_classes=10)`
     """
@@ -220,9 +242,13 @@ def _areas(tiles: Sequence[_Tile]) -> Array:
 
 
 class CopyPaste(Mixing):
-    """Paste each object of another sample in, by its instance mask, with probability `share`.
+    """Paste random objects of another sample into each sample of a batch, by their instance masks.
 
-    Objects that get covered lose those pixels, and their boxes shrink to what is left.
+    Objects that get covered lose those pixels, and their bounding boxes shrink to what is left.
+
+    Args:
+        share: Probability of pasting each object.
+        p: Probability of mixing each sample. An unmixed sample may still be another's partner.
 
     Example: `CopyPaste(share=1)`
     """

@@ -79,7 +79,14 @@ class _Floating(_Converting):
 
 
 class Normalize(_Floating):
-    """Give `(x - mean) / std` as floats, where `x` is scaled to 0..1. Alpha is only scaled.
+    """Scale the image to 0..1, and return `(image - mean) / std` as floats. Alpha is only scaled.
+
+    Args:
+        mean: One number or one for each channel, on values in 0..1. The default is ImageNet's.
+        std: The standard deviation, likewise.
+        dtype: "float32", "float16" or "bfloat16". Values are rounded once, at the end of the
+            pipeline.
+        p: Probability of applying the transform.
 
     Example: `Normalize(mean=0.5, std=0.25)`
     """
@@ -102,7 +109,12 @@ class Normalize(_Floating):
 
 
 class ToFloat(_Floating):
-    """Give floats in 0..1.
+    """Convert the image to floats in 0..1.
+
+    Args:
+        dtype: "float32", "float16" or "bfloat16". Values are rounded once, at the end of the
+            pipeline.
+        p: Probability of applying the transform.
 
     Example: `ToFloat()`
     """
@@ -113,7 +125,11 @@ class ToFloat(_Floating):
 
 
 class ToDtype(_Converting):
-    """Scale the value range to that of `dtype`: 0..255, 0..65535 or 0..1.
+    """Convert the image to another dtype, and scale its values to 0..255, 0..65535 or 0..1.
+
+    Args:
+        dtype: The new dtype: a name, or a NumPy or TensorFlow dtype.
+        p: Probability of applying the transform.
 
     Example: `ToDtype("uint8")`
     """
@@ -126,9 +142,12 @@ class ToDtype(_Converting):
 
 
 class ChannelsFirst(Writing):
-    """Give images as `[C,H,W]`, and clips and volumes as `[C,T,H,W]`. It must come last.
+    """Return images as `[C,H,W]`, and clips and volumes as `[C,T,H,W]`. It must come last.
 
-    A gray `[H,W]` becomes `[1,H,W]`. Masks and other fields keep their layout.
+    A grayscale `[H,W]` becomes `[1,H,W]`. Masks and other fields keep their layout.
+
+    Args:
+        p: Probability of applying the transform.
 
     Example: `ChannelsFirst()`
     """
@@ -163,11 +182,14 @@ class _BoxOutput(Writing):
 
 
 class ConvertBoxes(_BoxOutput):
-    """Give the boxes in another `format`. Integer boxes become float32 where it needs fractions.
+    """Convert bounding boxes to another format. Integers become float32 where it needs fractions.
 
-    A format of `Boxes`, of `OrientedBoxes` or of `Polygons` converts the fields of that kind.
-    `angle` is for `"center_xywha"`, and is by default the one declared. In a sample without
-    `Boxes`, their formats turn rotated boxes or polygons into the upright boxes around them.
+    Args:
+        format: A format of `Boxes`, `OrientedBoxes` or `Polygons`. It converts the fields of that
+            kind. In a sample without `Boxes`, their formats give the axis-aligned boxes around
+            rotated boxes or polygons.
+        angle: For "center_xywha", the direction and unit of the angle. None keeps the declared one.
+        p: Probability of applying the transform.
 
     Example: `ConvertBoxes("rel_yxyx")`
     """
@@ -188,12 +210,18 @@ class ConvertBoxes(_BoxOutput):
 
 
 class PadBoxes(_BoxOutput):
-    """Give exactly `max_boxes` rows, padding boxes and per-box numbers with -1.
+    """Pad the bounding boxes to a fixed number of rows, so that samples can be batched.
 
-    Unsigned labels get a wider signed dtype for that. Other fields get zeros or empty strings.
-    More boxes than `max_boxes` are an error, unless `truncate`.
-    Polygons get `max_vertices` vertices, by default 8 more than they came with. One that has more
-    is simplified, and moving its outline by over a pixel is an error too, unless `truncate`.
+    Boxes and per-box numbers are padded with -1, for which unsigned labels get a wider signed
+    dtype. Other fields get zeros or empty strings.
+
+    Args:
+        max_boxes: Number of rows.
+        truncate: Whether to drop further boxes, and let a simplified polygon move by more than a
+            pixel. Otherwise both raise an error.
+        max_vertices: Number of vertices of each polygon. One with more is simplified. None is 8
+            more than the input has.
+        p: Probability of applying the transform.
 
     Example: `PadBoxes(100)`
     """

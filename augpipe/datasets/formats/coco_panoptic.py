@@ -31,11 +31,20 @@ def coco_panoptic(
     classes: Iterable[str] | None = None,
     orient: bool = True,
 ) -> Samples:
-    """COCO's panoptic format, with a `"mask"` of classes and the things as `"objects"`.
+    """Read a COCO panoptic dataset, with a `"mask"` of classes and the things as `"objects"`.
 
-    `masks` is the folder of PNG files, by default the one named like `annotations`. Objects have
-    `"bbox"` (`xyxy`), `"label"`, `"iscrowd"` and `"masks"`. With `stuff`, every segment is one.
-    Unlabelled pixels and padding get the id `fill`. `orient` must be what `Decode` is given.
+    Objects have `"bbox"` (`xyxy`), `"label"`, `"iscrowd"` and `"masks"`.
+
+    Args:
+        annotations: The JSON file.
+        images: The folder of images.
+        masks: The folder of PNG files. None is the one named like `annotations`.
+        stuff: Whether every segment is an object, and not only the things.
+        fill: The id of unlabeled pixels and of padding.
+        classes: Class names, in the order of their labels. None numbers the categories as `coco`
+            does.
+        orient: Whether the labels refer to the image after EXIF orientation. `Decode` must get the
+            same value.
     """
     source, folder = finding.absolute(annotations), finding.folder(images)
     pngs = finding.folder(os.path.splitext(source)[0] if masks is None else masks)

@@ -30,11 +30,18 @@ def dota(
     classes: Iterable[str] | None = None,
     difficult: bool = True,
 ) -> Samples:
-    """DOTA's `labelTxt` folder, with `"objects"` that have `"bbox"`, `"label"` and `"difficult"`.
+    """Read a DOTA dataset, with `"objects"` that have `"bbox"`, `"label"` and `"difficult"`.
 
-    The boxes are rotated ones, as `corners` in pixels. The classes are the sorted names in all the
-    export's splits, unless `classes` lists them. `split` chooses images by name: a list, or a text
-    file with one on each line. `difficult=False` leaves out the objects so marked.
+    The bounding boxes are rotated ones (OBB), as `corners` in pixels.
+
+    Args:
+        labels: The `labelTxt` folder.
+        images: The folder of images.
+        split: The images to read: a list of names, or a text file with one on each line. None reads
+            all.
+        classes: Class names, in the order of their labels. None sorts the names in all the export's
+            splits.
+        difficult: Whether to keep the objects marked as difficult.
     """
     labels, images = finding.folder(labels), finding.folder(images)
     files, pictures = _files(labels), finding.by_stem(images)

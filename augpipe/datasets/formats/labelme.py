@@ -42,12 +42,22 @@ def labelme(
     classes: Iterable[str] | None = None,
     orient: bool = True,
 ) -> Samples:
-    """A folder of LabelMe's JSON files, with `"objects"` that have `"bbox"` (`xyxy`) and `"label"`.
+    """Read LabelMe's JSON files, with `"objects"` that have `"bbox"` (`xyxy`) and `"label"`.
 
-    Shapes with the same label and `group_id` are one object. `masks` and `polygons` add the fields
-    of those names. `shapes` lists the types of shape to read, such as `["polygon"]`. `images` is
-    needed if they have moved. `split` chooses files by name: a list, or a text file with one on
-    each line. `orient` must be what `Decode` is given.
+    Shapes with the same label and `group_id` are one object.
+
+    Args:
+        folder: The folder of JSON files.
+        images: The folder of images, if they have moved.
+        masks: Whether to add instance masks, as `"masks"`.
+        polygons: Whether to add `"polygons"`.
+        shapes: The types of shape to read, such as `["polygon"]`.
+        split: The files to read: a list of names, or a text file with one on each line. None reads
+            all.
+        classes: Class names, in the order of their labels. None sorts the names in all the export's
+            splits.
+        orient: Whether the labels refer to the image after EXIF orientation. `Decode` must get the
+            same value.
     """
     folder = finding.folder(folder)
     home = folder if images is None else finding.folder(images)

@@ -44,12 +44,14 @@ def tfrecords(
     classes: Iterable[str] | None = None,
     verify: bool = True,
 ) -> Samples:
-    """TFRecord files, with a `"label"` or with `"objects"` that have `"bbox"` (`rel_xyxy`).
+    """Read TFRecord files, with a `"label"` or with `"objects"` that have `"bbox"` (`rel_xyxy`).
 
-    `files` is a file, a pattern such as `"train-*"`, a folder, or a list of these. `label_map`
-    names the ids: a .pbtxt file, a text file with a name on each line, or a dict. Labels count the
-    ids from 0, unless `classes` lists the names. `verify=False` skips the checksums, so that
-    opening does not read the images.
+    Args:
+        files: A file, a pattern such as `"train-*"`, a folder, or a list of these.
+        label_map: The names of the ids: a .pbtxt file, a text file with a name on each line, or a
+            dict. None looks for one beside the files, and then in the records.
+        classes: Class names, in the order of their labels. None numbers the ids from 0.
+        verify: Whether to check the checksums. With False, opening does not read the images.
     """
     paths, read = _files(files), _Records()
     for path in paths:

@@ -35,19 +35,24 @@ from augpipe.targets.track import Track
 
 
 class Boxes(Coordinates, ObjectKind, builtin=True):
-    """Boxes `[N,4]`, or one box `[4]`: moved, clipped, and dropped when gone.
+    """Axis-aligned bounding boxes `[N,4]`, or one box `[4]`. They are moved, clipped and dropped.
 
-    A box is gone when less than `min_visibility` of its area is left, or a side is shorter than
-    `min_size` output pixels, or it covers fewer than `min_area`, or one side is `max_aspect` times
-    the other or more, or nothing is left of its instance mask.
+    A box is dropped when it breaks one of the limits below, or nothing is left of it or of its
+    instance mask.
 
-    With `rule="ellipse"` a box that is turned or bent encloses the ellipse inside it instead
-    of its corners, which is tighter for rounded objects. With `rule="mask"` it is the tight box of
-    what is left of its instance mask or polygon.
-
-    In a clip, boxes hold for every frame. With `per_frame=True` they are `[T,N,4]` or `[T,4]`, and
-    -1 where an object is not in a frame; `per_frame=False` confirms that rows are objects, though
-    there are as many as frames. With `extra_columns`, numbers after the fourth stay with their row.
+    Args:
+        format: "xyxy", "yxyx", "xywh" or "center_xywh", in pixels. With "rel_" in front, the
+            numbers are fractions of the image's sides.
+        min_visibility: Smallest fraction of a box's area that must be left.
+        min_size: Shortest allowed side, in output pixels.
+        min_area: Smallest allowed area, in output pixels.
+        max_aspect: A box is dropped if one side is this many times the other, or more.
+        rule: What a rotated or distorted box encloses: its "corners", the "ellipse" inside it
+            (tighter for rounded objects), or what is left of its instance "mask" or polygon.
+        per_frame: In a clip, boxes hold for every frame. With True they are `[T,N,4]` or `[T,4]`,
+            and -1 where an object is not in a frame. False confirms that the rows are objects,
+            where there are as many frames.
+        extra_columns: Whether numbers may follow the fourth. They stay with their row.
     """
 
     format: BoxFormat = params.choice()

@@ -158,11 +158,14 @@ class InstanceTrack(PixelTrack, ShapeTrack):
 
 
 class InstanceMasks(Pixels, ShapeKind, builtin=True):
-    """One mask for each box, `[N,H,W]`.
+    """One mask for each bounding box, `[N,H,W]`.
 
-    `scale` is their size as a multiple of the image's, rounded up to whole pixels. They leave at
-    `output_scale` times the image's size, by default `scale`. Many models train on masks at 1/4,
-    which take a sixteenth of the memory. Which objects stay, and their boxes, do not depend on it.
+    Which objects stay, and their boxes, do not depend on the scale of the output.
+
+    Args:
+        scale: Their size as a multiple of the image's, rounded up to whole pixels.
+        output_scale: The same for the output. None is `scale`. Many models train on masks at 1/4,
+            which take a sixteenth of the memory.
     """
 
     scale: float = params.custom(read_scale, default=1, kw_only=True)

@@ -49,19 +49,20 @@ def read_pairs(value: object) -> tuple[tuple[int, ...], ...] | None:
 
 
 class Keypoints(Coordinates, KeypointKind, builtin=True):
-    """Points `[K,2]`, `[K,3]` with a visibility last, or `[N,K,...]` with one set for each box.
+    """Keypoints `[K,2]`, `[K,3]` with a visibility last, or `[N,K,...]` with a set for each box.
 
-    Rows stay; the visibility of a point that leaves the image becomes 0. The rows of each of
-    `flip_pairs` change places when the image ends up mirrored, and `()` says that there are none.
-    A pipeline that may mirror two or more points is refused until they are given.
+    Points keep their rows, and the visibility of one that leaves the image becomes 0. Without a
+    visibility, a point becomes (-1, -1) if it would otherwise lie on padding, or under an erased or
+    pasted region. A point that is NaN or (-1, -1) is missing, and stays as it is.
 
-    A point that is NaN or (-1, -1) is missing, and stays as it is. Without a visibility, a point
-    becomes (-1, -1) if it would otherwise lie on padding, or under an erased or pasted patch.
-
-    In a clip, points hold for every frame. With `per_frame=True` they are `[T,K,...]` or
-    `[T,N,K,...]`; `per_frame=False` confirms that the first axis is not the frames.
-
-    In a volume, `format="xyz"` takes `[K,3]`, or `[K,4]` with a visibility. z runs along axis 0.
+    Args:
+        flip_pairs: Pairs of indices, such as the left and the right eye, that swap when the image
+            is mirrored. `()` says that there are none. With None, a pipeline that may mirror two or
+            more points raises an error.
+        format: "xy" or "yx" in pixels, or "rel_xy" or "rel_yx" in fractions of the image's sides.
+            In a volume, "xyz" takes `[K,3]`, or `[K,4]` with a visibility, and z runs along axis 0.
+        per_frame: In a clip, points hold for every frame. With True they are `[T,K,...]` or
+            `[T,N,K,...]`. False confirms that the first axis is not the frames.
     """
 
     flip_pairs: Pairs = params.custom(read_pairs, default=None)

@@ -168,21 +168,23 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
 
 
 class OrientedBoxes(Outlines, builtin=True):
-    """Rotated boxes: `"corners"` `[N,8]` or `[N,4,2]`, or `"center_xywha"` `[N,5]`.
-
-    The five numbers are the centre, the width, the height and the angle by which the box is turned
-    on the screen, in the direction and the unit that `angle` names. With `rel_` in front of either
-    format, x and the width are fractions of the image's width, and y and the height of its height.
+    """Rotated bounding boxes (OBB), as four corners or as a center, a size and an angle.
 
     Corners move exactly and keep their order, and five numbers give the smallest rectangle around
-    them. An angle that has changed lies within a quarter turn of zero. A box that an edge cuts
-    stays whole and reaches past it, or with `clip` shrinks along its own axes to what is left, as
-    it always does at the edge of a tile of `Mosaic` or a patch of `CutMix`. It is gone when less
-    than `min_visibility` of its area is left, or a side of what is left is shorter than `min_size`
-    output pixels.
+    them. An angle that has changed lies within 90 degrees of zero.
 
-    In a clip they hold for every frame. `per_frame=False` confirms that rows are objects, though
-    there are as many as frames.
+    Args:
+        format: "corners" is `[N,8]` or `[N,4,2]`. "center_xywha" is `[N,5]`: center, width, height
+            and angle. With "rel_" in front, x and the width are fractions of the image's width, and
+            y and the height of its height.
+        angle: Direction on the screen and unit of the angle: "cw_radians", "cw_degrees",
+            "ccw_radians" or "ccw_degrees".
+        min_visibility: A box is dropped if less than this fraction of its area is left.
+        min_size: A box is dropped if a side of what is left is shorter, in output pixels.
+        clip: Whether a box that an edge cuts shrinks along its own axes, and does not reach past
+            the edge. It always shrinks at the edge of a `Mosaic` tile or a `CutMix` rectangle.
+        per_frame: False confirms that the rows are objects, where a clip has as many frames. In a
+            clip they hold for every frame.
     """
 
     format: OrientedFormat = params.choice()

@@ -37,12 +37,13 @@ class PerBoxTrack(ObjectTrack, Placeless):
 
 
 class PerBox(RowTarget, builtin=True):
-    """One row for each box, of any dtype. Rows follow their boxes and values stay exact.
+    """Data with one row for each bounding box, such as class labels, of any dtype.
 
-    Where rows are padded, unsigned `[N]` or `[N,C]` values get a wider signed dtype, so that their
-    padding is -1 and never a class.
+    A row is dropped with its box, and its values never change. Where rows are padded, unsigned
+    `[N]` or `[N,C]` values get a wider signed dtype, so that the padding is -1 and never a class.
 
-    With `per_frame=True` it is `[T,N,...]`, and also follows a change of frames.
+    Args:
+        per_frame: Whether it is `[T,N,...]`, and also follows a change of frames.
     """
 
     per_frame: Literal[False, True] | None = params.choice(default=None, kw_only=True)

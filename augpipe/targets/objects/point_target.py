@@ -147,15 +147,18 @@ class PointTargetTrack(ObjectTrack):
 
 
 class PointTarget(Coordinates, PointKind, builtin=True, hidden=True):
-    """The base of your own kind of label. A subclass defines `to_points` and `from_points`.
+    """The base class for your own kind of label. Define `to_points` and `from_points`.
 
-    augpipe moves the points with the image. They keep their order, also under a mirror, and those
+    augpipe moves the points with the image. They keep their order, also under a flip, and those
     that leave the image keep their coordinates. Annotated fields of the subclass are its
-    parameters. Mixing, borders that repeat the image and moves along a volume's depth are refused.
+    parameters. Mixing, borders that repeat the image and moves along a volume's depth raise an
+    error.
 
-    With `per_box=True` the first axis has a row for each box, which is dropped with its box. In a
-    clip the value holds for every frame. `per_box=False` and `per_frame=False` confirm that the
-    rows are not those of the boxes or of the frames, though there are as many.
+    Args:
+        per_box: True if the first axis has a row for each bounding box, which is dropped with its
+            box. False confirms that it has not, where there are as many boxes as rows.
+        per_frame: False confirms that the rows are objects, where a clip has as many frames. In a
+            clip they hold for every frame.
     """
 
     per_box: Literal[False, True] | None = params.choice(default=None, kw_only=True)

@@ -261,15 +261,18 @@ class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
 
 
 class Polygons(Outlines, ShapeKind, builtin=True):
-    """One outline for each object, `[N,V,2]`. Shorter ones are padded with -1, or it is ragged.
+    """One polygon for each object, `[N,V,2]`. Shorter ones are padded with -1, or it is ragged.
 
-    Every edge of the image cuts them, so the number of vertices can grow. Pieces of one object
-    stay one row, joined by lines without width. The rows are those of the boxes beside them, if
-    there are any. A row is gone when nothing is left of its polygon, or less than `min_visibility`
-    of its area, or fewer than `min_area` output pixels.
+    Every edge of the image cuts them, so the number of vertices can grow. The pieces of one object
+    stay one row, joined by lines without width. The rows are those of the bounding boxes beside
+    them, if there are any. An object is dropped when nothing is left of its polygon.
 
-    In a clip they hold for every frame. `per_frame=False` confirms that rows are objects, though
-    there are as many as frames.
+    Args:
+        format: "xy" or "yx" in pixels, or "rel_xy" or "rel_yx" in fractions of the image's sides.
+        min_visibility: An object is dropped if less than this fraction of its area is left.
+        min_area: An object is dropped if its area is smaller, in output pixels.
+        per_frame: False confirms that the rows are objects, where a clip has as many frames. In a
+            clip they hold for every frame.
     """
 
     format: PolygonFormat = params.choice(default="xy")

@@ -20,12 +20,14 @@ _OUT_OF_LINE = (
 class Disparity(Shifts, builtin=True):
     """Stereo disparity in pixels, `[H,W]` or `[H,W,1]`. Its values scale with the width.
 
-    Geometry that takes rows out of line, or mirrors left and right, is refused. A value that is
-    NaN, infinite or equal to `missing` is missing, and never blends into its neighbours. Datasets
-    differ in what 0 means, so until `missing` is given, 0 is a value that does not blend either.
+    Geometry that takes rows out of line, or flips left and right, raises an error. So does a
+    pipeline that may pad, unless `missing` or `fill` is given.
 
-    Padding is `fill`, which is NaN or 0, or else `missing`. A pipeline that may pad is refused
-    until one of the two is given.
+    Args:
+        missing: The value that marks a missing pixel, besides NaN and infinity. Missing values are
+            never interpolated. Datasets differ in what 0 means, so with None, 0 is not interpolated
+            either.
+        fill: The value of padding, NaN or 0. None uses `missing`.
     """
 
     track_class = QuantityTrack

@@ -35,13 +35,14 @@ class FlowTrack(QuantityTrack):
 class Flow(Shifts, builtin=True):
     """Optical flow `[H,W,2]`: the (dx, dy) in pixels from the first image to the second.
 
-    It is resampled, and each vector is mapped so that it still joins the same two things: a flip
-    negates dx, and a resize to twice the size doubles both. Zero is motion. A vector is missing if
-    a part is NaN, infinite or above 1e9, or if both parts equal `missing`. Missing vectors never
-    blend into their neighbours.
+    It is resampled, and each vector is mapped so that it still joins the same two points: a flip
+    negates dx, and a resize to twice the size doubles both. A pipeline that may pad raises an error
+    unless `missing` or `fill` is given.
 
-    Padding is `fill`, which is NaN or 0, or else `missing`. A pipeline that may pad is refused
-    until one of the two is given.
+    Args:
+        missing: A vector is missing if both components equal this, or one is NaN, infinite or above
+            1e9. With None, zero is a valid vector. Missing vectors are never interpolated.
+        fill: The value of padding, NaN or 0. None uses `missing`.
     """
 
     track_class = FlowTrack

@@ -51,12 +51,17 @@ def _in_c_order(values: Values) -> Values:
 class Image(Scalable, ImageKind, builtin=True):
     """An image: `[H,W]`, `[H,W,C]`, a batch `[B,H,W,C]`, or encoded bytes before `Decode`.
 
-    It is uint8, uint16, int16, float16, float32 or float64, and keeps its dtype. NaN is "no data".
-    `fill` is the colour of padding, in the image's own units. `value_range` is black and white:
-    by default the whole range of an unsigned type, and 0..1 for floats. int16 has no default.
-    `channels` confirms a count above 16. With `alpha=False` the fourth of four channels is a colour
-    like the others. With `scale=4` it is four times as high and as wide as the other fields.
-    `orient` is the one that `Decode` must have for the labels to fit. Dataset readers set it.
+    It is uint8, uint16, int16, float16, float32 or float64, and keeps its dtype. NaN is a missing
+    value.
+
+    Args:
+        fill: The color of padding, in the image's own units: one number, or one for each channel.
+        value_range: The values of (black, white). None is the whole range of an unsigned dtype, and
+            0..1 for floats. int16 has no default. A range (low, high) to draw from.
+        channels: Number of channels. It is needed only to confirm more than 16.
+        scale: Its size as a multiple of the other fields': 4 is four times as high and as wide.
+        alpha: Whether the fourth of four channels is alpha, and not a color like the others.
+        orient: The `orient` that `Decode` must have for the labels to fit. Dataset readers set it.
     """
 
     fill: Fill = params.custom(read_fill, default=0)

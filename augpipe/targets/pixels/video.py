@@ -6,7 +6,18 @@ from augpipe.targets.pixels.image import Image
 
 
 class Video(Image, ClipKind, builtin=True):
-    """Frames `[T,H,W,C]` that share one draw. Masks and heatmaps carry the same leading axis."""
+    """A clip `[T,H,W,C]`, whose frames all get the same random values.
+
+    Masks and heatmaps have the same leading axis.
+
+    Args:
+        fill: The color of padding, in the clip's own units: one number, or one for each channel.
+        value_range: The values of (black, white), as in `Image`. A range (low, high) to draw from.
+        channels: Number of channels. It is needed only to confirm more than 16.
+        scale: Its height and width as a multiple of the other fields'.
+        alpha: Whether the fourth of four channels is alpha.
+        orient: As in `Image`.
+    """
 
     is_exportable = False
 

@@ -39,10 +39,17 @@ class VolumeTrack(ImageTrack):
 
 
 class Volume(Image, ClipKind, builtin=True):
-    """A scan `[D,H,W]` or `[D,H,W,C]`. Masks and heatmaps carry the same leading axis.
+    """A 3D scan, `[D,H,W]` or `[D,H,W,C]`. Masks and heatmaps have the same leading axis.
 
-    Its slices share one draw, except that every voxel gets noise of its own. Channels are
-    modalities: the fourth of four is alpha only with `alpha=True`.
+    All slices get the same random values, except that every voxel gets its own noise.
+
+    Args:
+        fill: The value of padding, in the scan's own units: one number, or one for each channel.
+        value_range: The values of (black, white), as in `Image`. A range (low, high) to draw from.
+        channels: Number of channels, or modalities. It is needed only to confirm more than 16.
+        scale: Its height and width as a multiple of the other fields'.
+        alpha: Whether the fourth of four channels is alpha.
+        orient: As in `Image`.
     """
 
     alpha: bool = params.flag(default=False, kw_only=True)

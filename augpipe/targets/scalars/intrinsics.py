@@ -69,11 +69,12 @@ class IntrinsicsTrack(Track):
 
 
 class Intrinsics(Target, ScalarKind, builtin=True):
-    """A camera matrix `[3,3]` in pixels, which is multiplied from the left by the image's.
+    """A camera matrix `[3,3]` in pixels, which is multiplied from the left by the image's warp.
 
     So it still projects each point in space onto the pixel that shows it. A flip makes a focal
     length negative, and a rotation fills the matrix. It may also be a projection `[3,4]`, or one
-    for each of several images, `[N,3,3]`. Bending and mixing are refused.
+    for each of several images, `[N,3,3]`. Elastic and other distortions, and mixing, raise an
+    error.
     """
 
     track_class = IntrinsicsTrack

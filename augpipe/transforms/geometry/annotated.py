@@ -18,11 +18,17 @@ from augpipe.transforms.kernels.labelled import foreground, random_voxel, requir
 
 
 class IoUCrop(Reframing):
-    """SSD's crop: a window that overlaps some box by an IoU drawn from `thresholds`, or no crop.
+    """Crop a random window that overlaps a bounding box by a minimum IoU, as SSD does.
 
-    Its sides are `scale` shares of the picture's, and its width-to-height ratio is within `ratio`.
-    Boxes whose centre is outside it are dropped; at least one stays. If none of `trials` windows
-    will do, another threshold is drawn.
+    Boxes whose center is outside the window are dropped. At least one stays.
+
+    Args:
+        scale: Each side of the window, as a fraction of the image's. A range to draw from, or a
+            fixed number.
+        ratio: The lowest and the highest allowed width divided by height.
+        thresholds: Minimum IoUs. One of them, or no crop at all, is chosen with equal probability.
+        trials: Number of windows to try before another threshold is chosen.
+        p: Probability of applying the transform.
 
     Example: `IoUCrop()`
     """
@@ -67,11 +73,17 @@ class IoUCrop(Reframing):
 
 
 class BoxCrop(Reframing):
-    """A random crop that keeps whole either `"all"` boxes or `"one"` box chosen at random.
+    """Crop a random window that keeps bounding boxes whole.
 
-    Without `size`, each edge falls anywhere between those boxes and the picture's edge, or at most
-    `margin` times their extent away. With `size`, for `keep="one"`, a box that is too large fills
-    the crop. `erosion` is the share of each side of the boxes that may be cut off after all.
+    Args:
+        size: (height, width) in pixels, or one int for a square. It needs `keep="one"`, and a
+            larger box fills the crop. With None, each edge falls anywhere between the boxes and the
+            image's edge.
+        keep: "all" boxes, or "one" box chosen at random.
+        erosion: Fraction of each box's width and height that may be cut off after all.
+        margin: Without `size`: the largest distance of an edge from the boxes, as a multiple of
+            their extent. None is no limit.
+        p: Probability of applying the transform.
 
     Example: `BoxCrop(keep="one")`
     """
@@ -124,11 +136,14 @@ class BoxCrop(Reframing):
 
 
 class MaskCrop(Reframing):
-    """Cut out `size` around a random pixel of the mask whose value is not in `ignore`.
+    """Crop a window around a random foreground pixel of the mask, or anywhere if there is none.
 
-    The mask's `fill` is ignored too. If there is no such pixel, the crop is anywhere. With
-    `per_class`, one of the mask's classes is drawn first and then one of its pixels, so a small
-    class is chosen as often as a large one.
+    Args:
+        size: (height, width) in pixels, or one int for a square.
+        ignore: Mask values that are background. The mask's `fill` always is.
+        per_class: Whether to draw a class first and then one of its pixels, so that a small class
+            is chosen as often as a large one.
+        p: Probability of applying the transform.
 
     Example: `MaskCrop(24, ignore=(0, 255))`
     """

@@ -78,7 +78,14 @@ def _grown(padding: Sequence[int], height: _Side, width: _Side) -> tuple[_Side, 
 
 
 class Crop(Reframing):
-    """Cut out a fixed window, given in pixels.
+    """Crop a fixed window.
+
+    Args:
+        top: First row, in pixels.
+        left: First column, in pixels.
+        height: Height in pixels.
+        width: Width in pixels.
+        p: Probability of applying the transform.
 
     Example: `Crop(2, 4, 24, 20)`
     """
@@ -100,10 +107,14 @@ class Crop(Reframing):
 
 
 class CenterCrop(Reframing):
-    """Cut `size` out of the middle, or out of the corner that `position` names ("top_left").
+    """Crop the center of the image, or one of its corners.
 
-    Where an odd number of pixels is spare, the crop's start is rounded down, or with
-    `rounding="even"` to an even pixel, as in torchvision.
+    Args:
+        size: (height, width) in pixels, or one int for a square.
+        position: "center", "top_left", "top_right", "bottom_left" or "bottom_right".
+        rounding: If an odd number of pixels is cut off, the start is rounded "down", or to an
+            "even" pixel as in torchvision.
+        p: Probability of applying the transform.
 
     Example: `CenterCrop(24)`
     """
@@ -126,13 +137,18 @@ class CenterCrop(Reframing):
 
 
 class RandomCrop(Reframing):
-    """Cut `size` out at a random place, after adding `padding` as `Pad` does.
+    """Crop a window of a fixed size at a random position.
 
-    With `pad_if_needed`, an image that is still too small is placed at random within the output.
-
-    With `max_class_fraction` the place is drawn again, up to ten times, while one class fills more
-    than that fraction of the mask's crop. This is MMSegmentation's `cat_max_ratio`. Padding and
-    the mask's `fill` are not counted, but 0 is always a class.
+    Args:
+        size: (height, width) in pixels, or one int for a square.
+        padding: Pixels to add first: an int, (vertical, horizontal) or (top, bottom, left, right).
+        pad_if_needed: Whether an image that is still too small is placed at random in a padded
+            output.
+        max_class_fraction: The position is drawn again, up to ten times, while one class fills more
+            than this fraction of the cropped mask (MMSegmentation's `cat_max_ratio`). Padding and
+            the mask's `fill` are not counted, but 0 is always a class.
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `RandomCrop(24, padding=4)`
     """
@@ -192,9 +208,12 @@ class RandomCrop(Reframing):
 
 
 class RandomSizeCrop(Reframing):
-    """Cut out a window at a random place, whose height and width are each drawn from `sides`.
+    """Crop a window of random size at a random position, as DETR does.
 
-    A side is at most the image's own. This is DETR's crop.
+    Args:
+        sides: The height, and independently the width, in pixels. Neither exceeds the image's. A
+            range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `RandomSizeCrop((16, 32))`
     """
@@ -216,7 +235,16 @@ class RandomSizeCrop(Reframing):
 
 
 class CropBorders(Reframing):
-    """Cut a share of the height or width off each side, drawn for each side by itself.
+    """Crop a random fraction off each side of the image.
+
+    Each argument is a range to draw from independently, or a fixed number.
+
+    Args:
+        top: Fraction of the height.
+        bottom: Fraction of the height.
+        left: Fraction of the width.
+        right: Fraction of the width.
+        p: Probability of applying the transform.
 
     Example: `CropBorders(top=(0, 0.2), bottom=(0, 0.2), left=(0, 0.2), right=(0, 0.2))`
     """
@@ -252,7 +280,12 @@ def _trimmed(side: Dim, first: Sequence[float], second: Sequence[float]) -> Dim:
 
 
 class Pad(Reframing):
-    """Add `padding` pixels: an int, (vertical, horizontal) or (top, bottom, left, right).
+    """Pad the image on all sides.
+
+    Args:
+        padding: Pixels to add: an int, (vertical, horizontal) or (top, bottom, left, right).
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `Pad(4)`
     """
@@ -275,9 +308,14 @@ class Pad(Reframing):
 
 
 class PadTo(Reframing):
-    """Pad to at least `size`, and then up to a multiple of `multiple`. A larger side stays.
+    """Pad the image to a minimum size, and then up to a multiple. Nothing is cropped.
 
-    `position` is where the picture sits: "center", a corner such as "top_left", or "random".
+    Args:
+        size: Minimum (height, width) in pixels, or one int for a square.
+        multiple: Each side becomes a multiple of this: one int, or (height, width).
+        position: Where the image lies: "center", a corner such as "top_left", or "random".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `PadTo(64)`
     """
@@ -311,7 +349,13 @@ class PadTo(Reframing):
 
 
 class ZoomOut(Reframing):
-    """Place the picture at random on a canvas `scale` times as large, as SSD does.
+    """Place the image at a random position on a larger canvas of random size, as SSD does.
+
+    Args:
+        scale: Sides of the canvas, as a multiple of the image's. A range to draw from, or a fixed
+            number.
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `ZoomOut((1.5, 2))`
     """

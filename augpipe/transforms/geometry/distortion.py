@@ -31,10 +31,16 @@ class _Bending(Transform):
 
 
 class GridDistortion(_Bending):
-    """Squeeze and stretch the rows and the columns of a `grid` of cells, each by itself.
+    """Randomly stretch and squeeze each row and each column of a grid.
 
-    A row or a column shows `1 + distortion` times as much of the picture as it did. With
-    `keep_frame` they are then scaled together, so that the edges stay where they are.
+    Args:
+        distortion: A row or a column shows `1 + distortion` times as much of the image as before. A
+            range to draw from; a number x means (-x, x).
+        grid: Number of cells, as (rows, columns) or one int.
+        keep_frame: Whether to rescale the result so that the image's edges stay in place.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `GridDistortion(distortion=0.5)`
     """
@@ -59,11 +65,17 @@ class GridDistortion(_Bending):
 
 
 class MeshDistortion(_Bending):
-    """Lay a mesh of `points` over the picture, and move each point at random.
+    """Distort the image by randomly moving the points of a regular mesh.
 
-    `std` is the standard deviation of the moves, as a share of the width and of the height. The
-    picture follows linearly within each cell, or with `smooth` as a thin-plate spline. With
-    `keep_frame` the points on the edges stay.
+    Args:
+        std: Standard deviation of the movements, as a fraction of the width and of the height. A
+            range to draw from, or a fixed number.
+        points: Number of points, as (rows, columns) or one int.
+        smooth: Whether the image follows as a thin-plate spline, and not linearly within each cell.
+        keep_frame: Whether the points on the edges stay in place.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `MeshDistortion(0.04)`
     """
@@ -98,11 +110,17 @@ class MeshDistortion(_Bending):
 
 
 class OpticalDistortion(_Bending):
-    """Bend straight lines as a lens does: a barrel if `strength` is positive, else a pincushion.
+    """Apply a random barrel or pincushion distortion, as a lens does.
 
-    A pixel shows what was further from the middle by the share `strength * (r**2 + r**4)`, where
-    `r` is its distance in widths and heights. For `model="fisheye"` the share is `strength * r**2`,
-    where `r` is 1 in the corners.
+    Args:
+        strength: Positive values give a barrel, and negative ones a pincushion. A range to draw
+            from; a number x means (-x, x).
+        model: With "camera", a pixel shows what was farther from the center by the fraction
+            `strength * (r**2 + r**4)`, where `r` is its distance in widths and heights. With
+            "fisheye" the fraction is `strength * r**2`, where `r` is 1 in the corners.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `OpticalDistortion(0.5)`
     """
@@ -125,10 +143,14 @@ class OpticalDistortion(_Bending):
 
 
 class GridShuffle(Transform):
-    """Cut the picture into a `grid` of equal tiles, and shuffle them.
+    """Cut the image into equal tiles, and shuffle them at random.
 
-    Rows and columns that are left over, at the bottom and on the right, stay. A keypoint goes with
-    the tile that holds it, and a box that is cut grows to hold all its pieces.
+    Leftover pixels at the bottom and on the right stay in place. A keypoint moves with its tile,
+    and a bounding box that is cut grows to enclose all its pieces.
+
+    Args:
+        grid: Number of tiles, as (rows, columns) or one int.
+        p: Probability of applying the transform.
 
     Example: `GridShuffle(3)`
     """

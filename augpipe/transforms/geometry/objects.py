@@ -23,17 +23,27 @@ _HALF_MARGIN = 1.5 / 1.25
 
 
 class CropToBox(Transform):
-    """Cut out the first box and resize it to `size`, in one resample: the crop of top-down pose.
+    """Crop around the first bounding box and resize, as top-down pose estimation does.
 
-    The box is enlarged by the factor `scale`, and widened or heightened to the aspect ratio of
-    `size`. `shift` moves its centre by shares of its width and height, and `rotate` turns the
-    picture about that centre, counter-clockwise in degrees. What lies outside the picture is fill.
-    A sample without a box takes the whole picture for one.
+    The box is extended to the aspect ratio of `size`, and the image is resampled once. A sample
+    without a box uses the whole image as one.
 
-    With `distribution="normal"`, values come from a normal distribution that is cut off at one
-    deviation, the ends of their range. With probability `half_body`, a person with at least 9
-    visible keypoints is cropped to those whose indices are in `upper_body` (in 70% of draws) or to
-    the others, as in MMPose.
+    Args:
+        size: Output (height, width) in pixels, or one int for a square.
+        scale: Factor by which the box is enlarged. A range to draw from, or a fixed number.
+        rotate: Degrees counter-clockwise about the box's center. A range to draw from; a number x
+            means (-x, x).
+        shift: Shift of the center, as a fraction of the box's width and of its height. A range to
+            draw from; a number x means (-x, x).
+        distribution: How the ranges are drawn from: "uniform", or "normal" cut off at one standard
+            deviation, which is the end of the range.
+        half_body: Probability of cropping a person with at least 9 visible keypoints to
+            `upper_body` (70% of the time) or to the other keypoints, as in MMPose.
+        upper_body: Indices of the upper body's keypoints. For COCO that is `range(11)`.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `CropToBox((128, 96), scale=(1.1, 1.4), rotate=30)`
     """
@@ -121,11 +131,14 @@ class CropToBox(Transform):
 
 
 class Rasterize(Writing):
-    """Give `Polygons` as uint8 instance masks `[N,H,W]` of 0 and 1, at the size of the picture.
+    """Convert `Polygons` to uint8 instance masks `[N,H,W]` of 0 and 1, at the image's size.
 
-    A pixel is in a mask if its centre is in the polygon, and a row is gone if its polygon holds no
-    pixel. Transforms that come later move the masks with the picture. They are painted once, at
-    the end, so their edges stay sharp.
+    A pixel is in a mask if its center is in the polygon, and an object without any pixel is
+    dropped. Later transforms move the masks with the image. They are drawn once, at the end, so
+    their edges stay sharp.
+
+    Args:
+        p: Probability of applying the transform.
 
     Example: `Rasterize()`
     """

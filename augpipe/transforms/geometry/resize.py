@@ -52,7 +52,13 @@ class _Proportional(_Resizing):
 
 
 class Resize(_Resizing):
-    """Stretch to `size`.
+    """Resize the image to a fixed size, without keeping its aspect ratio.
+
+    Args:
+        size: (height, width) in pixels, or one int for a square.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `Resize((24, 36))`
     """
@@ -67,9 +73,15 @@ class Resize(_Resizing):
 
 
 class ResizeShortSide(_Proportional):
-    """Make the shorter side `length` pixels, but the longer one no more than `max_length`.
+    """Resize the image so that its shorter side has a given length, keeping the aspect ratio.
 
-    With `rounding="down"` the longer side loses its fraction of a pixel, as in torchvision.
+    Args:
+        length: The shorter side in pixels. A range to draw from, or a fixed number.
+        max_length: Upper limit on the longer side, in pixels. It takes precedence over `length`.
+        rounding: How the longer side is rounded: "nearest", or "down" as in torchvision.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `ResizeShortSide(24)`
     """
@@ -86,7 +98,13 @@ class ResizeShortSide(_Proportional):
 
 
 class ResizeLongSide(_Proportional):
-    """Make the longer side `length` pixels.
+    """Resize the image so that its longer side has a given length, keeping the aspect ratio.
+
+    Args:
+        length: The longer side in pixels. A range to draw from, or a fixed number.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `ResizeLongSide(24)`
     """
@@ -101,7 +119,13 @@ class ResizeLongSide(_Proportional):
 
 
 class Rescale(_Proportional):
-    """Multiply the height and the width by `scale`.
+    """Resize the image by a fixed or random factor, keeping the aspect ratio.
+
+    Args:
+        scale: Factor on the height and the width. A range to draw from, or a fixed number.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `Rescale((0.5, 2))`
     """
@@ -116,10 +140,19 @@ class Rescale(_Proportional):
 
 
 class Stretch(_Resizing):
-    """Multiply both sides by `scale`, and then each by its own draw of `stretch`.
+    """Resize by a random factor and randomly change the aspect ratio, as for optical flow.
 
-    Both are log-uniform, so halving is as likely as doubling. No side ends below `min_size`, which
-    makes room for a crop. This is the resize that optical flow is trained with.
+    Both factors are log-uniform, so halving is as likely as doubling.
+
+    Args:
+        scale: Factor on both sides. A range (low, high) to draw from.
+        stretch: A further factor, which each side draws independently. A range (low, high) to draw
+            from.
+        min_size: Smallest output, which leaves room for a crop: (height, width) in pixels, or one
+            int for a square.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `Stretch((0.7, 1.4), stretch=(0.8, 1.25))`
     """
@@ -159,9 +192,15 @@ def _leaves_room(spec: Spec, size: tuple[int, int], scale: float) -> bool:
 
 
 class LetterBox(_Resizing):
-    """Fit the picture into `size` without stretching it, and pad the rest.
+    """Resize the image to fit a size, keeping its aspect ratio, and pad the rest.
 
-    `position` is where it sits: "center", a corner such as "top_left", or "random".
+    Args:
+        size: (height, width) in pixels, or one int for a square.
+        position: Where the image lies: "center", a corner such as "top_left", or "random".
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `LetterBox(32)`
     """
@@ -187,9 +226,18 @@ class LetterBox(_Resizing):
 
 
 class ScaleJitter(_Resizing):
-    """Large-scale jitter: fit into `scale` times `size`, then crop at random or pad to `size`.
+    """Resize by a random factor, and crop at random or pad to a fixed size (large-scale jitter).
 
     Padding goes below and to the right.
+
+    Args:
+        size: Output (height, width) in pixels, or one int for a square.
+        scale: The image is fitted into this multiple of `size`. A range to draw from, or a fixed
+            number.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `ScaleJitter(32, scale=(0.5, 2))`
     """
@@ -216,9 +264,19 @@ class ScaleJitter(_Resizing):
 
 
 class RandomResizedCrop(_Resizing):
-    """Cut out a `scale` share of the area with a width-to-height `ratio`, and stretch it to `size`.
+    """Crop a window of random area, aspect ratio and position, and resize it to a fixed size.
 
-    After ten draws that do not fit, it takes the largest central crop within `ratio`.
+    After ten windows that do not fit, it takes the largest center crop within `ratio`.
+
+    Args:
+        size: Output (height, width) in pixels, or one int for a square.
+        scale: Area of the window, as a fraction of the image's. A range to draw from, or a fixed
+            number.
+        ratio: Width of the window divided by its height, log-uniform. A range to draw from, or a
+            fixed number.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `RandomResizedCrop(24, scale=(0.2, 1))`
     """

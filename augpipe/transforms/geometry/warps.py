@@ -19,7 +19,10 @@ _STRONGEST_TILT = 0.9
 
 
 class HorizontalFlip(Transform):
-    """Mirror left and right, half of the time by default.
+    """Flip the image left to right at random, by default half of the time.
+
+    Args:
+        p: Probability of flipping.
 
     Example: `HorizontalFlip(p=1)`
     """
@@ -34,7 +37,10 @@ class HorizontalFlip(Transform):
 
 
 class VerticalFlip(Transform):
-    """Mirror top and bottom, half of the time by default.
+    """Flip the image upside down at random, by default half of the time.
+
+    Args:
+        p: Probability of flipping.
 
     Example: `VerticalFlip(p=1)`
     """
@@ -50,7 +56,10 @@ class VerticalFlip(Transform):
 
 
 class Transpose(Transform):
-    """Exchange rows and columns.
+    """Swap the rows and the columns of the image.
+
+    Args:
+        p: Probability of applying the transform.
 
     Example: `Transpose()`
     """
@@ -66,7 +75,11 @@ class Transpose(Transform):
 
 
 class RandomRotate90(Transform):
-    """Turn counter-clockwise by a whole number of quarter `turns`.
+    """Rotate counter-clockwise by a random multiple of 90 degrees.
+
+    Args:
+        turns: Number of 90-degree rotations. A range to draw from, or a fixed number.
+        p: Probability of applying the transform.
 
     Example: `RandomRotate90()`
     """
@@ -100,7 +113,16 @@ class _Warping(Transform):
 
 
 class Rotate(_Warping):
-    """Turn counter-clockwise about the middle. With `expand` the output grows to hold it all.
+    """Rotate by a random angle, counter-clockwise about the center.
+
+    `Rotate(30)` is a random angle between -30 and 30 degrees, and `Rotate((30, 30))` is always 30.
+
+    Args:
+        degrees: The angle in degrees. A range to draw from; a number x means (-x, x).
+        expand: Whether the output grows to hold the whole rotated image.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `Rotate(30)`
     """
@@ -138,16 +160,27 @@ def _enclosing(matrix: mx.Matrix, size: tuple[int, int]) -> tuple[int, int]:
 
 
 class Affine(_Warping):
-    """Scale, shear and rotate about the middle, and then shift.
+    """Randomly scale, shear and rotate about the center, and then translate.
 
-    `rotate` and `shear` are degrees, and `translate` is a share of the size, drawn for each axis.
-    A positive `shear` slides the top to the right, and a positive `shear_y` the right side up.
-    `scale_y` and `translate_y` give the vertical axis a range of its own. With `pixels` the shifts
-    are pixels. With `shear_last` both shears act at once, after the rotation.
+    Every range is drawn from. Except for the scales, which need pairs, a number x means (-x, x).
 
-    With `size`, the middle goes to the middle of an output of that size, of which `translate` is
-    then a fraction. `perspective` tilts first: a point (x, y) pixels from the middle is divided by
-    `1 + a * x + b * y`, with a draw for each of a and b.
+    Args:
+        rotate: Range of degrees, counter-clockwise.
+        scale: Range (low, high) of the zoom factor.
+        translate: Range of the shift along each axis, as a fraction of the output's size.
+        shear: Range of degrees. Positive values slide the top to the right.
+        scale_y: A separate range for the vertical zoom. None keeps the aspect ratio.
+        translate_y: A separate range for the vertical shift. None uses `translate`.
+        shear_y: Range of degrees. Positive values slide the right side up.
+        pixels: Whether the shifts are in pixels instead.
+        shear_last: Whether both shears apply at once, after the rotation.
+        size: Output (height, width) or one int, centered on the image. None keeps the size.
+        perspective: Range of a and b in a tilt that comes first: the point (x, y) pixels from the
+            center is divided by `1 + a * x + b * y`.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        p: Probability of applying the transform.
 
     Example: `Affine(rotate=20, scale=(0.8, 1.2), translate=0.1, shear=10)`
     """
@@ -243,14 +276,21 @@ def _slope(degrees: float) -> float:
 
 
 class Perspective(_Warping):
-    """Move each corner inwards by up to `distortion` times half the width and half the height.
+    """Apply a random perspective transformation, by moving each corner inward.
 
-    With `zoom` the picture is moved the opposite way: those four points become the corners, and
-    no fill shows.
+    `zoom`, `distribution="normal"` and `overscan` together give albumentations' version.
 
-    With `distribution="normal"` that distance is the deviation of a half-normal move, which wraps
-    at 32% of the side. `overscan` zooms once more, about the top left corner, by each side over
-    the longer of its two moved edges. All three together give albumentations' warp.
+    Args:
+        distortion: Largest movement, as a fraction of half the width and half the height. A range
+            to draw from, or a fixed number.
+        zoom: Whether the four moved points become the corners instead, so that no padding shows.
+        distribution: "uniform", or "normal" for half-normal movements with that largest distance as
+            their standard deviation, which wrap around at 32% of the side.
+        overscan: With `zoom`, whether to zoom again about the top left corner, by each side divided
+            by the longer of its two moved edges.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `Perspective(0.4)`
     """
@@ -306,11 +346,17 @@ class Perspective(_Warping):
 
 
 class Elastic(_Warping):
-    """Bend at random. `alpha` is the largest shift and `sigma` its smoothness, both in pixels.
+    """Apply a random elastic distortion.
 
-    With `noise="normal"` or `"uniform"`, the shifts are albumentations': white noise of -1..1,
-    blurred by `sigma` and multiplied by `alpha`. They are far smaller than `alpha`, largest at the
-    frame, and slower to make.
+    Args:
+        alpha: Largest displacement in pixels. A range to draw from, or a fixed number.
+        sigma: Smoothness of the displacement, in pixels. A range to draw from, or a fixed number.
+        noise: "normal" or "uniform" gives albumentations' displacements: white noise in -1..1,
+            blurred by `sigma` and multiplied by `alpha`. They are far smaller than `alpha`, largest
+            at the edges, and slower to make.
+        interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
+        border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
+        p: Probability of applying the transform.
 
     Example: `Elastic(alpha=4, sigma=6)`
     """
