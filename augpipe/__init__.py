@@ -8,7 +8,8 @@ from augpipe.core.version import VERSION
 from augpipe.core.view import View
 from augpipe.engine.trace import Trace
 from augpipe.engine.transform import Transform, from_json
-from augpipe.engine.tta import tta
+from augpipe.inference.sliding import sliding_window
+from augpipe.inference.tta import tta
 from augpipe.migrate import from_albumentations
 from augpipe.saving.config import from_config
 from augpipe.saving.public_names import publish
@@ -382,6 +383,7 @@ __all__ = [
     "recipes",
     "show",
     "show_steps",
+    "sliding_window",
     "tta",
 ]
 

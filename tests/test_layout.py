@@ -20,7 +20,7 @@ LAYERS = [
     ["saving"],
     ["engine"],
     ["transforms"],
-    ["datasets", "recipes", "migrate"],
+    ["datasets", "inference", "recipes", "migrate"],
     ["tfdata"],
     ["viz"],
     ["cli", "__main__"],

@@ -128,11 +128,7 @@ class Target(Declaration):
 
     def for_tta(self) -> "Target":
         """The target that each view's prediction is mapped back as."""
-        raise TypeError(f"tta: the target must be a Mask or a Heatmap, got {self!r}.")
-
-    def from_views(self, predictions: Array, seen: Array) -> Array:
-        """For `tta`: one prediction out of each view's, weighted by `seen`."""
-        raise NotImplementedError
+        raise TypeError(f"tta: the target must be a Mask, Heatmap, Label or Boxes, got {self!r}.")
 
     def stand_in(self, size: tuple[int, int]) -> ArrayLike:
         """A made-up label of an ellipse in the center, for previews of unlabeled images."""

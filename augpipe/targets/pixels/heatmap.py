@@ -116,11 +116,6 @@ class Heatmap(Scalable, Quantity, builtin=True):
     def for_tta(self) -> Quantity:
         return replace(self, fill=self.missing or 0)
 
-    def from_views(self, predictions: Array, seen: Array) -> Array:
-        if self.missing is not None:
-            return super().from_views(predictions, seen)
-        return predictions.sum(axis=0) / np.maximum(seen.sum(axis=0), np.float32(1e-6))
-
     def stand_in(self, size: tuple[int, int]) -> Array | int:
         plane = central_ellipse(size).astype(np.float32)
         channels = max((max(pair) + 1 for pair in self.flip_pairs or ()), default=0)

@@ -114,12 +114,5 @@ class Mask(Scalable, MaskKind, builtin=True):
     def for_tta(self) -> Target:
         return Mask(0, scale=self.scale)
 
-    def from_views(self, predictions: Array, seen: Array) -> Array:
-        """A vote, which the earliest view wins in a tie."""
-        support = (
-            np.stack([((predictions == one) * seen).sum(axis=0) for one in predictions]) * seen
-        )
-        return np.take_along_axis(predictions, support.argmax(axis=0)[None], axis=0)[0]
-
     def stand_in(self, size: tuple[int, int]) -> Array | int:
         return central_ellipse(size).astype(np.int32)

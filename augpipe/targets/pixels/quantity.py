@@ -106,15 +106,6 @@ class Quantity(Pixels, PlaneKind):
         result = np.array(Quantities(raster, self).render())
         return result if field.tail else result[..., 0]
 
-    def from_views(self, predictions: Array, seen: Array) -> Array:
-        """The mean of the views that saw a pixel and have a value for it."""
-        holes = self.holes_in(predictions)
-        weights = ~holes & (seen > 0.5)
-        counts = weights.sum(axis=0, dtype=np.float32)
-        mean = np.where(weights, predictions, 0).sum(axis=0) / np.maximum(counts, 1)
-        assert self.missing is not None
-        return np.where(counts > 0, mean, self.missing)
-
 
 class Shifts(Quantity):
     """Distances in pixels, from each pixel to its match in another image."""

@@ -1,0 +1,1 @@
+"""Running a model on windows or views of an image, and merging its predictions."""
