@@ -74,7 +74,7 @@ def fitted(aug: ap.Transform, targets: Mapping[str, object], is_recipe: bool) ->
         given = next((each for each in own if type(each) is type(node)), node)
         # How the numbers are laid out is for the data set to say.
         declared = arguments(node)
-        layout = {name: declared[name] for name in ("format", "angle") if name in declared}
+        layout = {name: value for name, value in declared.items() if name in ("format", "angle")}
         if not is_recipe and arguments(given).get("format") != layout.get("format"):
             raise ValueError(
                 f"the pipeline declares {given}, but the dataset's format is {node.format!r}. "

@@ -86,9 +86,9 @@ def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
         items = node if isinstance(node, Mapping) else node._asdict()
         if guide is not ... and not isinstance(guide, Mapping):
             raise ValueError(f"{field_name(path)} is a dict, but its targets are {guide}.")
-        for key in () if guide is ... else guide:
-            if key not in items and _is_added(guide[key]):
-                leaves.append(Leaf((*path, key), _ABSENT, guide[key]))
+        for key, target in () if guide is ... else guide.items():
+            if key not in items and _is_added(target):
+                leaves.append(Leaf((*path, key), _ABSENT, target))
             elif key not in items:
                 raise ValueError(
                     f"the targets name {field_name((*path, key))}, which the sample lacks. "

@@ -123,7 +123,7 @@ def detr(size: int = 800, *, multiple: int = 1, targets: object = _COCO_BOXES) -
         shorts = map(at_size, lengths)
         return OneOf([ResizeShortSide(n, max_length=longest, rounding="down") for n in shorts])
 
-    if not any(isinstance(each, Valid) for each in each_target(targets)):
+    if not any(each.is_added for each in each_target(targets)):
         if isinstance(targets, Mapping):
             targets = {"valid": Valid(), **targets}
         elif isinstance(targets, tuple):

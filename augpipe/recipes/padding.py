@@ -1,9 +1,10 @@
 """Giving the images of any `targets` the colour that a recipe's source pads with."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from augpipe.core import params
+from augpipe.core.frozen import arguments
+from augpipe.core.target import ImageKind
 from augpipe.targets.pixels.image import Image
 
 
@@ -15,8 +16,10 @@ def with_fill(targets: object, fill: float | tuple[float, ...]) -> object:
 
 
 def _filled(node: object, fill: float | tuple[float, ...]) -> object:
-    if isinstance(node, Image) and node.fill == 0 and node.value_range is None:
-        return replace(node, fill=fill)
+    if isinstance(node, ImageKind):
+        declared = arguments(node)
+        is_unset = declared["fill"] == 0 and declared["value_range"] is None
+        return type(node)(**declared | {"fill": fill}) if is_unset else node
     if isinstance(node, Mapping):
         return {key: _filled(each, fill) for key, each in node.items()}
     return tuple(_filled(each, fill) for each in node) if params.is_sequence(node) else node

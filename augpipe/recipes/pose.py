@@ -1,5 +1,6 @@
 """Recipes for estimating poses."""
 
+from augpipe.core.target import PointKind
 from augpipe.recipes.defaults import each_target
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.keypoints import Keypoints
@@ -30,7 +31,7 @@ def top_down_pose(
             with those 30% of the crops show half of the body.
     """
     is_coco = any(
-        isinstance(each, Keypoints) and each.flip_pairs == _COCO_JOINTS.flip_pairs
+        isinstance(each, PointKind) and each.mirror_pairs == _COCO_JOINTS.flip_pairs
         for each in each_target(targets)
     )
     crops = [

@@ -1,10 +1,10 @@
 """The training recipe of YOLOv5 and its successors."""
 
 from augpipe.core import params
+from augpipe.core.target import ShapeKind
 from augpipe.engine.transform import Transform
 from augpipe.recipes.defaults import each_target, with_defaults
 from augpipe.targets.objects.boxes import Boxes
-from augpipe.targets.objects.instance_masks import InstanceMasks
 from augpipe.targets.objects.oriented_boxes import OrientedBoxes
 from augpipe.targets.objects.polygons import Polygons
 from augpipe.targets.pixels.image import Image
@@ -84,7 +84,7 @@ def yolo(
         antialias=False,
     )
     colours = HueSaturationValue(hue=hsv_h, saturation=hsv_s, value=hsv_v)
-    outlined = any(isinstance(each, Polygons | InstanceMasks) for each in each_target(targets))
+    outlined = any(isinstance(each, ShapeKind) for each in each_target(targets))
     defaults: dict[type, dict[str, object]] = {
         Image: {"fill": 114},
         Boxes: {"min_size": 2, "min_visibility": 0.01 if outlined else 0.1, "max_aspect": 100},

@@ -12,7 +12,7 @@ from augpipe.render.opencv import pointwise, resample
 
 
 @dataclass(repr=False, eq=False)
-class Overlay(Step):
+class Superimpose(Step):
     """Copy what `other()` renders within a `region` or to a `corner`, or blend in a `fraction`."""
 
     other: Callable[[], Array]

@@ -32,7 +32,7 @@ from augpipe.render.opencv.erasing import erase
 from augpipe.render.opencv.filtering import run_kernel
 from augpipe.render.opencv.recolouring import measure, recolour
 from augpipe.render.opencv.windowing import windowed
-from augpipe.render.overlay import Overlay
+from augpipe.render.overlay import Superimpose
 from augpipe.render.program import Program, Ready, suits, within_reach
 from augpipe.render.reading import read_for
 from augpipe.render.stretches import conversion_start, in_place, shrinks_first
@@ -84,7 +84,7 @@ class Raster:
         twin.checked, twin.pending, self.pending = self.checked, list(rest), rest
         return twin
 
-    def overlay(self, step: Overlay) -> None:
+    def overlay(self, step: Superimpose) -> None:
         """Mix another image in. Floats that are still to be made are mixed in the output."""
         waits = conversion_start(self.pending, self.levels) < len(self.pending)
         self.pending.append(step)
@@ -273,7 +273,7 @@ class Raster:
                 self.levels.require_known()
                 self.check_range()
             return erase(pixels, step, self.levels, self.style, self._has_alpha(pixels))
-        if isinstance(step, Overlay):
+        if isinstance(step, Superimpose):
             return step.onto(pixels)
         if isinstance(step, Windowing):
             pixels, self.levels = windowed(pixels, step, self.levels, self._has_alpha(pixels), out)

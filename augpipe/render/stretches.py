@@ -5,7 +5,7 @@ from typing import cast
 from augpipe.core.levels import Levels
 from augpipe.core.matrix import keeps_axes
 from augpipe.core.steps import Convert, Erase, Step, Warp
-from augpipe.render.overlay import Overlay
+from augpipe.render.overlay import Superimpose
 
 
 def conversion_start(steps: list[Step], levels: Levels) -> int:
@@ -17,7 +17,7 @@ def conversion_start(steps: list[Step], levels: Levels) -> int:
 
 def in_place(steps: list[Step]) -> bool:
     """Whether the step before `steps` can already write to the output."""
-    return all(type(step) in (Erase, Overlay) for step in steps)
+    return all(type(step) in (Erase, Superimpose) for step in steps)
 
 
 def shrinks_first(warps: list[Step]) -> bool:

@@ -19,7 +19,7 @@ from augpipe.engine.transform import Transform
 from augpipe.viz.meter import INPUT, TOO_SMALL, Meter, Tally
 from augpipe.viz.previews import first_seed, whole
 from augpipe.viz.report import Report, counted
-from augpipe.viz.sources import Feeder, Item
+from augpipe.viz.sources import Feeder, NamedSample
 
 _LEAST_DRAWS = 100
 _BATCH = 8
@@ -47,7 +47,7 @@ def check(
     if not head:
         raise ValueError("there are no samples to check.")
     rounds = math.ceil(_LEAST_DRAWS / len(head))
-    queue: Iterable[tuple[int, Item]] = itertools.chain(
+    queue: Iterable[tuple[int, NamedSample]] = itertools.chain(
         list(enumerate(head)) * rounds, enumerate(items, len(head))
     )
     if progress:
@@ -68,9 +68,9 @@ class _Run:
         self.forms: dict[Path, set[str]] = defaultdict(set)
         """The dtypes and shapes that each array of the output has had."""
         self.failures: dict[int, tuple[str, str]] = {}
-        self.waiting: list[tuple[int, Item, object]] = []
+        self.waiting: list[tuple[int, NamedSample, object]] = []
 
-    def take(self, index: int, item: Item) -> None:
+    def take(self, index: int, item: NamedSample) -> None:
         self.samples = max(self.samples, index + 1)
         try:
             sample = self.feeder.opened(item)
@@ -254,7 +254,9 @@ def _length(samples: object, limit: int | None) -> int | None:
     return limit
 
 
-def _with_bar(queue: Iterable[tuple[int, Item]], total: int | None) -> Iterator[tuple[int, Item]]:
+def _with_bar(
+    queue: Iterable[tuple[int, NamedSample]], total: int | None
+) -> Iterator[tuple[int, NamedSample]]:
     def draw(done: int, total: int | None) -> None:
         bar = f"[{'#' * (30 * done // total):-<30}] {done}/{total}" if total else str(done)
         print(f"\rChecking {bar:50}", end="", file=sys.stderr, flush=True)

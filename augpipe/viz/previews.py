@@ -21,7 +21,7 @@ from augpipe.viz.captions import described
 from augpipe.viz.panels import PAIRS_LEGEND, ClassNames, Painter, flip_pairs
 from augpipe.viz.probe import Sample, probe
 from augpipe.viz.sheet import Tile, sheet
-from augpipe.viz.sources import Feeder, Item
+from augpipe.viz.sources import Feeder, NamedSample
 
 SIZE = 256
 """The default longer side of an image. Three fit side by side in a notebook."""
@@ -114,7 +114,7 @@ def names_for(source: object, class_names: ClassNames) -> ClassNames:
     return source.classes if class_names is None and isinstance(source, Samples) else class_names
 
 
-def first_items(feeder: Feeder, source: object, count: int) -> list[Item]:
+def first_items(feeder: Feeder, source: object, count: int) -> list[NamedSample]:
     """`count` samples, and more if the pipeline needs others to mix in."""
     items = list(itertools.islice(feeder.items(source), max(count, _MIXED * feeder.mixes)))
     if not items:

@@ -30,7 +30,7 @@ class Unread:
     read: Callable[[], object]
 
 
-class Item(NamedTuple):
+class NamedSample(NamedTuple):
     name: str
     """The image's path, or the sample's position."""
     sample: object
@@ -56,13 +56,13 @@ class Feeder:
         mixers = (each for each in aug.walk_tree() if isinstance(each, Mixing))
         self._classes = max((getattr(m, "num_classes", None) or 0 for m in mixers), default=0)
 
-    def items(self, source: object) -> Iterator[Item]:
+    def items(self, source: object) -> Iterator[NamedSample]:
         samples = (one for element in _elements(source) for one in self._singles(element))
         for index, sample in enumerate(samples):
             if not isinstance(self.targets, tuple | Mapping):
                 self._refuse_undeclared(sample, index)
             if isinstance(sample, Unread):
-                yield Item(sample.name, sample)
+                yield NamedSample(sample.name, sample)
                 continue
             image = _image(self._leaves(sample)).value
             path = sample.get("path") if isinstance(sample, Mapping) else None
@@ -71,9 +71,9 @@ class Feeder:
             if self._classes and image is sample:
                 # Mixing that weighs labels refuses an image that has none.
                 sample = (sample, index % self._classes)
-            yield Item(name or f"sample {index}", sample)
+            yield NamedSample(name or f"sample {index}", sample)
 
-    def opened(self, item: Item) -> object:
+    def opened(self, item: NamedSample) -> object:
         """The sample with the bytes of its files in place of their paths."""
         sample = item.sample.read() if isinstance(item.sample, Unread) else item.sample
         for path, value, target in self._leaves(sample):
@@ -101,7 +101,7 @@ class Feeder:
         if index >= _MOST_TRIED:
             return
         try:
-            sample = self.opened(Item("", sample))
+            sample = self.opened(NamedSample("", sample))
         except (OSError, TypeError, ValueError):
             return
         if not isinstance(sample, Mapping) or "path" not in sample:

@@ -29,7 +29,7 @@ from augpipe.core.steps import Displace, Erase, Step, Warp
 from augpipe.core.target import ImageKind, MaskKind, Output, PixelKind
 from augpipe.render.collage import Collage, as_collage
 from augpipe.render.image_batch import of_batch
-from augpipe.render.overlay import Overlay
+from augpipe.render.overlay import Superimpose
 from augpipe.render.ragged_batch import of_rasters
 from augpipe.render.raster import Raster
 from augpipe.targets.pixels import cached_rows, derived_files, files
@@ -176,7 +176,7 @@ class PixelTrack(RasterTrack):
             if deferred and mix.corners is not None and not mix.covers:
                 mine.pixels = as_collage(mine).beside(as_collage(piece), *mix.corners[index])
                 continue
-            step = Overlay(piece.render)
+            step = Superimpose(piece.render)
             if mix.regions is not None:
                 step.region = mix.regions[index]
             elif mix.corners is not None:
