@@ -33,6 +33,7 @@ from augpipe.targets.scalars.keep import Keep
 from augpipe.targets.scalars.label import Label
 from augpipe.targets.scalars.weight import Weight
 from augpipe.tfdata import local_service, py_func
+from augpipe.tfdata.export.registration import register_layer
 from augpipe.transforms.batch import PadBatch, PerBatch
 from augpipe.transforms.clips.affine import Affine3D, Elastic3D
 from augpipe.transforms.clips.artefacts import (
@@ -393,3 +394,4 @@ def __dir__() -> list[str]:
 
 
 publish({name: globals()[name] for name in __all__})
+register_layer()

@@ -90,10 +90,19 @@ class Transform(BaseTransform):
         return config.to_config(self)
 
     def to_tf(self) -> Callable[..., Any]:
-        """A deterministic pipeline as a function of native TensorFlow ops, for a SavedModel."""
+        """A deterministic pipeline as a function of native TensorFlow ops, for a SavedModel.
+
+        The pipeline may declare labels. The function takes the image without them.
+        """
         from augpipe.tfdata.export.function import to_tf
 
         return to_tf(self)
+
+    def to_keras(self) -> Any:
+        """`to_tf()` as a Keras layer. Its `.keras` file loads after `import augpipe`."""
+        from augpipe.tfdata.export.layer import Preprocessing
+
+        return Preprocessing(self.to_json())
 
     def sub_transforms(self) -> Sequence["Transform"]:
         return ()

@@ -1,28 +1,31 @@
 """A deterministic pipeline as native TensorFlow ops, which a SavedModel can hold."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from augpipe.core.base_transform import flattened
 from augpipe.core.errors import Refusal
 from augpipe.core.spec import Field
-from augpipe.core.target import ImageKind, ScalarKind
+from augpipe.core.target import ImageKind, LabelKind, ScalarKind
 from augpipe.engine import structure
 from augpipe.engine.call import one_sample
 from augpipe.engine.describe import Layout, Slot, field_name
 from augpipe.engine.plan import Plan
+from augpipe.engine.structure import Targets
 from augpipe.engine.transform import Transform
 from augpipe.engine.undeclared import check_undeclared
 from augpipe.engine.values import as_value, is_tensor
+from augpipe.inference.preparing import image_steps, image_target
+from augpipe.targets.pixels.valid import Valid
 from augpipe.targets.target import Target
-from augpipe.tfdata.export.amounts import every, require
+from augpipe.tfdata.export.amounts import Amount, every, require, whole
 from augpipe.tfdata.export.image import ExportedImage
 from augpipe.tfdata.export.transforms import EXPORTS
 from augpipe.tfdata.export.warps import ExportedSource
+from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
 
 _STEP_OPTIONS = {
@@ -31,31 +34,62 @@ _STEP_OPTIONS = {
     *("top", "left", "height", "width", "padding", "multiple", "position", "border"),
 }
 _TARGET_OPTIONS = {"fill", "value_range", "channels", "alpha"}
+_VALID = Field("the valid pixels", Valid(), np.dtype(bool), ())
+_LEAVE_OUT = "Leave the field out of the request: the image alone is enough."
 
 
 def to_tf(transform: Transform) -> Callable[..., Any]:
-    steps = [step for step in flattened(transform) if step.p > 0]
+    steps = image_steps(transform)
     for step in steps:
         _check_step(step)
-    pipeline = transform.bound_pipeline
-    for target in tf.nest.flatten(pipeline.targets):
-        _check_target(target)
-    fused = transform.may_fuse()
+    targets = transform.bound_pipeline.targets
+    if image := image_target(targets):
+        _check_target(image, "the image")
+    served, fused = Compose(steps).bound_pipeline, transform.may_fuse()
 
     @tf.autograph.experimental.do_not_convert
     def preprocess(*args: object, **fields: object) -> Any:
         sample = one_sample(args, fields)
-        leaves = structure.bind(sample, pipeline.targets, False)
-        moved = [leaf for leaf in leaves if not isinstance(leaf.target, ScalarKind)]
+        leaves = structure.bind(sample, _for_request(targets, sample), transform.changes_label)
+        for path, _, target in leaves:
+            if isinstance(target, LabelKind) and transform.changes_label:
+                raise ValueError(f"to_tf cannot encode the label {field_name(path)}. {_LEAVE_OUT}")
+            if target and not target.is_added:
+                _check_target(target, field_name(path))
+        added = [leaf for leaf in leaves if leaf.target and leaf.target.is_added]
+        moved = [
+            leaf
+            for leaf in leaves
+            if leaf.target and not (isinstance(leaf.target, ScalarKind) or leaf.target.is_added)
+        ]
         slots, values = structure.slots_of(moved)
         tensors = list(map(_tensor, values, slots))
-        plan = pipeline.planner_for(slots).plan(tuple(map(_layout, tensors)))
-        check_undeclared(leaves, plan)
-        for slot, output in zip(slots, _run(plan, steps, tensors, fused), strict=True):
+        plan = served.planner_for(slots).plan(tuple(map(_layout, tensors)))
+        check_undeclared([leaf for leaf in leaves if not any(leaf is each for each in added)], plan)
+        outputs = _run(plan, steps, tensors, fused, bool(added))
+        for slot, output in zip(slots, outputs, strict=False):
             sample = structure.replaced(sample, slot.path, output)
+        for path, value, _ in added:
+            if structure.dtype_kind(value) == "b":
+                raise ValueError(f"to_tf makes {field_name(path)} itself. {_LEAVE_OUT}")
+            sample = structure.replaced(sample, path, outputs[-1])
         return sample
 
     return preprocess
+
+
+def _for_request(targets: Targets, sample: object) -> Targets:
+    """`targets` without the labels that `sample` lacks. A bare array or file is the image."""
+    if isinstance(targets, Mapping) and isinstance(sample, Mapping):
+        return {
+            key: _for_request(each, sample[key]) if key in sample else each
+            for key, each in targets.items()
+            if key in sample or image_target(each) or (isinstance(each, Target) and each.is_added)
+        }
+    if isinstance(targets, tuple) and isinstance(sample, tuple | list):
+        return targets if image_target(targets[len(sample) :]) else targets[: len(sample)]
+    bare = not isinstance(sample, tuple | list | Mapping)
+    return (bare and image_target(targets)) or targets
 
 
 def _check_step(step: Transform) -> None:
@@ -83,14 +117,14 @@ def _check_step(step: Transform) -> None:
         )
 
 
-def _check_target(target: Target | None) -> None:
-    if target is not None and not target.is_exportable:
+def _check_target(target: Target, name: str) -> None:
+    if not target.is_exportable:
+        advice = "Call the pipeline itself." if isinstance(target, ImageKind) else _LEAVE_OUT
         raise ValueError(
-            f"to_tf cannot export the target {type(target).__name__}: it moves Image and Mask "
-            "fields only. Leave the field out of the pipeline that you serve."
+            f"to_tf cannot move {name}, which is declared {type(target).__name__}: it moves Image "
+            f"and Mask fields only. {advice}"
         )
-    if target is not None:
-        _check_options(target, _TARGET_OPTIONS)
+    _check_options(target, _TARGET_OPTIONS)
 
 
 def _check_options(given: Transform | Target, heeded: set[str]) -> None:
@@ -121,9 +155,11 @@ def _layout(tensor: tf.Tensor) -> Layout:
 
 
 def _run(
-    plan: Plan, steps: Sequence[Transform], tensors: Sequence[tf.Tensor], fused: bool
+    plan: Plan, steps: Sequence[Transform], tensors: Sequence[tf.Tensor], fused: bool, valid: bool
 ) -> list[tf.Tensor]:
+    """Each field's output, and then with `valid` the mask of the pixels that are not padding."""
     before, (after,) = plan.before, plan.after
+    finals = [*after.fields, *[_VALID] * valid]
     for field in before.fields:
         _check_field(field)
     tensors = [
@@ -137,6 +173,8 @@ def _run(
             for value, field, final in zip(values, before.fields, after.fields, strict=True)
         ]
         sizes = [image.size for image in images]
+        if valid:
+            images.append(_ValidImage.like(images[0], fused))
         names = " and ".join(field.name for field in before.fields)
         equal = every(sum(abs(size - sizes[0]) for size in sizes) == 0) if sizes[1:] else True
         with require(equal, f"{names} differ in size:", *sizes):
@@ -146,15 +184,27 @@ def _run(
                 for step in steps:
                     EXPORTS[step.acts_as or type(step)](step, image)
             results = [image.pixels() for image in images]
-        written = map(_written, results, after.fields)
+        written = map(_written, results, finals)
         return [pixels if batched else pixels[0] for pixels in written]
 
     if before.batch and any(field.encoded for field in before.fields):
-        dtypes = [tf.as_dtype(field.written_dtype) for field in after.fields]
+        dtypes = [tf.as_dtype(field.written_dtype) for field in finals]
         outputs = tf.map_fn(run, tensors, fn_output_signature=dtypes, infer_shape=False)
     else:
         outputs = run(tensors, bool(before.batch))
-    return list(map(tf.ensure_shape, outputs, map(after.shape, after.fields)))
+    return list(map(tf.ensure_shape, outputs, map(after.shape, finals)))
+
+
+class _ValidImage(ExportedImage):
+    @classmethod
+    def like(cls, image: ExportedImage, fused: bool) -> ExportedImage:
+        count, size = tf.shape(image.source.pixels)[0], whole(image.size)
+        pixels = tf.ones((count, size[0], size[1], 1), tf.bool)
+        return cls(_VALID, Valid().levels_for(_VALID.dtype), ExportedSource(pixels), fused)
+
+    def window(self, corner: Amount, size: Amount, border: str = "constant") -> None:
+        """What a border repeats is padding too."""
+        super().window(corner, size)
 
 
 def _written(pixels: tf.Tensor, field: Field) -> tf.Tensor:

@@ -7,6 +7,7 @@ from augpipe.engine.transform import Transform
 from augpipe.geometry import sizes
 from augpipe.tfdata.export.amounts import AMOUNTS, Amount, amount, checked, every, pair
 from augpipe.tfdata.export.image import ExportedImage
+from augpipe.transforms.batch import PadBatch
 from augpipe.transforms.geometry.crop import CenterCrop, Crop, Pad, PadTo
 from augpipe.transforms.geometry.resize import (
     LetterBox,
@@ -62,6 +63,13 @@ def _pad_to(step: PadTo, image: ExportedImage) -> None:
     _surround(step, image, pair(*(sizes.padded_side(*side, AMOUNTS) for side in sides)))
 
 
+def _pad_batch(step: PadBatch, image: ExportedImage) -> None:
+    """The images of a dense batch have one size already."""
+    sides = zip(_sides(image.size), step.multiple, strict=True)
+    size = pair(*(sizes.padded_side(side, 1, multiple, AMOUNTS) for side, multiple in sides))
+    image.window(amount((0, 0)), size)
+
+
 def _surround(step: PadTo | LetterBox, image: ExportedImage, size: Amount) -> None:
     image.window(-_placed(step.position, size - image.size), size, step.border)
 
@@ -112,6 +120,7 @@ EXPORTS: dict[type, Callable[[Any, ExportedImage], None]] = {
     CenterCrop: _center_crop,
     Pad: _pad,
     PadTo: _pad_to,
+    PadBatch: _pad_batch,
     HorizontalFlip: lambda step, image: image.flip(False, True),
     VerticalFlip: lambda step, image: image.flip(True, False),
     Transpose: lambda step, image: image.transpose(),
