@@ -52,7 +52,7 @@ class Among(NamedTuple):
     transform: "BaseTransform"
 
 
-class BaseTransform(Frozen):
+class BaseTransform(Frozen, init=False):
     """A transform as the engine sees it. `Transform` adds the ways to call and to save one."""
 
     p: float = params.probability(default=1.0, kw_only=True)
@@ -93,10 +93,10 @@ class BaseTransform(Frozen):
     a time, counts as random, and has each step checked.
     """
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, init: bool = True) -> None:
         _check_field_names(cls)
         cls.acts_as = _unchanged_parent(cls)
-        super().__init_subclass__()
+        super().__init_subclass__(init)
         is_never_drawn = not cls.acts_as and (cls.is_fork or cls.is_mixer)
         if is_never_drawn and cls.draw is not BaseTransform.draw:
             raise TypeError(
@@ -107,14 +107,24 @@ class BaseTransform(Frozen):
         REGISTRY[cls.saved_name] = cls
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        """Decide what to do: a step, a transform, several of them, or None.
+        """Draw the random values for one sample, and return what to do. A subclass defines it.
 
-        All randomness must come from `rng`. A generator sees `view` change after each yield.
+        Args:
+            rng: A `numpy.random.Generator`. All randomness must come from it.
+            view: The sample so far. If `draw` is a generator, it changes after each yield.
+
+        Returns:
+            A step such as `Warp`, a transform, several of them, or None to do nothing.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a draw(self, rng, view) method.")
 
     def output_size(self, height: Dim, width: Dim) -> tuple[Dim, Dim]:
-        """The size after this transform. None, in or out, is a side that is not known yet."""
+        """Return the output's (height, width). A subclass that changes the size defines it.
+
+        Args:
+            height: The input's height in pixels. None, in or out, is a side that is not known yet.
+            width: The input's width, likewise.
+        """
         return height, width
 
     def may_overhang(self, spec: Spec) -> bool:

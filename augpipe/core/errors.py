@@ -3,7 +3,7 @@
 AFTER_NORMALIZE = "it needs the value range, which Normalize has removed. Move it before Normalize."
 AFTER_CHANNELS_FIRST = "it comes after ChannelsFirst, which must be last. Move it before that."
 MIRROR_AT_SCALE = (
-    "border='mirror' turns at the centre of the outermost pixel, which is elsewhere in a field "
+    "border='mirror' reflects at the center of the outermost pixel, which is elsewhere in a field "
     "with a scale. Use border='reflect'."
 )
 UNPLANNED = (

@@ -70,7 +70,11 @@ class Frozen:
     once_implied: ClassVar[tuple[tuple[str, object], ...]] = ()
     """The value of a parameter that stored data lacks, where that is not its default."""
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, init: bool = True) -> None:
+        """A base whose fields are all keyword-only says `init=False`, which only editors read.
+
+        Jedi ignores `kw_only`, and would show those fields as each subclass's first arguments.
+        """
         cls._has_own_init = "__init__" in vars(cls)
         _inherit_rules(cls)
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)

@@ -34,7 +34,7 @@ class Event(enum.Enum):
     BEND = "a displacement"
     RESLICE = "a change of frames"
     SHIFT_DEPTH = "a move along the depth"
-    TURN_DEPTH = "a turn of the depth into the picture's plane"
+    TURN_DEPTH = "a rotation of the depth into the image's plane"
     BLEND = "a blend of samples"
     PASTE = "pasting from other samples"
 

@@ -39,7 +39,7 @@ def nnunet(
     gamma = OneOf([Gamma(factor, keep_stats=True) for factor in ((0.7, 1), (1, 1.5))])
     flat = max(crop.size) > 3 * crop.size[0]
     axes = (1, 2) if flat else (0, 1, 2)
-    # So far from the centre can a corner of the patch look, once it is turned and zoomed out.
+    # How far from the center a corner of the patch reaches, once it is rotated and zoomed out.
     reach = math.hypot(*(crop.size[axis] for axis in axes)) / 2 / zoom[0]
     margin = [math.ceil(reach - n / 2) * (axis in axes) for axis, n in enumerate(crop.size)]
     return Compose(

@@ -56,9 +56,11 @@ class Target(Declaration):
     _list_dtype: ClassVar[type[np.generic] | None] = None
     """The dtype that it gets if it comes as a Python list."""
 
-    def __init_subclass__(cls, builtin: bool = False, hidden: bool = False) -> None:
+    def __init_subclass__(
+        cls, builtin: bool = False, hidden: bool = False, init: bool = True
+    ) -> None:
         """Every other subclass of a `builtin` class is a user's. JSON names no `hidden` one."""
-        super().__init_subclass__()
+        super().__init_subclass__(init)
         if builtin:
             cls.saved_name = cls.__name__
         elif cls.saved_name:

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
 def py_func(
     out: object, *, stateful: bool = True
 ) -> Callable[[Callable[..., object]], Callable[..., Any]]:
-    """Make a decorator that wraps a NumPy function as a TensorFlow op, with known dtypes and
-    shapes.
+    """Make a decorator that wraps a NumPy function as a TensorFlow op of known output shapes.
 
     Args:
         out: A `tf.TensorSpec`, a `tf.DType`, or a nested structure of them that mirrors the result.

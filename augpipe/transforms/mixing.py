@@ -94,7 +94,7 @@ class CutMix(Mixing):
 
 
 def _interval(rng: Rng, side: int, share: float) -> tuple[int, int]:
-    """The start and length of `share` of `side`, centred anywhere and clipped."""
+    """The start and length of the fraction `share` of `side`, centered anywhere and clipped."""
     length = max(1, round(side * share))
     start = params.between(rng, 0, side - 1) - length // 2
     return max(start, 0), min(start + length, side) - max(start, 0)

@@ -65,7 +65,7 @@ class _Converting(Photometric):
         return spec.with_images(convert)
 
 
-class _Floating(_Converting):
+class _Floating(_Converting, init=False):
     """A 16-bit `dtype` is rounded to once, as the output is written. Later steps see float32."""
 
     dtype: Dtype[FloatDtype] = params.dtype(default="float32", kw_only=True)

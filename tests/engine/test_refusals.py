@@ -28,7 +28,7 @@ WHEN_BUILT = [
     (lambda: ap.Resize(8, interpolation="bilinear"), "one of 'nearest', 'linear'"),
     (lambda: ap.Normalize((123, 116, 103), (58, 57, 57)), "Divide both by 255"),
     (lambda: ap.Normalize(0.5, 0), "std must be at least"),
-    (lambda: ap.Cutout(8, fill=128), r"shares of the value range"),
+    (lambda: ap.Cutout(8, fill=128), r"fractions of the value range"),
     (lambda: ap.Compose([ap.Invert]), r"Write Invert\(...\)"),
     (lambda: ap.Compose([np.flip]), "ap.Lambda"),
     (lambda: ap.Compose([], {"image": ap.Image}), r"such as ap.Image\(\)"),

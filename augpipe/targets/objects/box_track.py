@@ -32,7 +32,7 @@ _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
 class BoxTrack(OwnerTrack):
-    """Boxes as two corners each while all are upright, and as polygons once one is turned.
+    """Boxes as two corners each while all are upright, and as polygons once one is rotated.
 
     They are enclosed only at the end. A box that is gone has `visible` 0.
     """
@@ -204,7 +204,7 @@ class BoxTrack(OwnerTrack):
             corners = to_corners(boxes, format, size)
         stays = self.present(corners=corners, final=True)
         if np.count_nonzero(corners[:, 2][stays] <= FIRST_PIXELS) and not format.startswith("rel_"):
-            # The next pipeline would take such a speck for a relative box, unless it starts at 0.
+            # The next pipeline would take so tiny a box for a relative one, unless it starts at 0.
             specks = box_formats.look_relative(boxes * stays[:, None], corners, self.samples, size)
             boxes[specks] = from_corners(corners[specks] * (0, 0, 1, 1), format, (1, 1), dtype)
         if self.given.shape[1] > 4:
@@ -238,7 +238,7 @@ class BoxTrack(OwnerTrack):
             all_remains[place] = left and left.shuffled(tiles)
 
     def _turn(self, chosen: Index, turned: Array | np.bool_) -> None:
-        """Make polygons of the boxes that are about to be turned or bent."""
+        """Make polygons of the boxes that are about to be rotated or distorted."""
         # A line, such as a box outside the image is clipped to, would get an area by slanting.
         self.visible[chosen] *= self.present(chosen)
         self._widen(4)

@@ -90,7 +90,7 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
         if (angle := self.target.angle or "").endswith("radians"):
             self.refuse(
                 np.abs(values[:, 4]) > 2 * np.pi + 0.01,
-                f"has an angle of more than a full turn in radians. If it is in degrees, declare "
+                f"has an angle of more than 2 pi radians. If it is in degrees, declare "
                 f"angle={angle.replace('radians', 'degrees')!r}.",
             )
 
@@ -201,7 +201,7 @@ class OrientedBoxes(Outlines, builtin=True):
             raise ValueError(f"{self.format!r} has no angle. Leave angle out.")
         if self.format.endswith("xywha") and self.angle is None:
             raise ValueError(
-                f"{self.format!r} needs angle=, which says how the fifth number turns a box on the "
+                f"{self.format!r} needs angle=, to say how the fifth number rotates a box on the "
                 f"screen: one of {', '.join(map(repr, _RADIANS))}. OpenCV's is 'cw_degrees'."
             )
 

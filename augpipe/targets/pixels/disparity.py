@@ -12,8 +12,8 @@ from augpipe.targets.target import central_ellipse
 
 _OUT_OF_LINE = (
     "Disparity needs both views to keep their rows level and the left view to stay the left one, "
-    "and this may tilt, bend or mirror the rows. Crops, padding, resizes, VerticalFlip, and Affine "
-    "without rotate or shear_y do not. For other geometry give (-disparity, 0) as ap.Flow()."
+    "and this may tilt, distort or mirror the rows. Crops, padding, resizes, VerticalFlip, and "
+    "Affine without rotate or shear_y do not. For other geometry give (-disparity, 0) as ap.Flow()."
 )
 
 

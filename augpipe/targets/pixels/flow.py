@@ -21,7 +21,7 @@ _LARGEST = np.float32(1e9)
 
 class FlowTrack(QuantityTrack):
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        """Hue is the direction and saturation the length. Holes are black."""
+        """Hue is the direction and saturation the length. Missing values are black."""
         raster = self.pictures.raster(row).peek()
         holes = self.field.target_as(Flow).missing_pixels(raster.render())
         x, y = np.moveaxis(np.where(holes, 0, raster.render()).astype(np.float32), -1, 0)

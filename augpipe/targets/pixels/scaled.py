@@ -160,7 +160,7 @@ class ScaledTrack(RasterTrack):
         return self.inner.sketch(row, (height, width))
 
 
-class Scalable(Pixels, PlaneKind):
+class Scalable(Pixels, PlaneKind, init=False):
     """A kind of pixels that need not have the image's resolution."""
 
     scale: float = params.custom(read_scale, default=1, kw_only=True)

@@ -1,4 +1,4 @@
-"""Turning, scaling and bending a volume."""
+"""Rotation, scaling and elastic distortion of a volume."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -47,7 +47,7 @@ def _three(spans: tuple[Any, ...]) -> tuple[tuple[float, float], ...]:
     return spans if len(spans) == 3 else (spans,) * 3
 
 
-class _Resampling(Volumetric):
+class _Resampling(Volumetric, init=False):
     interpolation: Interpolation3D = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 

@@ -18,7 +18,7 @@ from augpipe.render.opencv import colour
 from augpipe.transforms.colour.kernels import statistics
 
 _FLOAT32 = np.dtype(np.float32)
-# Below this share of the range, a spread is rounding error and the picture is flat.
+# Below this fraction of the range, a spread is rounding error and the picture is flat.
 _FLAT = 1e-7
 
 

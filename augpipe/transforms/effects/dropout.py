@@ -1,4 +1,4 @@
-"""Covering many holes: rectangles, grids, stripes, objects and single pixels."""
+"""Erasing many regions: rectangles, grids, stripes, objects and single pixels."""
 
 import math
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ from augpipe.transforms.effects.kernels.grain import drop_values, scattered
 from augpipe.transforms.effects.kernels.regions import regions
 
 
-class _Rectangles(Occluding):
-    """Holes whose sides are shares of the room they lie in, or `pixels`."""
+class _Rectangles(Occluding, init=False):
+    """Rectangles whose sides are fractions of the region they lie in, or `pixels`."""
 
     pixels: bool = params.flag(default=False, kw_only=True)
 
@@ -28,7 +28,7 @@ class _Rectangles(Occluding):
             if self.pixels and any(end % 1 for end in ends):
                 raise ValueError(f"with pixels=True, give {name} in whole pixels. Got {ends}.")
             if not self.pixels and ends[1] > 1:
-                raise ValueError(f"{name} is a share (0..1), got {ends}. Or pass pixels=True.")
+                raise ValueError(f"{name} is a fraction (0..1), got {ends}. Or use pixels=True.")
 
     def _place(
         self, rng: Rng, ends: Sequence[float], start: int, room: int, overhang: bool = False
@@ -189,7 +189,7 @@ class GridDropout(Occluding):
     def _along(
         self, rng: Rng, axis: int, side: int, cells: tuple[int, int], ratio: float
     ) -> tuple[Array, Array]:
-        """Where the holes start and end on one axis, as `[cells across it, cells along it]`."""
+        """The rectangles' starts and ends on one axis, as `[cells across it, cells along it]`."""
         edges = np.arange(cells[0] + 1) * side // cells[0]
         rooms = edges[1:] - edges[:-1]
         lengths = np.maximum((rooms * ratio + 1e-9).astype(int), math.ceil(ratio))

@@ -1,4 +1,4 @@
-"""Covering rectangles."""
+"""Erasing rectangles."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
@@ -28,17 +28,13 @@ def read_fill(value: object) -> str | tuple[float, ...] | None:
         values = ()
     if not values or max(map(abs, values)) > 10:
         raise ValueError(
-            f'must be None, "mean", "noise" or shares of the value range (0..1), got {value!r}.'
+            f'must be None, "mean", "noise" or fractions of the value range (0..1), got {value!r}.'
         )
     return values
 
 
-class Occluding(Transform):
-    """`fill` is the image's own (None), "mean", "noise", or 0..1 values.
-
-    With `occlude`, boxes lose the covered share of their visibility and covered keypoints are
-    hidden. With `erase_masks`, masks get their fill in the holes.
-    """
+class Occluding(Transform, init=False):
+    """The base of the transforms that erase regions."""
 
     fill: Fill = params.custom(read_fill, default=None, kw_only=True)
     occlude: bool = params.flag(default=True, kw_only=True)

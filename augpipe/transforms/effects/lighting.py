@@ -23,7 +23,7 @@ def read_region(value: object) -> tuple[float, ...]:
         left, top, right, bottom = (params.read_number(edge, 0, 1) for edge in value)
         if left <= right and top <= bottom:
             return left, top, right, bottom
-    raise ValueError(f"must be (left, top, right, bottom) as shares of the sides, got {value!r}.")
+    raise ValueError(f"must be (left, top, right, bottom) in fractions of 0..1, got {value!r}.")
 
 
 def read_colour(value: object) -> tuple[float, ...]:
@@ -116,7 +116,7 @@ class Shadow(Photometric):
     def draw(self, rng: Rng, view: View) -> Drawn:
         shape = (params.between(rng, *self.count), self.corners, 2)
         points = rng.random(shape) * np.subtract(self.region[2:], self.region[:2]) + self.region[:2]
-        # Taken in their order round the middle, the corners make an outline that never crosses.
+        # Taken in their order around the center, the corners make an outline that never crosses.
         spokes = points - points.mean(axis=1, keepdims=True)
         order = np.arctan2(spokes[..., 1], spokes[..., 0]).argsort(axis=1)
         return Kernel(

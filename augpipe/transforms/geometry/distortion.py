@@ -1,4 +1,4 @@
-"""Warps that bend or cut up the picture. Masks, boxes and keypoints follow."""
+"""Warps that distort or cut up the picture. Masks, boxes and keypoints follow."""
 
 import math
 from typing import Literal
@@ -20,7 +20,7 @@ from augpipe.transforms.geometry.kernels import fields
 _MOST_SPLINE_POINTS = 16
 
 
-class _Bending(Transform):
+class _Distorting(Transform, init=False):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
@@ -30,7 +30,7 @@ class _Bending(Transform):
         return Displace(offsets, interpolation=self.interpolation, border=self.border)
 
 
-class GridDistortion(_Bending):
+class GridDistortion(_Distorting):
     """Randomly stretch and squeeze each row and each column of a grid.
 
     Args:
@@ -64,7 +64,7 @@ class GridDistortion(_Bending):
         return np.interp(fields.centres(side), lines, reads - lines)
 
 
-class MeshDistortion(_Bending):
+class MeshDistortion(_Distorting):
     """Distort the image by randomly moving the points of a regular mesh.
 
     Args:
@@ -93,7 +93,7 @@ class MeshDistortion(_Bending):
         if self.smooth and max(self.points) > _MOST_SPLINE_POINTS:
             raise ValueError(
                 f"a spline takes at most {_MOST_SPLINE_POINTS} points a side, got {self.points}. "
-                "Elastic makes finer bends."
+                "Elastic makes finer distortions."
             )
 
     def may_overhang(self, spec: Spec) -> bool:
@@ -109,7 +109,7 @@ class MeshDistortion(_Bending):
         return self._displace((fields.thin_plate if self.smooth else fields.mesh)(moves, view.size))
 
 
-class OpticalDistortion(_Bending):
+class OpticalDistortion(_Distorting):
     """Apply a random barrel or pincushion distortion, as a lens does.
 
     Args:
@@ -131,7 +131,7 @@ class OpticalDistortion(_Bending):
     uses_rng = False
 
     def may_overhang(self, spec: Spec) -> bool:
-        # Below -2 a pixel reads across the middle, and out on the other side.
+        # Below -2 a pixel reads across the center, and out on the other side.
         return self.strength[1] > 0 or self.strength[0] < -2
 
     def draw(self, rng: Rng, view: View) -> Drawn:

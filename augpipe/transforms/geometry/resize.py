@@ -16,7 +16,7 @@ from augpipe.transforms.geometry.crop import Position, may_lack, offset, window
 _ATTEMPTS = 10
 
 
-class _Resizing(Reframing):
+class _Resizing(Reframing, init=False):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     antialias: bool = params.flag(default=True, kw_only=True)
 

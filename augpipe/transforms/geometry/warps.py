@@ -1,4 +1,4 @@
-"""Flips, turns and other warps of the whole picture."""
+"""Flips, rotations and other warps of the whole picture."""
 
 import math
 from collections.abc import Sequence
@@ -101,7 +101,7 @@ class RandomRotate90(Transform):
         return Warp(mx.about_centre(mx.rotation(90 * turns), view.size, size), size)
 
 
-class _Warping(Transform):
+class _Warping(Transform, init=False):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 

@@ -101,7 +101,7 @@ class Sharpness(Photometric):
         return sharpen(params.uniform(rng, self.factor))
 
 
-class _Policy(Transform):
+class _Policy(Transform, init=False):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
