@@ -23,7 +23,8 @@ def quantize(values: tf.Tensor, dtype: tf.DType | np.dtype) -> tf.Tensor:
     dtype = tf.as_dtype(dtype)
     if dtype.is_floating:
         return tf.cast(values, dtype)
-    return tf.saturate_cast(tf.round(values), dtype)
+    # TFLite has no op for what `tf.saturate_cast` clips with.
+    return tf.cast(tf.minimum(tf.maximum(tf.round(values), dtype.min), dtype.max), dtype)
 
 
 def within_limit(data: tf.Tensor, name: str) -> tf.Tensor:

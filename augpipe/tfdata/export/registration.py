@@ -26,10 +26,9 @@ class _Watcher:
     done = False
 
     def find_spec(self, *request: object, **options: object) -> None:
-        if not self.done and (
-            get := getattr(sys.modules.get(_REGISTRY), "get_custom_objects", None)
-        ):
-            get().setdefault(LAYER_NAME, _StandIn)
+        registry = None if self.done else sys.modules.get(_REGISTRY)
+        if custom_objects := getattr(registry, "get_custom_objects", None):
+            custom_objects().setdefault(LAYER_NAME, _StandIn)
             self.done = True
 
 

@@ -96,7 +96,10 @@ def render(
         pixels = files.quantize(pixels, dtype)
     if not (known(*inside) and all(map(np.all, inside))):
         rows, columns = map(tf.convert_to_tensor, inside)
-        pixels = tf.where((rows[:, None] & columns)[..., None], pixels, fill)
+        # TFLite cannot select among narrow integers.
+        wide = tf.int32 if dtype.is_integer and dtype.size < 4 else dtype
+        shown = (rows[:, None] & columns)[..., None]
+        pixels = tf.cast(tf.where(shown, tf.cast(pixels, wide), tf.cast(fill, wide)), dtype)
     pixels = branch(transposed, lambda: tf.transpose(pixels, (0, 2, 1, 3)), lambda: pixels)
     return tf.ensure_shape(pixels, (None, None, None, len(fill)))
 

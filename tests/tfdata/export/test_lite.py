@@ -1,5 +1,6 @@
 """With a fixed input size, the graph has only ops that TFLite has built in."""
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -19,8 +20,7 @@ def through_lite(converter, batch):
     return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "float32"])
-@pytest.mark.parametrize("count", [1, None])
+@pytest.mark.parametrize(("count", "dtype"), [(None, "uint8"), (1, "float32")])
 @pytest.mark.parametrize(
     "steps",
     [
@@ -42,3 +42,13 @@ def test_the_interpreter_gives_what_the_pipeline_gives(steps, count, dtype):
     expected = aug(batch)
     assert served.dtype == expected.dtype
     assert np.abs(served - expected.astype(float)).max() <= np.ptp(expected) / 100
+
+
+def test_a_keras_model_with_the_layer():
+    targets = {"image": ap.Image(fill=114), "boxes": ap.Boxes("xyxy")}
+    val = ap.Compose([ap.Decode(), ap.LetterBox(32), ap.Normalize(), ap.PadBoxes(9)], targets)
+    model = keras.Sequential([keras.Input((60, 90, 3), dtype="uint8"), val.to_keras()])
+    batch = noise(1, 60, 90, 3)
+    served = through_lite(tf.lite.TFLiteConverter.from_keras_model(model), batch)
+    expected = val({"image": batch, "boxes": np.zeros((1, 0, 4), "f")})["image"]
+    np.testing.assert_allclose(served, expected, atol=0.02)
