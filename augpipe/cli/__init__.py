@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from augpipe.cli import check, demo, preview, worker
+from augpipe.cli import check, demo, export, preview, worker
 from augpipe.core.version import VERSION
 
 
@@ -13,7 +13,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="augpipe", description="Image augmentation for tf.data.")
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (preview, check, demo, worker):
+    for module in (preview, check, export, demo, worker):
         name, summary = module.__name__.rpartition(".")[2], (module.__doc__ or "").split("\n")[0]
         command = commands.add_parser(name, help=summary, description=module.__doc__)
         command.set_defaults(run=module.run, error_status=1)

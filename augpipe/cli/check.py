@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ap.AugpipeWarning)
-        aug, samples, paths, labelled = data.load(args)
+        aug, samples, paths, labelled, _ = data.load(args)
         if args.limit is not None and whole("--limit", args.limit, 1) < len(samples):
             print(f"Reading {args.limit:,} of {len(samples):,} samples.")
             samples = [samples[row * len(samples) // args.limit] for row in range(args.limit)]

@@ -29,20 +29,29 @@ class Inputs(NamedTuple):
     paths: list[str]
     data: Samples | None
     """None for bare pictures."""
+    format: str = "images"
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: argparse.ArgumentParser, format_flag: str = "--format") -> None:
     pipelines.configure(parser)
     what = "images, a dataset's folder, its file of labels, or its labels and its images"
     parser.add_argument("data", metavar="DATA", nargs="+", type=Path, help=what)
     add = parser.add_argument_group("datasets").add_argument
-    add("--format", choices=READERS, help="how to read DATA (default: by what it holds)")
+    parser.set_defaults(format_flag=format_flag)
+    add(
+        format_flag,
+        dest="format",
+        choices=READERS,
+        help="how to read DATA (default: by what it holds)",
+    )
     add("--split", help="train, val or test, or a text file of names")
     add("--suffix", help="pairs: how the masks' names end")
     add("--masks", action="store_true", help="COCO and LabelMe: read the instance masks")
     add("--keypoints", action="store_true", help="COCO and YOLO: read the keypoints")
     add("--polygons", action="store_true", help="COCO, YOLO, LabelMe: read the polygons")
     add("--oriented", action="store_true", help="COCO and YOLO: read rotated boxes")
+    add("--no-crowds", action="store_true", help="COCO: leave out the crowds")
+    add("--no-difficult", action="store_true", help="VOC and DOTA: leave out difficult objects")
     add("--fill", type=int, metavar="ID", help="pairs: the id that a mask's padding gets")
     add(
         "--flip-pairs",
@@ -63,8 +72,8 @@ def _names(text: str) -> list[str]:
     return text.split(",")
 
 
-def load(args: argparse.Namespace) -> Inputs:
-    aug = pipelines.load(args)
+def load(args: argparse.Namespace, aug: ap.Transform | None = None) -> Inputs:
+    aug = pipelines.load(args) if aug is None else aug
     for path in args.data:
         finding.refuse_address(path)
         if not path.exists():
@@ -73,11 +82,13 @@ def load(args: argparse.Namespace) -> Inputs:
     format = export.format if export else "images"
     given = {name: getattr(args, name) for name in _OPTIONS}
     options = {name: each for name, each in given.items() if each is not None and each is not False}
+    options |= {name: False for name in ("crowds", "difficult") if getattr(args, f"no_{name}")}
+    read_as = f"{args.format_flag} {format}"
     for name in options:
         if not _takes(format, name):
             takers = ", ".join(each for each in READERS if _takes(each, name))
-            flag = name.replace("_", "-")
-            raise ValueError(f"--{flag} is for {takers}, and DATA is read as --format {format}.")
+            flag = "no-" * (options[name] is False) + name.replace("_", "-")
+            raise ValueError(f"--{flag} is for {takers}, and DATA is read as {read_as}.")
     if export is None or format == "images":
         places = [Path(str(each)) for each in export.places] if export else args.data
         for path in places:
@@ -88,9 +99,9 @@ def load(args: argparse.Namespace) -> Inputs:
         options["orient"] = _decoder(aug).orient
     data = export.open(**options)
     classes = f" in {len(data.classes):,} classes" * (len(data.classes) > 1)
-    print(f"Read {counted(len(data), 'picture')}{classes}, as --format {format}.")
+    print(f"Read {counted(len(data), 'picture')}{classes}, as {read_as}.")
     aug = pipelines.fitted(aug, data.targets, is_recipe=not os.path.isfile(args.pipeline))
-    return Inputs(aug, unread(data), data.paths, data)
+    return Inputs(aug, unread(data), data.paths, data, format)
 
 
 def _takes(format: str, option: str) -> bool:

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    aug, samples, paths, labelled = data.load(args)
+    aug, samples, paths, labelled, _ = data.load(args)
     files = [*paths, *((labelled and labelled.mask_paths) or ())]
     if args.output.exists() and any(Path(f).exists() and args.output.samefile(f) for f in files):
         raise ValueError(f"{args.output} is one of the images. Give another file with -o.")

@@ -8,10 +8,7 @@ import hashlib
 import math
 import os
 import shutil
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +25,7 @@ from augpipe.core.buffers import Array, with_channels
 from augpipe.core.limits import limits
 from augpipe.core.progress import Progress
 from augpipe.core.target import ImageKind
-from augpipe.datasets import cache_folder
+from augpipe.datasets import cache_folder, parallel
 from augpipe.datasets.formats import coco_segmentation
 from augpipe.datasets.table import Table
 from augpipe.targets.pixels import derived_files
@@ -244,8 +241,15 @@ def _build(works: dict[bytes, _Work], folder: Path) -> None:
         pack.add(key, entry, data.reshape(-1).view(np.uint8).data)
         return None
 
+    faults: list[str] = []
     try:
-        faults = list(filter(None, _in_parallel(store, list(works))))
+        with (
+            closing(parallel.in_order(store, works)) as done,
+            Progress("Caching", len(works)) as bar,
+        ):
+            for fault in done:
+                faults += [fault] if fault else []
+                bar.advance()
         complete = True
     finally:
         pack.close(complete)
@@ -254,15 +258,3 @@ def _build(works: dict[bytes, _Work], folder: Path) -> None:
             f"cached: {len(faults):,} file(s) cannot be read. Replace or remove them, and the "
             "build goes on from here.\n" + "\n".join(faults)
         )
-
-
-def _in_parallel(run: Callable[[bytes], str | None], keys: list[bytes]) -> Iterator[str | None]:
-    """Only a few wait at a time, so that Ctrl-C stops it at once."""
-    threads = min(os.cpu_count() or 1, 32)
-    waiting: deque[Future[str | None]] = deque()
-    with ThreadPoolExecutor(threads) as pool, Progress("Caching", len(keys)) as bar:
-        for number, key in enumerate(keys, 1):
-            waiting.append(pool.submit(run, key))
-            while len(waiting) > (4 * threads if number < len(keys) else 0):
-                yield waiting.popleft().result()
-                bar.advance()

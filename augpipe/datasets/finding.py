@@ -20,7 +20,7 @@ PICTURES = (
     *(".avif", ".heic", ".heif", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".j2k", ".mpo", ".dib"),
     *(".svs", ".btf"),
 )
-_HIDDEN = re.compile(
+HIDDEN = re.compile(
     r"\..*|__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|RECYCLER|System Volume Information"
     r"|lost\+found|FOUND\.\d{3}|[#@](recycle|snapshot|Recently-Snapshot)",
     re.IGNORECASE | re.DOTALL,
@@ -69,7 +69,7 @@ def stem(name: str) -> str:
 def visible(path: str) -> list[os.DirEntry[str]]:
     """A folder's entries, in an order that is the same on every system."""
     with os.scandir(path) as entries:
-        shown = [entry for entry in entries if not _HIDDEN.fullmatch(entry.name)]
+        shown = [entry for entry in entries if not HIDDEN.fullmatch(entry.name)]
     return sorted(shown, key=lambda entry: unicodedata.normalize("NFC", entry.name))
 
 

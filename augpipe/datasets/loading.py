@@ -2,26 +2,26 @@
 
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from augpipe.datasets import finding, layouts, splits
+from augpipe.datasets import finding, layouts, notes, splits
 from augpipe.datasets.finding import Location, some
 from augpipe.datasets.formats import foreign
 from augpipe.datasets.formats.coco import coco
 from augpipe.datasets.formats.coco_panoptic import coco_panoptic
-from augpipe.datasets.formats.csv import csv
+from augpipe.datasets.formats.csv import csv, splits_in
 from augpipe.datasets.formats.dota import dota
 from augpipe.datasets.formats.folders import folders, images, pairs
 from augpipe.datasets.formats.labelme import labelme
 from augpipe.datasets.formats.tfrecords import tfrecords
 from augpipe.datasets.formats.voc import voc
-from augpipe.datasets.formats.yolo import yolo
+from augpipe.datasets.formats.yolo import splits_of, yolo
 from augpipe.datasets.layouts import Labels
+from augpipe.datasets.samples import READERS as READERS
 from augpipe.datasets.samples import Samples
 
-READERS: dict[str, Callable[..., Samples]] = {
+READERS |= {
     reader.__name__: reader
     for reader in (
         images,
@@ -74,6 +74,9 @@ def recognize(
         raise ValueError(f"format must be one of {', '.join(READERS)}. Got {format!r}.")
     if not os.path.exists(root := os.path.normpath(finding.absolute(path))):
         raise FileNotFoundError(f"there is no file or folder {os.fspath(path)}.")
+    format = format or (
+        "folders" if os.path.isdir(root) and notes.read(root).get("folders") else None
+    )
     if os.path.isfile(root):
         labels = layouts.in_file(root, is_given=True)
         if not (labels or format):
@@ -104,6 +107,31 @@ def recognize(
         both = some([f"{each.format} ({each.path})" for each in found])
         raise ValueError(f"{root} can be read as {both}. Give one of these paths, or format=.")
     return _export(found[0], root, split, images)
+
+
+def split_names(path: Location, format: str | None) -> list[str]:
+    """The splits of the export at `path`. It is empty if there are none to choose from."""
+    root = os.path.normpath(finding.absolute(path))
+    if os.path.isfile(root):
+        found = list(filter(None, [layouts.in_file(root, is_given=True)]))
+    else:
+        found = [] if format in ("folders", "images") else layouts.in_folder(root)
+    if not (found := _preferred([each for each in found if format in (None, each.format)])):
+        inner = [e for e in finding.visible(root) if e.is_dir()] if os.path.isdir(root) else []
+        if len(inner) == 1 and not splits.named(inner[0].name):
+            return split_names(inner[0].path, format)
+        names = [each.name for each in inner]
+        return names if splits.are_splits(names) else []
+    if yamls := [each.path for each in found if each.format == "yolo"]:
+        return splits_of(yamls[0])
+    if names := sorted({name for each in found if (name := _split(each, root, None))}):
+        return names
+    if found[0].format == "csv":
+        return splits_in(found[0].path)
+    names = [name for name in ("train", "val", "test") if _listing(name, root, found[0])]
+    if "train" in names or not _listing("trainval", root, found[0]):
+        return names
+    return ["trainval", *(name for name in names if name != "val")]
 
 
 def _preferred(found: list[Labels]) -> list[Labels]:
@@ -172,6 +200,12 @@ def _export(labels: Labels, root: str, split: str | None, images: Location | Non
 
 
 def _list_of(split: str, root: str, labels: Labels) -> str:
+    if path := _listing(split, root, labels):
+        return path
+    raise ValueError(f"{root} has no split {split!r}. Leave it out, and use data.split(0.2).")
+
+
+def _listing(split: str, root: str, labels: Labels) -> str | None:
     """The text file that names the images of `split`."""
     if labels.format in ("voc", "pairs", "labelme", "dota"):
         task = "Segmentation" if labels.format == "pairs" else "Main"
@@ -179,7 +213,7 @@ def _list_of(split: str, root: str, labels: Labels) -> str:
         lists = (Path(home, place, f"{split}.txt") for home in homes for place in places)
         for path in filter(Path.is_file, (*lists, Path(split))):
             return os.fspath(path)
-    raise ValueError(f"{root} has no split {split!r}. Leave it out, and use data.split(0.2).")
+    return None
 
 
 def _unlabelled(

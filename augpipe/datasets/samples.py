@@ -1,7 +1,7 @@
 """What the readers of data sets return."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, SupportsIndex, overload
 
@@ -9,10 +9,14 @@ import numpy as np
 
 from augpipe.core import params
 from augpipe.core.buffers import Array
-from augpipe.datasets import cache, finding, joining, order, preparing
+from augpipe.datasets import cache, finding, joining, order, preparing, writing
 from augpipe.datasets.table import Table
+from augpipe.datasets.written import Source
 from augpipe.engine.transform import Transform
 from augpipe.targets.pixels.mask import Mask
+
+READERS: dict[str, Callable[..., "Samples"]] = {}
+"""By their names. They import this module, so `loading` enters them."""
 
 
 class Samples:
@@ -149,6 +153,27 @@ class Samples:
         twin._table = cache.cached(self._table, self._rows, self.targets, place, max_side, quality)
         return twin
 
+    def write(
+        self,
+        folder: finding.Location,
+        format: str,
+        *,
+        aug: Transform | None = None,
+        copies: int = 1,
+        seed: int = 0,
+    ) -> "Samples":
+        """Write the dataset into a new or empty `folder`, and open the result.
+
+        `format` is "folders", "pairs", "coco", "voc" or "yolo". With `aug`, each sample gives
+        `copies` augmented ones, which depend only on `seed`. Without, the image files are copied.
+        A label that the format cannot hold is an error before anything is written.
+        """
+        return write_splits({"": (self, aug, copies)}, folder, format, seed)[""]
+
+    def _source(self) -> Source:
+        ids = self.image_ids, self.category_ids, self.keypoint_names
+        return Source(self._table.taken(self._rows), self.targets, self.classes, *ids)
+
     def batches(
         self,
         aug: Transform,
@@ -233,3 +258,23 @@ class Samples:
 
     def __repr__(self) -> str:
         return f"<Samples: {len(self)} pictures, {len(self.classes)} classes, {self.targets}>"
+
+
+def write_splits(
+    splits: Mapping[str, tuple[Samples, Transform | None, int]],
+    folder: finding.Location,
+    format: str,
+    seed: int,
+) -> dict[str, Samples]:
+    """Write an export's splits, each with its pipeline and its copies, and open them."""
+    orders = {
+        name: writing.Order(data._source(), aug, n) for name, (data, aug, n) in splits.items()
+    }
+    opened = {}
+    for name, ((reader, places, options), paths) in writing.write(
+        orders, folder, format, seed
+    ).items():
+        data = READERS[reader](*places, **options)
+        rows = {path: row for row, path in enumerate(data.paths)}
+        opened[name] = data[[rows[path] for path in paths]]
+    return opened

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from augpipe.core.buffers import Array
-from augpipe.datasets import finding
+from augpipe.datasets import finding, notes
 from augpipe.datasets.finding import Location, some
 from augpipe.datasets.flip_pairs import Pairs, checked_pairs, pairs_by_name
 from augpipe.datasets.formats import coco_segmentation, foreign
@@ -57,7 +57,9 @@ def coco(
     source, folder = finding.absolute(annotations), finding.folder(images)
     if masks:
         coco_segmentation.mask_codec()
-    document = read_document(source)
+    document, noted = read_document(source), notes.read(os.path.dirname(source))
+    classes = noted.get("classes") if classes is None else classes
+    flip_pairs = noted.get("flip_pairs") if keypoints and flip_pairs is None else flip_pairs
     with finding.reading(source):
         entries = _annotations(document)
         readable = [each for each in entries if isinstance(each, dict)]

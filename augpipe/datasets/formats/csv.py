@@ -106,6 +106,16 @@ def csv(
     return Samples(table, {"image": Image(), "label": Label()}, known)
 
 
+def splits_in(path: str) -> list[str]:
+    """The values in the column "split", if there is one."""
+    layout = _Layout(path, {})
+    found: list[str] = []
+    for _, cells in layout.rows() if "split" in layout.at else ():
+        if not any(splits.are_same(layout.split_of(cells), name) for name in found):
+            found.append(layout.split_of(cells))
+    return found
+
+
 def first_image(path: str) -> str:
     """The image that the first row names. Empty if the file is no table of images."""
     with suppress(ValueError, OSError):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from augpipe.codecs.scans import ENDINGS as SCANS
-from augpipe.datasets import finding, splits
+from augpipe.datasets import finding, notes, splits
 from augpipe.datasets.finding import Location, some
 from augpipe.datasets.formats import foreign, scans
 from augpipe.datasets.samples import Samples
@@ -42,8 +42,16 @@ def folders(root: Location, *, classes: Iterable[str] | None = None) -> Samples:
     root = finding.folder(root)
     entries = finding.visible(root)
     found = [entry for entry in entries if entry.is_dir()]
-    names = finding.class_names(entry.name for entry in found)
-    if classes is None:
+    noted = notes.read(root)
+    written = {name: label for label, name in enumerate(noted.get("folders", []))}
+    if written:
+        own = dict(zip(written, noted["classes"], strict=True))
+        names = [own.get(entry.name, finding.class_name(entry.name)) for entry in found]
+    else:
+        names = finding.class_names(entry.name for entry in found)
+    if classes is None and written:
+        known = noted["classes"] + sorted(set(names).difference(noted["classes"]))
+    elif classes is None:
         _check_root(root, names)
         known = splits.all_classes(names, {p: _classes_in(p) for p in splits.others(root)})
     else:
@@ -54,7 +62,8 @@ def folders(root: Location, *, classes: Iterable[str] | None = None) -> Samples:
         if pictures and name not in numbers:
             raise ValueError(f"{entry.path}: the class {name!r} is not in classes, {some(known)}.")
         paths += pictures
-        labels += [numbers.get(name)] * len(pictures)
+        label = written.get(entry.name) if classes is None else None
+        labels += [numbers.get(name) if label is None else label] * len(pictures)
     if not paths:
         foreign.refuse(root)
         raise ValueError(f"{root} must hold a folder of images for each class, and has none.")
@@ -176,7 +185,9 @@ def pairs(
     table = Table(
         {"image": [pictures[n][0] for n in names], "mask": [partners[n][0] for n in names]}
     )
-    known = [] if classes is None else finding.class_names(classes)
+    noted = notes.read(os.path.dirname(masks))
+    known = noted.get("classes", []) if classes is None else finding.class_names(classes)
+    fill = noted.get("fill") if fill is None else fill
     image = Image()
     if are_scans:
         channels, spacings = scans.measured(table.files["image"], table.files["mask"])

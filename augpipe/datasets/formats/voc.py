@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from augpipe.datasets import finding, splits
+from augpipe.datasets import finding, notes, splits
 from augpipe.datasets.finding import Location, some
 from augpipe.datasets.formats import foreign
 from augpipe.datasets.samples import Samples
@@ -60,7 +60,9 @@ def voc(
     # Every split of one folder must number the classes alike, even if it lacks some.
     parsed = {name: _parsed(files[name], origin) for name in (files if classes is None else chosen)}
     seen = {each.name for _, _, objects in parsed.values() for each in objects}
-    if classes is None:
+    if classes is None and (known := notes.read(os.path.dirname(annotations)).get("classes", [])):
+        known += sorted(seen.difference(known))
+    elif classes is None:
         known = splits.all_classes(seen, {p: _classes_in(p) for p in splits.others(annotations)})
     else:
         known = finding.class_names(classes)

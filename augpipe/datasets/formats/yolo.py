@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from augpipe.datasets import finding
+from augpipe.datasets import finding, splits
 from augpipe.datasets.finding import Finder, Location, some
 from augpipe.datasets.flip_pairs import Pairs, checked_pairs, pairs_by_name
 from augpipe.datasets.formats import foreign, yolo_layout
@@ -81,7 +81,20 @@ def yolo(
     if keypoints:
         fields["keypoints"] = Keypoints(pairs, format="rel_xy")
     table = Table({"image": paths}, objects=objects)
-    return Samples(table, {"image": Image(), "objects": fields}, classes or names)
+    points = _point_names(settings, pose[0]) if keypoints else None
+    targets = {"image": Image(), "objects": fields}
+    return Samples(table, targets, classes or names, keypoint_names=points)
+
+
+def splits_of(data_yaml: str) -> list[str]:
+    """Those that have images. Roboflow's YAML names all three, whichever there are."""
+    _, home, settings = _settings(data_yaml, Finder(), True)
+    found = yolo_layout.splits_in(settings)
+    names = [name for name in found if splits.named(name) and name != "minival"]
+    if "roboflow" in settings:
+        places = {name: str(found[name]).removeprefix("../") for name in names}
+        return [name for name in names if Finder().find(home, places[name])] or names
+    return names
 
 
 def _settings(source: str, finder: Finder, has_names: bool) -> tuple[str, str, _Settings]:
@@ -163,12 +176,20 @@ def _pose_shape(settings: _Settings, keypoints: bool) -> tuple[int, int]:
     return shape[0], shape[1]
 
 
+def _point_names(settings: _Settings, count: int) -> list[str] | None:
+    """None unless all classes have the same, and no two are alike."""
+    given = settings.get("kpt_names")
+    names, *rest = given.values() if isinstance(given, dict) and given else [given]
+    if not isinstance(names, list) or len(names) != count or any(n != names for n in rest):
+        return None
+    texts = [name if isinstance(name, str) else "" for name in names]
+    return texts if len(set(texts)) == count else None
+
+
 def _flip_pairs(settings: _Settings, count: int) -> Pairs | None:
     if settings.get("flip_idx") in NOTHING:
-        given = settings.get("kpt_names")
-        names, *rest = given.values() if isinstance(given, dict) and given else [given]
-        if isinstance(names, list) and len(names) == count and all(n == names for n in rest):
-            return pairs_by_name([name if isinstance(name, str) else "" for name in names])
+        if names := _point_names(settings, count):
+            return pairs_by_name(names)
         return () if count == 1 else None
     order = _whole_numbers(settings, "flip_idx")
     if sorted(order) != list(range(count)) or any(order[b] != a for a, b in enumerate(order)):

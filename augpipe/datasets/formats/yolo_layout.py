@@ -47,11 +47,15 @@ def usual_splits(home: str, finder: Finder) -> dict[str, str]:
     return found or {"train": finder.find(home, "images") or home}
 
 
+def splits_in(settings: Mapping[str, object]) -> dict[str, object]:
+    return {str(k): v for k, v in settings.items() if k not in _NO_SPLITS and v not in NOTHING}
+
+
 def split_images(
     settings: Mapping[str, object], split: str, home: str, finder: Finder
 ) -> tuple[list[str], list[str]]:
     """The images of a split, and those of its entries that are folders."""
-    known = {str(k): v for k, v in settings.items() if k not in _NO_SPLITS and v not in NOTHING}
+    known = splits_in(settings)
     # CVAT names the splits after its subsets: "Train", "Validation".
     wanted = _VALIDATION if split.lower() in _VALIDATION else (split.lower(),)
     alike = (each for key, each in known.items() if key.lower() in wanted)
