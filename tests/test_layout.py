@@ -4,6 +4,7 @@ import ast
 import functools
 import graphlib
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -137,6 +138,12 @@ def test_an_underscore_name_is_private_to_its_module_or_class():
 
 def test_there_is_no_star_import():
     assert [name for name, text in TEXTS.items() if re.search(r"import \*", text)] == []
+
+
+def test_no_two_classes_share_a_name():
+    nodes = (node for tree in TREES.values() for node in tree.body)
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
 
 
 def test_any_stays_at_the_edges():

@@ -9,7 +9,7 @@ from augpipe.codecs.references import Reference
 from augpipe.core.buffers import Array
 from augpipe.core.spec import Field, Spec
 from augpipe.core.target import ClipKind, Declaration, ImageKind, LabelKind
-from augpipe.datasets.written import Source
+from augpipe.datasets.written import Original
 from augpipe.engine import structure
 from augpipe.engine.plan import PLAIN_RUN
 from augpipe.engine.switching import switch_value
@@ -34,7 +34,7 @@ def flat(tree: Mapping[str, object]) -> dict[str, Declaration]:
 class Augmenter:
     """Making one tries the pipeline on the first sample, and raises if no file could hold that."""
 
-    def __init__(self, source: Source, aug: Transform) -> None:
+    def __init__(self, source: Original, aug: Transform) -> None:
         self._source, self._given = source, flat(source.targets)
         if isinstance(self._given["image"], ClipKind):
             raise ValueError(

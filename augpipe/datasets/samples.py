@@ -11,7 +11,7 @@ from augpipe.core import params
 from augpipe.core.buffers import Array
 from augpipe.datasets import cache, finding, joining, order, preparing, writing
 from augpipe.datasets.table import Table
-from augpipe.datasets.written import Source
+from augpipe.datasets.written import Original
 from augpipe.engine.transform import Transform
 from augpipe.targets.pixels.mask import Mask
 
@@ -170,9 +170,9 @@ class Samples:
         """
         return write_splits({"": (self, aug, copies)}, folder, format, seed)[""]
 
-    def _source(self) -> Source:
+    def _source(self) -> Original:
         ids = self.image_ids, self.category_ids, self.keypoint_names
-        return Source(self._table.taken(self._rows), self.targets, self.classes, *ids)
+        return Original(self._table.taken(self._rows), self.targets, self.classes, *ids)
 
     def batches(
         self,
@@ -268,7 +268,8 @@ def write_splits(
 ) -> dict[str, Samples]:
     """Write an export's splits, each with its pipeline and its copies, and open them."""
     orders = {
-        name: writing.Order(data._source(), aug, n) for name, (data, aug, n) in splits.items()
+        name: writing.SplitToWrite(data._source(), aug, n)
+        for name, (data, aug, n) in splits.items()
     }
     opened = {}
     for name, ((reader, places, options), paths) in writing.write(

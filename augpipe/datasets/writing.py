@@ -21,7 +21,7 @@ from augpipe.datasets.formats.folders_writer import FoldersWriter, PairsWriter
 from augpipe.datasets.formats.voc_writer import VocWriter
 from augpipe.datasets.formats.yolo_writer import YoloWriter
 from augpipe.datasets.order import whole_number
-from augpipe.datasets.written import Item, Opening, Source, Writer, check_size, things_of
+from augpipe.datasets.written import Item, Opening, Original, Writer, check_size, things_of
 from augpipe.engine.seeds import generator, seed_words
 from augpipe.engine.transform import Transform
 
@@ -32,10 +32,10 @@ _BATCH = 16
 """The most samples in a job. A mixing transform finds its partners among them."""
 
 
-class Order(NamedTuple):
+class SplitToWrite(NamedTuple):
     """What to write of one split."""
 
-    source: Source
+    source: Original
     aug: Transform | None
     copies: int
 
@@ -47,7 +47,7 @@ class Result(NamedTuple):
 
 
 def write(
-    orders: Mapping[str, Order], place: finding.Location, format: str, seed: int
+    orders: Mapping[str, SplitToWrite], place: finding.Location, format: str, seed: int
 ) -> dict[str, Result]:
     """Write all splits or none. A dataset on its own has the name ""."""
     if format not in WRITERS:
@@ -66,7 +66,7 @@ def write(
 class _Split:
     def __init__(
         self,
-        order: Order,
+        order: SplitToWrite,
         kind: type[Writer[Any]],
         name: str,
         names: output_folder.UniqueNames,

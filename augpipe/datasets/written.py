@@ -24,7 +24,7 @@ _FLAGS = {"objects/iscrowd": "crowds", "objects/difficult": "difficult"}
 """The readers' option that leaves out the objects with each flag."""
 
 
-class Source(NamedTuple):
+class Original(NamedTuple):
     """A dataset that is to be written."""
 
     table: Table
@@ -77,7 +77,7 @@ class Writer(Generic[_Entry]):
     """The other fields that it has a place for."""
     prefers_jpeg: ClassVar[bool] = False
 
-    def __init__(self, source: Source, fields: Fields, split: str) -> None:
+    def __init__(self, source: Original, fields: Fields, split: str) -> None:
         """`split` is empty for a dataset that is written on its own."""
         self.source, self.fields, self.split = source, fields, split
         if lacking := [name for name in self.needs if name not in fields]:
