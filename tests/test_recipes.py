@@ -184,3 +184,34 @@ def test_top_down_pose_keeps_each_joint_on_its_side():
     # The box is 60 wide and the crop 48, so 20 pixels become 12.8 at a scale of 1.
     scales = 12.8 / np.hypot(across, down)
     assert 0.5 <= scales.min() < 0.6 and 1.4 < scales.max() <= 1.5
+
+
+def test_top_down_pose_crops_half_a_body_as_mmpose_does():
+    joints = np.float32([[[95 + 10 * (i % 2), 20 + 10 * i, 2] for i in range(17)]])
+    objects = {"bbox": np.float32([[90, 20, 110, 180]]), "keypoints": joints}
+    sample = {"image": np.zeros((200, 200, 1), np.uint8), "objects": objects}
+    crop = ap.CropToBox(60, half_body=0.3, upper_body=range(11))
+    aug = ap.Compose([crop], ap.recipes.top_down_pose().targets)
+    points = np.array([aug(sample, seed=s)["objects"]["keypoints"][0] for s in range(400)])
+    # Half a body is 100 or 50 high and gets a margin of 1.5; a whole one is 160, with 1.25.
+    heights = np.rint(600 / (points[:, 1, 1] - points[:, 0, 1]))
+    fractions = [np.mean(heights == each) for each in (200, 150, 75)]
+    assert fractions == pytest.approx([0.7, 0.21, 0.09], abs=0.05)
+    assert all(each.half_body == 0.3 for each in ap.recipes.top_down_pose()[2].transforms)
+
+
+def test_detr_draws_its_sizes_and_marks_the_padding():
+    images = [np.zeros((60, 80, 3), np.uint8), np.zeros((90, 30, 3), np.uint8)]
+    images[0][20:40, 30:50] = images[1][40:50, 10:20] = 255
+    boxes = tf.ragged.constant([[[30.0, 20, 50, 40]], [[10, 40, 20, 50]]], ragged_rank=1)
+    sample = {"image": [encode(each) for each in images], "objects": {"bbox": boxes}}
+    shorts = set()
+    for out in draws(ap.recipes.detr(100, multiple=4), sample, 80)[1]:
+        sizes = np.stack([out["valid"][:, :, 0].sum(1), out["valid"][:, 0].sum(1)], axis=1)
+        assert out["image"].shape[1:3] == tuple(-(-sizes.max(0) // 4) * 4) and sizes.max() <= 167
+        assert np.abs(out["image"][~out["valid"]]).max() < 0.01
+        shorts.add(sizes[0].min())
+        ys, xs = np.nonzero(levels(out["image"][0])[..., 2] > 140)
+        (box,) = out["objects"]["bbox"][0]
+        np.testing.assert_allclose(box, [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=1.5)
+    assert shorts == set(range(60, 101, 4))

@@ -58,9 +58,13 @@ class Collage(Source):
             if left < right and top < bottom:
                 x, y = x - left - columns.start, y - top - rows.start
                 step = Warp((across, 0, x, 0, down, y, 0, 0, 1), (bottom - top, right - left))
-                step.border = "replicate"
                 if resampler:
                     step.interpolation, step.antialias = _sampling(resampler)
+                # An enlargement has nothing to antialias, and that filter is the faster kernel.
+                enlarges = min(abs(across), abs(down)) >= 1 and step.interpolation == "linear"
+                step.antialias = step.antialias or enlarges
+                if not (step.antialias and step.interpolation != "nearest" and _is_clear(rect)):
+                    step.border = "replicate"
                 tile = Raster(self.style, pixels, self.levels)
                 tile.pending.append(step)
                 tile.render(out[top:bottom, left:right])
@@ -134,6 +138,11 @@ def _within(first: float, second: float, side: int) -> tuple[float, float]:
     if first > second:
         first, second = second, first
     return first if first > 0 else 0, second if second < side else side
+
+
+def _is_clear(rect: mx.Rect) -> bool:
+    """Whether no edge runs through pixel centers, which a filter could take to be outside."""
+    return all(abs(edge % 1 - 0.5) > 1e-3 for edge in rect)
 
 
 def _pixel(edge: float, window: slice) -> int:

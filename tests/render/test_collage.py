@@ -43,6 +43,15 @@ def test_a_warp_gives_the_warp_of_the_painted_canvas(rotate):
         assert (difference(fast, plain) > 2).mean() < 0.06
 
 
+@pytest.mark.parametrize("scale", [(1.5, 1.5), (0.5, 0.5), (0.6, 1.5)])
+@pytest.mark.parametrize("antialias", [False, True])
+def test_no_fill_shows_on_a_seam(scale, antialias):
+    affine = ap.Affine(scale=scale, size=15, antialias=antialias)
+    aug = ap.Compose([ap.Mosaic(40, center=(0.4, 0.6), style="yolo"), affine, ap.HorizontalFlip()])
+    for seed in range(10):
+        assert (aug(np.full((4, 33, 35, 3), 200, np.uint8), seed=seed) == 200).all()
+
+
 def test_each_tile_is_resampled_once(monkeypatch):
     seen, render = [], Raster.render
 

@@ -15,7 +15,7 @@ def test_stored_mixing_still_decides_for_the_whole_batch(code):
     aug, text, expected = stored[code]
     assert aug == ap.from_json(text) == ap.from_json(aug.to_json()) == copy.deepcopy(aug)
     for (pixels, weights), (old_pixels, old_weights) in zip(results(aug), expected, strict=True):
-        np.testing.assert_allclose(list(pixels), list(old_pixels), atol=1)
+        np.testing.assert_allclose(list(pixels), list(old_pixels), atol=2)
         np.testing.assert_allclose(weights, old_weights, atol=1e-6)
 
 

@@ -79,7 +79,8 @@ def _adjust(source: Memory, out: Memory, amounts: tuple[Value, ...]) -> None:
         high = _whole(high.times_plus(value, value_shift).clip(0, 255))
         # The highest level, and how far below it the lowest is, in 256ths.
         fall = _whole(purity.clip(0, 255)) * high
-        fall, high = fall + (fall >> 8), (high << 8) + 128
+        # OpenCV rounds some pixels down and others to the nearest, so this lies between.
+        fall, high = fall + (fall >> 8), (high << 8) + 64
         levels = []
         for center in (0, 60, 120):
             # A channel is at its highest within 30 of its own hue, and at its lowest beyond 60.
