@@ -11,7 +11,7 @@ import augpipe as ap
 from augpipe.saving.public_names import DEFINED_IN
 
 _PLACES = {
-    "Containers": ("containers", "selective", "user"),
+    "Containers": ("containers", "selective", "batch", "user"),
     "Input and output": ("input", "output"),
     "Crop and pad": ("geometry.crop", "geometry.annotated", "geometry.objects"),
     "Resize": ("geometry.resize",),
