@@ -13,7 +13,9 @@ from augpipe.transforms.input import Decode
 __all__ = ["FOLDER", "NAMES", "load"]
 
 FOLDER = Path(__file__).parent
+"""The folder that holds the sample photos."""
 NAMES = ("chelsea.png", "coffee.png", "rocket.jpg", "camera.png")
+"""The file names of the sample photos."""
 
 
 def load(name: str) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import pytest
 
 import augpipe as ap
 from augpipe.core.base_transform import REGISTRY
-from augpipe.targets.target import Target
 from tests.catalogue import EXAMPLES
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -36,24 +35,23 @@ def test_the_page_is_current(script, name):
     assert current, STALE
 
 
-def test_the_reference_has_every_public_transform_and_target_with_all_its_arguments():
-    public = {
-        name: kind
-        for name, kind in vars(ap).items()
-        if inspect.isclass(kind) and issubclass(kind, (ap.Transform, Target))
-    }
-    del public["Transform"]
-    assert sorted(re.findall(r"^### (\w+)", read("reference.md"), re.M)) == sorted(public)
-    for name, kind in public.items():
-        shown = set(re.findall(r"\w+", entry(name).split("```")[1]))
-        assert set(inspect.signature(kind).parameters) - {"p"} <= shown, name
+def test_the_reference_has_every_public_name_with_all_its_arguments():
+    public = {name: getattr(ap, name) for name in ap.__all__}
+    for prefix in "datasets", "recipes":
+        module = public.pop(prefix)
+        public |= {f"{prefix}.{name}": getattr(module, name) for name in module.__all__}
+    public |= {"Transform.seeded": ap.Compose([]).seeded, "Samples.steps": None, "Trace": None}
+    public |= dict.fromkeys(["Transform", "View", "datasets.Samples", "AugpipeWarning"])
+    for name, value in public.items():
+        assert entry(name).strip(), name
+        if callable(value):
+            shown = set(re.findall(r"\w+", entry(name).split("```")[1]))
+            assert set(inspect.signature(value).parameters) - {"p"} <= shown, name
 
 
-def test_the_reference_says_what_a_bare_number_means():
-    assert "`(-x, x)`: `degrees`" in entry("Rotate")
-    assert "`(1 - x, 1 + x)`: `factor`" in entry("Gamma")
-    assert "`(x, x)`: `sigma`" in entry("GaussianBlur")
-    assert "Pairs only: `scale`" in entry("Affine")
+def test_the_reference_lists_the_arguments_and_says_what_a_bare_number_means():
+    assert re.search(r"^- `degrees`: .* x means \(-x, x\)", entry("Rotate"), re.M)
+    assert re.search(r"^- `factor`: .* x means \(1 - x, 1 \+ x\)", entry("Gamma"), re.M)
     assert "p=0.5" in entry("HorizontalFlip")
 
 

@@ -36,6 +36,7 @@ class Limits:
 
 
 limits = Limits()
+"""Process-wide limits on input sizes. Assign to change one: `ap.limits.decoded_pixels = 10**9`."""
 
 # A few hundred instance masks of a megapixel are usual.
 _VALUES_A_PIXEL = 8

@@ -58,11 +58,14 @@ def load(
     images: Location | None = None,
     **options: object,
 ) -> Samples:
-    """The dataset at `path`, which is an export's folder or its file of labels, in any format.
+    """Read a dataset in any supported format, which is recognized from its files.
 
-    `split` is a name such as `"train"` or `"val"`. `format` is the name of a reader, for when two
-    fit, and `images` the folder of the images, for when it is not found. The other options go to
-    the reader, as in `load("export/", "val", masks=True)`.
+    Args:
+        path: An export's folder, or its file of labels.
+        split: A name such as "train" or "val".
+        format: The name of a reader, such as "coco", for when two formats fit.
+        images: The folder of images, for when it is not found.
+        **options: Passed to the reader, as in `load("export/", "val", masks=True)`.
     """
     return recognize(path, split, format, images).open(**options)
 

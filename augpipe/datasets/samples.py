@@ -20,10 +20,10 @@ READERS: dict[str, Callable[..., "Samples"]] = {}
 
 
 class Samples:
-    """A data set on disk. Its labels are in memory, and its files are read as they are needed.
+    """A dataset on disk, as the readers return it. Labels are in memory, and files are read on use.
 
     `data[3]` is one sample, as NumPy arrays and bytes. A slice or a list of positions, as in
-    `data[:800]`, gives a data set of those samples.
+    `data[:800]`, gives a dataset of those samples. `a + b` joins two, matching classes by name.
     """
 
     targets: dict[str, Any]
@@ -58,10 +58,14 @@ class Samples:
         return as_dataset(self._table, self._rows)
 
     def shuffled(self, seed: int | None = None, *, epoch: int | None = None) -> Any:
-        """Like `dataset`, but in a new order in each pass.
+        """Return the samples as a `tf.data.Dataset` with a new random order in each pass.
 
-        If you build it anew for each epoch, pass `epoch`: every pass then has the order of that
-        pass. All positions are shuffled before any file is read, so no buffer holds images.
+        All positions are shuffled before any file is read, so no buffer holds images.
+
+        Args:
+            seed: An int that makes the orders repeat from run to run.
+            epoch: The epoch's number, if you build the dataset anew for each epoch. Every pass then
+                has that epoch's order. It needs a `seed`.
         """
         from augpipe.tfdata.datasets import as_dataset
 
@@ -75,7 +79,7 @@ class Samples:
         return as_dataset(self._table, self._rows, shuffle=True, seed=seed, epoch=epoch)
 
     def counts(self) -> dict[str | int, int]:
-        """How many samples or objects each class has, by name and in the order of the labels.
+        """Count the samples or objects of each class, by name and in the order of the labels.
 
         Masks are read to count the samples that hold each id. An id without a name is its own key.
         """
@@ -84,20 +88,27 @@ class Samples:
     def split(
         self, fraction: float, *, seed: int = 0, groups: preparing.Groups | None = None
     ) -> tuple[Self, Self]:
-        """`(rest, part)`, where `part` has `fraction` of the samples, and of each class.
+        """Split the dataset at random into `(rest, part)`, stratified by class.
 
         Both have every class where that is possible, and a class of one sample goes to `rest`.
-        Samples of one group, such as a patient, stay together. `groups` is a list with a value for
-        each sample, or a function of the image's path.
+
+        Args:
+            fraction: Fraction of the samples, and of each class, that goes to `part`.
+            seed: An int. The same seed gives the same split.
+            groups: Samples of one group, such as a patient, stay together. A list with a value for
+                each sample, or a function of the image's path.
         """
         chosen = preparing.split(self._table.taken(self._rows), self._mask, fraction, seed, groups)
         return self[np.flatnonzero(~chosen)], self[np.flatnonzero(chosen)]
 
     def remap(self, mapping: preparing.Remapping) -> Self:
-        """With classes renamed, merged or dropped, as in `{"van": "car", "sign": None}`.
+        """Return the dataset with classes renamed, merged or dropped.
 
-        A dropped class loses its samples or its objects, and its pixels get the mask's fill. For
-        masks the keys may be ids, as in `{0: 255, 1: 0}`. They are mapped before any augmentation.
+        A dropped class loses its samples or its objects, and its pixels get the mask's `fill`.
+
+        Args:
+            mapping: New names by old name, with None to drop, as in `{"van": "car", "sign": None}`.
+                For masks it may map ids, as in `{0: 255, 1: 0}`, before any augmentation.
         """
         table, mask, new = self._table.taken(self._rows), self._mask, self[:]
         rows, new._image_ids = np.arange(len(self)), self.image_ids
@@ -139,11 +150,16 @@ class Samples:
     def cached(
         self, folder: finding.Location, *, max_side: int | None = None, quality: int | None = None
     ) -> Self:
-        """The same samples, decoded once into `folder` and then memory-mapped.
+        """Return the same samples, decoded once into a folder and then memory-mapped.
 
-        Only files that are new or have changed are decoded. With `max_side`, larger images are
-        stored shrunk, and with `quality` as JPEG. Samples keep their size and their labels, and
-        masks and scans are always stored exactly. The pipeline stays as it is, `Decode` included.
+        Only files that are new or have changed are decoded. Samples keep their size and their
+        labels, and masks and scans are always stored exactly. The pipeline needs no change,
+        `Decode` included.
+
+        Args:
+            folder: Where the cache is kept.
+            max_side: Images with a longer side, in pixels, are stored shrunk to this.
+            quality: Store images as JPEG of this quality, from 1 to 100. None stores the pixels.
         """
         if max_side is not None:
             max_side = order.whole_number("cached: max_side", max_side, 1)
@@ -188,13 +204,21 @@ class Samples:
         repeats: int = 1,
         drop_remainder: bool = False,
     ) -> Any:
-        """A whole run of augmented batches, as a `tf.data.Dataset`.
+        """Return all the augmented batches of a run, as a `tf.data.Dataset`.
 
-        With `epochs`, it is shuffled anew in each. Without, it is one pass in order, for a pipeline
-        that is not random. Batch `k` depends only on `seed` and `k`, and `start=k` resumes there.
-        `shard=(index, count)` gives one worker's part. `select=("image", "label")` gives tuples,
-        and may nest or name `"objects/bbox"`. `balance` draws the classes equally often. `repeats`
-        augments each sample that many times from one decoding.
+        Args:
+            aug: The pipeline.
+            batch_size: Number of samples in a batch.
+            epochs: Number of epochs, each in a new random order. None is one pass in order, for a
+                pipeline that is not random.
+            seed: An int. Batch `k` depends only on `seed` and `k`.
+            start: Number of the first batch, to resume a run.
+            shard: `(index, count)` gives one worker's part.
+            select: Fields to return as tuples, such as `("image", "label")`. It may be nested, and
+                may name `"objects/bbox"`. None returns dicts.
+            balance: Whether to draw all classes equally often.
+            repeats: Number of times that each sample is augmented from one decoding.
+            drop_remainder: Whether to drop an epoch's last batch if it is not full.
         """
         from augpipe.tfdata.batches import as_batches
 
@@ -211,7 +235,14 @@ class Samples:
         repeats: int = 1,
         drop_remainder: bool = False,
     ) -> int:
-        """How many batches one epoch of `batches` has, with the same arguments."""
+        """Return the number of batches in one epoch of `batches`.
+
+        Args:
+            batch_size: As in `batches`.
+            shard: As in `batches`.
+            repeats: As in `batches`.
+            drop_remainder: As in `batches`.
+        """
         return order.Order(len(self), batch_size, shard, repeats, drop_remainder).steps
 
     @property
@@ -221,7 +252,7 @@ class Samples:
 
     @property
     def paths(self) -> list[str]:
-        """The picture of each sample."""
+        """The path of each sample's image."""
         return self._chosen(self._table.files["image"])
 
     @property

@@ -23,6 +23,8 @@ class Transform(BaseTransform):
     Args:
         p: Probability of applying the transform.
 
+    Every transform takes the keyword `p`, the probability of applying it.
+
     ```python
     class Slide(ap.Transform):
         pixels: float = 10
@@ -90,7 +92,7 @@ class Transform(BaseTransform):
         return config.to_config(self)
 
     def to_tf(self) -> Callable[..., Any]:
-        """A deterministic pipeline as a function of native TensorFlow ops, for a SavedModel.
+        """Return a deterministic pipeline as a function of native TensorFlow ops, for a SavedModel.
 
         The pipeline may declare labels. The function takes the image without them.
         """
@@ -99,7 +101,7 @@ class Transform(BaseTransform):
         return to_tf(self)
 
     def to_keras(self) -> Any:
-        """`to_tf()` as a Keras layer. Its `.keras` file loads after `import augpipe`."""
+        """Return `to_tf()` as a Keras layer. Its `.keras` file loads after `import augpipe`."""
         from augpipe.tfdata.export.layer import Preprocessing
 
         return Preprocessing(self.to_json())

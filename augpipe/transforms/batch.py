@@ -53,9 +53,13 @@ class PerBatch(Container):
 
 
 class PadBatch(Reframing):
-    """Pad a batch's images at the bottom and right to the largest, and then up to a `multiple`.
+    """Pad a batch's images at the bottom and right to the size of the largest.
 
     The output is dense. A field declared `ap.Valid()` tells the real pixels from the padding.
+
+    Args:
+        multiple: Each side is then padded up to a multiple of this: one int, or (height, width).
+        p: Probability of applying the transform.
 
     Example: `PadBatch(32)`
     """

@@ -23,7 +23,9 @@ from augpipe.targets.objects.oriented_boxes import Angle, OrientedFormat
 from augpipe.targets.objects.polygons import PolygonFormat
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
+"""ImageNet's mean red, green and blue, on values in 0..1."""
 IMAGENET_STD = (0.229, 0.224, 0.225)
+"""ImageNet's standard deviation of red, green and blue, on values in 0..1."""
 
 _FLOAT32 = np.dtype(np.float32)
 _NARROW = {"float16": np.dtype(np.float16), "bfloat16": np.dtype(ml_dtypes.bfloat16)}

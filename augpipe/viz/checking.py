@@ -18,6 +18,7 @@ from augpipe.engine.describe import field_name
 from augpipe.engine.transform import Transform
 from augpipe.viz.meter import INPUT, TOO_SMALL, Meter, Tally
 from augpipe.viz.previews import first_seed, whole
+from augpipe.viz.probe import Sample, look_at
 from augpipe.viz.report import Report, counted
 from augpipe.viz.sources import Feeder, NamedSample
 
@@ -34,10 +35,17 @@ def check(
     seed: int | Rng = 0,
     progress: bool = True,
 ) -> Report:
-    """Run `aug` on `samples`, and report what it loses, fills in, clips, fails on and costs.
+    """Run a pipeline on samples, and return a `Report` of what it loses, pads, clips and costs.
 
-    `samples` is what `show` takes. The first `limit` of them are read, or all for None; fewer than
-    100 are repeated to make 100 draws. A run of over a second shows a progress bar on stderr.
+    Samples that raise an error are listed too. Fewer than 100 samples are repeated to make 100
+    runs.
+
+    Args:
+        aug: The pipeline.
+        samples: Anything that `show` takes, such as a dataset, a folder or a list.
+        limit: Largest number of samples to read. None reads all.
+        seed: Seed for the pipeline's random values.
+        progress: Whether a run of over a second shows a progress bar.
     """
     feeder, seed = Feeder(aug), first_seed(seed)
     limit = None if limit is None else whole("limit", limit, 1)
@@ -76,7 +84,7 @@ class _Run:
             sample = self.feeder.opened(item)
             if self.feeder.mixes:
                 # A broken file must not take its whole batch with it.
-                self.feeder.reader(sample)
+                look_at(self.feeder.reader, sample, Sample.render)
         except (OSError, TypeError, ValueError) as error:
             self.failures.setdefault(index, (item.name, str(error)))
             return

@@ -30,9 +30,16 @@ def explore(
     size: int = 160,
     class_names: ClassNames = None,
 ) -> "Explorer":
-    """Sliders for the parameters and the seed, beside `show`'s sheet and the tuned code.
+    """Tune a pipeline with sliders, beside a preview and its code. Needs Jupyter and ipywidgets.
 
-    The arguments are those of `show`. It needs Jupyter and ipywidgets.
+    Args:
+        aug: The pipeline.
+        sample: One or several samples, as in `show`.
+        n: Number of random augmentations of each sample.
+        seed: The first seed, which has a slider too.
+        rows: Of several samples, how many to show.
+        size: The longer side of each image, in pixels.
+        class_names: Names for integer labels. None uses a dataset's `classes`.
     """
     samples = [item.sample for item in first_items(Feeder(aug), sample, whole("rows", rows, 1))]
     draw = partial(
@@ -43,7 +50,7 @@ def explore(
 
 
 class Explorer:
-    """Displays itself in Jupyter. `pipeline` is the tuned pipeline, and `code` builds it."""
+    """What `explore` returns. It displays itself in Jupyter, and `pipeline` is the result."""
 
     def __init__(
         self,
@@ -87,6 +94,7 @@ class Explorer:
 
     @property
     def code(self) -> str:
+        """Python code that builds the tuned pipeline."""
         return source_code(self.pipeline, self._names)
 
     def __repr__(self) -> str:

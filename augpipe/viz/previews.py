@@ -19,7 +19,7 @@ from augpipe.transforms.input import Decode
 from augpipe.transforms.output import PadBoxes
 from augpipe.viz.captions import described
 from augpipe.viz.panels import PAIRS_LEGEND, ClassNames, Painter, flip_pairs
-from augpipe.viz.probe import Sample, probe
+from augpipe.viz.probe import Sample, look_at, probe
 from augpipe.viz.sheet import Tile, sheet
 from augpipe.viz.sources import Feeder, NamedSample
 
@@ -49,12 +49,20 @@ def show(
     size: int = SIZE,
     class_names: ClassNames = None,
 ) -> PIL.Image.Image:
-    """The original and `n` draws, with masks, boxes and keypoints drawn on, and `Normalize` undone.
+    """Show a sample beside several random augmentations of it, as one Pillow image.
 
-    `sample` is an array, a path, encoded bytes or a sample. It may also be a batch, a folder, a
-    list or a `tf.data.Dataset`, of which the first `rows` samples are shown. Each draw is captioned
-    with its seed, counted up from `seed`. `size` is an image's longer side in pixels; the sheet
-    wraps to fit a notebook. `class_names` names integer labels, by default with `data.classes`.
+    Masks, bounding boxes and keypoints are drawn on, and `Normalize` is undone. The rows wrap to
+    fit a notebook.
+
+    Args:
+        aug: The pipeline.
+        sample: An array, a path, encoded bytes or a sample. It may also be a batch, a folder, a
+            list or a dataset.
+        n: Number of augmentations of each sample.
+        seed: The first seed. Each augmentation is captioned with its own, counted up from this.
+        rows: Of several samples, how many to show.
+        size: The longer side of each image, in pixels.
+        class_names: Names for integer labels. None uses a dataset's `classes`.
     """
     n, rows, seed = whole("n", n, 1), whole("rows", rows, 1), first_seed(seed)
     studio = _Studio(
@@ -78,9 +86,14 @@ def show_steps(
     size: int = SIZE,
     class_names: ClassNames = None,
 ) -> PIL.Image.Image:
-    """The image after each transform, with what was drawn, for the call `aug(sample, seed=seed)`.
+    """Show the image after each transform, with its random values, as one Pillow image.
 
-    The arguments are those of `show`. Of several samples the first is shown.
+    Args:
+        aug: The pipeline.
+        sample: As in `show`. Of several samples, the first is shown.
+        seed: The steps are those of the call `aug(sample, seed=seed)`.
+        size: The longer side of each image, in pixels.
+        class_names: Names for integer labels. None uses a dataset's `classes`.
     """
     studio = _Studio(
         aug, sample, 1, Painter(whole("size", size, 16), names_for(sample, class_names))
@@ -138,9 +151,8 @@ class _Studio:
     def original(self, row: int) -> Tile:
         name, sample = self.items[row].name, self.samples[row]
         shots: list[_Shot] = []
-        look = probe(lambda seen: shots.append(self._shot(seen, None)))
         try:
-            Compose([self.feeder.reader, look])(sample)
+            look_at(self.feeder.reader, sample, lambda seen: shots.append(self._shot(seen, None)))
         except ValueError as error:
             if name.startswith("sample "):
                 raise

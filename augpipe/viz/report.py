@@ -9,20 +9,25 @@ _MOST_FAILURES = 10
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """Fractions are 0..1. A dict of them has an entry for each cause, usually a transform."""
+    """What `check` found. Print it, or display it in a notebook.
+
+    Fractions are in 0..1. A dict of them has an entry for each cause, usually a transform.
+    """
 
     samples: int
-    """How many were read."""
+    """The number of samples that were read."""
     draws: int
-    """How many times one went through the pipeline without an error."""
+    """How many times a sample went through the pipeline without an error."""
     warnings: tuple[str, ...]
+    """What is probably a mistake, as sentences."""
     failures: tuple[tuple[str, str], ...]
     """The file or the position of each sample that raised an error, and the message."""
     boxes_lost: dict[str, float] | None
-    """None if there are no boxes."""
+    """The fraction of bounding boxes that are dropped. None if there are no boxes."""
     boxes_outside: float | None
     """The fraction of boxes that were given partly or wholly outside their image."""
     keypoints_lost: dict[str, float] | None
+    """The fraction of visible keypoints that become hidden. None if there are no keypoints."""
     uncounted: tuple[str, ...]
     """The mixing transforms. They trade objects between samples, which is not counted as a loss."""
     fill: dict[str, float]
@@ -30,12 +35,17 @@ class Report:
     saturated: float
     """The fraction of output values, fill aside, that are at black or white."""
     saturated_before: float
+    """The same fraction in the input."""
     output: tuple[str, ...]
     """The dtypes and shapes that the image comes out in."""
     low: float
+    """The lowest value in the output images."""
     high: float
+    """The highest value."""
     mean: float
+    """The mean value."""
     std: float
+    """The standard deviation of the values."""
     seconds: float
     """The time that one sample takes."""
     seconds_alone: dict[str, float]

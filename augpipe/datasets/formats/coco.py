@@ -43,14 +43,22 @@ def coco(
     flip_pairs: Pairs | None = None,
     orient: bool = True,
 ) -> Samples:
-    """A COCO file, with `"objects"` that have `"bbox"` (`xyxy`), `"label"` and `"iscrowd"`.
+    """Read a COCO dataset, with `"objects"` that have `"bbox"` (`xyxy`), `"label"` and `"iscrowd"`.
 
-    `masks`, `keypoints` and `polygons` add the fields of those names. Labels count the categories
-    of all the export's splits from 0, in the order of their ids, unless `classes` lists their
-    names. `crowds=False` leaves out the objects marked `iscrowd`. `flip_pairs` gives the keypoints
-    that change places in a mirror, if their names do not. `orient` must be what `Decode` is given.
-    With `oriented`, `"bbox"` holds rotated boxes as `corners`: CVAT's rectangles with their
-    `rotation`, or the smallest rectangle around a segmentation.
+    Args:
+        annotations: The JSON file.
+        images: The folder of images.
+        masks: Whether to add instance masks, as `"masks"`.
+        keypoints: Whether to add `"keypoints"`.
+        polygons: Whether to add `"polygons"`.
+        oriented: Whether `"bbox"` holds rotated boxes as `corners`: CVAT's rectangles with their
+            `rotation`, or the smallest rectangle around a segmentation.
+        crowds: Whether to keep the objects marked `iscrowd`.
+        classes: Class names, in the order of their labels. None numbers the categories of all the
+            export's splits from 0, in the order of their ids.
+        flip_pairs: Pairs of keypoint indices that swap in a flip, if their names do not tell.
+        orient: Whether the labels refer to the image after EXIF orientation. `Decode` must get the
+            same value.
     """
     if oriented and (masks or polygons):
         raise ValueError("oriented=True gives rotated boxes in place of masks and polygons.")

@@ -60,12 +60,21 @@ def csv(
     classes: Iterable[str] | None = None,
     orient: bool = True,
 ) -> Samples:
-    """A CSV file whose rows name an image and its class, its 0/1 columns, or a class and a box.
+    """Read a CSV file whose rows name an image and its class, its 0/1 columns, or a class and a
+    box.
 
     These give an int32 `"label"`, a float32 `"label"` with an entry for each class, and `"objects"`
-    with `"bbox"` and `"label"`. Columns are found by their usual names. `columns` gives others, as
-    in `{"image": "photo", "label": "breed"}`. `split` keeps the rows with that value in the column
-    "split". `orient` must be what `Decode` is given.
+    with `"bbox"` and `"label"`.
+
+    Args:
+        file: The CSV file, with a header row.
+        images: The folder of images.
+        columns: Names of columns that do not have a usual one, as in
+            `{"image": "photo", "label": "breed"}`.
+        split: Keep only the rows with this value in the column "split".
+        classes: Class names, in the order of their labels. None takes them from the file.
+        orient: Whether the labels refer to the image after EXIF orientation. `Decode` must get the
+            same value.
     """
     source, folder = finding.absolute(file), finding.folder(images)
     if os.path.isdir(source):

@@ -34,10 +34,12 @@ _CITYSCAPES_EXTRA = re.compile(r"(_gt(?:Fine|Coarse))_(color|instanceIds|\w+Trai
 
 
 def folders(root: Location, *, classes: Iterable[str] | None = None) -> Samples:
-    """Pictures in a folder for each class, as in `root/cat/1.jpg`, with their `"label"`.
+    """Read a classification dataset with one folder for each class, giving a `"label"`.
 
-    The classes are the sorted names of the folders, here and in the export's other splits, unless
-    `classes` lists them.
+    Args:
+        root: The folder that holds the classes' folders, as in `root/cat/1.jpg`.
+        classes: Class names, in the order of their labels. None sorts the names of the folders,
+            here and in the export's other splits.
     """
     root = finding.folder(root)
     entries = finding.visible(root)
@@ -78,7 +80,11 @@ def folders(root: Location, *, classes: Iterable[str] | None = None) -> Samples:
 
 
 def images(folder: Location) -> Samples:
-    """The images in `folder` and in the folders below it, without labels."""
+    """Read a folder of images without labels.
+
+    Args:
+        folder: The folder. Its subfolders are read too.
+    """
     root = finding.folder(folder)
     if not (paths := [os.path.join(root, name) for name in finding.images(root)]):
         foreign.refuse(root)
@@ -116,12 +122,19 @@ def pairs(
     classes: Iterable[str] | None = None,
     fill: int | None = None,
 ) -> Samples:
-    """Each picture with the `"mask"` file of the same name, whatever the extensions.
+    """Read a segmentation dataset: each image with the `"mask"` file of the same name.
 
-    The names may differ by words such as `image` and `mask` or `gt`, or else by the `suffix` given.
-    `split` chooses images by name: a list, or a text file with one on each line. `classes` names
-    the masks' ids. `fill` is the id that padding gets, such as the one that your loss ignores.
+    The extensions may differ, and so may words such as `image`, `mask` or `gt` in the names.
     Folders of NIfTI or `.npy` files give a `Volume` with its mask, and `spacings`.
+
+    Args:
+        images: The folder of images.
+        masks: The folder of masks.
+        suffix: The ending by which a mask's name differs from its image's, if it is another word.
+        split: The images to read: a list of names, or a text file with one on each line. None reads
+            all.
+        classes: Class names, in the order of the masks' ids.
+        fill: The id of padding, such as the one that your loss ignores.
     """
     images, masks = finding.folder(images), finding.folder(masks)
     are_scans = not any(finding.listed(images)) and any(finding.listed(images, SCANS))

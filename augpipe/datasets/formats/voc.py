@@ -41,13 +41,21 @@ def voc(
     origin: Literal[0, 1] = 1,
     orient: bool = True,
 ) -> Samples:
-    """A folder of VOC's XML files, with `"objects"` that have `"bbox"`, `"label"`, `"difficult"`.
+    """Read Pascal VOC's XML files, with `"objects"` that have `"bbox"`, `"label"` and
+    `"difficult"`.
 
-    Corners name the first and the last pixel counted from 1, so (1, 1, 4, 4) becomes the `xyxy` box
-    (0, 0, 4, 4). With `origin=0` they are taken as they stand. The classes are the sorted names in
-    all the export's splits, unless `classes` lists them. `split` chooses files by name: a list, or
-    a text file with one on each line. `difficult=False` leaves out the objects so marked. `orient`
-    must be what `Decode` is given.
+    Args:
+        annotations: The folder of XML files.
+        images: The folder of images.
+        split: The files to read: a list of names, or a text file with one on each line. None reads
+            all.
+        classes: Class names, in the order of their labels. None sorts the names in all the export's
+            splits.
+        difficult: Whether to keep the objects marked as difficult.
+        origin: With 1, corners name the first and the last pixel counted from 1, so (1, 1, 4, 4)
+            becomes the `xyxy` box (0, 0, 4, 4). With 0 they are taken as they are.
+        orient: Whether the labels refer to the image after EXIF orientation. `Decode` must get the
+            same value.
     """
     if origin not in (0, 1):
         raise ValueError(f"origin is the number of the first pixel, 0 or 1. Got {origin!r}.")

@@ -42,15 +42,21 @@ def yolo(
     classes: Iterable[str] | None = None,
     flip_pairs: Pairs | None = None,
 ) -> Samples:
-    """One split of a YOLO data set, with `"objects"` that have `"bbox"` and `"label"`.
+    """Read one split of a YOLO dataset, with `"objects"` that have `"bbox"` and `"label"`.
 
-    Boxes are `rel_center_xywh`, and a polygon's row gives the box around it. `polygons` and
-    `keypoints` add the fields of those names. With `oriented`, rows of four corners are rotated
-    boxes, and `"bbox"` holds them as `rel_corners`. An image without a label file has no objects.
+    Bounding boxes are `rel_center_xywh`, and a polygon's row gives the box around it. An image
+    without a label file has no objects.
 
-    `data_yaml` may also be the dataset's folder, where a `classes.txt` or `obj.names` will do.
-    `classes` gives the names in the order of their labels. `flip_pairs` gives the keypoints that
-    change places in a mirror, if the YAML has no `flip_idx`.
+    Args:
+        data_yaml: The YAML file, or the dataset's folder, where a `classes.txt` or `obj.names` will
+            do.
+        split: A name such as "train" or "val".
+        polygons: Whether to add `"polygons"`.
+        oriented: Whether rows of four corners are rotated boxes (OBB), which `"bbox"` then holds as
+            `rel_corners`.
+        keypoints: Whether to add `"keypoints"`.
+        classes: Class names, in the order of their labels. None takes the dataset's own.
+        flip_pairs: Pairs of keypoint indices that swap in a flip, if the YAML has no `flip_idx`.
     """
     if polygons + oriented + keypoints > 1:
         raise ValueError("a row holds a polygon, a rotated box or keypoints. Ask for one of them.")

@@ -29,7 +29,7 @@ from augpipe.targets.target import Place
 from augpipe.targets.track import Track
 
 COCO_FLIP_PAIRS = ((1, 2), (3, 4), (5, 6), (7, 8), (9, 10), (11, 12), (13, 14), (15, 16))
-"""Left and right eyes, ears, shoulders, elbows, wrists, hips, knees and ankles."""
+"""COCO's `flip_pairs`: the eyes, ears, shoulders, elbows, wrists, hips, knees and ankles."""
 
 Pairs: TypeAlias = Param[Sequence[Sequence[int]] | None, tuple[tuple[int, int], ...] | None]
 

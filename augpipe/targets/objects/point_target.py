@@ -176,11 +176,20 @@ class PointTarget(Coordinates, PointKind, builtin=True, hidden=True):
         super().__post_init__()
 
     def to_points(self, value: Array) -> ArrayLike:
-        """One sample's `value` as (x, y) points in pixels, `[..., 2]`."""
+        """Return one sample's label as (x, y) points in pixels, `[..., 2]`. A subclass defines it.
+
+        Args:
+            value: The label, as an array.
+        """
         raise NotImplementedError
 
     def from_points(self, points: Array, value: Array) -> ArrayLike:
-        """The new value, in the shape of the old `value`, from the float64 `points` as moved."""
+        """Return the label for the moved points, in the shape of `value`. A subclass defines it.
+
+        Args:
+            points: The points from `to_points` after they were moved, as float64 pixels.
+            value: The label before the pipeline.
+        """
         raise NotImplementedError
 
     def describe_field(

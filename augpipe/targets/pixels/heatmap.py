@@ -27,16 +27,16 @@ def _read_fill(value: object) -> FillValue | None:
 
 
 class Heatmap(Scalable, Quantity, builtin=True):
-    """Depth, density or soft labels: moved like the image, but never recoloured.
+    """A depth map, a density or soft labels: interpolated like the image, but never recolored.
 
-    A `missing` value, such as 0 or NaN, marks a hole. It never blends into its neighbours, and it
-    is the `fill` unless another is given. Scores, which have `flip_pairs`, are padded with 0. With
-    none of the three, a pipeline that may pad is refused. With `scale=0.25` it has a quarter of the
-    image's sides.
+    A pipeline that may pad raises an error unless `fill`, `missing` or `flip_pairs` is given.
 
-    The channels of each of `flip_pairs` change places where the image ends up mirrored, and `()`
-    says that there are none. A pipeline that may mirror two or more channels is refused until they
-    are given.
+    Args:
+        fill: The value of padding. None uses `missing`, or else 0 if there are `flip_pairs`.
+        scale: Its size as a multiple of the image's: 0.25 is a quarter of each side.
+        missing: The value, such as 0 or NaN, that marks a missing pixel. It is never interpolated.
+        flip_pairs: Pairs of channels that swap when the image is mirrored. `()` says that there are
+            none. With None, a pipeline that may mirror two or more channels raises an error.
     """
 
     fill: Param[float | Sequence[float] | None, FillValue | None] = params.custom(
@@ -73,7 +73,7 @@ class Heatmap(Scalable, Quantity, builtin=True):
             fill_values((self.missing or 0,), dtype, 1)
         except ValueError:
             raise ValueError(
-                f"missing={self.missing} does not fit {dtype}. Give the value that marks a hole "
+                f"missing={self.missing} does not fit {dtype}. Give the missing value that is "
                 "in this field, or cast the field to float32."
             ) from None
         return super().levels_for(dtype)

@@ -46,14 +46,15 @@ def _read_palette(value: object) -> Palette | None:
 
 
 class Mask(Scalable, MaskKind, builtin=True):
-    """Class or instance ids, `[H,W]` or `[H,W,C]`: never interpolated, and padded with `fill`.
+    """A segmentation mask of class or instance ids, `[H,W]` or `[H,W,C]`. It is never interpolated.
 
-    A pipeline that may pad is refused until `fill` is given: the id that the loss ignores, or the
-    background's. Crops, flips and resizes need none, and a bool mask is padded with False.
-
-    Of a file, `Decode` gives the stored numbers. For a colour-coded file, `palette` lists the
-    colours as (r, g, b) or (r, g, b, a) in 0..255, and an id is a colour's position in the list.
-    `scale` is its size as a multiple of the first image's.
+    Args:
+        fill: The id of padding: the one that the loss ignores, or the background's. With None, a
+            pipeline that may pad raises an error. Crops, flips and resizes need no `fill`, and a
+            bool mask is padded with False.
+        scale: Its size as a multiple of the first image's.
+        palette: For a color-coded file: the colors as (r, g, b) or (r, g, b, a) in 0..255. An id is
+            a color's position in the list. With None, `Decode` gives the stored numbers.
     """
 
     fill: Param[float | Sequence[float] | None, FillValue | None] = params.custom(
