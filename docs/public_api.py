@@ -51,7 +51,7 @@ class Entry(NamedTuple):
     def parameters(self) -> list[inspect.Parameter] | None:
         """What users pass to it, or None if they do not call it."""
         value = self.value
-        if not callable(value) or value in (*_RETURNED, ap.Transform, ap.AugpipeWarning):
+        if not callable(value) or value in (*_RETURNED, ap.AugpipeWarning):
             return None
         return [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
 
@@ -124,7 +124,7 @@ def sections() -> dict[str, list[Entry]]:
         "Steps for your own transforms": by_name([ap.View, *exported(Step)]),
         "Datasets": _named(ap.datasets),
         "Recipes": _named(ap.recipes),
-        **{title: {} for title in _PACKAGES.values()},
+        **{title: {} for title in _PACKAGES.values() if title != "Datasets"},
         "Everything else": _named(data_samples),
     }
     placed = {name for group in groups.values() for name in group}

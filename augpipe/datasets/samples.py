@@ -178,11 +178,16 @@ class Samples:
         copies: int = 1,
         seed: int = 0,
     ) -> "Samples":
-        """Write the dataset into a new or empty `folder`, and open the result.
+        """Write the dataset to disk, augmented or not, and return the result as a dataset.
 
-        `format` is "folders", "pairs", "coco", "voc" or "yolo". With `aug`, each sample gives
-        `copies` augmented ones, which depend only on `seed`. Without, the image files are copied.
-        A label that the format cannot hold is an error before anything is written.
+        A label that the format cannot hold raises an error before anything is written.
+
+        Args:
+            folder: A new or empty folder.
+            format: "folders", "pairs", "coco", "voc" or "yolo".
+            aug: The pipeline. With None, the image files are copied.
+            copies: With `aug`, the number of randomly augmented samples that each sample gives.
+            seed: An int. The augmented samples depend only on it.
         """
         return write_splits({"": (self, aug, copies)}, folder, format, seed)[""]
 
@@ -211,7 +216,8 @@ class Samples:
             batch_size: Number of samples in a batch.
             epochs: Number of epochs, each in a new random order. None is one pass in order, for a
                 pipeline that is not random.
-            seed: An int. Batch `k` depends only on `seed` and `k`.
+            seed: An int. Batch `k` depends only on `seed` and `k`. None uses the pipeline's seed,
+                or else a new one. `start` and `shard` need a seed.
             start: Number of the first batch, to resume a run.
             shard: `(index, count)` gives one worker's part.
             select: Fields to return as tuples, such as `("image", "label")`. It may be nested, and

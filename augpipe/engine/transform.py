@@ -23,8 +23,6 @@ class Transform(BaseTransform):
     Args:
         p: Probability of applying the transform.
 
-    Every transform takes the keyword `p`, the probability of applying it.
-
     ```python
     class Slide(ap.Transform):
         pixels: float = 10

@@ -37,17 +37,21 @@ def tta(
 ) -> Any:
     """Run a model on augmented views of an image and merge the results (test-time augmentation).
 
-    Each prediction is mapped back onto the image. Heatmaps, flow and disparity are then averaged,
-    and masks take the majority, in which the earliest view wins a tie. Only the views that showed a
-    pixel count for it. Where none did, it gets the target's `fill`.
+    Each prediction is mapped back onto the image and added up as it comes, so more views take no
+    more memory. Only the views that showed a pixel count for it. Where none did, it gets the
+    target's `fill`.
 
     Args:
-        model: A function from a batch to a batch, such as a Keras model.
-        image: One image or a batch, or a tuple or a dict of them, such as two frames, which the
+        model: Takes and returns a batch, as a Keras model does.
+        image: One image or a batch, or a tuple or dict of them, such as two frames, which the
             views' `targets` describe.
-        views: One transform for each view. `ap.Compose([])` is the image as it is.
-        target: What the model predicts. The default is for class scores. Heatmaps of keypoints need
-            their `flip_pairs`. A target with a `scale` is predicted and merged at that scale.
+        views: The pipelines that prepare the model's input. `ap.Compose([])` changes nothing.
+        target: What the model predicts. By default it is scores, for the whole image or for each
+            pixel, which are averaged, as are flow and disparity. Heatmaps of joints need their
+            `flip_pairs`, and a `scale` is the result's. `Mask()` gives class ids, from a score for
+            each class or by a vote, which the earliest view wins in a tie. With `Boxes(format)` the
+            model gives `(boxes, scores, labels)` for each image, and the result is such a triple,
+            or for a batch a list of them, with one box for each object.
         seed: Seed for views that are random.
 
     ```python

@@ -60,8 +60,7 @@ def csv(
     classes: Iterable[str] | None = None,
     orient: bool = True,
 ) -> Samples:
-    """Read a CSV file whose rows name an image and its class, its 0/1 columns, or a class and a
-    box.
+    """Read a CSV file with an image and its class, its 0/1 columns, or a class and a box per row.
 
     These give an int32 `"label"`, a float32 `"label"` with an entry for each class, and `"objects"`
     with `"bbox"` and `"label"`.

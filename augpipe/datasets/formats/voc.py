@@ -41,8 +41,7 @@ def voc(
     origin: Literal[0, 1] = 1,
     orient: bool = True,
 ) -> Samples:
-    """Read Pascal VOC's XML files, with `"objects"` that have `"bbox"`, `"label"` and
-    `"difficult"`.
+    """Read a Pascal VOC dataset, with `"objects"` that have `"bbox"`, `"label"` and `"difficult"`.
 
     Args:
         annotations: The folder of XML files.

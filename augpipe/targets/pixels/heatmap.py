@@ -73,7 +73,7 @@ class Heatmap(Scalable, Quantity, builtin=True):
             fill_values((self.missing or 0,), dtype, 1)
         except ValueError:
             raise ValueError(
-                f"missing={self.missing} does not fit {dtype}. Give the missing value that is "
+                f"missing={self.missing} does not fit {dtype}. Give the missing value as it is "
                 "in this field, or cast the field to float32."
             ) from None
         return super().levels_for(dtype)
