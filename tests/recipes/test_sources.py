@@ -37,8 +37,9 @@ def test_the_papers_augmix_is_stronger_and_is_what_a_stored_one_means():
     assert figures.distance(figures.of_changes(result)["change"], THEIRS["AugMix: change"]) > 0.1
 
 
-@pytest.mark.parametrize(("white", "tolerance"), [(255, 1.5), (1, 0.1)])
+@pytest.mark.parametrize(("white", "tolerance"), [(255, 2.5), (1, 0.1)])
 def test_colour_jitter_gives_torchvisions_result_for_some_order(white, tolerance):
+    # torchvision ran on floats, and bytes are rounded after each of the four steps.
     fixed = {name: (factor, factor) for name, factor in figures.FACTORS.items()}
     batch = np.stack([figures.COLOURS] * 300)
     batch = batch if white == 255 else np.float32(batch / 255)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import augpipe as ap
+from augpipe.render.compiled import cubic
+from augpipe.render.opencv import resample
 from tests.pictures import difference, noise
 
 
@@ -18,12 +20,16 @@ def test_the_hue_is_rotated_as_by_colorsys(turns):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 37), (33, 65)])
-def test_a_cubic_warp_of_bytes_is_that_of_floats(size):
-    image, fill = noise(*size, 3), (200, 10, 90)
-    warp = ap.Affine(rotate=180, scale=(1, 3), shear=10, translate=0.6, interpolation="cubic")
-    exact = ap.Compose([warp], ap.Image(fill=fill, value_range=(0, 255)))
-    for seed in range(10):
-        result = ap.Compose([warp], ap.Image(fill=fill))(image, seed=seed)
-        expected = exact(np.float32(image), seed=seed)
+def test_the_cubic_warp_is_opencvs(size):
+    image, fill, rng = noise(*size, 3), np.uint8([200, 10, 90]), np.random.default_rng(0)
+    for _ in range(20):
         # OpenCV 4 rounds each place to a 32nd of a pixel.
-        assert difference(result, expected).mean() < 1.5 and difference(result, expected).max() < 12
+        back = (*np.round(rng.normal(0, (1, 1, 20) * 2) * 8) / 8, 0, 0, 1)
+        expected = resample.warp(image, back, (35, 70), "cubic", "constant", fill)
+        assert difference(cubic.warp(image, back, (35, 70), fill), expected).max() <= 1
+
+
+@pytest.mark.parametrize("far", [np.nan, np.inf, -1e30])
+def test_the_cubic_warp_shows_the_fill_where_there_is_no_place(far):
+    back, fill = (far, 0, 0, 0, far, 0, 0, 0, 1), np.uint8([200, 10, 90])
+    assert (cubic.warp(noise(5, 5, 3), back, (3, 3), fill) == fill).all()

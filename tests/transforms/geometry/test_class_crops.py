@@ -53,6 +53,6 @@ def test_a_mask_of_one_class_still_gets_a_crop():
     "crop", [ap.RandomCrop(4, max_class_fraction=0.5), ap.MaskCrop(4, per_class=True)]
 )
 def test_instance_masks_have_no_classes(crop):
-    aug = ap.Compose([crop], (ap.Image(), ap.InstanceMasks()))
+    aug = ap.Compose([crop], (ap.Image(), ap.Boxes("xyxy"), ap.InstanceMasks()))
     with pytest.raises(ValueError, match="it looks at Mask, and the targets hold none"):
-        aug(np.ones((9, 9), np.uint8), np.ones((1, 9, 9), np.uint8))
+        aug(np.ones((9, 9), np.uint8), np.float32([[0, 0, 9, 9]]), np.ones((1, 9, 9), np.uint8))

@@ -161,7 +161,7 @@ def test_augmix_is_the_weighted_sum_of_its_chains(photo):
 
 def test_augmix_posterizes_as_the_paper_does():
     for severity, bits in ((2, {4}), (3, {4, 3}), (10, {4, 3, 2, 1})):
-        aug = ap.AugMix(severity, width=20, depth=5, operations=["posterize"])
+        aug = ap.AugMix(severity, width=20, depth=5, operations=["posterize"], style="paper")
         _, trace = aug.record(noise(2, 2, 3), seed=0)
         chains = trace.recording.logs[0][0][0].step.params["chains"]
         assert {step.params["bits"] for chain in chains for step in chain} == bits
@@ -172,7 +172,7 @@ def test_augmix_moves_nothing_when_the_sample_has_annotations():
     image = mask * np.uint8(100) + np.uint8(60)
     assert any(len(np.unique(ap.AugMix()(image, seed=seed))) > 2 for seed in range(10))
     for seed in range(10):
-        result = ap.AugMix()(image=image, mask=mask, seed=seed)
+        result = ap.AugMix(style="paper")(image=image, mask=mask, seed=seed)
         np.testing.assert_array_equal(result["mask"], mask)
         assert [len(np.unique(result["image"][mask == value])) for value in (0, 1)] == [1, 1]
     with pytest.raises(ValueError, match="AugMix.*mask.*cannot follow"):
