@@ -1,14 +1,16 @@
 """Running a pipeline on a dataset's samples, for writing them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from augpipe.codecs.decode import lazy_jpeg
 from augpipe.codecs.references import Reference
 from augpipe.core.buffers import Array
 from augpipe.core.spec import Field, Spec
-from augpipe.core.target import ClipKind, Declaration, ImageKind, LabelKind
+from augpipe.core.target import ClipKind, Declaration, ImageKind, LabelKind, Output
+from augpipe.datasets.finding import reading
 from augpipe.datasets.written import Original
 from augpipe.engine import structure
 from augpipe.engine.plan import PLAIN_RUN
@@ -18,6 +20,8 @@ from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
 
 _Values = dict[str, Array]
+_LARGEST_SHARED = 2**22
+"""The pixels of a JPEG that is decoded once for all copies. A larger one is decoded in part."""
 
 
 def flat(tree: Mapping[str, object]) -> dict[str, Declaration]:
@@ -54,7 +58,9 @@ class Augmenter:
                 else Compose([decode, aug])
             )
         self._aug, self.mixes = aug, aug.has_mixer
-        spec, _ = self._run([0], 0, (0,))
+        self._is_rgb = all(e.channels == 3 and np.dtype(e.dtype) == np.uint8 for e in decoders)
+        sample = self._sample(0) | {"epoch": np.int32(0)}
+        spec, _ = self._run(_batched([sample]) if self.mixes else sample, (0,))
         self.fields = {_name(f): f.target for f in spec.fields if _name(f) in self._given}
         """The targets of what it gives."""
         if lost := [name for name in self._given if name not in self.fields]:
@@ -62,19 +68,27 @@ class Augmenter:
         for field in spec.fields:
             _check(field)
 
-    def __call__(self, rows: Sequence[int], copy: int, seed: Sequence[int]) -> list[_Values]:
-        """Several rows are one batch, which only a pipeline that mixes is given."""
-        spec, outputs = self._run(rows, copy, seed)
-        values = dict(zip(map(_name, spec.fields), outputs, strict=True))
-        if not self.mixes:
-            return [{name: np.asarray(each) for name, each in values.items()}]
-        return [{name: each[at] for name, each in values.items()} for at in range(len(rows))]
+    def copies(self, row: int, count: int, seed: Sequence[int]) -> Iterator[_Values]:
+        """For a pipeline that does not mix. A copy's number is the sample's "epoch"."""
+        sample = self._sample(row)
+        if count > 1 and self._is_rgb and isinstance(data := sample["image"], bytes):
+            jpeg = lazy_jpeg(data, 3)
+            if jpeg and jpeg.orientation == 1 and jpeg.shape[0] * jpeg.shape[1] <= _LARGEST_SHARED:
+                with reading(self._source.table.files["image"][row]):
+                    sample["image"] = Decode()(data)
+        for copy in range(count):
+            spec, outputs = self._run(sample | {"epoch": np.int32(copy)}, (*seed, copy, row))
+            yield {_name(f): np.asarray(each) for f, each in zip(spec.fields, outputs, strict=True)}
 
-    def _run(
-        self, rows: Sequence[int], copy: int, seed: Sequence[int]
-    ) -> tuple[Spec, Sequence[Array | list[Array]]]:
-        samples = [self._sample(row, copy) for row in rows]
-        sample, pipeline = _batched(samples) if self.mixes else samples[0], self._aug.bound_pipeline
+    def mixed(self, rows: Sequence[int], copy: int, seed: Sequence[int]) -> Iterator[_Values]:
+        """One copy of each of `rows`, which are a batch."""
+        batch = _batched([self._sample(row) | {"epoch": np.int32(copy)} for row in rows])
+        spec, outputs = self._run(batch, (*seed, copy, rows[0]))
+        for at in range(len(rows)):
+            yield {_name(f): each[at] for f, each in zip(spec.fields, outputs, strict=True)}
+
+    def _run(self, sample: object, seed: Sequence[int]) -> tuple[Spec, Sequence[Output]]:
+        pipeline = self._aug.bound_pipeline
         targets = pipeline.targets or self._source.targets
         leaves = structure.bind(sample, targets, False)  # type: ignore[arg-type]
         slots, values = structure.slots_of(leaves)
@@ -87,14 +101,14 @@ class Augmenter:
         plan, views, _ = pipeline.run(planner, leaves, values, switches, seed, PLAIN_RUN)
         return plan.after[0], views[0]
 
-    def _sample(self, row: int, copy: int) -> dict[str, object]:
+    def _sample(self, row: int) -> dict[str, object]:
         """It has only the fields that the dataset's targets name."""
         found = self._source.table.sample(row)
         sample = {k: v for k, v in found.items() if k == "path" or k in self._source.targets}
         if "objects" in sample:
             own = sample["objects"].items()
             sample["objects"] = {k: v for k, v in own if f"objects/{k}" in self._given}
-        return sample | {"epoch": np.int32(copy)}
+        return sample
 
 
 def _name(field: Field) -> str:

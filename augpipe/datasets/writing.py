@@ -4,8 +4,9 @@ Names and seeds follow from a sample's position, so the threads have no say in w
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,8 +29,11 @@ from augpipe.engine.transform import Transform
 WRITERS: dict[str, type[Writer[Any]]] = {
     each.format: each for each in (FoldersWriter, PairsWriter, CocoWriter, VocWriter, YoloWriter)
 }
+_PER_JOB = 8
 _BATCH = 16
-"""The most samples in a job. A mixing transform finds its partners among them."""
+"""A mixing transform finds its partners among at most this many samples."""
+_Job = tuple[Iterable[int], Iterable[Mapping[str, Array] | None]]
+"""The positions of some images in a split, and what makes their fields when a thread asks."""
 
 
 class SplitToWrite(NamedTuple):
@@ -106,7 +110,7 @@ class _Split:
         for inner in self._writer.folders():
             (draft / inner).mkdir(parents=True, exist_ok=True)
         paths, entries = [""] * len(self.stems), [None] * len(self.stems)
-        done = parallel.in_order(lambda job: self._job(draft, *job), self._jobs())
+        done = parallel.in_order(lambda job: self._job(draft, job), self._jobs())
         with closing(done):
             for job in done:
                 for number, name, entry in job:
@@ -117,23 +121,26 @@ class _Split:
         places = tuple(folder / each.relative_to(draft) for each in opening.places)
         return Result(opening._replace(places=places), paths)
 
-    def _jobs(self) -> Iterator[tuple[list[int], int]]:
-        count = len(self._table)
-        for copy in range(self._copies):
-            rows = np.arange(count)
-            if self._augment and self._augment.mixes:
-                rows = generator((*self._seed, copy)).permutation(count)
-            for part in np.array_split(rows, -(-count // _BATCH)):
-                yield part.tolist(), copy
+    def _jobs(self) -> Iterator[_Job]:
+        count, copies, augment = len(self._table), self._copies, self._augment
+        if augment and augment.mixes:
+            for copy in range(copies):
+                order = generator((*self._seed, copy)).permutation(count)
+                for rows in np.array_split(order, -(-count // _BATCH)):
+                    numbers = (rows * copies + copy).tolist()
+                    yield numbers, augment.mixed(rows.tolist(), copy, self._seed)
+            return
+        step = max(_PER_JOB // copies, 1)
+        for start in range(0, count, step):
+            own = range(start, min(start + step, count))
+            made = (augment.copies(row, copies, self._seed) if augment else [None] for row in own)
+            yield range(own.start * copies, own.stop * copies), chain.from_iterable(made)
 
-    def _job(self, draft: Path, rows: list[int], copy: int) -> list[tuple[int, str, Any]]:
-        augment, results = self._augment, []
-        for batch in [rows] if augment and augment.mixes else ([row] for row in rows):
-            outputs = augment(batch, copy, (*self._seed, copy, batch[0])) if augment else [None]
-            for row, values in zip(batch, outputs, strict=True):
-                number = row * self._copies + copy
-                with finding.reading(self._table.files["image"][row]):
-                    results.append((number, *self._sample(draft, row, number, values)))
+    def _job(self, draft: Path, job: _Job) -> list[tuple[int, str, Any]]:
+        results = []
+        for number, values in zip(*job, strict=True):
+            with finding.reading(self._table.files["image"][row := number // self._copies]):
+                results.append((number, *self._sample(draft, row, number, values)))
         return results
 
     def _sample(

@@ -171,6 +171,17 @@ def test_the_bytes_depend_on_the_seed_and_not_on_the_threads(tmp_path, monkeypat
     assert found[0] == found[1] != found[2]
 
 
+def test_each_copy_of_a_photo_has_its_number_as_the_epoch(tmp_path):
+    photo = np.dstack([rectangle(0, 0, 16, 16) * level for level in (200, 90, 0)])
+    write(tmp_path / "in/a/1.jpg", photo)
+    aug = ap.Switch("epoch", {0: ap.HorizontalFlip(p=1), 1: ap.VerticalFlip(p=1)})
+    written = ap.datasets.folders(tmp_path / "in").write(
+        tmp_path / "o", "folders", aug=aug, copies=2
+    )
+    for path, wanted in zip(written.paths, (photo[:, ::-1], photo[::-1]), strict=True):
+        assert np.abs(ap.read_image(path).astype(int) - wanted).mean() < 6
+
+
 def test_masks_keep_their_ids_their_names_and_their_fill(tmp_path):
     ids = rectangle(2, 2, 9, 9) * 2
     write(tmp_path / "in/images/a.png"), write(tmp_path / "in/masks/a.png", ids)
