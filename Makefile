@@ -20,6 +20,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 
 bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.files
 	$(BIN)/python -m benchmarks.pipelines
 
 $(BIN)/python:

@@ -41,7 +41,7 @@ def decode_and_crop(data: tf.Tensor) -> tf.Tensor:
     return tf.image.resize(window, (224, 224))
 
 
-def _jitter(image: tf.Tensor, strength: float = 0.4, hue: float = 0.1) -> tf.Tensor:
+def jitter(image: tf.Tensor, strength: float = 0.4, hue: float = 0.1) -> tf.Tensor:
     image = tf.image.random_brightness(image, 127 * strength)
     image = tf.image.random_contrast(image, 1 - strength, 1 + strength)
     image = tf.image.random_saturation(image, 1 - strength, 1 + strength)
@@ -63,7 +63,7 @@ def _blur(image: tf.Tensor) -> tf.Tensor:
 
 def _simclr_view(image: tf.Tensor) -> tf.Tensor:
     image = tf.image.random_flip_left_right(crop(image))
-    image = _sometimes(0.8, lambda x: _jitter(x, 0.8, 0.2), image)
+    image = _sometimes(0.8, lambda x: jitter(x, 0.8, 0.2), image)
     image = _sometimes(0.2, lambda x: tf.tile(tf.image.rgb_to_grayscale(x), [1, 1, 3]), image)
     return normalize(_sometimes(0.5, _blur, image))
 
@@ -103,13 +103,13 @@ def central_at_an_eighth(data: tf.Tensor) -> tf.Tensor:
 
 def _classify(first: Callable[[tf.Tensor], tf.Tensor]) -> dict[str, Form]:
     def each(source: tf.Tensor) -> tf.Tensor:
-        return _jitter(tf.image.random_flip_left_right(first(source)))
+        return jitter(tf.image.random_flip_left_right(first(source)))
 
-    jitter = layers.RandomColorJitter((0, 255), 0.2, 0.4, (0.3, 0.7), 0.1)
+    colour = layers.RandomColorJitter((0, 255), 0.2, 0.4, (0.3, 0.7), 0.1)
     return {
         "tf.image, per element": mapped(lambda source: normalize(each(source))),
         "tf.image, normalized by batch": mapped(each, normalize),
-        "Keras, by batch": mapped(first, _keras(layers.RandomFlip("horizontal"), jitter)),
+        "Keras, by batch": mapped(first, _keras(layers.RandomFlip("horizontal"), colour)),
     }
 
 

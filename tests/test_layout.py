@@ -100,7 +100,7 @@ def test_there_is_no_cycle():
     ("library", "allowed"),
     [
         ("tensorflow", ("tfdata", "cli")),
-        ("numba", ("core.jit", "render.compiled")),
+        ("numba", ("core.jit", "core.linking", "render.compiled")),
     ],
 )
 def test_a_heavy_library_is_imported_in_one_place(library, allowed):

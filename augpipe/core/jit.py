@@ -1,5 +1,6 @@
 """Compiling with Numba, which is imported only when something is first compiled."""
 
+import gc
 import hashlib
 import inspect
 import logging  # noqa: F401  Its own lock must be taken after ours at a fork, so it comes first.
@@ -7,7 +8,8 @@ import os
 import sys
 import threading
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,13 +42,16 @@ def compiled(
     `signature` is Numba's, with `frozen(array)` for an array that may be read-only. `uses` are the
     modules whose code goes into it, besides its own.
     """
-    with loading:
+    with loading, _without_collecting():
         import numba
         from numba.extending import register_jitable
 
+        from augpipe.core.linking import HelperCompiler
+
         options = {"error_model": "numpy", "_nrt": False}
+        helper = register_jitable(no_cfunc_wrapper=True, pipeline_class=HelperCompiler, **options)
         while _waiting:
-            register_jitable(no_cfunc_wrapper=True, **options)(_waiting.pop())
+            helper(_waiting.pop())
         names = {**vars(numba.types), "frozen": lambda array: array.copy(readonly=True)}
         arguments = eval(signature, names)
 
@@ -58,6 +63,18 @@ def compiled(
         except (RuntimeError, OSError):
             # There is no folder that can be written to, as in many containers, or it is full.
             return numba.njit(arguments, **options)(named)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Numba makes millions of objects, and each full collection would walk TensorFlow's too."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _name(function: Callable[..., object], signature: str, uses: Iterable[types.ModuleType]) -> str:

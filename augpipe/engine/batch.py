@@ -187,6 +187,9 @@ def different_rows(own: Dim, boxes: Dim, name: str) -> str:
 
 def _check_rows(field: Field, values: Output, owner: Field, owned: Output) -> None:
     dense = type(values) is type(owned) is np.ndarray
+    framed = field.target.has_frame_axis or owner.target.has_frame_axis
+    if not (dense or framed) and list(map(len, values)) == list(map(len, owned)):
+        return
     for row in range(1 if dense else len(values)):
         counts = _count_rows(field, values[row]), _count_rows(owner, owned[row])
         if counts[0] != counts[1]:

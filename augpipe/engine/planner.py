@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from augpipe.targets.pixels.image import MOST_CHANNELS
 
 _STRING = np.dtype(object)
 _MOST_RECENT = 256
+_LAYOUT = attrgetter("shape", "dtype")
 
 
 class Planner:
@@ -63,13 +65,14 @@ def layout_of(value: Value, slot: Slot | None = None) -> Layout:
         return Layout((), _STRING)
     if not isinstance(value, list):
         return Layout(value.shape, value.dtype)
-    rows = [row for row in value if row.size] or value
-    if len({(row.ndim, row.dtype) for row in rows if row.dtype.kind not in "SU"}) > 1:
+    every = dict.fromkeys(map(_LAYOUT, value))
+    kinds = [kind for kind in every if 0 not in kind[0]] or list(every)
+    if len({(len(shape), dtype) for shape, dtype in kinds if dtype.kind not in "SU"}) > 1:
         name = field_name(slot.path) if slot else "a ragged batch"
         raise ValueError(f"{name}: its samples differ in rank or dtype. Make them alike.")
-    sides = zip(*(row.shape for row in rows), strict=True)
+    sides = zip(*(shape for shape, _ in kinds), strict=True)
     shape = [side[0] if len(set(side)) == 1 and side[0] else None for side in sides]
-    return Layout((len(value), None, *shape[1:]), rows[0].dtype, True)
+    return Layout((len(value), None, *shape[1:]), kinds[0][1], True)
 
 
 def _outline(value: Value, exact: bool) -> Layout:

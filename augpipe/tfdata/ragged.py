@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -20,6 +21,8 @@ def unpack(inputs: Sequence[Array], ranks: Sequence[int]) -> list[Array | list[A
 
 
 def _samples(flat: Array, splits: Sequence[Array]) -> list[Array]:
+    if len(splits) == 1:
+        return [flat[start:end] for start, end in pairwise(splits[0].tolist())]
     samples = []
     for row, (start, end) in enumerate(zip(splits[0][:-1], splits[0][1:], strict=True)):
         shape = [end - start]
@@ -39,11 +42,17 @@ def _samples(flat: Array, splits: Sequence[Array]) -> list[Array]:
     return [each if len(each) else each.reshape(0, *full.shape[1:]) for each in samples]
 
 
+def _inner(sample: Array) -> tuple[int, ...]:
+    return sample.shape[1:]
+
+
 def pack(value: Array | list[Array], rank: int) -> list[Array]:
     if not rank:
         return [np.stack(value) if isinstance(value, list) else value]
     if not isinstance(value, list) and not len(value):
         return [value.reshape(0, *value.shape[rank + 1 :]), *[np.zeros(1, np.int64)] * rank]
+    if rank == 1 and len(set(map(_inner, value))) == 1:
+        return [np.concatenate(value), np.array([0, *accumulate(map(len, value))], np.int64)]
     tail = next((each for each in value if each.size), value[0]).shape[rank:]
     flat = np.concatenate([each.reshape(math.prod(each.shape[:rank]), *tail) for each in value])
     splits = []

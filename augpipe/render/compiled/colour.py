@@ -62,6 +62,15 @@ def repeated(numbers: Sequence[Value], depth: Value, lanes: range) -> Value:
     return result
 
 
+def _each_byte(words: Value, scale: Value, offset: Value) -> Value:
+    """Rescale the four bytes of each word where they lie, since shuffles are slower than shifts."""
+    result = vector(I32, [0] * words.lanes)
+    for shift in (0, 8, 16, 24):
+        level = nearest_byte(((words >> shift) & 255).to(F32).times_plus(scale, offset))
+        result |= (level if shift > 8 else level & 255) << shift
+    return result
+
+
 @kernel
 def rescale(
     source: ImageBuffer, out: ImageBuffer, scales: tuple[Value, ...], offsets: tuple[Value, ...]
@@ -71,9 +80,16 @@ def rescale(
     terms = [
         [repeated(each, source.depth, lanes) for each in (scales, offsets)] for lanes in thirds
     ]
+    alike = out.depth == source.depth
+    for scale, offset in zip(scales[1:], offsets[1:], strict=True):
+        alike &= (scale == scales[0]) & (offset == offsets[0])
     for start, into, length in runs(source, out):
         size = length * source.depth
-        for at in loop(size, BLOCK):
+        done = where(alike, size - size % (2 * BLOCK), 0)
+        for at in loop(done, 32, unroll=False):
+            words = memory(source).load(start + at, I32, 8)
+            memory(out).store(into + at, _each_byte(words, scales[0], offsets[0]))
+        for at in loop(size, BLOCK, done):
             block = memory(source).load_part(start + at, BLOCK, size - at)
             for lanes, term in zip(thirds, terms, strict=True):
                 first = at + lanes[0]

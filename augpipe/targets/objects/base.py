@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias, TypeVar
 
@@ -65,10 +66,13 @@ class ObjectTrack(Track):
         """The sample of each object."""
 
     def _joined(self, parts: Values) -> Array:
-        filled = [part for part in parts if len(part)] or parts[:1]
-        if len({part.shape[1:] for part in filled}) > 1:
-            self.tails = np.array([(part if len(part) else filled[0]).shape[1:] for part in parts])
-        return filled[0] if len(filled) == 1 else _concatenated(filled)
+        filled = list(filter(len, parts)) or parts[:1]
+        if len(filled) == 1:
+            return filled[0]
+        with suppress(ValueError):  # Their inner shapes differ.
+            return np.concatenate(filled)
+        self.tails = np.array([(part if len(part) else filled[0]).shape[1:] for part in parts])
+        return _concatenated(filled)
 
     def as_given(self) -> Field:
         return replace(self.field, tail=self.given.shape[1:])
