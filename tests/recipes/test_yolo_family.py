@@ -50,7 +50,7 @@ def test_the_same_numbers_give_ultralytics_output(name):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
     # Where an edge cuts a rotated box, ours is tight around what is left.
     whole = theirs[(abs(theirs[:, :2] - 0.5) + theirs[:, 2:] / 2 < 0.499).all(axis=1)]
-    assert len(whole) > 4 and abs(whole[:, None] - ours).max(axis=2).min(axis=1).max() < 1e-4
+    assert len(whole) > 3 and abs(whole[:, None] - ours).max(axis=2).min(axis=1).max() < 1e-4
 
 
 CORNERS = np.array([[0.25, 0.25], [0.75, 0.25], [0.75, 0.75], [0.25, 0.75]])

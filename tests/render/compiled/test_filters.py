@@ -41,7 +41,10 @@ def test_a_box_blur_is_scipys_rounded():
 
 
 def test_hsv_is_opencvs_within_a_level():
-    for seed, amounts in enumerate([(0, 1, 1), (0.01, 1.7, 0.6), (-0.4, 0.3, 1.4, 0.1, -0.1)]):
+    """Apart from ties, such as a shift by 25.5 levels, which may round either way."""
+    for seed, amounts in enumerate(
+        [(0, 1, 1), (0.01, 1.7, 0.6), (-0.4, 0.3123, 1.4123, 0.1123, -0.1123)]
+    ):
         for pixels in (noise(1, 1 + seed, 3), noise(301, 333, 3, seed=seed)):
             expected = adjust_hsv(pixels, *amounts).astype(int)
             assert np.abs(hsv.adjust_hsv(pixels, *amounts) - expected).max() <= 1
