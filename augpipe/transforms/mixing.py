@@ -179,7 +179,7 @@ class Mosaic(Mixing):
         sources = sources if in_place else rng.permutation(sources).tolist()
         y, x = (min(max(round(params.uniform(rng, self.center) * s), 1), s - 1) for s in size)
         places = itertools.product(((0, y), (y, height - y)), ((0, x), (x, width - x)))
-        tiles = []
+        tiles: list[_Tile] = []
         for source, ((top, rows), (left, across)) in zip(sources, places, strict=True):
             full_height, full_width = (pool if tiles else batch).extent_of(source)[-2:]
             scale = max(rows / full_height, across / full_width)
