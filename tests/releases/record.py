@@ -6,12 +6,14 @@ Run it once, on the release's own commit. The files that it writes never change 
 import json
 import pickle
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
 import augpipe as ap
+from augpipe.transforms.policies.operations import MOVING, TONAL
 from tests.cases import PHOTO, case
 from tests.catalogue import EXAMPLES
 
@@ -56,13 +58,17 @@ Compose([Rescale((0.5, 2)), Rotate(10), RandomCrop(40, pad_if_needed=True), Eras
 
 
 def built(code):
-    """The transform of `code`, which may give by position what is now given by name."""
+    """The transform of `code`, which may give by position what is now given by name.
+
+    `AugMix` has the defaults that it had in those releases.
+    """
 
     def affine(*args, **named):
         positions = ("rotate", "scale", "translate", "shear")
         return ap.Affine(**dict(zip(positions, args, strict=False)), **named)
 
-    return eval(code, {**vars(ap), "Affine": affine})
+    papers = partial(ap.AugMix, operations=MOVING + TONAL, style="paper")
+    return eval(code, {**vars(ap), "Affine": affine, "AugMix": papers})
 
 
 def transforms():
