@@ -58,7 +58,7 @@ class GaussianBlur(Transform):
     def draw(self, rng: Rng, view: View) -> Drawn:
         sigma = params.uniform(rng, self.sigma)
         if self.depth:
-            spacing = self.spacing
+            spacing: tuple[float, ...] = self.spacing
             if self.per_axis:
                 # A sigma of 1 on voxels that are smaller by each axis's own sigma.
                 sigmas = sigma, params.uniform(rng, self.sigma), params.uniform(rng, self.sigma)
