@@ -126,10 +126,15 @@ class Levels(NamedTuple):
             return result
         if source is not None and not self._holds(source, _OVERSHOOT):
             return result  # The range is not this picture's, which only recolouring needs.
+        return result.clip(*self.overshoots[1], out=result if result.flags.writeable else None)
+
+    @property
+    def overshoots(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The ends that `check` accepts, and those that `contain` clips at."""
         low, high = self._bounds(_OWN_OVERSHOOT)
         if self.dtype.kind != "f":
             low, high = math.ceil(low), math.floor(high)
-        return result.clip(low, high, out=result if result.flags.writeable else None)
+        return self._bounds(_OVERSHOOT), (low, high)
 
     def _bounds(self, slack: float) -> tuple[float, float]:
         return self.black - slack * self.span, self.black + (1 + slack) * self.span
@@ -137,7 +142,12 @@ class Levels(NamedTuple):
     def _holds(self, pixels: Array, slack: float) -> bool:
         if not pixels.size:
             return True
-        (low, high), (lowest, highest) = _extremes(pixels), self._bounds(slack)
+        lowest, highest = self._bounds(slack)
+        # One pass will do for most floats: their bits rise with them, and a sign or NaN is higher.
+        quick = pixels.dtype == np.float32 and lowest <= 0 < highest < 1e38
+        if quick and pixels.view(np.uint32).max() < np.float32(highest).view(np.uint32):
+            return True
+        low, high = _extremes(pixels)
         return not (low < lowest or high > highest)
 
 

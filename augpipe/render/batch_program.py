@@ -22,11 +22,10 @@ _SIZE = [records.WARP_HEIGHT, records.WARP_WIDTH]
 class BatchProgram(Program):
     """A row's records are split at each filter, and the next part reads the filter's result."""
 
-    __slots__ = ("filters", "given")
+    __slots__ = ("filters",)
 
     def __init__(self, style: Style, levels: Levels, channels: int) -> None:
         super().__init__(style, levels, channels)
-        self.given = levels
         self.filters: dict[int, list[Kernel]] = defaultdict(list)
 
     def add(self, step: Step, rows: Rows = 0) -> bool:

@@ -14,7 +14,7 @@ from augpipe.core.errors import located
 from augpipe.core.levels import Levels
 from augpipe.core.steps import Convert, Step
 from augpipe.render.batch_program import BatchProgram
-from augpipe.render.program import suits, within_reach
+from augpipe.render.program import suits, suits_floats, within_reach
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 
@@ -37,6 +37,14 @@ class ImageBatch:
 
     def raster(self, row: int) -> Raster:
         return self.rasters[row]
+
+    def check_range(self, name: str, origin: str) -> None:
+        """Refuse an image that is clearly outside its value range, which `origin` needs."""
+        for row in range(self.count):
+            try:
+                self.raster(row).check_range()
+            except ValueError as error:
+                raise located(error, name, origin, row) from error
 
     def render(self, out: Array) -> None:
         """Finish every row, into its place in `out`."""
@@ -148,22 +156,43 @@ class DenseBatch(ProgramBatch):
         self.pixels = pixels
 
     def _unrendered(self, row: int) -> Raster:
-        return Raster(self.style, self.pixels[row], self.levels)
+        raster = Raster(self.style, self.pixels[row], self.levels)
+        raster.checked = self.program.checked
+        return raster
+
+    def check_range(self, name: str, origin: str) -> None:
+        try:
+            self.levels.check(self.pixels)
+        except ValueError:
+            super().check_range(name, origin)
+        self.program.checked = True
 
     def _render_together(self, out: Array, rows: Array) -> None:
-        self.program.run_rows(self.pixels, out, rows)
+        if self.program.floats and not self.pushed:
+            out[...] = self.pixels  # A copy is not worth compiling for.
+        else:
+            self.program.run_rows(self.pixels, out, rows)
 
     def settled(self, extent: tuple[int, ...], rows: Sequence[int]) -> ImageBatch:
         if self.rasters or not self.pushed:
             return self
         out = np.empty((self.count, *extent, self.pixels.shape[3]), self.program.levels.dtype)
         self.render(out)
-        return of_batch(self.style, read_only(out), self.program.levels)
+        if self.program.levels.dtype != self.levels.dtype:
+            return ImageBatch(
+                [Raster(self.style, row, self.program.levels) for row in read_only(out)]
+            )
+        return self._like(read_only(out), self.program.levels)
 
     def take(self, rows: Sequence[int]) -> ImageBatch:
         if self.rasters or self.pushed or rows != range(self.count):
             return super().take(rows)
-        return DenseBatch(self.style, self.pixels, self.levels)
+        return self._like(self.pixels, self.levels)
+
+    def _like(self, pixels: Array, levels: Levels) -> "DenseBatch":
+        twin = DenseBatch(self.style, pixels, levels)
+        twin.program.checked = self.program.checked and not levels.normalized
+        return twin
 
 
 def of_batch(style: Style, pixels: Array, levels: Levels) -> ImageBatch:
@@ -171,7 +200,8 @@ def of_batch(style: Style, pixels: Array, levels: Levels) -> ImageBatch:
     if len(pixels) == 1:
         return ImageBatch([Raster(style, pixels[0], levels)])
     still = pixels.ndim == 4 and within_reach(*pixels.shape[1:3])
-    if still and suits(style, pixels.dtype, pixels.shape[3]):
+    given = style, pixels.dtype, pixels.shape[-1]
+    if still and (suits(*given) or suits_floats(*given)):
         return DenseBatch(style, pixels, levels)
     return ImageBatch([Raster(style, row, levels) for row in pixels])
 

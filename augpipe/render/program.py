@@ -1,8 +1,10 @@
 """Writing steps down as a program for the fused kernel, and running it."""
 
+import math
 import struct
 from collections.abc import Callable
 from functools import cache, lru_cache
+from importlib import import_module
 
 import numpy as np
 
@@ -22,6 +24,8 @@ from augpipe.render.row_sources import RowSources
 from augpipe.render.style import Style
 
 _BYTES, _FLOAT32 = np.dtype(np.uint8), np.dtype(np.float32)
+_WIDE = (_FLOAT32, np.dtype(np.uint16))
+_NO_ENDS = ((-math.inf, math.inf),) * 2
 _UNIT_RAMP = np.arange(256, dtype=np.float32).reshape(1, 256, 1) / 255
 _NO_TABLES = np.frombuffer(b"", np.uint8)
 _NO_BATCH, _NO_ROWS = _NO_TABLES.reshape(0, 0, 0, 0), RowSources(0, 0).table
@@ -31,9 +35,9 @@ _MOST_HOLES = 64
 
 
 @cache
-def _kernel() -> Callable[..., None]:
+def _kernel(floats: bool = False) -> Callable[..., None]:
     with loading:
-        from augpipe.render.compiled.fused import run
+        run = import_module("augpipe.render.compiled.fused" + "_floats" * floats).run
 
     # Numba's dispatcher would work out the type of each argument, in every call.
     return next(iter(run.overloads.values())).entry_point
@@ -55,17 +59,37 @@ def suits(style: Style, dtype: np.dtype, channels: int) -> bool:
     )
 
 
-class Program:
-    """The steps of one image or of a batch, for pixels that the fused kernel `suits`."""
+def suits_floats(style: Style, dtype: np.dtype, channels: int) -> bool:
+    """Whether the second fused kernel can read them, which is for float32 and uint16."""
+    return style.fused and style.smooth and dtype in _WIDE and channels <= 4
 
-    __slots__ = ("channels", "colours", "fill", "levels", "parts", "style", "tables")
+
+class Program:
+    """The steps of one image or of a batch, for pixels that a fused kernel suits."""
+
+    __slots__ = (
+        "channels",
+        "checked",
+        "colours",
+        "fill",
+        "floats",
+        "given",
+        "levels",
+        "parts",
+        "style",
+        "tables",
+    )
 
     def __init__(self, style: Style, levels: Levels, channels: int) -> None:
         self.style, self.channels = style, channels
-        self.levels = levels
-        """The levels of the result."""
+        self.given = self.levels = levels
+        """The levels of the source, and of the result."""
+        self.floats = style.smooth and levels.dtype != _BYTES
+        """Whether it is for the kernel of float32 and uint16."""
+        self.checked = False
+        """Whether the source is known to lie in its value range."""
         self.colours = 3 if style.alpha and channels == 4 else channels
-        self.fill = _fill_words(levels, channels, None)[0]
+        self.fill = _fill_words(levels, channels, None)
         self.parts: list[bytes] = []
         self.tables = b""
 
@@ -74,7 +98,7 @@ class Program:
         kind = type(step)
         if kind is Erase:
             return self._erase(step, rows)  # type: ignore[arg-type]
-        if self.style.smooth and self.levels.dtype != _BYTES:
+        if self.style.smooth and self.levels is not self.given:
             return False
         if isinstance(step, Warp):
             if self.style.smooth and not self._interpolates(step):
@@ -84,14 +108,25 @@ class Program:
             self.write(records.WARP, rows, *records.of_warp(step))
             return True
         writer = _WRITERS.get(kind)
-        return writer is not None and self.levels.span == 255 and writer(self, step, rows)
+        if self.floats:
+            usable = self._in_range() and not self.levels.normalized and not _needs_table(step)
+        else:
+            usable = self.levels.span == 255
+        return writer is not None and usable and writer(self, step, rows)
+
+    def _in_range(self) -> bool:
+        return self.levels.known and (self.checked or self.levels.saturates)
 
     def _interpolates(self, step: Warp) -> bool:
-        """The kernel has the wider filters only for an upright resize, and clips as bytes do."""
+        """The kernel has the wider filters only for an upright resize."""
         if step.interpolation in ("linear", "nearest"):
             return True
         filtered = step.antialias and step.interpolation != "area" and step.border == "constant"
-        return filtered and self.levels.saturates and columns.every(keeps_axes(step.matrix))
+        return (
+            filtered
+            and (self.floats or self.levels.saturates)
+            and columns.every(keeps_axes(step.matrix))
+        )
 
     def write(self, operation: int, rows: Rows, *numbers: float | Array) -> None:
         if type(rows) is int:
@@ -119,6 +154,10 @@ class Program:
         self.call(source, out, program)
 
     def call(self, source: Array | RowSources, out: Array, program: Array) -> None:
+        if self.floats:
+            assert isinstance(source, np.ndarray)
+            self._call_for_floats(source, out, program)
+            return
         size, bfloat, planes, gap = out.itemsize, False, 1, 0
         if self.style.reformed:
             gap, bfloat = _gap(out), out.dtype.kind == "V"
@@ -137,8 +176,20 @@ class Program:
             program,
             np.frombuffer(self.tables, _BYTES) if self.tables else _NO_TABLES,
             # The fields of a `records.PixelFormat`. A plain tuple is quicker to make.
-            (self.colours if self.style.smooth else 0, self.fill, size, bfloat, planes, gap),
+            (self.colours if self.style.smooth else 0, self.fill[0], size, bfloat, planes, gap),
         )
+
+    def _call_for_floats(self, source: Array, out: Array, program: Array) -> None:
+        levels, reforms = self.given, out.dtype != self.levels.dtype or _gap(out)
+        free = levels.saturates or levels.normalized or not self.style.colours
+        ends = _NO_ENDS if free else levels.overshoots
+        form = self.colours, source.itemsize, self.fill, levels.black, levels.span, *ends
+        source = source if _has_plain_rows(source) else np.ascontiguousarray(source)
+        plain = np.empty(out.shape, self.levels.dtype) if reforms else out
+        _kernel(True)(source.view(_BYTES), plain.view(_BYTES), program, form)
+        if reforms:
+            rows = np.unique(program[records.ROW :: records.LENGTH]).astype(np.intp)
+            out[rows] = plain[rows]
 
     def _gain(self, step: Gain, rows: Rows) -> bool:
         self.write(records.GAIN, rows, step.factor, step.bias)
@@ -194,9 +245,10 @@ class Program:
     def _convert(self, step: Convert, rows: Rows) -> bool:
         if step.dtype != _FLOAT32:
             return False
-        scales, offsets, _, self.levels = recolouring.conversion(
+        scales, offsets, _, after = recolouring.conversion(
             self.levels, step.dtype, step.mean, step.std, self.channels, self.style.alpha
         )
+        self.levels = after._replace()  # It must not be `given`, even if it equals that.
         unused = (0,) * (4 - self.channels)
         self.write(records.CONVERT, rows, *scales, *unused, *offsets)
         return True
@@ -205,9 +257,8 @@ class Program:
         choice = step.fill if self.style.colours else None
         plain = type(step.holes) is list and len(step.holes) <= _MOST_HOLES and step.depths is None
         # A colour leaves alpha alone, and needs pixels that are known to lie in their range.
-        paintable = self.colours == self.channels and (
-            self.levels.is_full or self.levels.normalized
-        )
+        ranged = self._in_range() if self.floats else self.levels.is_full
+        paintable = self.colours == self.channels and (ranged or self.levels.normalized)
         if not plain or not (choice is None or (type(choice) is tuple and paintable)):
             return False
         words = _fill_words(self.levels, self.channels, choice)
@@ -238,6 +289,12 @@ _WRITERS: dict[type, Callable[..., bool]] = {
     Measured: Program._measured,
     Convert: Program._convert,
 }
+
+
+def _needs_table(step: Step) -> bool:
+    if isinstance(step, Measured):
+        return step.fn not in (measures.jitter, measures.contrast)
+    return isinstance(step, Curve)
 
 
 @lru_cache(256)

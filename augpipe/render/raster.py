@@ -33,7 +33,7 @@ from augpipe.render.opencv.filtering import run_kernel
 from augpipe.render.opencv.recolouring import measure, recolour
 from augpipe.render.opencv.windowing import windowed
 from augpipe.render.overlay import Superimpose
-from augpipe.render.program import Program, Ready, suits, within_reach
+from augpipe.render.program import Program, Ready, suits, suits_floats, within_reach
 from augpipe.render.reading import read_for
 from augpipe.render.stretches import conversion_start, in_place, shrinks_first
 from augpipe.render.style import Style
@@ -183,10 +183,12 @@ class Raster:
         """The steps from `start` that the fused kernel knows, their end, and the shape by then."""
         style, end = self.style, start
         *frames, height, width, channels = self.pixels.shape
-        usable = suits(style, self.levels.dtype, channels) and within_reach(height, width)
+        given = style, self.levels.dtype, channels
+        usable = (suits(*given) or suits_floats(*given)) and within_reach(height, width)
         if style.instances or not usable:
             return None, end, None
         program, sizes, warps = Program(style, self.levels, channels), [(height, width)], 0
+        program.checked = self.checked
         # A clip's frames are warped one by one, but measured together.
         kinds = (Warp if isinstance(steps[start], Warp) else Pointwise) if frames else Step
         for step in steps[start:]:
@@ -202,6 +204,8 @@ class Raster:
                 warps += 1
             else:
                 warps = 0
+        if program.floats and all(type(step) is Erase for step in steps[start:end]):
+            end = start  # Erasing what was uint8 until `Normalize` is not worth a second kernel.
         return program if end > start else None, end, (*frames, *sizes[-1], channels)
 
     def _run_fused(self, steps: list[Step], start: int, out: Array | None) -> int:

@@ -59,6 +59,21 @@ class PixelFormat(NamedTuple):
     """The bytes from one plane to the next, or 0."""
 
 
+class FloatFormat(NamedTuple):
+    """What all rows of a program for float32 or uint16 have in common."""
+
+    colours: int
+    item: int
+    """The bytes of one number of the source."""
+    fill: tuple[int, ...]
+    """The bytes of a pixel of fill, as four 32-bit words."""
+    black: float
+    span: float
+    accepted: tuple[float, ...]
+    contained: tuple[float, ...]
+    """The ends that an overshoot is clipped at, if its source lay between the `accepted` ones."""
+
+
 def of_warp(step: Warp) -> tuple[float, ...]:
     """The fields of a `WARP` record."""
     sampling = _INTERPOLATIONS[step.interpolation], _BORDERS[step.border], step.antialias

@@ -53,6 +53,8 @@ TIE = 0.5 - EPSILON
 """Added to an edge before rounding down. A pixel is inside if its centre is, even on a tie."""
 FILTER_ABOVE = 1.1
 """A slanted warp that shrinks by more than this is filtered first. Less aliases as little as 1."""
+_FINER = 2
+"""The filtered image keeps up to so many pixels for each of the warp's, which then blurs little."""
 LEFT_TO_FILTER = 2
 """A reduced JPEG or a pyramid's level is read only if at least this shrink is then left."""
 
@@ -72,6 +74,8 @@ class Filter(NamedTuple):
     across: float
     down: float
     """Source pixels for each pixel of the result. A flip makes them negative."""
+    scales: tuple[float, float]
+    """By how much the filter widens, across and down. It is at least 1."""
     radius: int
     """Of the filter before it widens. It is also the code of the interpolation."""
     down_first: bool
@@ -110,7 +114,7 @@ def plan_resample(
     shown, border, count = visible(chain, back, lines)
     x0, y0, x1, y1 = shown
     interpolation = NEAREST if ids or chain.interpolation == NONE else chain.interpolation
-    first = Filter((0, 0), 0.0, 0.0, 1.0, 1.0, LINEAR, False)
+    first = Filter((0, 0), 0.0, 0.0, 1.0, 1.0, (1.0, 1.0), LINEAR, False)
     if x0 == x1:
         return ResamplePlan(shown, window, first, False, NOTHING, back, interpolation, border, 0)
     size = float(y1 - y0), float(x1 - x0)
@@ -125,6 +129,7 @@ def plan_resample(
     kernel = _simplest_kernel(back, size, sides, border)
     if kernel != COPY and filters(interpolation, chain.antialias):
         across, down = shrinkage(chain, back, size)
+        scales = max(across, 1.0), max(down, 1.0)
         if keeps_axes(back) and only_fills(chain.border):
             turned = back[0] == 0
             lost = sides[1] - sides[1] / across, sides[0] - sides[0] / down
@@ -136,12 +141,14 @@ def plan_resample(
                 down_first = starts_down(lost[0], lost[1])
             kernel, sides = (COPY, (x1 - x0, y1 - y0)) if turned else (FILTER, (y1 - y0, x1 - x0))
             a, b, x, d, e, y, _, _, w = back
-            first = Filter(sides, x / w, y / w, (a + b) / w, (d + e) / w, interpolation, down_first)
+            first = Filter(
+                sides, x / w, y / w, (a + b) / w, (d + e) / w, scales, interpolation, down_first
+            )
             back, interpolation = _TRANSPOSE if turned else IDENTITY, NEAREST
         elif max(across, down) > FILTER_ABOVE:
-            first, onto = _reduction(back, size, sides, (across, down), interpolation, border)
+            first, onto = _reduction(back, size, sides, scales, interpolation, border)
             # A mirror reflects at pixel centres, which a resize moves. So it gets its size back.
-            kernel, restores = WARP, border == MIRROR
+            kernel, restores = WARP, border == MIRROR and first.size != sides
             back = back if restores else onto
     return ResamplePlan(shown, window, first, restores, kernel, back, interpolation, border, count)
 
@@ -155,15 +162,17 @@ def _reduction(
     interpolation: int,
     border: int,
 ) -> tuple[Filter, Matrix]:
-    """The resize after which a warp no longer shrinks, and `back` for its result."""
+    """The resize after which a warp does not alias, and `back` for its result."""
     # The smaller image covers exactly the same area, so that a border's repeats stay in step.
-    width = held(sides[1] / shrink[0] + 0.5, 1, sides[1])
-    height = held(sides[0] / shrink[1] + 0.5, 1, sides[0])
+    width = held(_FINER * sides[1] / shrink[0] + 0.5, 1, sides[1])
+    height = held(_FINER * sides[0] / shrink[1] + 0.5, 1, sides[0])
     x, y = sides[1] / width, sides[0] / height
     back, window = product(scaling(1 / x, 1 / y), back), (0, 0, width, height)
     left, top, right, bottom = window if repeats(border) else needed(window, back, size, 1.0)
     radius = min(interpolation, CUBIC)
-    first = Filter((bottom - top, right - left), left * x, top * y, x, y, radius, radius == LINEAR)
+    first = Filter(
+        (bottom - top, right - left), left * x, top * y, x, y, shrink, radius, radius == LINEAR
+    )
     return first, product(translation(-float(left), -float(top)), back)
 
 
@@ -175,10 +184,10 @@ def starts_down(columns: float, rows: float) -> bool:
 
 @compilable
 def reach(
-    origin: float, step: float, count: int, side: int, radius: int
+    origin: float, step: float, scale: float, count: int, side: int, radius: int
 ) -> tuple[float, int, int, int]:
     """Along one axis of a `Filter`: the origin in the stretch read, its two ends, and the taps."""
-    support, end = radius * max(abs(step), 1.0), origin + step * count
+    support, end = radius * scale, origin + step * count
     low = held(min(origin, end) - support, 0, side - 1)
     high = held(max(origin, end) + support + 1, low + 1, side)
     return origin - low, low, high, held(2 * support + 1 - EPSILON, 1, high - low)

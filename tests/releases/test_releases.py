@@ -23,6 +23,15 @@ CODES = [
     for key in outputs
     if key.endswith(" image")
 ]
+HALVED = (
+    "Resize(11)",
+    "ResizeLongSide(",
+    "ScaleJitter(",
+    "Mosaic(",
+    "Perspective((0.9, 1))",
+    "RandomResizedCrop(24, scale=(0.9, 1)",
+)
+"""Those that shrink by 2 or more. Their images are now Pillow's, and so only near the old ones."""
 
 
 @pytest.fixture(scope="module")
@@ -43,12 +52,19 @@ def test_one_sample_draws_what_it_drew(release, code):
 
 
 @pytest.mark.parametrize(("release", "code"), CODES)
-def test_the_outputs_differ_by_rounding_at_most(release, code):
+def test_the_outputs_differ_by_rounding_at_most(release, code, monkeypatch):
+    # These releases antialiased only a shrink by 2 or more, and did so by halving.
+    monkeypatch.setattr(ap.Warp, "antialias", property(lambda _: False, lambda *_: None), False)
+    halved = code.startswith(HALVED)
+    if halved:
+        monkeypatch.undo()
     for key, new in record.results(built(code), record.SEEDS[-1]).items():
         old = OUTPUTS[release][f"{code} {key}"]
         assert (new.shape, new.dtype) == (old.shape, old.dtype)
         gap = difference(new, old)
-        if key == "image":
+        if key == "image" and halved:
+            assert gap.mean() < 6
+        elif key == "image":
             level = 1 if old.dtype == np.uint8 else np.ptp(old) / 200
             # A pixel whose centre is on the edge of a cut may fall to either side.
             assert (gap > 2 * level).mean() < (0.01 if COARSE_WARPS else 0.005)

@@ -66,13 +66,13 @@ def test_geometric_chains_show_the_same_places_and_the_same_fill(monkeypatch, se
     assert difference(fused, stepwise)[shown].max(initial=0) < 0.25
     assert difference(fused, stepwise)[..., 2].mean() < 0.03
 
-    # The compiled kernel takes bytes. A quarter of a pixel is half a level, and it rounds.
+    # The compiled kernel takes bytes. A quarter of a pixel is half a level, and each pass rounds.
     levels, compiled = (2, 2, 255), count_calls(monkeypatch, Program, "call")
     source = np.uint8(ramps(67, 90) * levels)
     result = ap.Compose(transforms)(source, seed=seed)
     assert compiled or np.array_equal(result, source)
     assert not result[empty].any()
-    assert difference(result, stepwise * levels)[shown].max(initial=0) < 1.5
+    assert difference(result, stepwise * levels)[shown].max(initial=0) < 2
     assert difference(result, stepwise * levels)[..., 2].mean() < 0.03 * 255
 
 
@@ -140,7 +140,7 @@ def test_colour_matrices_merge_only_where_nothing_clips(monkeypatch, photo):
     pale = [ap.Saturation((0.5, 0.5)), ap.Hue((0.1, 0.1))]
     assert difference(*both(pale, photo)).max() <= 2
     calls = count_calls(monkeypatch, pointwise, "mix_channels")
-    ap.Compose(pale)(as_dtype(photo, "uint16"))
+    ap.Compose(pale)(photo / 255)
     assert len(calls) == 1
 
 

@@ -23,21 +23,19 @@ def test_a_window_beside_the_image_reads_nothing():
     assert plan_of(Warp(translation(200, 0), (8, 8))).kernel == sampling.NOTHING
 
 
-@pytest.mark.parametrize(
-    ("options", "halvings", "scales"),
-    [
-        ({}, (2, 1), (1.5, 1)),
-        ({"reduction": 2}, (1, 0), (1.5, 1)),
-        ({"ids": True}, (0, 0), (6, 2)),
-    ],
-)
-def test_each_axis_is_halved_until_it_shrinks_by_less_than_two(options, halvings, scales):
-    plan = plan_of(Warp(scaling(1 / 6, 1 / 2), (32, 16)), **options)
-    assert (plan.kernel, plan.halvings, plan.restores) == (sampling.RESIZE, halvings, False)
-    assert plan.back[0:5:4] == pytest.approx(scales)
+@pytest.mark.parametrize(("reduction", "scales"), [(1, (6, 2)), (2, (3, 1))])
+def test_an_upright_resize_is_one_filter(reduction, scales):
+    plan = plan_of(Warp(scaling(1 / 6, 1 / 2), (32, 16)), reduction=reduction)
+    assert (plan.kernel, plan.filter.size) == (sampling.FILTER, (32, 16))
+    assert (plan.filter.across, plan.filter.down) == pytest.approx(scales)
+
+
+def test_ids_are_not_filtered():
+    plan = plan_of(Warp(scaling(1 / 6, 1 / 2), (32, 16)), ids=True)
+    assert (plan.kernel, plan.filter.size) == (sampling.RESIZE, (0, 0))
 
 
 def test_a_mirrored_border_is_read_at_the_full_size():
     plan = plan_of(Warp(scaling(0.25, 0.25), (64, 96), border="mirror"))
-    assert (plan.kernel, plan.halvings, plan.restores) == (sampling.WARP, (2, 2), True)
+    assert (plan.kernel, plan.filter.size, plan.restores) == (sampling.WARP, (32, 48), True)
     assert plan.back[0:5:4] == (4, 4)

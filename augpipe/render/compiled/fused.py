@@ -10,10 +10,9 @@ from numba import types
 from augpipe.core import matrix
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable, compiled
-from augpipe.core.matrix import bounds, fits, frame, scaling
 from augpipe.render import fusion, records, sampling
 from augpipe.render.compiled import colour as compiled_colour
-from augpipe.render.compiled import images, layouts, resize, simd, tables, weights
+from augpipe.render.compiled import images, layouts, resize, rows, simd, tables, weights
 from augpipe.render.compiled import warp as compiled_warp
 from augpipe.render.compiled.colour import lookup, mix, rescale
 from augpipe.render.compiled.images import (
@@ -21,17 +20,26 @@ from augpipe.render.compiled.images import (
     copy,
     on_stack,
     paint,
-    paint_behind,
     part,
     release,
-    reserve,
 )
 from augpipe.render.compiled.layouts import rescale_to_halves, rescale_to_planes
+from augpipe.render.compiled.rows import (
+    WRONG_SIZE,
+    after_last_reshaping,
+    destination,
+    four,
+    hole_in,
+    listed,
+    new_lines,
+    only_crops,
+    resampler,
+    row_of,
+)
 from augpipe.render.compiled.simd import PERMUTES
 from augpipe.render.compiled.warp import warp
-from augpipe.render.fusion import NONE, WarpChain, merge
+from augpipe.render.fusion import merge
 from augpipe.render.opencv import colour, pointwise, resample
-from augpipe.render.opencv.resample import NEAREST, REPLICATE
 from augpipe.render.records import (
     CONTRAST,
     CONVERT,
@@ -46,12 +54,11 @@ from augpipe.render.records import (
     WARP,
     PixelFormat,
 )
-from augpipe.render.sampling import ResamplePlan, held, pixels_of, plan_resample
+from augpipe.render.sampling import pixels_of, plan_resample
 
-_new_lines = on_stack(types.float64, 3 * sampling.MOST_LINES)
+_resample = resampler(resize.resize, warp)
 _new_tables = on_stack(types.uint8, 4 * 256)
 _TONES = (GAIN, TABLE, CONTRAST, records.STRETCH, records.EQUALIZE)
-_WRONG_SIZE = "a program does not end at the size of its output"
 
 
 def _run(
@@ -69,16 +76,16 @@ def _run(
     Each operation is called from here directly, because Numba optimizes a function's code again
     at every level of calls above it.
     """
-    form, lines, at = PixelFormat(*numbers), _new_lines(), 0
+    form, lines, at = PixelFormat(*numbers), new_lines(), 0
     while at < len(program):
         row = int(program[at + records.ROW])
-        image = _listed(table, row) if len(table) else _row_of(sources, row)
-        final = _row_of(outs, row)
+        image = listed(table, row) if len(table) else row_of(sources, row)
+        final = row_of(outs, row)
         size, reduction = (float(image.height), float(image.width)), 0
         if program[at] == FILE:
             size = program[at + records.FILE_HEIGHT], program[at + records.FILE_WIDTH]
             reduction, at = int(program[at + records.FILE_REDUCTION]), at + LENGTH
-        owned, reshaped = 0, _after_last_reshaping(program, at)
+        owned, reshaped = 0, after_last_reshaping(program, at)
         while program[at] != END:
             operation = program[at]
             if operation == WARP:
@@ -87,19 +94,19 @@ def _run(
                 if reduction:
                     window = sampling.decoded_window(window, size, image[2:4], reduction)
                 size, stop = chain.size, chain.stop
-                if _only_crops(chain):
+                if only_crops(chain):
                     image, reduction, at = part(image, *window), 0, stop
                     continue
                 plan = plan_resample(chain, window, reduction, form.colours == 0, lines)
-                out = _destination(final, stop >= reshaped, size, image.depth)
-                _resample(image, out, plan, lines, form.fill)
+                out = destination(final, stop >= reshaped, size, image.depth)
+                _resample(image, out, plan, lines, (form.fill, 0, 0, 0), 1)
                 reduction = 0
             else:
                 stop, out = _end_of_step(program, at, form.colours), image
                 # Memory that is ours is changed in place, unless the output can be written.
                 if stop >= reshaped or not owned:
                     depth = _converted_depth(image, form) if operation == CONVERT else image.depth
-                    out = _destination(final, stop >= reshaped, size, depth)
+                    out = destination(final, stop >= reshaped, size, depth)
                 record = program[at:stop]
                 if operation == HOLE:
                     _erase(image, out, record, form, out.address == final.address)
@@ -116,64 +123,10 @@ def _run(
 
         if image.address != final.address:
             if image[2:] != final[2:]:
-                raise ValueError(_WRONG_SIZE)
+                raise ValueError(WRONG_SIZE)
             copy(image, final, False, False)
         release(owned)
         at += LENGTH
-
-
-@compilable
-def _row_of(batch: Array, row: int) -> ImageBuffer:
-    count, height, width, depth = batch.shape
-    if not 0 <= row < count:
-        raise IndexError("a program names a row that the batch lacks")
-    # NumPy leaves the stride of a single row at any value, even a negative one.
-    stride = batch.strides[1] if height > 1 else width * depth
-    address = np.int64(batch.ctypes.data) + row * batch.strides[0]
-    return ImageBuffer(address, stride, height, width, depth)
-
-
-@compilable
-def _listed(table: Array, row: int) -> ImageBuffer:
-    if not (0 <= row < len(table) and table[row, 0]):
-        raise IndexError("a program names a row that the batch lacks")
-    return ImageBuffer(table[row, 0], table[row, 1], table[row, 2], table[row, 3], table[row, 4])
-
-
-@compilable
-def _new_image(height: int, width: int, depth: int) -> ImageBuffer:
-    address = reserve(height * width * depth)
-    if not address:
-        raise MemoryError("there is no memory left for an image")
-    return ImageBuffer(address, width * depth, height, width, depth)
-
-
-@compilable
-def _destination(
-    final: ImageBuffer, fits_final: bool, size: tuple[float, float], depth: int
-) -> ImageBuffer:
-    """Where a step writes: to the output once the image has its shape, or else to new memory."""
-    if not fits_final:
-        return _new_image(int(size[0]), int(size[1]), depth)
-    if final.height != size[0] or final.width != size[1] or final.depth != depth:
-        raise ValueError(_WRONG_SIZE)
-    return final
-
-
-@compilable
-def _four(record: Array, at: int) -> tuple[float, float, float, float]:
-    return record[at], record[at + 1], record[at + 2], record[at + 3]
-
-
-@compilable
-def _after_last_reshaping(program: Array, at: int) -> int:
-    """The record from which on the image has the size and the dtype of the output."""
-    found = 0
-    while program[at] != END:
-        if program[at] == WARP or program[at] == CONVERT:
-            found = at + LENGTH
-        at += LENGTH
-    return found
 
 
 @compilable
@@ -187,59 +140,13 @@ def _end_of_step(program: Array, at: int, colours: int) -> int:
 
 
 @compilable
-def _only_crops(chain: WarpChain) -> bool:
-    upright = chain.matrix[0] == 1 and chain.matrix[4] == 1
-    return upright and chain.interpolation == NONE and chain.border == NONE
-
-
-@compilable
-def _resample(
-    source: ImageBuffer, out: ImageBuffer, plan: ResamplePlan, lines: Array, fill: int
-) -> None:
-    """Carry out `plan`. Only this function calls `warp`, which is compiled for each caller."""
-    (x0, y0, x1, y1), back, words = plan.shown, plan.back, (fill, 0, 0, 0)
-    height, width = out.height, out.width
-    margins = (0, 0, width, y0), (0, y1, width, height), (0, y0, x0, y1), (x1, y0, width, y1)
-    for margin in margins:
-        paint(part(out, *margin), words)
-    if plan.kernel == sampling.NOTHING:
-        return
-    inner, whole = part(out, x0, y0, x1, y1), part(source, *plan.window)
-
-    source, owned, (height, width) = whole, 0, plan.filter.size
-    if height:
-        source = inner if plan.kernel == sampling.FILTER else _new_image(height, width, out.depth)
-        resize.resize(whole, source, plan.filter)
-        owned = 0 if plan.kernel == sampling.FILTER else source.address
-    if plan.restores:
-        smooth = _new_image(whole.height, whole.width, source.depth)
-        stretch = scaling(source.width / whole.width, source.height / whole.height)
-        warp(source, smooth, stretch, False, REPLICATE, fill)
-        release(owned)
-        source, owned = smooth, smooth.address
-
-    read = bounds(back, frame((float(inner.height), float(inner.width))))
-    inside = fits(read, (float(source.height), float(source.width)))
-    if plan.kernel == sampling.COPY and back[1] == 0 and inside:
-        copy(part(source, *pixels_of(read)), inner, back[0] < 0, back[4] < 0)
-    elif plan.kernel != sampling.FILTER:
-        warp(source, inner, back, plan.interpolation == NEAREST, plan.border, fill)
-    release(owned)
-    paint_behind(out, lines, plan.lines, words)
-
-
-@compilable
 def _erase(
     source: ImageBuffer, out: ImageBuffer, record: Array, form: PixelFormat, is_final: bool
 ) -> None:
     if out.address != source.address:
         copy(source, out, False, False)
-    top, left, bottom, right = _four(record, records.HOLE_BOUNDS)
-    x, y = held(left, 0, out.width), held(top, 0, out.height)
-    address, stride, height, width, depth = part(
-        out, x, y, held(right, x, out.width), held(bottom, y, out.height)
-    )
-    _, second, third, fourth = words = pixels_of(_four(record, records.HOLE_WORDS))
+    address, stride, height, width, depth = hole_in(out, record)
+    _, second, third, fourth = words = pixels_of(four(record, records.HOLE_WORDS))
     for plane in range(form.planes if is_final else 1):
         hole = ImageBuffer(address + plane * form.gap, stride, height, width, depth)
         paint(hole, (words[plane], second, third, fourth))
@@ -253,8 +160,8 @@ def _converted_depth(image: ImageBuffer, form: PixelFormat) -> int:
 @compilable
 def _convert(source: ImageBuffer, out: ImageBuffer, record: Array, form: PixelFormat) -> None:
     if out.depth != _converted_depth(source, form):
-        raise ValueError(_WRONG_SIZE)
-    scales, offsets = _four(record, records.CONVERT_SCALES), _four(record, records.CONVERT_OFFSETS)
+        raise ValueError(WRONG_SIZE)
+    scales, offsets = four(record, records.CONVERT_SCALES), four(record, records.CONVERT_OFFSETS)
     if form.gap:
         rescale_to_planes(source, out, scales, offsets, form.bfloat != 0, form.gap)
     elif form.itemsize == 2:
@@ -267,8 +174,8 @@ def _convert(source: ImageBuffer, out: ImageBuffer, record: Array, form: PixelFo
 def _colour_matrix(image: ImageBuffer, record: Array) -> tuple[float, ...]:
     """The 3x4 matrix of a `MATRIX` or a `JITTER` record."""
     if record[records.OPERATION] == MATRIX:
-        red, green = _four(record, records.MATRIX_RED), _four(record, records.MATRIX_GREEN)
-        return red + green + _four(record, records.MATRIX_BLUE)
+        red, green = four(record, records.MATRIX_RED), four(record, records.MATRIX_GREEN)
+        return red + green + four(record, records.MATRIX_BLUE)
     brightness = record[records.JITTER_BRIGHTNESS]
     factor = brightness * record[records.JITTER_CONTRAST]
     bias = (brightness - factor) * tables.mean_gray(image, np.int64(3))
@@ -325,6 +232,6 @@ run = compiled(
     "frozen(float64[::1]), frozen(uint8[::1]), UniTuple(int64, 6))",
     uses=(
         colour, compiled_colour, compiled_warp, layouts, fusion, matrix, images, pointwise,
-        records, resample, resize, sampling, simd, tables, weights,
+        records, resample, resize, rows, sampling, simd, tables, weights,
     ),
 )  # fmt: skip

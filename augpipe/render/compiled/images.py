@@ -158,11 +158,15 @@ def copy(source: ImageBuffer, out: ImageBuffer, across: Value, down: Value) -> N
         start, into = where(down, out.height - 1 - row, row) * source.stride, row * out.stride
         with when(~across):
             memory(out).copy(into, memory(source), start, width * depth)
-        with when(across & (width < LANES)):
-            for x in loop(width):
-                memory(out).copy(
-                    into + x * depth, memory(source), start + (width - 1 - x) * depth, depth
-                )
+        with when(across & ((width < LANES) | (depth > 4))):
+            for x in loop(width, unroll=False):
+                at, to = start + (width - 1 - x) * depth, into + x * depth
+                # 16 bytes are quicker to move, and the next pixel covers what is too much.
+                roomy = minimum(x + 1, width - x) * depth >= 16
+                with when(roomy):
+                    memory(out).store(to, memory(source).load(at, I8, 16))
+                with when(~roomy):
+                    memory(out).copy(to, memory(source), at, depth)
         for size in (1, 2, 3, 4):
             order = [at * size + byte for at in reversed(range(LANES)) for byte in range(size)]
             with when(across & (width >= LANES) & (depth == size)):

@@ -7,7 +7,7 @@ that it can add up whole columns in the same way. Neither needs to know what a c
 from collections.abc import Callable
 
 from augpipe.core.jit import compilable
-from augpipe.render.compiled.images import ImageBuffer, memory, part, release, reserve
+from augpipe.render.compiled.images import ImageBuffer, memory, release
 from augpipe.render.compiled.simd import (
     F32,
     I8,
@@ -27,7 +27,7 @@ from augpipe.render.compiled.simd import (
     when,
     where,
 )
-from augpipe.render.compiled.weights import ONE, first_tap, table_at, weigh, weight_of
+from augpipe.render.compiled.weights import ONE, first_tap, prepare, weight_of
 from augpipe.render.sampling import Filter, reach
 
 _TILE = 16
@@ -42,31 +42,26 @@ _SIGNS = 0x8080 - 2**16
 
 
 @compilable
-def resize(source: ImageBuffer, out: ImageBuffer, plan: Filter) -> None:
-    x, left, right, x_taps = reach(plan.x, plan.across, out.width, source.width, plan.radius)
-    y, top, bottom, y_taps = reach(plan.y, plan.down, out.height, source.height, plan.radius)
-    source, depth = part(source, left, top, right, bottom), source.depth
-    height, width = (out.height, source.width) if plan.down_first else (source.height, out.width)
-    strip = ((source.width + out.width) * depth + 2 * _TILE) * _COLUMN
-    columns, rows = table_at(0, x_taps, out.width), table_at(0, y_taps, out.height)
-    x_bytes, y_bytes = columns.stride * columns.height, rows.stride * rows.height
-    owned = reserve(64 + strip + x_bytes + y_bytes + height * width * depth)
-    if not owned:
-        raise MemoryError("there is no memory left for a resize")
-    start = (owned + 63) & -64
-    columns = table_at(start + strip, x_taps, out.width)
-    rows = table_at(columns.address + x_bytes, y_taps, out.height)
-    between = ImageBuffer(rows.address + y_bytes, width * depth, height, width, depth)
+def resize(source: ImageBuffer, out: ImageBuffer, plan: Filter, item: int) -> None:
+    left, right = reach(plan.x, plan.across, plan.scales[0], out.width, source.width, plan.radius)[
+        1:3
+    ]
+    top, bottom = reach(plan.y, plan.down, plan.scales[1], out.height, source.height, plan.radius)[
+        1:3
+    ]
+    height, width = (out.height, right - left) if plan.down_first else (bottom - top, out.width)
+    depth = source.depth
+    strip = ((right - left + out.width) * depth + 2 * _TILE) * _COLUMN
+    source, columns, rows, scratch, owned = prepare(
+        source, plan, _FEW_TAPS, strip + height * width * depth
+    )
+    between = ImageBuffer(scratch + strip, width * depth, height, width, depth)
     for turn in range(2):
         given, made = (between, out) if turn else (source, between)
-        down = plan.down_first != (turn == 1)
-        table, origin, step = (rows, y, plan.down) if down else (columns, x, plan.across)
-        side = given.height if down else given.width
-        weigh(table, origin, step, side, plan.radius, table.height - 1 <= _FEW_TAPS)
-        if down:
-            _down(given, made, table)
+        if plan.down_first != (turn == 1):
+            _down(given, made, rows)
         else:
-            _across(given, made, table, start, strip)
+            _across(given, made, columns, scratch, strip)
     release(owned)
 
 

@@ -45,17 +45,16 @@ def warp(
     back: tuple[Value, ...],
     nearest: Value,
     border: Value,
-    fill: Value,
+    fill: tuple[Value, ...],
+    item: Value,
 ) -> None:
     """Make the point `p` of `out` show the point `back(p)` of `source`.
 
     No index is trusted: a block of pixels is read directly only after its indices have passed a
     test, and all others are folded and clamped one by one. So any matrix is safe, even with NaN.
     """
-    pixels, (a, b, _, d, e, _, g, h, i) = _padded(source), back
-    # A tie goes to the pixel that covers it. Where lines slant, OpenCV's wider margin is kept.
-    nudge = where((a * b == 0) & (d * e == 0), Value(F64(2 / _ONE)), TIE_NUDGE)
-    shift = where(nearest, nudge, -0.5)
+    pixels, (a, _, _, d, _, _, g, h, i) = _padded(source), back
+    shift = shift_for(back, nearest)
     projective = (g != 0) | (h != 0) | (i != 1)
     level = (d == 0) & ~projective & ((maximum(a, 0 - a) * (LANES - 1) + 3) * source.depth <= 128)
     places = _Places(source, pixels, out.width, back, shift, projective, nearest, border)
@@ -68,7 +67,7 @@ def warp(
             )
             scale = either(projective, lambda: 1 / w, lambda: w)
             u, v = (place.times_plus(scale, shift) for place in (u, v))
-            return _near_an_edge(source, pixels, u, v, nearest, border, fill)
+            return _near_an_edge(source, pixels, u, v, nearest, border, fill[0])
 
         return either(
             places.are_inside(at),
@@ -85,6 +84,14 @@ def warp(
                 store_pixels(
                     out, row * out.stride + (column + at) * out.depth, block(x, y, at), count - at
                 )
+
+
+def shift_for(back: tuple[Value, ...], nearest: Value) -> Value:
+    """What is added to a place before it is rounded down to its first pixel."""
+    a, b, _, d, e, *_ = back
+    # A tie goes to the pixel that covers it. Where lines slant, OpenCV's wider margin is kept.
+    nudge = where((a * b == 0) & (d * e == 0), Value(F64(2 / _ONE)), TIE_NUDGE)
+    return where(nearest, nudge, -0.5)
 
 
 class _Places:
@@ -236,8 +243,9 @@ def _near_an_edge(
     away = (u <= -1) | (v <= -1) | (u >= source.width) | (v >= source.height)
 
     def sampled() -> Value:
-        columns, across = _taps(u, source.width, border)
-        rows, down = _taps(v, source.height, border)
+        x, y = (places.clip(-(2**30), 2**30) for places in (u, v))
+        columns, rows = taps_around(x, source.width, border), taps_around(y, source.height, border)
+        across, down = (((places - places.floor()) * _ONE).to(I32) for places in (x, y))
 
         def read(row: Value, column: Value) -> Value:
             y, x = row.clip(0, source.height - 1), column.clip(0, source.width - 1)
@@ -258,9 +266,8 @@ def _near_an_edge(
     return either(constant & away.all(), lambda: background, sampled)
 
 
-def _taps(places: Value, side: Value, border: Value) -> tuple[list[Value], Value]:
-    """The two pixels around each place, folded by a border that repeats, and the second's share."""
-    places = places.clip(-(2**30), 2**30)
+def taps_around(places: Value, side: Value, border: Value) -> list[Value]:
+    """The two pixels around each place, which is within 2**30, folded by a border that repeats."""
     whole = places.floor()
     taps = [Variable(whole.to(I32) + step) for step in (0, 1)]
     with when((border == REFLECT) | (border == MIRROR) | (border == WRAP)):
@@ -269,7 +276,7 @@ def _taps(places: Value, side: Value, border: Value) -> tuple[list[Value], Value
         first = (whole - (whole / period).floor() * period).to(I32)
         for tap, place in zip(taps, (first, where(first + 1 < period, first + 1, 0)), strict=True):
             tap.value = where(place < side, place, turn - place)
-    return [tap.value for tap in taps], ((places - whole) * _ONE).to(I32)
+    return [tap.value for tap in taps]
 
 
 def _blend(taps: list[Value], across: Value, down: Value) -> Value:

@@ -3,7 +3,7 @@
 import math
 
 from augpipe.core.jit import compilable
-from augpipe.render.compiled.images import ImageBuffer, memory
+from augpipe.render.compiled.images import ImageBuffer, memory, part, reserve
 from augpipe.render.compiled.simd import (
     F32,
     F64,
@@ -20,6 +20,7 @@ from augpipe.render.compiled.simd import (
     where,
 )
 from augpipe.render.opencv.resample import CUBIC, LINEAR
+from augpipe.render.sampling import Filter, reach
 
 ONE = 2**14
 """A weight of 1 in fixed point."""
@@ -27,15 +28,45 @@ _LANES = 8
 
 
 @compilable
-def table_at(address: int, taps: int, count: int) -> ImageBuffer:
-    """A column for each of `count` outputs: the first pixel that it reads, and `taps` weights."""
-    width = (count + _LANES - 1) // _LANES * _LANES
-    return ImageBuffer(address, 4 * width, taps + 1, width, 4)
+def prepare(
+    source: ImageBuffer, plan: Filter, few: int, room: int
+) -> tuple[ImageBuffer, ImageBuffer, ImageBuffer, int, int]:
+    """The part of `source` that is read, the tables across and down, and two addresses.
+
+    At the first are `room` free bytes, and the second is to be released. A table has a column for
+    each output: the first pixel that it reads, and the weights. `few` or fewer are fixed point.
+    """
+    height, width = plan.size
+    x, left, right, x_taps = reach(
+        plan.x, plan.across, plan.scales[0], width, source.width, plan.radius
+    )
+    y, top, bottom, y_taps = reach(
+        plan.y, plan.down, plan.scales[1], height, source.height, plan.radius
+    )
+    width, height = (width + _LANES - 1) & -_LANES, (height + _LANES - 1) & -_LANES
+    x_bytes, y_bytes = 4 * width * (x_taps + 1), 4 * height * (y_taps + 1)
+    owned = reserve(x_bytes + y_bytes + 64 + room)
+    if not owned:
+        raise MemoryError("there is no memory left for a resize")
+    columns = ImageBuffer(owned, 4 * width, x_taps + 1, width, 4)
+    rows = ImageBuffer(owned + x_bytes, 4 * height, y_taps + 1, height, 4)
+    axes = (columns, x, plan.across, right - left), (rows, y, plan.down, bottom - top)
+    for axis in range(2):
+        table, origin, step, side = axes[axis]
+        _weigh(table, origin, step, plan.scales[axis], side, plan.radius, table.height - 1 <= few)
+    free = (owned + x_bytes + y_bytes + 63) & -64
+    return part(source, left, top, right, bottom), columns, rows, free, owned
 
 
 @kernel
-def weigh(
-    table: ImageBuffer, origin: Value, step: Value, side: Value, radius: Value, fixed: Value
+def _weigh(
+    table: ImageBuffer,
+    origin: Value,
+    step: Value,
+    scale: Value,
+    side: Value,
+    radius: Value,
+    fixed: Value,
 ) -> None:
     """Fill `table` for outputs whose centres are at `origin + step * (i + 0.5)` of `side` pixels.
 
@@ -43,7 +74,7 @@ def weigh(
     output reads outside `side`, which must not be less than the taps.
     """
     cells, taps = memory(table), table.height - 1
-    scale = maximum(step, 0 - step).clip(1, 2**20)
+    scale = scale.clip(1, 2**20)
     pace = (1 / scale).to(F32)
     for at in loop(table.width, _LANES):
         centres = (vector(F64, range(_LANES)) + (at.to(F64) + 0.5)).times_plus(step, origin)

@@ -21,23 +21,30 @@ _CURVES: dict[int, Callable[[Array], Array]] = {
 
 
 def resize(pixels: Array, plan: Filter) -> Array:
-    """Whole numbers are rounded and clipped after each of the two passes, as in Pillow."""
+    """Bytes are rounded and clipped between the two passes too, as in Pillow."""
     height, width = plan.size
-    left, right, *columns = _taps(plan.x, plan.across, width, pixels.shape[1], plan.radius)
-    top, bottom, *rows = _taps(plan.y, plan.down, height, pixels.shape[0], plan.radius)
+    left, right, *columns = _taps(
+        plan.x, plan.across, plan.scales[0], width, pixels.shape[1], plan.radius
+    )
+    top, bottom, *rows = _taps(
+        plan.y, plan.down, plan.scales[1], height, pixels.shape[0], plan.radius
+    )
     pixels = pixels[top:bottom, left:right]
+    dtype = pixels.dtype
+    between = dtype if dtype == np.uint8 else np.result_type(dtype, np.float32)
     if plan.down_first:
-        pixels = _down(pixels, *rows)
-    pixels = resample.transpose(_down(resample.transpose(pixels), *columns))
-    return pixels if plan.down_first else _down(pixels, *rows)
+        turned = resample.transpose(_down(pixels, *rows, between))
+        return resample.transpose(_down(turned, *columns, dtype))
+    turned = _down(resample.transpose(pixels), *columns, between)
+    return _down(resample.transpose(turned), *rows, dtype)
 
 
 def _taps(
-    origin: float, step: float, count: int, side: int, radius: int
+    origin: float, step: float, scale: float, count: int, side: int, radius: int
 ) -> tuple[int, int, Array, Array]:
     """The stretch that is read, and each output's pixels in it and their weights."""
-    origin, low, high, taps = reach(origin, step, count, side, radius)
-    scale, side = max(abs(step), 1), high - low
+    origin, low, high, taps = reach(origin, step, scale, count, side, radius)
+    side = high - low
     centres = (origin + step * (np.arange(count)[:, None] + 0.5)).clip(0, side)
     places = np.floor(centres - radius * scale + 0.5).clip(0, side - taps) + np.arange(taps)
     distances = np.abs(places + 0.5 - centres) / scale
@@ -48,10 +55,10 @@ def _taps(
     return low, high, places.astype(np.intp), weights / weights.sum(axis=1, keepdims=True)
 
 
-def _down(pixels: Array, places: Array, weights: Array) -> Array:
+def _down(pixels: Array, places: Array, weights: Array, dtype: np.dtype) -> Array:
     rows = pixels.reshape(len(pixels), -1)
     weights = weights.astype(np.result_type(pixels.dtype, np.float32))
-    out = np.empty((len(places), rows.shape[1]), pixels.dtype)
+    out = np.empty((len(places), rows.shape[1]), dtype)
     some = max(1, _AT_A_TIME // (places.shape[1] * rows.shape[1]))
     for first in range(0, len(out), some):
         part = slice(first, first + some)

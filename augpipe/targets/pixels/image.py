@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from augpipe.core import params
-from augpipe.core.errors import located
 from augpipe.core.levels import IMAGE_DTYPES, Levels, full_range
 from augpipe.core.params import Param
 from augpipe.core.reader import Reader
@@ -31,11 +30,7 @@ class ImageTrack(PixelTrack):
         if reader := inlet.final.reader:
             levels = self.field.target_as(Image).levels_for(reader.dtype)
         if inlet.ranged_by and not (levels and levels.is_bytes):
-            for row in range(len(values)):
-                try:
-                    self.pictures.raster(row).check_range()
-                except ValueError as error:
-                    raise located(error, self.field.name, inlet.ranged_by, row) from error
+            self.pictures.check_range(self.field.name, inlet.ranged_by)
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         return Sketch(picture=self.pictures.raster(row).peek())

@@ -162,7 +162,7 @@ def _antialiased(
             result = _filtered(result, axis + 1, centres[axis], shrink[axis], interpolation)
         return result
 
-    if pixels.dtype.is_floating:
+    if pixels.dtype != tf.uint8:
         return passes(0, 1)
     lost = (chain.high - chain.low) * (1 - 1 / shrink)
     down = where(chain.turned, ~starts_down(lost[0], lost[1]), starts_down(lost[1], lost[0]))
@@ -185,7 +185,7 @@ def _filtered(
     weights = curve(distances) * amount(within)
     weights = tf.cast(weights / tf.reduce_sum(weights, 1, keepdims=True), parts.dtype)
     sums = tf.reduce_sum(parts * weights[(..., *(None,) * (3 - axis))], axis + 1)
-    return files.quantize(sums, pixels.dtype)
+    return files.quantize(sums, tf.uint8) if pixels.dtype == tf.uint8 else sums
 
 
 def _as_floats(pixels: tf.Tensor) -> tf.Tensor:

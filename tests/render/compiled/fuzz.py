@@ -43,10 +43,22 @@ def warp(rng):
     return Warp(
         tuple(number(rng, entry) for entry in entries),
         size(rng),
-        interpolation=pick(rng, ["linear", "nearest"]),
+        interpolation=pick(rng, ["linear", "linear", "nearest", "cubic", "lanczos"]),
         border=pick(rng, list(BORDERS)),
         antialias=rng.random() < 0.8,
     )
+
+
+def resize(rng, before):
+    after = size(rng)
+    across, down = (
+        pick(rng, [1, 1, -1]) * new / old
+        for new, old in zip(after[::-1], before[::-1], strict=True)
+    )
+    entries = across, 0, after[1] * (across < 0), 0, down, after[0] * (down < 0)
+    a, b, c, d, e, f = (number(rng, entry) if entry else 0.0 for entry in entries)
+    matrix, after = pick(rng, [((a, b, c, d, e, f), after), ((d, e, f, a, b, c), after[::-1])])
+    return Warp((*matrix, 0, 0, 1), after, interpolation=pick(rng, ["linear", "cubic", "lanczos"]))
 
 
 def hole(rng):
@@ -67,9 +79,11 @@ def colour(rng):
     return pick(rng, options)
 
 
-def source(rng, channels):
+def source(rng, channels, dtype):
     height, width = size(rng)
-    whole = rng.integers(0, 256, (1, height + 2, width + 3, channels), np.uint8)
+    whole = rng.integers(0, 256, (1, height + 2, width + 3, channels), np.uint8).astype(dtype)
+    if dtype == FLOATS:
+        whole = np.where(whole < pick(rng, [0, 3, 250]), np.nan, whole / 255)
     pixels = pick(rng, [np.array, np.asfortranarray, np.asarray])(whole[:, 1:-1, 2:-1])
     pixels = pick(rng, [pixels, pixels[:, ::-1], pixels[:, :, ::-1]])
     pixels.flags.writeable = False
@@ -79,12 +93,14 @@ def source(rng, channels):
 def run(seed):
     rng = np.random.default_rng(seed)
     ids = rng.random() < 0.2
-    channels = int(pick(rng, [1, 2, 3, 4] if ids else [1, 3, 4]))
+    dtype = BYTES if ids else pick(rng, [BYTES, BYTES, FLOATS, np.dtype(np.uint16)])
+    channels = int(pick(rng, [1, 2, 3, 4] if ids or dtype != BYTES else [1, 3, 4]))
     style = Style("x", smooth=not ids, colours=not ids, alpha=rng.random() < 0.5, reformed=not ids)
-    pixels, program = source(rng, channels), Program(style, Levels.full(BYTES), channels)
-    shape, dtype = pixels.shape[1:3], BYTES
+    pixels, program = source(rng, channels, dtype), Program(style, Levels.full(dtype), channels)
+    shape, program.checked = pixels.shape[1:3], True
     for _ in range(rng.integers(1, 6)):
-        step = pick(rng, [warp, warp, hole] + [colour] * (not ids))(rng)
+        make = pick(rng, [warp, warp, resize, hole] + [colour] * (not ids))
+        step = resize(rng, shape) if make is resize else make(rng)
         if program.add(step) and isinstance(step, Warp):
             shape = step.size
     if not ids and rng.random() < 0.5:
@@ -140,7 +156,11 @@ def main(count):
             raise
     # This processor's own instructions may differ, so its pixels are compared too.
     picture = np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
-    for chain in ([ap.Resize(70), ap.Gamma(0.3)], [ap.Rotate(20), ap.ColorJitter(0.2, 0.2)]):
+    for chain in (
+        [ap.Resize(70), ap.Gamma(0.3)],
+        [ap.Resize(70, interpolation="cubic")],
+        [ap.Rotate(20), ap.ColorJitter(0.2, 0.2)],
+    ):
         fused, plain = (ap.Compose(chain, fuse=fuse)(picture, seed=1) for fuse in (True, False))
         assert np.abs(fused.astype(int) - plain).mean() < 1
     print(count, "programs")

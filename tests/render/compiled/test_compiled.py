@@ -50,6 +50,17 @@ def test_fuse_false_needs_no_numba():
 
 
 @pytest.mark.slow
+def test_bytes_need_no_kernel_for_floats():
+    code = (
+        "import sys, numpy as np, augpipe as ap;"
+        "steps = [ap.Resize(4), ap.Normalize(), ap.Erasing(fill='noise'), ap.Cutout(2)];"
+        "ap.Compose(steps)(np.zeros((2, 8, 8, 3), np.uint8));"
+        "print('augpipe.render.compiled.fused_floats' in sys.modules)"
+    )
+    assert output(start("-c", code)) == ["False"]
+
+
+@pytest.mark.slow
 def test_a_later_process_loads_the_kernel_from_the_cache():
     ap.Compose([ap.Resize(4), ap.Invert()])(noise(8, 8, 3))
     misses = ";from augpipe.render.compiled.fused import run; print(len(run.stats.cache_misses))"

@@ -74,7 +74,7 @@ def test_a_warp_of_noise_is_scipys(interpolation, border, channels):
         rng = np.random.default_rng(seed)
         source, size = (tuple(rng.integers(30, 70, 2).tolist()) for _ in range(2))
         image, matrix = noise(*source, channels, seed=seed), slanted(rng, source, size, seed % 2)
-        step = ap.Warp(matrix, size, interpolation=interpolation, border=border)
+        step = ap.Warp(matrix, size, interpolation=interpolation, border=border, antialias=False)
         result, places = ap.Compose([given(step)], ap.Image(FILL))(image), indices(matrix, size)
         if interpolation == "linear":
             assert difference(result, sampled(image, places, 1, border)).max() <= 2
@@ -90,7 +90,7 @@ def test_a_crop_a_warp_and_a_flip_are_one_resample_of_the_crop(seed):
 
     class Turn(ap.Transform):
         def draw(self, rng, view):
-            return ap.Warp(matrix)
+            return ap.Warp(matrix, antialias=False)
 
     aug = ap.Compose([ap.Crop(7, 11, 40, 50), Turn(), ap.HorizontalFlip(p=1)], ap.Image(FILL))
     for image, result in zip(images, aug(images), strict=True):
@@ -100,20 +100,17 @@ def test_a_crop_a_warp_and_a_flip_are_one_resample_of_the_crop(seed):
 
 @pytest.mark.parametrize("size", [(48, 64), (61, 97), (200, 65), (30, 41), (25, 130)])
 @pytest.mark.parametrize("channels", [1, 3, 4])
-def test_a_resize_by_less_than_a_half_is_scipys(size, channels):
+def test_a_plain_resize_is_scipys(size, channels):
     image = noise(48, 64, channels)
     matrix = np.diag([size[1] / 64, size[0] / 48, 1])
     expected = sampled(image, indices(matrix, size), 1, "replicate")
-    assert difference(ap.Resize(size)(image), expected).max() <= 1
+    assert difference(ap.Resize(size, antialias=False)(image), expected).max() <= 1
 
 
 @pytest.mark.parametrize(
     ("transform", "by_pillow", "levels"),
     [
         (ap.Resize((101, 150)), lambda p: p.resize((150, 101), PIL.Image.BILINEAR), 1),
-        (ap.Resize((32, 48)), lambda p: p.reduce(2), 1),
-        (ap.Resize((16, 24)), lambda p: p.reduce(4), 1),
-        (ap.Resize((32, 12)), lambda p: p.reduce((8, 2)), 2),
         (ap.Transpose(), lambda p: p.transpose(PIL.Image.TRANSPOSE), 0),
         (ap.Pad(5), lambda p: ImageOps.expand(p, 5), 0),
     ],

@@ -39,7 +39,9 @@ def test_warping_the_second_frame_by_the_flow_gives_the_first(border):
         errors = misses(first, second, flow)
         # A wrapping border has seams, along which the pictures blend their opposite edges.
         share = 0.93 if border == "wrap" else 0.995
-        assert len(errors) > 600 and np.quantile(errors, share) < 0.5, transform
+        # Antialiasing blurs the frames' outermost pixels, which these borders then repeat.
+        most = 0.8 if isinstance(transform, ap.Affine) and border != "constant" else 0.5
+        assert len(errors) > 600 and np.quantile(errors, share) < most, transform
 
 
 def test_a_vector_follows_its_end_into_another_tile():

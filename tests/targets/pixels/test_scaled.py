@@ -61,8 +61,9 @@ def test_resizing_the_augmented_field_gives_the_augmented_picture(transform, sca
     for seed in range(4):
         out = aug(sample, seed=seed)
         gap = cv2.resize(out["own"], out["base"].shape[1::-1]) - out["base"]
-        assert np.abs(np.median(gap, axis=(0, 1))).max() < 0.03
-        assert np.median(np.abs(gap)) < 0.06
+        # The centre of a widened triangle's few weights is off by up to a 20th of a pixel.
+        assert np.abs(np.median(gap, axis=(0, 1))).max() < max(0.03, 0.05 / scale)
+        assert np.median(np.abs(gap)) < max(0.06, 0.05 / scale)
 
 
 @pytest.mark.parametrize(
