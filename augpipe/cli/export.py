@@ -58,10 +58,9 @@ def run(args: argparse.Namespace) -> None:
         _leave_out(samples, args.without)
         if (name := _name_of(split)) in orders:
             raise ValueError(f"two splits would be named {name!r}. Choose one with --split.")
-        is_held_out = _HELD_OUT.fullmatch(splits.named(name or args.data[0].name) or "")
         if converts:
             orders[name] = samples, None, args.copies
-        elif is_held_out and not args.augment_val:
+        elif _is_held_out(name, args.data[0]) and not args.augment_val:
             print(f"{name or args.data[0]} is copied as it is. To augment it, pass --augment-val.")
             orders[name] = samples, None, 1
         else:
@@ -75,6 +74,12 @@ def run(args: argparse.Namespace) -> None:
         fields = [each.rpartition("/")[2] for each in flat(orders[name][0].targets)]
         where = f"{args.out}" + f", split {name}" * bool(name)
         print(f"Wrote {counted(len(written), 'image')} to {where}: {', '.join(fields)}.")
+
+
+def _is_held_out(split: str, place: Path) -> bool:
+    """The folder "val" and the file "instances_val2017.json" are, and the folder "test_run" not."""
+    own = place.name if place.is_file() or splits.is_split(place.name) else ""
+    return bool(_HELD_OUT.fullmatch(splits.named(split or own) or ""))
 
 
 def _name_of(split: str | None) -> str:

@@ -26,7 +26,7 @@ _LARGEST_SHARED = 2**22
 
 def flat(tree: Mapping[str, object]) -> dict[str, Declaration]:
     """The targets by names such as "objects/bbox"."""
-    found = {}
+    found: dict[str, Declaration] = {}
     for name, each in tree.items():
         if isinstance(each, Mapping):
             found |= {f"{name}/{key}": inner for key, inner in flat(each).items()}

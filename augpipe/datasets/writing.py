@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augpipe.core.buffers import Array
+from augpipe.core.buffers import Array, with_channels
 from augpipe.core.progress import Progress
 from augpipe.core.target import ClipKind
 from augpipe.datasets import finding, image_files, output_folder, parallel, preparing
@@ -163,7 +163,8 @@ class _Split:
         else:
             as_jpeg = self._writer.prefers_jpeg or image_files.is_jpeg(table, row)
             path = image_files.encode(values["image"], stem, as_jpeg)
-            shape = (*values["image"].shape, 1)[:3]
+            height, width, channels = with_channels(values["image"]).shape
+            shape = height, width, channels
             if mask_stem:
                 check_size("a mask", values["mask"].shape[:2], shape[:2])
                 image_files.encode_ids(values["mask"], mask_stem)

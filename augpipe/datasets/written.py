@@ -146,7 +146,9 @@ def things_of(values: Mapping[str, Array], fields: Fields, size: Size) -> Things
     """The objects among a sample's `values`, without padding."""
     real = values["objects/label"] != PADDING
     own = {name[8:]: values[name][real] for name in fields if name.startswith("objects/")}
-    flags = {name: own[name].astype(bool) for name in ("iscrowd", "difficult") if name in own}
+    flags: dict[str, Array] = {
+        name: own[name].astype(bool) for name in ("iscrowd", "difficult") if name in own
+    }
     target, corners = fields["objects/bbox"], None
     if (format := target.coordinate_format or "") in box_formats.BOX_FORMATS:
         boxes = box_formats.to_corners(own["bbox"], format, size)

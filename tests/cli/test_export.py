@@ -55,6 +55,6 @@ def test_flags_that_a_format_lacks_are_left_out_only_when_asked(export, tmp_path
 
 
 def test_images_without_labels(export, tmp_path):
-    write(tmp_path / "in/a.jpg")
-    export("aug.yaml in out --copies 2")
+    write(tmp_path / "test_run/a.jpg")
+    export("aug.yaml test_run out --copies 2")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a_0.jpg", "a_1.jpg"]
