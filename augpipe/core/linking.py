@@ -21,7 +21,7 @@ class _NoMachineCode:
         pass
 
 
-class _ForLinking(JITCodeLibrary):  # type: ignore[misc]
+class _ForLinking(JITCodeLibrary):
     @property
     def codegen(self) -> _NoMachineCode:
         return _NoMachineCode(self._codegen)
@@ -36,7 +36,7 @@ class _ForLinking(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class HelperCompiler(Compiler):  # type: ignore[misc]
+class HelperCompiler(Compiler):
     def define_pipelines(self) -> object:
         self.state.library = _ForLinking(self.state.targetctx.codegen(), "helper")
         return super().define_pipelines()

@@ -166,7 +166,7 @@ class Program:
                 planes, out = out.shape[-1], out[..., :1]
         rows = _NO_ROWS
         if isinstance(source, RowSources):
-            source, rows = _NO_BATCH, source.table
+            rows, source = source.table, _NO_BATCH
         elif not source.flags.c_contiguous and not _has_plain_rows(source):
             source = np.ascontiguousarray(source)
         _kernel()(

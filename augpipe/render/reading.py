@@ -85,7 +85,7 @@ def enlarge_records(table: Array, sources: RowSources, rows: Array) -> Array:
     places, added = [], []
     for row in sources.frames.keys() & rows.tolist():
         full, sides, at = sources.frames[row], sources.sides(row), starts[row]
-        matrix, size = mx.scaling(full[1] / sides[1], full[0] / sides[0]), full
+        matrix, size = mx.scaling(full[1] / sides[1], full[0] / sides[0]), (full[0], full[1])
         while (record := table[at].tolist())[records.OPERATION] == records.WARP:
             if not mx.is_lossless(own := read_warp(record, 0)[0]):
                 break

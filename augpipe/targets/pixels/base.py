@@ -81,7 +81,7 @@ class PixelTrack(RasterTrack):
             return None
         assert inlet.reader is not None
         return cached_rows.open_batch(
-            list(values),
+            np.asarray(values, object).tolist(),
             inlet.style,
             target.levels_for(inlet.reader.dtype),
             inlet.reader.channels if target.reads_colours else 1,
