@@ -22,7 +22,7 @@ def present(sample: Sample, rows: Mapping[int, Array] | None = None) -> dict[str
     """
     rows = sample.objects(final=False) if rows is None else rows
     keypoints = 0.0
-    for field, sketch in zip(sample.spec.fields, sample.sketches(), strict=True):
+    for field, sketch in zip(sample.spec.fields, sample.sketches(pixels=False), strict=True):
         own = ... if field.owner is None else rows[field.owner]
         for each in (frames := sketch.frames or [sketch]):
             keypoints += 0 if each.dots is None else each.dots[1][own].sum() / len(frames)

@@ -8,23 +8,27 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from augpipe.codecs.source import Box, Sides, Source
+from augpipe.core import matrix as mx
 from augpipe.core.base_transform import flattened
 from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Warp
 from augpipe.core.target import PixelKind
+from augpipe.engine.batch import Entry
 from augpipe.engine.transform import Forking, Mixing, Transform
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 from augpipe.transforms.clips.intensity import Window
 from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
-from augpipe.viz import counts
+from augpipe.viz import counts, slides
 from augpipe.viz.probe import Sample, changed, members, nearest, probe, unit_colours
 
 TOO_SMALL, INPUT = "min_size", "input"
@@ -108,8 +112,7 @@ class Meter:
         """A probe that stops the clock while it looks. It charges the time so far to `ending`."""
 
         def timed(sample: Sample) -> None:
-            for raster in sample.rasters():
-                raster.render()
+            sample.render()
             if ending:
                 self._tally.sums["seconds", ending] += time.perf_counter() - self._clock
             look(sample)
@@ -176,15 +179,42 @@ class Meter:
 
 def _at_ends(sample: Sample) -> Array:
     image = sample.rasters()[0]
+    image = slides.patches(image) if slides.is_slide(image) else image
     values = unit_colours(image, sample)[..., : sample.view.channels]
     return (np.abs(values) < _TOLERANCE) | (np.abs(values - 1) < _TOLERANCE)
+
+
+@dataclass
+class _Blank(Source):
+    shape: tuple[int, ...]
+
+    def read(self, box: Box, sides: Sides) -> Array:
+        return np.zeros((*(each.stop - each.start for each in box), 1), np.uint8)
+
+
+def _may_pad(entry: Entry) -> bool:
+    step, before, after = entry
+    assert isinstance(step, Warp)
+    shown = mx.bounds(mx.inverse(step.matrix), mx.frame((after[0], after[1])))
+    return not mx.fits(shown, (before[0], before[1]))
 
 
 def _fill(sample: Sample, mixers: Collection[str]) -> tuple[list[str], Array]:
     """Names, and for each output pixel 0, or `i + 1` where name `i` filled it in."""
     log = sample.log
     names = list(dict.fromkeys(entry.step.origin for entry in log))
-    ids = np.zeros((*(log[0].before[-2:] if log else sample.size), 1), np.uint8)
+    sides = log[0].before[-2:] if log else sample.size
+    # The warps of a slide up to its crop run together, so that only the crop is made.
+    first = next((at for at, each in enumerate(log) if not slides.is_large(each.after)), None)
+    if first is not None and slides.is_large(log[0].before):
+        warps = [each for each in log[: first + 1] if isinstance(each.step, Warp)]
+        cause = next(filter(_may_pad, warps), log[first]).step.origin
+        levels = Levels(np.dtype(np.uint8), (names.index(cause) + 1,))
+        raster = Raster(_IDS, _Blank((*sides, 1)), levels)
+        raster.pending = [each.step for each in warps]
+        ids, log = np.array(raster.render()), log[first + 1 :]
+    else:
+        ids = np.zeros((*sides, 1), np.uint8)
     for step, _, after in log:
         number, size = names.index(step.origin) + 1, (after[-2], after[-1])
         if isinstance(step, Warp) and step.origin in mixers:

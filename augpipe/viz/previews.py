@@ -182,7 +182,7 @@ class _Studio:
     def _shot(self, sample: Sample, room: int | None) -> _Shot:
         weights = [
             f"{self.painter.name(index)}: {shares[index]:.0%}"
-            for sketch in sample.sketches()
+            for sketch in sample.sketches(pixels=False)
             if (shares := sketch.weights) is not None
             for index in np.argsort(-shares)[:4]
             if shares[index] >= 0.005

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
 
@@ -18,7 +19,9 @@ from augpipe.engine.batch import Entry
 from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Container, Transform
 from augpipe.render.raster import Raster
-from augpipe.targets.track import Outlet, RasterTrack, Sketch
+from augpipe.targets.track import Outlet, RasterTrack, Sketch, Track
+from augpipe.transforms.containers import Compose
+from augpipe.viz import slides
 
 
 class Sample:
@@ -29,15 +32,31 @@ class Sample:
         self.spec, self.extent, self.size = view.spec, view.extent, view.size
         self.log: list[Entry] = view.batch.logs[self.row] if view.batch.logs else []
 
-    def sketches(self) -> list[Sketch]:
-        """One for each field."""
-        return [track.sketch(row, self.size) for track, row in self._settled]
+    def sketches(self, pixels: bool = True) -> list[Sketch]:
+        """One for each field. That of a slide is an overview. Without `pixels`, none is read."""
+        return [
+            self._sketch(track, row) if pixels or not isinstance(track, RasterTrack) else Sketch()
+            for track, row in self._settled
+        ]
+
+    def _sketch(self, track: Track, row: int) -> Sketch:
+        raster = track.pictures.raster(row) if isinstance(track, RasterTrack) else None
+        if raster is None or not slides.is_slide(raster):
+            return track.sketch(row, self.size)
+        small = slides.overview(raster)
+        return Sketch(picture=small) if small.style.smooth else Sketch(regions=small)
 
     def rasters(self) -> list[Raster]:
         """The fields of pixels, images first."""
         tracks = [track for track in self.view.batch.tracks if isinstance(track, RasterTrack)]
         tracks.sort(key=lambda track: not isinstance(track.field.target, ImageKind))
         return [track.pictures.raster(self.row) for track in tracks]
+
+    def render(self) -> None:
+        """Run the steps so far, except on a slide, which waits for its crop."""
+        for raster in self.rasters():
+            if not slides.is_slide(raster):
+                raster.render()
 
     def objects(self, final: bool) -> dict[int, Array]:
         """For each field of boxes, by its position: which of them are still there."""
@@ -109,6 +128,21 @@ def probe(
     `plan` is given the spec at this place, which alone knows how the fields will be written out.
     """
     return _Probe(look=look, plan=plan)
+
+
+class _Seen(Exception):
+    """Ends a call before its output is made."""
+
+
+def look_at(reader: Transform, sample: object, look: Callable[[Sample], object]) -> None:
+    """Pass `look` the sample as `reader` opens it. No more of its pixels are read than it asks."""
+
+    def stop(seen: Sample) -> None:
+        look(seen)
+        raise _Seen
+
+    with suppress(_Seen):
+        Compose([reader, probe(stop)])(sample)
 
 
 def members(transform: Transform) -> tuple[Transform, ...]:

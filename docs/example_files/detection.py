@@ -27,11 +27,13 @@ def write_coco():
                     "image_id": number,
                     "category_id": names.index(each["label"]) + 1,
                     "bbox": [left, top, right - left, bottom - top],
+                    "area": (right - left) * (bottom - top),
+                    "iscrowd": 0,
                     "segmentation": [each["outline"]],
                 }
             )
     categories = [{"id": key, "name": name} for key, name in enumerate(names, 1)]
-    document = {"images": images, "annotations": annotations, "categories": categories}
+    document = {"images": images, "annotations": annotations, "categories": categories, "info": {}}
     Path("train.json").write_text(json.dumps(document))
 
 
