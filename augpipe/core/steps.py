@@ -60,7 +60,7 @@ class Warp(Step):
         size: Output (height, width) in pixels. None keeps the size.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
     """
 
     def __init__(

@@ -42,7 +42,7 @@ class CropToBox(Transform):
         upper_body: Indices of the upper body's keypoints. For COCO that is `range(11)`.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `CropToBox((128, 96), scale=(1.1, 1.4), rotate=30)`

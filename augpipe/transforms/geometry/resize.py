@@ -57,7 +57,7 @@ class Resize(_Resizing):
     Args:
         size: (height, width) in pixels, or one int for a square.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `Resize((24, 36))`
@@ -80,7 +80,7 @@ class ResizeShortSide(_Proportional):
         max_length: Upper limit on the longer side, in pixels. It takes precedence over `length`.
         rounding: How the longer side is rounded: "nearest", or "down" as in torchvision.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `ResizeShortSide(24)`
@@ -103,7 +103,7 @@ class ResizeLongSide(_Proportional):
     Args:
         length: The longer side in pixels. A range to draw from, or a fixed number.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `ResizeLongSide(24)`
@@ -124,7 +124,7 @@ class Rescale(_Proportional):
     Args:
         scale: Factor on the height and the width. A range to draw from, or a fixed number.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `Rescale((0.5, 2))`
@@ -151,7 +151,7 @@ class Stretch(_Resizing):
         min_size: Smallest output, which leaves room for a crop: (height, width) in pixels, or one
             int for a square.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `Stretch((0.7, 1.4), stretch=(0.8, 1.25))`
@@ -198,7 +198,7 @@ class LetterBox(_Resizing):
         size: (height, width) in pixels, or one int for a square.
         position: Where the image lies: "center", a corner such as "top_left", or "random".
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
         p: Probability of applying the transform.
 
@@ -235,7 +235,7 @@ class ScaleJitter(_Resizing):
         scale: The image is fitted into this multiple of `size`. A range to draw from, or a fixed
             number.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
         p: Probability of applying the transform.
 
@@ -275,7 +275,7 @@ class RandomResizedCrop(_Resizing):
         ratio: Width of the window divided by its height, log-uniform. A range to draw from, or a
             fixed number.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `RandomResizedCrop(24, scale=(0.2, 1))`

@@ -179,7 +179,7 @@ class Affine(_Warping):
             center is divided by `1 + a * x + b * y`.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the pixels when shrinking, as Pillow does.
         p: Probability of applying the transform.
 
     Example: `Affine(rotate=20, scale=(0.8, 1.2), translate=0.1, shear=10)`
