@@ -203,7 +203,8 @@ def test_every_transform_is_exported_or_named(name, photo):
         assert str(error).startswith("to_tf cannot export")
         assert any(type(each).__name__ in str(error) for each in EXAMPLES[name].walk_tree())
     else:
-        wanted = EXAMPLES[name](photo)
+        for_labels = name in ("ConvertBoxes", "OneHot", "PadBoxes", "Rasterize")
+        wanted = photo if for_labels else EXAMPLES[name](photo)
         assert_close(serve(photo).numpy(), wanted, level=1 if wanted.dtype == np.uint8 else 1e-5)
 
 
