@@ -73,7 +73,7 @@ def _run(sources: Array, outs: Array, program: Array, numbers: FloatFormat) -> N
                 if only_crops(chain):
                     image, at = part(image, *window), stop
                     continue
-                plan = plan_resample(chain, window, np.int64(0), np.bool_(False), lines)
+                plan = plan_resample(chain, window, np.int64(0), np.bool_(False), lines)  # type: ignore[arg-type]
                 out = destination(final, stop >= reshaped, size, image.depth)
                 _resample(image, out, plan, lines, form.fill, item)
                 if chain.interpolation > resample.LINEAR and form.accepted[1] < math.inf:

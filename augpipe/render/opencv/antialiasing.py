@@ -33,10 +33,10 @@ def resize(pixels: Array, plan: Filter) -> Array:
     dtype = pixels.dtype
     between = dtype if dtype == np.uint8 else np.result_type(dtype, np.float32)
     if plan.down_first:
-        turned = resample.transpose(_down(pixels, *rows, between))
-        return resample.transpose(_down(turned, *columns, dtype))
-    turned = _down(resample.transpose(pixels), *columns, between)
-    return _down(resample.transpose(turned), *rows, dtype)
+        turned = resample.transpose(_down(pixels, rows, between))
+        return resample.transpose(_down(turned, columns, dtype))
+    turned = _down(resample.transpose(pixels), columns, between)
+    return _down(resample.transpose(turned), rows, dtype)
 
 
 def _taps(
@@ -55,7 +55,8 @@ def _taps(
     return low, high, places.astype(np.intp), weights / weights.sum(axis=1, keepdims=True)
 
 
-def _down(pixels: Array, places: Array, weights: Array, dtype: np.dtype) -> Array:
+def _down(pixels: Array, taps: list[Array], dtype: np.dtype) -> Array:
+    places, weights = taps
     rows = pixels.reshape(len(pixels), -1)
     weights = weights.astype(np.result_type(pixels.dtype, np.float32))
     out = np.empty((len(places), rows.shape[1]), dtype)

@@ -79,7 +79,7 @@ def colour(rng):
     return pick(rng, options)
 
 
-def source(rng, channels, dtype):
+def source(rng, channels, dtype=BYTES):
     height, width = size(rng)
     whole = rng.integers(0, 256, (1, height + 2, width + 3, channels), np.uint8).astype(dtype)
     if dtype == FLOATS:
