@@ -222,9 +222,9 @@ ROWS += ["gil", "first", "growth", "million"]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=", ".join(ROWS))
-    parser.add_argument("--count", type=int, default=768, help="the photos of a dataset")
+    parser.add_argument("--count", type=int, default=512, help="the photos of a dataset")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=0.8, help="the least length of a pass")
+    parser.add_argument("--seconds", type=float, default=2.0, help="the least length of a pass")
     args = parser.parse_args()
     if unknown := set(args.rows) - set(ROWS):
         parser.error(f"unknown rows: {sorted(unknown)}")
