@@ -102,6 +102,7 @@ class Blend:
 
     def __init__(self, target: Target) -> None:
         self._target, self._kind = target, target.for_tta()
+        self._seen: Array
         self._slots: list[tuple[Array, Array]] = []
         """A sum and its weight. In a vote: each pixel's first id and its weight, its second, ..."""
 

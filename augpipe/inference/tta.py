@@ -60,7 +60,8 @@ def tta(
     """
     format = detections.box_format(target)
     if not (format or isinstance(target, LabelKind)):
-        (type(target) if isinstance(target, Target) else Target).for_tta(target)
+        kind: type[Target] = type(target) if isinstance(target, Target) else Target
+        kind.for_tta(target)
     if not views:
         raise ValueError("tta: give at least one view. ap.Compose([]) is the image as it is.")
     merger = _Boxes(format) if format else _Values(target)

@@ -76,7 +76,9 @@ class WindowReader:
 
     def __init__(self, image: object, axes: int | None, target: Target | None, decode: Decode):
         self._decode, self._held = decode, tuple[slice, ...]()
-        axes = axes or (target and 2 + isinstance(target, ClipKind))
+        self.extent: Sides
+        if target and not axes:
+            axes = 2 + isinstance(target, ClipKind)
         if isinstance(image, str | os.PathLike):
             image = Reference(references.to_file(os.fspath(image)))
         file: object = image
@@ -164,4 +166,4 @@ def _for_volume(target: Target) -> Target:
     if isinstance(target, ClipKind):
         return target
     given = {each.name: getattr(target, each.name) for each in dataclasses.fields(Image)}
-    return Volume(**given | {"alpha": False})
+    return Volume().with_arguments(**given | {"alpha": False})
