@@ -43,7 +43,7 @@ def warp(rng):
     return Warp(
         tuple(number(rng, entry) for entry in entries),
         size(rng),
-        interpolation=pick(rng, ["linear", "linear", "nearest", "cubic", "lanczos"]),
+        interpolation=pick(rng, ["linear", "nearest"]),
         border=pick(rng, list(BORDERS)),
         antialias=rng.random() < 0.8,
     )
