@@ -16,10 +16,19 @@ import tensorflow as tf
 
 from augpipe.core.buffers import aligned
 from benchmarks import photos, with_albumentations, with_augpipe, with_tensorflow
-from benchmarks.forms import AUTOTUNE, BATCH, Form, as_op, batched, looped, mapped
+from benchmarks.forms import (
+    AUTOTUNE,
+    BATCH,
+    ENCODED,
+    SMALL,
+    Form,
+    as_op,
+    batched,
+    looped,
+    mapped,
+    source,
+)
 
-SMALL = ("small", "tiny")
-ENCODED = ("jpeg", "large")
 _DEFAULT_THREADS = cv2.getNumThreads()
 
 
@@ -35,25 +44,6 @@ class Contender:
     @property
     def rate(self) -> float:
         return statistics.median(self.rates)
-
-
-def source(recipe: str, files: list[bytes]) -> tf.data.Dataset:
-    """Endless samples, held in memory."""
-    data: Any
-    if recipe in ENCODED:
-        data = files if recipe == "jpeg" else [photos.large_jpeg()]
-    else:
-        data = photos.decoded(files, (32, 32)) if recipe in SMALL else photos.decoded(files)
-    if recipe == "segment":
-        data = data, data[..., 0] // 32
-    if recipe == "detect":
-        rng = np.random.default_rng(0)
-        starts = rng.uniform(0, (350, 225), (len(data), 8, 2))
-        boxes = np.concatenate([starts, starts + rng.uniform(30, 150, starts.shape)], axis=2)
-        data = data, boxes.astype(np.float32), rng.integers(0, 80, (len(data), 8))
-    cached = tf.data.Dataset.from_tensor_slices(data).cache()
-    list(cached)  # A pass that ends early would throw the cache away.
-    return cached.repeat()
 
 
 def contenders(recipe: str, samples: tf.data.Dataset) -> list[Contender]:

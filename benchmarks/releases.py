@@ -16,15 +16,15 @@ def serve(checkout: str, parent: Connection) -> None:
     """Time one pass of each recipe and form that is asked for."""
     sys.path.insert(0, checkout)
     import augpipe
-    from benchmarks import photos, pipelines
-    from benchmarks.forms import AUTOTUNE, BATCH, mapped
+    from benchmarks import photos
+    from benchmarks.forms import AUTOTUNE, BATCH, mapped, source
     from benchmarks.with_augpipe import RECIPES
 
     assert Path(augpipe.__file__).is_relative_to(checkout), f"{checkout} holds no augpipe."
     files, made, ended = photos.jpegs(), {}, []
     for recipe, form in iter(parent.recv, None):
         if (recipe, form) not in made:
-            aug, samples = RECIPES[recipe], pipelines.source(recipe, files)
+            aug, samples = RECIPES[recipe], source(recipe, files)
             forms = mapped(aug), mapped(None, aug), lambda d, a=aug: a.seeded(0)(d).batch(BATCH)
             dataset = forms[FORMS.index(form)](samples.take(BATCHES[recipe] * BATCH))
             made[recipe, form] = dataset.prefetch(AUTOTUNE).skip(BATCHES[recipe] - 1)
