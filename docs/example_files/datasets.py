@@ -1,4 +1,4 @@
-"""The sample photos as a COCO data set, and one of them in VOC's and YOLO's formats."""
+"""The sample photos as a COCO dataset, and one of them in VOC's and YOLO's formats."""
 
 import shutil
 from pathlib import Path
@@ -11,7 +11,6 @@ cup = f"<object><name>cup</name><bndbox>{corners}</bndbox></object>"
 TEXTS = {
     "Annotations/coffee.xml": f"<annotation>{cup}</annotation>",
     "ImageSets/Main/train.txt": "coffee\n",
-    "boxes.csv": "filename,class,xmin,ymin,xmax,ymax\ncoffee.jpg,cup,173,18,408,308\n",
     "data.yaml": "train: images/train\nnames: [cup]\n",
     "labels/train/coffee.txt": "0 0.4842 0.4075 0.3917 0.725\n",
 }
