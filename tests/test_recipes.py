@@ -42,9 +42,10 @@ def test_imagenet_eval_gives_torchvisions_crop(size):
     top, left = round((height - 224) / 2), round((width - 224) / 2)
     resized = PIL.Image.fromarray(photo).resize((width, height), PIL.Image.Resampling.BILINEAR)
     expected = np.array(resized)[top : top + 224, left : left + 224]
-    assert difference(levels(crop(photo)), expected).max() < 1.5
-    assert difference(levels(crop(np.stack([photo] * 2))[1]), expected).max() < 1.5
-    assert difference(levels(crop.to_tf()(photo).numpy()), expected).max() < 1.5
+    for result in (crop(photo), crop(np.stack([photo] * 2))[1], crop.to_tf()(photo).numpy()):
+        # Each of the two passes rounds, and may do so the other way than Pillow's.
+        gap = difference(levels(result), expected)
+        assert gap.max() < 2.5 and gap.mean() < 0.5
 
 
 def test_cifar_gives_shifted_and_flipped_copies():

@@ -12,6 +12,7 @@ from augpipe.core.errors import located
 from augpipe.core.levels import Levels
 from augpipe.core.steps import Erase, Step
 from augpipe.render.motion import Motion, first_motion
+from augpipe.render.overlay import Superimpose
 from augpipe.render.raster import Raster
 
 _PLACES = Levels(np.dtype(np.int32), (-1,))
@@ -56,7 +57,7 @@ class Quantities(Raster):
         while steps:
             motion = first_motion(steps, self.pixels.shape[-3:-1], self.style.fused)
             steps = steps[len(motion.steps) :]
-            if isinstance(motion.steps[0], Erase):
+            if isinstance(motion.steps[0], Erase | Superimpose):
                 self.pixels = self._after(motion.steps, self._array(), self.levels)
                 continue
             try:

@@ -11,6 +11,7 @@ from augpipe.core.params import Border, Interpolation
 from augpipe.core.steps import ColorMatrix, Curve, Erase, Gain, Kernel, Measured, Step, Warp
 from augpipe.render import measures
 from augpipe.render.opencv.colour import saturation_and_hue
+from augpipe.render.sampling import FILTER_ABOVE
 from augpipe.transforms.colour import tone
 from augpipe.transforms.policies.sharpness import adjust_sharpness
 
@@ -64,7 +65,9 @@ def move(
         across = name == "translate_x"
         shift = int(strength * (reach.shift_share * size[across] + reach.shift_pixels))
         matrix = mx.translation(shift, 0) if across else mx.translation(0, shift)
-    return Warp(matrix, size, interpolation=interpolation, border=border)
+    # The papers filter no shear. A slight one needs no filter, and can merge with a resize.
+    slight = not name.startswith("shear") or math.hypot(1, strength * reach.shear) <= FILTER_ABOVE
+    return Warp(matrix, size, interpolation=interpolation, border=border, antialias=slight)
 
 
 def recolour(name: str, strength: float, reach: Reach) -> Step:

@@ -25,7 +25,7 @@ def test_a_flip_negates_dx_a_turn_turns_and_a_resize_scales():
 
 
 @pytest.mark.parametrize("border", BORDERS)
-def test_warping_the_second_frame_by_the_flow_gives_the_first(border):
+def test_warping_the_second_frame_by_the_flow_gives_the_first(border, monkeypatch):
     for transform in [
         ap.Pad(20, border=border),
         ap.Affine(rotate=40, scale=(0.5, 0.7), translate=0.1, shear=10, border=border),
@@ -35,13 +35,15 @@ def test_warping_the_second_frame_by_the_flow_gives_the_first(border):
         ap.OpticalDistortion((1, 1), border=border),
         ap.GridDistortion(distortion=0.5, border=border),
     ]:
-        first, second, flow = ap.Compose([transform], PAIR)(SAMPLE, seed=1)
+        *_, flow = ap.Compose([transform], PAIR)(SAMPLE, seed=1)
+        # The frames are the rulers, and a filter would blur their edges, which borders repeat.
+        with monkeypatch.context() as patch:
+            patch.setattr(ap.Warp, "antialias", property(lambda _: False, lambda *_: None), False)
+            first, second, _ = ap.Compose([transform], PAIR)(SAMPLE, seed=1)
         errors = misses(first, second, flow)
         # A wrapping border has seams, along which the pictures blend their opposite edges.
         share = 0.93 if border == "wrap" else 0.995
-        # Antialiasing blurs the frames' outermost pixels, which these borders then repeat.
-        most = 0.8 if isinstance(transform, ap.Affine) and border != "constant" else 0.5
-        assert len(errors) > 600 and np.quantile(errors, share) < most, transform
+        assert len(errors) > 600 and np.quantile(errors, share) < 0.5, transform
 
 
 def test_a_vector_follows_its_end_into_another_tile():
