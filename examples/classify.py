@@ -1,10 +1,11 @@
-"""Train a classifier on a folder of class folders. Run it again to resume where it stopped.
+"""Train a classifier on a labeled dataset. Run it again to resume where it stopped.
 
 python examples/classify.py --data photos/ --out runs/photos
 """
 
 import argparse
 import json
+import math
 from pathlib import Path
 
 import keras
@@ -15,15 +16,19 @@ import tensorflow as tf
 import augpipe as ap
 
 HELD_OUT = 0.2
+FIELDS = ("image", "label")
 
 
-def augmentations(size):
-    return [
-        ap.RandomResizedCrop(size, scale=(0.5, 1)),
-        ap.HorizontalFlip(),
-        ap.ColorJitter(0.3, 0.3, 0.3, 0.05, p=0.8),
-        ap.Normalize(),
-    ]
+def augmentation(size):
+    return ap.Compose(
+        [
+            ap.Decode(),
+            ap.RandomResizedCrop(size, scale=(0.5, 1)),
+            ap.HorizontalFlip(),
+            ap.ColorJitter(0.3, 0.3, 0.3, 0.05, p=0.8),
+            ap.Normalize(),
+        ]
+    )
 
 
 def preparation(size):
@@ -31,43 +36,12 @@ def preparation(size):
     return ap.Compose([ap.Decode(), ap.ResizeShortSide(size), ap.CenterCrop(size), ap.Normalize()])
 
 
-def from_files(args):
-    """Endless training batches, validation batches and the class names."""
-    try:
-        data = ap.datasets.folders(args.data)
-    except (OSError, ValueError) as error:
-        raise SystemExit(error) from None
-    if len(data.classes) < 2:
-        raise SystemExit(f"{args.data} needs a folder of pictures for each of two or more classes.")
-    order = np.random.default_rng(args.seed).permutation(len(data))
-    cut = max(1, int(len(data) * HELD_OUT))
-
-    def as_pair(sample):
-        return sample["image"], sample["label"]
-
-    aug = ap.Compose([ap.Decode(), *augmentations(args.size)])
-    # repeat() goes before seeded(): that order resumes exactly, in later epochs too.
-    train = data[order[cut:]].shuffled(args.seed).repeat().apply(aug.seeded(args.seed))
-    validation = data[order[:cut]].dataset.map(preparation(args.size), tf.data.AUTOTUNE)
-    train, validation = (each.map(as_pair).batch(args.batch) for each in (train, validation))
-    return train, validation, data.classes
-
-
-def from_keras(args):
-    """The same from `image_dataset_from_directory`, which gives float32 batches in 0..255."""
-    train, validation = keras.utils.image_dataset_from_directory(
-        args.data,
-        batch_size=args.batch,
-        image_size=(args.size, args.size),
-        crop_to_aspect_ratio=True,
-        validation_split=HELD_OUT,
-        subset="both",
-        seed=args.seed,
-    )
-    image = ap.Image(value_range=(0, 255))
-    aug = ap.Compose(augmentations(args.size), targets=image)
-    prepare = ap.Compose([ap.Normalize()], targets=image)
-    return train.repeat().apply(aug.seeded(args.seed)), validation.map(prepare), train.class_names
+def opened(args):
+    """The training and the validation part."""
+    data = ap.datasets.load(args.data, args.split)
+    if len(data.classes) < 2 or "label" not in data[0] or np.ndim(data[0]["label"]):
+        raise ValueError(f"{args.data} needs two or more classes, and one class for each image.")
+    return data.cached(args.out / "cache").split(HELD_OUT, seed=args.seed)
 
 
 def small_cnn(size, class_count):
@@ -81,14 +55,25 @@ def small_cnn(size, class_count):
     return model
 
 
-def fit(model, batches, args):
-    iterator, step = iter(batches.prefetch(2)), tf.Variable(0)
-    checkpoint = tf.train.Checkpoint(model=model, iterator=iterator, step=step)
+def fit(model, train, args):
+    step = tf.Variable(0)
+    checkpoint = tf.train.Checkpoint(model=model, step=step)
     manager = tf.train.CheckpointManager(checkpoint, args.out / "checkpoints", max_to_keep=2)
     if manager.restore_or_initialize():
         print(f"resumed after step {int(step)}")
-    for number in range(int(step) + 1, args.steps + 1):
-        loss, _ = model.train_on_batch(*next(iterator))
+    if (start := int(step)) >= args.steps:
+        return
+    # A batch depends only on the seed and its number, so the step is all that the input needs.
+    batches = train.batches(
+        augmentation(args.size),
+        args.batch,
+        epochs=math.ceil(args.steps / train.steps(args.batch)),
+        seed=args.seed,
+        start=start,
+        select=FIELDS,
+    )
+    for number, batch in enumerate(batches.take(args.steps - start), start + 1):
+        loss, _ = model.train_on_batch(*batch)
         if number % args.save_every == 0 or number == args.steps:
             step.assign(number)
             manager.save()
@@ -118,12 +103,10 @@ def write_shapes(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, help="a folder of class folders (default: shapes)")
+    parser.add_argument("--data", type=Path, help="class folders or an export (default: shapes)")
+    parser.add_argument("--split", help="such as train, if the export has several")
     parser.add_argument("--out", type=Path, default=Path("runs/classify"))
-    # Keras's loader resizes in its own way, which the exported preparation would not match.
-    either = parser.add_mutually_exclusive_group()
-    either.add_argument("--keras-loader", action="store_true", help="image_dataset_from_directory")
-    either.add_argument("--export", action="store_true", help="also write a SavedModel")
+    parser.add_argument("--export", action="store_true", help="also write a SavedModel")
     parser.add_argument("--size", type=int, default=64)
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--steps", type=int, default=300, help="in all, over every resumed run")
@@ -133,20 +116,24 @@ def main():
     args.data = args.data or write_shapes(args.out / "shapes")
 
     keras.utils.set_random_seed(args.seed)
-    train, validation, classes = (from_keras if args.keras_loader else from_files)(args)
-    # A checkpoint holds the old run's files and weights, so it must not meet other settings.
-    names = ("keras_loader", "size", "batch", "seed")
-    settings = {"data": str(args.data.resolve()), "classes": classes}
+    try:
+        train, validation = opened(args)
+    except (OSError, ValueError) as error:
+        raise SystemExit(error) from None
+    classes = train.classes
+    # A checkpoint holds the old run's step and weights, so it must not meet other settings.
+    names = ("split", "size", "batch", "seed")
+    settings = {"data": str(args.data.resolve()), "classes": classes, "images": len(train)}
     settings |= {name: getattr(args, name) for name in names}
     record = args.out / "settings.json"
     if record.exists() and json.loads(record.read_text()) != settings:
         raise SystemExit(f"{record} is of a run with other settings. Give another --out.")
-    args.out.mkdir(parents=True, exist_ok=True)
     record.write_text(json.dumps(settings, indent=1))
 
     model = small_cnn(args.size, len(classes))
     fit(model, train, args)
-    _, accuracy = model.evaluate(validation, verbose=0)
+    batches = validation.batches(preparation(args.size), args.batch, select=FIELDS)
+    _, accuracy = model.evaluate(batches, verbose=0)
     print(f"validation accuracy {accuracy:.3f} on {', '.join(classes)}")
     model.save(args.out / "model.keras")
     if args.export:

@@ -6,6 +6,7 @@ python examples/segment.py --yolo data.yaml
 """
 
 import argparse
+import math
 from pathlib import Path
 
 import keras
@@ -20,53 +21,58 @@ HELD_OUT = 0.2
 
 
 def opened(args):
-    """The data set, how many classes it has, and what makes (picture, mask) of a sample."""
+    """The dataset, how many classes it has, and which field of its objects has their shapes."""
     if args.coco:
         data = ap.datasets.coco(*args.coco, masks=True)
-        return data, 1 + len(data.classes), lambda sample: painted(sample, "masks", args.ignore)
+        return data, 1 + len(data.classes), "masks"
     if args.yolo:
         data = ap.datasets.yolo(args.yolo, args.split or "train", polygons=True)
-        fill = ap.Compose([ap.Decode(), ap.Rasterize()], data.targets)
-        return data, 1 + len(data.classes), lambda s: painted(fill(s), "polygons", args.ignore)
-    # Pictures may lack a mask, as in VOC, so the masks say which to read.
+        return data, 1 + len(data.classes), "polygons"
+    # Images may lack a mask, as in VOC, so the masks say which to read.
     masks = args.masks.glob("[!.]*") if args.masks != args.images else ()
     names = args.split or sorted(each.name for each in masks if each.suffix.lower() in MASK_TYPES)
-    data = ap.datasets.pairs(args.images, args.masks, split=names or None)
-    return data, args.classes, lambda sample: (sample["image"], sample["mask"])
+    # With this fill, the pixels that a rotation or padding adds teach the model nothing.
+    data = ap.datasets.pairs(args.images, args.masks, split=names or None, fill=args.ignore)
+    return data, args.classes, None
 
 
-def painted(sample, key, ignore):
-    """The objects' masks as one, with 0 for the background and `ignore` for crowds."""
-    objects = sample["objects"]
-    ids = tf.where(objects.get("iscrowd", False), ignore, objects["label"] + 1)
+def painted(batch, key, ignore):
+    """Each image's objects as one mask: 0 is the background, and `ignore` a crowd or padding."""
+    objects = batch["objects"]
+    labels, masks = objects["label"].to_tensor(), objects[key].to_tensor()
+    crowds = objects["iscrowd"].to_tensor() if "iscrowd" in objects else False
+    ids = tf.pad(tf.where(crowds, ignore, labels + 1), [[0, 0], [1, 0]])
+    masks = tf.reshape(masks, tf.concat([tf.shape(labels), tf.shape(batch["valid"])[1:3]], 0))
     # Where objects overlap the last one shows. Number 0 is the background.
-    numbers = tf.range(1, tf.size(ids) + 1)[:, None, None] * tf.cast(objects[key], tf.int32)
-    on_top = tf.maximum(tf.reduce_max(numbers, axis=0), 0)
-    return sample["image"], tf.gather(tf.concat([[0], ids], 0), on_top)
+    numbers = tf.range(1, tf.shape(ids)[1])[:, None, None] * tf.cast(masks, tf.int32)
+    on_top = tf.maximum(tf.reduce_max(numbers, axis=1), 0)
+    return batch["image"], tf.where(batch["valid"], tf.gather(ids, on_top, batch_dims=1), ignore)
 
 
-def datasets(data, as_pair, args):
-    # With this fill, pixels that a rotation or a pad makes up teach the model nothing.
-    targets = (ap.Image(), ap.Mask(fill=args.ignore))
-    aug = ap.Compose(
-        [
-            ap.Decode(),
-            ap.ScaleJitter(args.size, scale=(0.7, 1.5)),
-            ap.HorizontalFlip(),
-            ap.Rotate(10, p=0.5),
-            ap.ColorJitter(0.3, 0.3, 0.3, 0.05),
-            ap.Normalize(),
-        ],
-        targets,
+def datasets(data, key, args):
+    """The training and the validation batches."""
+    augment = [
+        ap.ScaleJitter(args.size, scale=(0.7, 1.5)),
+        ap.HorizontalFlip(),
+        ap.Rotate(10, p=0.5),
+        ap.ColorJitter(0.3, 0.3, 0.3, 0.05),
+    ]
+    finish = [ap.Normalize(), ap.Rasterize()] if key == "polygons" else [ap.Normalize()]
+    targets = data.targets | ({"valid": ap.Valid()} if key else {})
+
+    def batches(part, steps, **options):
+        pipeline = ap.Compose([ap.Decode(), *steps, *finish], targets)
+        if not key:
+            return part.batches(pipeline, args.batch, select=("image", "mask"), **options)
+        objects = part.batches(pipeline, args.batch, **options)
+        return objects.map(lambda batch: painted(batch, key, args.ignore))
+
+    train, validation = data.cached(args.out / "cache").split(HELD_OUT, seed=args.seed)
+    epochs = math.ceil(args.steps / train.steps(args.batch))
+    return (
+        batches(train, augment, epochs=epochs, seed=args.seed),
+        batches(validation, [ap.LetterBox(args.size)]),
     )
-    prepare = ap.Compose([ap.Decode(), ap.LetterBox(args.size), ap.Normalize()], targets)
-
-    order = np.random.default_rng(args.seed).permutation(len(data))
-    cut = max(1, int(len(data) * HELD_OUT))
-    train = data[order[cut:]].shuffled(args.seed).repeat().map(as_pair)
-    train = train.apply(aug.seeded(args.seed))
-    validation = data[order[:cut]].dataset.map(as_pair).map(prepare)
-    return train.batch(args.batch).prefetch(2), validation.batch(args.batch)
 
 
 def small_segmenter(args):
@@ -92,8 +98,8 @@ def write_shapes(folder):
     for each in (images, masks):
         each.mkdir(parents=True, exist_ok=True)
     for number in range(200):
-        picture, mask, _ = shapes.scene(rng, rng.integers(len(shapes.NAMES), size=3))
-        picture.save(images / f"{number}.jpg")
+        image, mask, _ = shapes.scene(rng, rng.integers(len(shapes.NAMES), size=3))
+        image.save(images / f"{number}.jpg")
         mask.save(masks / f"{number}.png")
     return images, masks, 1 + len(shapes.NAMES)
 
@@ -102,10 +108,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--coco", nargs=2, metavar=("JSON", "IMAGES"))
-    source.add_argument("--yolo", metavar="YAML", help="a data set whose rows are polygons")
-    source.add_argument("--images", type=Path, help="a folder of pictures (default: shapes)")
-    parser.add_argument("--split", help="YOLO's split, or a text file of the pictures' names")
-    parser.add_argument("--masks", type=Path, help="gray or palette PNGs with the pictures' names")
+    source.add_argument("--yolo", metavar="YAML", help="a dataset whose rows are polygons")
+    source.add_argument("--images", type=Path, help="a folder of images (default: shapes)")
+    parser.add_argument("--split", help="YOLO's split, or a text file of the images' names")
+    parser.add_argument("--masks", type=Path, help="gray or palette PNGs with the images' names")
     parser.add_argument("--classes", type=int, help="how many, the background included")
     parser.add_argument("--ignore", type=int, default=shapes.OUTLINE, help="the id to skip")
     parser.add_argument("--out", type=Path, default=Path("runs/segment"))
@@ -122,16 +128,16 @@ def main():
     if not (args.coco or args.yolo or args.images):
         args.images, args.masks, args.classes = write_shapes(args.out / "shapes")
     try:
-        data, args.classes, as_pair = opened(args)
+        data, args.classes, key = opened(args)
     except (ImportError, OSError, ValueError) as error:
         raise SystemExit(error) from None
     if len(data) < 2:
-        raise SystemExit("Training and validation need two or more pictures.")
+        raise SystemExit("Training and validation need two or more images.")
     if not args.images and 0 <= args.ignore < args.classes:
         raise SystemExit(f"{args.ignore} is one of the classes. Give --ignore {args.classes}.")
 
     keras.utils.set_random_seed(args.seed)
-    train, validation = datasets(data, as_pair, args)
+    train, validation = datasets(data, key, args)
     model = small_segmenter(args)
     model.fit(train, steps_per_epoch=args.steps, shuffle=False, verbose=2)
     loss, overlap = model.evaluate(validation, verbose=0)

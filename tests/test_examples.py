@@ -72,8 +72,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_the_classifier_runs_on_generated_data_from_the_keras_loader(run):
-    printed = run(f"{CLASSIFY} --steps 2 --keras-loader")
+def test_the_classifier_runs_on_generated_data(run):
+    printed = run(f"{CLASSIFY} --steps 2")
     assert len(steps(printed)) == 2
     assert "on circle, square, triangle" in printed
 
@@ -133,30 +133,34 @@ def test_the_segmenters_other_sources_suit_its_model(run, monkeypatch, source, c
 def test_the_segmenter_paints_objects_by_class_and_ignores_crowds(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     painted = runpy.run_path(str(ROOT / "examples/segment.py"))["painted"]
-    dataset = ap.datasets.coco(*write_coco(tmp_path), masks=True).dataset
-    both, empty, crowd = (painted(sample, "masks", 255)[1] for sample in dataset)
+    data = ap.datasets.coco(*write_coco(tmp_path), masks=True)
+    pad = ap.Compose([ap.Decode(), ap.Pad((0, 2, 0, 0))], data.targets | {"valid": ap.Valid()})
+    # An image without objects is also a batch of its own.
+    masks = np.concatenate([painted(batch, "masks", 255)[1] for batch in data.batches(pad, 1)])
+    assert (masks[:, -2:] == 255).all()
+    both, empty, crowd = masks[:, :-2]
     dog = rectangle(14, 2, 18, 6) + rectangle(22, 10, 28, 18)
     assert np.array_equal(both, rectangle(2, 4, 12, 10) + 2 * dog)
     assert np.array_equal(empty, rectangle(0, 0, 0, 0))
     assert np.array_equal(crowd, 255 * rectangle(10, 5, 18, 15))
 
 
-def test_the_detectors_input_comes_from_records(run):
+def test_the_detectors_input_comes_from_generated_data_and_records(run):
     printed = run("detect --steps 3")
-    assert "shape=(8, 100, 4)" in printed and len(steps(printed)) == 3
-    printed = run("detect --records own-* --steps 1 --batch 2")
-    assert "step 1: 2 images, 2 boxes, the first of class 7" in printed
+    assert "shape=(None, 100, 4)" in printed and len(steps(printed)) == 3
+    printed = run("detect --data own-0.tfrecord --steps 1")
+    assert "step 1: 1 images, 1 boxes, the first of class" in printed
 
 
 @pytest.mark.parametrize(
     ("source", "classes"),
     [
-        ("--coco coco/train.json coco/images --batch 3", "person, dog"),
-        ("--voc voc/Annotations voc/JPEGImages --batch 2", "bête, person"),
-        ("--yolo yolo/data.yaml --batch 3", "cat, dog"),
+        ("--data coco --batch 3", "person, dog"),
+        ("--data voc --batch 2", "bête, person"),
+        ("--data yolo --batch 3", "cat, dog"),
     ],
 )
 def test_the_detectors_input_comes_from_labelling_tools(run, source, classes):
     printed = run(f"{DETECT} {source}")
-    assert f"pictures of {classes}" in printed
+    assert f"images of {classes}" in printed
     assert re.search("step 1: . images, [12] boxes", printed)

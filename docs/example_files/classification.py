@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import PIL.Image
-
-from data_samples import FOLDER
+from augpipe.data_samples import FOLDER
 
 for name, file in {"cat": "chelsea.png", "cup": "coffee.png", "rocket": "rocket.jpg"}.items():
     photo = PIL.Image.open(FOLDER / file).convert("RGB")

@@ -1,11 +1,10 @@
-"""The sample photos as a COCO data set: `train.json` and `train/`."""
+"""The sample photos as a COCO dataset: `train.json` and `train/`."""
 
 import json
 from pathlib import Path
 
 import PIL.Image
-
-from data_samples import FOLDER, NAMES
+from augpipe.data_samples import FOLDER, NAMES
 
 
 def write_coco():

@@ -1,4 +1,4 @@
-"""Stick figures drawn on the sample photos, with COCO's 17 keypoints. Left limbs are orange."""
+"""Stick figures drawn on the sample photos, with COCO's 17 keypoints. Left limbs are blue."""
 
 import json
 from pathlib import Path
@@ -15,21 +15,21 @@ JOINTS = {
 }  # fmt: skip
 NAMES = ["nose", *(f"{side}_{joint}" for joint in JOINTS for side in ("left", "right"))]
 STANDING = np.array([(0, 10), *((side * x, y) for x, y in JOINTS.values() for side in (1, -1))])
-SIDES = {(40, 150, 255): (9, 7, 5, 11, 13, 15), (255, 255, 255): (10, 8, 6, 12, 14, 16)}
+SIDES = {(230, 140, 40): (9, 7, 5, 11, 13, 15), (255, 255, 255): (10, 8, 6, 12, 14, 16)}
 
 rng = np.random.default_rng(2)
 Path("people/images").mkdir(parents=True)
 images, annotations = [], []
 for number, name in enumerate(("rocket.jpg", "coffee.png")):
-    picture = data_samples.load(name)["image"][..., ::-1] // 2
+    image = data_samples.load(name)["image"][..., ::-1] // 2
     for start, size in (((170, 50), 3.2), ((440, 110), 2.5)):
         points = STANDING + rng.normal(0, 3, (17, 2)) * (np.arange(17) > 6)[:, None]
         points[9] = (30, 18)
         points = np.rint(points * size + start).astype(np.int32)
-        cv2.fillPoly(picture, [points[[5, 6, 12, 11]]], (170, 170, 170), cv2.LINE_AA)
-        cv2.circle(picture, points[0].tolist(), round(9 * size), (200, 200, 200), -1, cv2.LINE_AA)
-        for colour, limbs in SIDES.items():
-            cv2.polylines(picture, [points[list(limbs)]], False, colour, 12, cv2.LINE_AA)
+        cv2.fillPoly(image, [points[[5, 6, 12, 11]]], (170, 170, 170), cv2.LINE_AA)
+        cv2.circle(image, points[0].tolist(), round(9 * size), (200, 200, 200), -1, cv2.LINE_AA)
+        for color, limbs in SIDES.items():
+            cv2.polylines(image, [points[list(limbs)]], False, color, 12, cv2.LINE_AA)
         low, high = points.min(axis=0) - (8, 5 * size), points.max(axis=0) + 8
         annotations.append(
             {
@@ -40,8 +40,8 @@ for number, name in enumerate(("rocket.jpg", "coffee.png")):
                 "keypoints": [value for x, y in points.tolist() for value in (x, y, 2)],
             }
         )
-    cv2.imwrite(f"people/images/{number}.jpg", picture)
-    height, width = picture.shape[:2]
+    cv2.imwrite(f"people/images/{number}.jpg", image)
+    height, width = image.shape[:2]
     images.append({"id": number, "file_name": f"{number}.jpg", "height": height, "width": width})
 
 categories = [{"id": 1, "name": "person", "keypoints": NAMES}]

@@ -1,4 +1,4 @@
-"""The sample photos with a mask each in `images/` and `masks/`, and as a COCO data set."""
+"""The sample photos with a mask each in `images/` and `masks/`, and as a COCO dataset."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import PIL.Image
 from example_files.detection import write_coco
 
-import data_samples
+from augpipe import data_samples
 
 write_coco()
 samples = {Path(name).stem: data_samples.load(name) for name in data_samples.NAMES}

@@ -14,21 +14,19 @@ for clip, photo, length in (("launch", "rocket.jpg", 20), ("table", "coffee.png"
     folder = Path("clips", clip)
     folder.mkdir(parents=True)
     ground = cv2.resize(data_samples.load(photo)["image"][..., ::-1] // 2, (320, 240))
-    rows, joints = [], np.zeros((length, 2, 5, 3), np.float32)
+    rows = []
     for frame in range(length):
-        picture, swing = ground.copy(), round(10 * np.sin(frame))
+        image, swing = ground.copy(), round(10 * np.sin(frame))
         pose = np.array([(0, 14), (30, 10 + swing), (-28, 62), (16 + swing, 120), (-16, 120)])
         for person, place in enumerate([(50 + 7 * frame, 30), (350 - 6 * frame, 100)]):
             if person and frame < 10:
                 continue
             points = pose + place
-            cv2.line(picture, np.add(NECK, place), np.add(HIP, place), (190,) * 3, 8, cv2.LINE_AA)
-            cv2.circle(picture, points[0], 13, (190,) * 3, -1, cv2.LINE_AA)
-            for end, (start, colour) in zip(points[1:], LIMBS, strict=True):
-                cv2.line(picture, np.add(start, place), end, colour, 6, cv2.LINE_AA)
+            cv2.line(image, np.add(NECK, place), np.add(HIP, place), (190,) * 3, 8, cv2.LINE_AA)
+            cv2.circle(image, points[0], 13, (190,) * 3, -1, cv2.LINE_AA)
+            for end, (start, color) in zip(points[1:], LIMBS, strict=True):
+                cv2.line(image, np.add(start, place), end, color, 6, cv2.LINE_AA)
             low, high = np.add((-32, -3), place), np.add((34, 124), place)
             rows.append([frame + 1, person + 1, *low, *(high - low)])
-            joints[frame, person] = np.hstack([points, np.full((5, 1), 2)])
-        cv2.imwrite(str(folder / f"{frame + 1:03}.jpg"), picture)
+        cv2.imwrite(str(folder / f"{frame + 1:03}.jpg"), image)
     np.savetxt(folder / "tracks.txt", rows, "%d", ",")
-    np.save(folder / "joints.npy", joints)

@@ -1,7 +1,8 @@
-"""Two made-up CT scans of a belly with their labels, in Fortran order as nibabel gives them."""
+"""Two synthetic CT scans of an abdomen with their labels, as NIfTI files."""
 
 from pathlib import Path
 
+import nibabel
 import numpy as np
 
 SHAPE, SPACING = (128, 112, 64), (2.5, 2.5, 4.0)
@@ -12,13 +13,14 @@ x, y, z = (
 )
 
 
-def ellipsoid(centre, radii):
-    return sum(((a - c) / r) ** 2 for a, c, r in zip((x, y, z), centre, radii, strict=True)) < 1
+def ellipsoid(center, radii):
+    return sum(((a - c) / r) ** 2 for a, c, r in zip((x, y, z), center, radii, strict=True)) < 1
 
 
 Path("scans").mkdir()
-for number, tumour in enumerate([(-55, -25, 20), (-70, 0, -15)]):
-    liver, lesion = ellipsoid((-55, -15, 5), (62, 58, 80)), ellipsoid(tumour, (20, 20, 20))
+Path("labels").mkdir()
+for number, tumor in enumerate([(-55, -25, 20), (-70, 0, -15)]):
+    liver, lesion = ellipsoid((-55, -15, 5), (62, 58, 80)), ellipsoid(tumor, (20, 20, 20))
     scan = np.random.default_rng(number).normal(0, 12, SHAPE) - 1000
     parts = [
         (ellipsoid((0, 0, 0), (150, 120, 900)), 900),
@@ -32,5 +34,5 @@ for number, tumour in enumerate([(-55, -25, 20), (-70, 0, -15)]):
     ]
     for where, units in parts:
         scan += where * units
-    np.save(f"scans/ct_{number}.npy", np.asfortranarray(scan, np.int16))
-    np.save(f"scans/labels_{number}.npy", np.asfortranarray(liver + lesion * 1, np.uint8))
+    for folder, voxels in (("scans", np.int16(scan)), ("labels", np.uint8(liver + lesion * 1))):
+        nibabel.Nifti1Image(voxels, np.diag([*SPACING, 1])).to_filename(f"{folder}/{number}.nii.gz")
