@@ -52,7 +52,7 @@ class Image(Scalable, ImageKind, builtin=True):
     Args:
         fill: The color of padding, in the image's own units: one number, or one for each channel.
         value_range: The values of (black, white). None is the whole range of an unsigned dtype, and
-            0..1 for floats. int16 has no default. A range (low, high) to draw from.
+            0..1 for floats. int16 has no default.
         channels: Number of channels. It is needed only to confirm more than 16.
         scale: Its size as a multiple of the other fields': 4 is four times as high and as wide.
         alpha: Whether the fourth of four channels is alpha, and not a color like the others.

@@ -45,7 +45,7 @@ class Volume(Image, ClipKind, builtin=True):
 
     Args:
         fill: The value of padding, in the scan's own units: one number, or one for each channel.
-        value_range: The values of (black, white), as in `Image`. A range (low, high) to draw from.
+        value_range: The values of (black, white), as in `Image`.
         channels: Number of channels, or modalities. It is needed only to confirm more than 16.
         scale: Its height and width as a multiple of the other fields'.
         alpha: Whether the fourth of four channels is alpha.
