@@ -11,7 +11,7 @@ _WIDTH = 24
 class Progress:
     """It shows on a terminal and in a notebook, and only once the work has taken a moment."""
 
-    def __init__(self, label: str, total: int) -> None:
+    def __init__(self, label: str, total: int | None) -> None:
         self._label, self._total, self._done, self._shown = label, total, 0, False
         self._start = self._last = time.monotonic()
         # Jupyter gives stderr a red background.
@@ -33,6 +33,9 @@ class Progress:
 
     def _draw(self, end: str) -> None:
         self._last, self._shown = time.monotonic(), True
+        if self._total is None:
+            print(f"\r{self._label} {self._done:,}", end=end, file=self._stream, flush=True)
+            return
         fraction, seconds = self._done / max(self._total, 1), self._last - self._start
         seconds = seconds if end else seconds * (1 - fraction) / max(fraction, 1e-9)
         line = (

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import math
 import statistics
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from augpipe.core.params import Rng
+from augpipe.core.progress import Progress
 from augpipe.core.spec import Path
 from augpipe.datasets import Samples
 from augpipe.engine.describe import field_name
@@ -45,7 +45,7 @@ def check(
         samples: Anything that `show` takes, such as a dataset, a folder or a list.
         limit: Largest number of samples to read. None reads all.
         seed: Seed for the pipeline's random values.
-        progress: Whether a run of over a second shows a progress bar.
+        progress: Whether a long run shows a progress bar, in a terminal or a notebook.
     """
     feeder, seed = Feeder(aug), first_seed(seed)
     limit = None if limit is None else whole("limit", limit, 1)
@@ -58,11 +58,13 @@ def check(
     queue: Iterable[tuple[int, NamedSample]] = itertools.chain(
         list(enumerate(head)) * rounds, enumerate(items, len(head))
     )
-    if progress:
-        queue = _with_bar(queue, len(head) * rounds if rounds > 1 else _length(samples, limit))
+    total = len(head) * rounds if rounds > 1 else _length(samples, limit)
     run = _Run(feeder, seed)
-    for index, item in queue:
-        run.take(index, item)
+    with Progress("Checking", total) as bar:
+        for index, item in queue:
+            run.take(index, item)
+            if progress:
+                bar.advance()
     run.flush()
     return _report(run, stopped=next(stream, None) is not None)
 
@@ -256,25 +258,7 @@ def _fate(name: str, aug: Transform, noun: str) -> str:
 
 
 def _length(samples: object, limit: int | None) -> int | None:
-    """The number of samples to expect, as far as it is known."""
+    """The number of samples to expect, if it is known."""
     if isinstance(samples, list | Samples):
         return min(len(samples), limit or len(samples))
-    return limit
-
-
-def _with_bar(
-    queue: Iterable[tuple[int, NamedSample]], total: int | None
-) -> Iterator[tuple[int, NamedSample]]:
-    def draw(done: int, total: int | None) -> None:
-        bar = f"[{'#' * (30 * done // total):-<30}] {done}/{total}" if total else str(done)
-        print(f"\rChecking {bar:50}", end="", file=sys.stderr, flush=True)
-
-    due, drawn, done = time.monotonic() + 1, False, 0
-    for done, entry in enumerate(queue, 1):
-        yield entry
-        if time.monotonic() >= due:
-            draw(done, total and max(total, done))
-            due, drawn = time.monotonic() + 0.2, True
-    if drawn:
-        draw(done, done)
-        print(file=sys.stderr)
+    return None

@@ -1,4 +1,4 @@
-import itertools
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
+from augpipe.core import progress
 from augpipe.viz import checking
 from tests.pictures import encode, noise
 
@@ -123,10 +124,13 @@ def test_text_stays_text_in_html():
 
 
 def test_a_long_run_shows_progress(monkeypatch, capsys):
-    monkeypatch.setattr(checking.time, "monotonic", itertools.count().__next__)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN", -1)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    ap.check(ap.Invert(), iter([GRAY] * 101))
+    assert capsys.readouterr().err.endswith("Checking 101\n")
     ap.check(ap.Invert(), [GRAY] * 10)
     shown = capsys.readouterr().err
-    assert f"[{'#' * 15}{'-' * 15}] 5/10" in shown
+    assert f"[{'#' * 12:24}] 50/100" in shown
     assert shown.endswith("\n")
     ap.check(ap.Invert(), [GRAY] * 10, progress=False)
     assert not capsys.readouterr().err
