@@ -41,9 +41,16 @@ class Referred(Leaf):
 
 
 def _leaf(path: Path, node: object, target: Target | None) -> Leaf:
-    return (
-        Referred(path, node.text, target) if type(node) is Reference else Leaf(path, node, target)
-    )
+    if type(node) is Reference:
+        return Referred(path, node.text, target)
+    if type(node) is list and node and type(node[0]) is Reference:
+        if any(type(each) is not Reference for each in node):
+            raise TypeError(
+                f"{field_name(path)}: some of its samples are references to files and some are "
+                "not. Take them all from one cached dataset, or call the pipeline on each."
+            )
+        return Referred(path, np.array([each.text for each in node], object), target)
+    return Leaf(path, node, target)
 
 
 def as_given(leaf: Leaf, value: object) -> object:
