@@ -4,25 +4,22 @@ Their text names a file to read, so it is believed only inside a `Reference`. By
 else, such as an upload, cannot have that type, and are only ever decoded.
 """
 
-import mmap
 import os
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import simplejpeg
 
 from augpipe.codecs import scans, tiff_windows
+from augpipe.codecs.cache_folder import ENTRY, mapped
 from augpipe.codecs.source import Mapped, StoredSource
 from augpipe.codecs.stored import Stored, Unreadable
 from augpipe.core.buffers import Array
 
 _FILE, _CACHED = b"\0\1file", b"\0\1held"
 _PART = struct.Struct("<QQ")
-ENTRY = struct.Struct("<QQ6IcHhQB8s??")
-"""The fields of a `CacheEntry`."""
 _ENTRY_END = len(_CACHED) + ENTRY.size
 _ENTRIES = np.dtype(f"S{len(_CACHED)},<i8,<i8,<u4,(2,)<u4,<u4,(2,)<u4,S1,<u2,<i2,<u8,u1,S8,?,?")
 """The start of a cache entry's text, for NumPy."""
@@ -38,37 +35,9 @@ class Reference(NamedTuple):
     text: Any
 
 
-class CacheEntry(NamedTuple):
-    """One file's numbers in a cache."""
-
-    offset: int
-    length: int
-    depth: int = 0
-    """0 unless it is a scan."""
-    height: int = 0
-    width: int = 0
-    bands: int = 0
-    full_height: int = 0
-    full_width: int = 0
-    dtype: bytes = b"B"
-    colours: int = 0
-    alpha: int = -1
-    white: int = 0
-    orientation: int = 1
-    lossy: bytes = b""
-    as_colours: bool = False
-    """Whether the file was read as an image, and not as ids or values."""
-    as_jpeg: bool = False
-
-
 def to_file(path: str, derivation: bytes = b"") -> bytes:
     """The text for a file, or for what a dataset derives from it."""
     return b"".join((_FILE, derivation, b"\0", os.fsencode(path)))
-
-
-def to_pack(path: str, modified: int) -> bytes:
-    """What stands for a cache's file of pixels, as it was at the time `modified`."""
-    return b"%d %s\0" % (modified, os.fsencode(path))
 
 
 def to_cache(entry: bytes, pack: bytes, file: bytes = b"") -> bytes:
@@ -88,7 +57,7 @@ def file_of(text: bytes) -> tuple[str, bytes]:
 def held_bytes(text: bytes) -> Array:
     """What a cache holds for `text`."""
     offset, length = _PART.unpack_from(text, len(_CACHED))
-    return _mapped(text[_ENTRY_END : text.index(0, _ENTRY_END)])[offset : offset + length]
+    return mapped(text[_ENTRY_END : text.index(0, _ENTRY_END)])[offset : offset + length]
 
 
 def opened(
@@ -136,7 +105,7 @@ def plain_bytes(
         packs.setdefault(text[_ENTRY_END : text.index(0, _ENTRY_END)], []).append(row)
     for pack, listed in packs.items():
         try:
-            held, rows = _mapped(pack), np.array(listed)
+            held, rows = mapped(pack), np.array(listed)
         except OSError:
             continue  # `opened` names the cause.
         yield rows, held, heads["offset"][rows], heads["sides"][rows].astype(np.int64)
@@ -151,7 +120,7 @@ def _held(text: bytes, channels: int, colours: bool) -> Mapped | None:
     if as_colours != colours and not depth:
         return None
     pack, lossy = (
-        _mapped(text[_ENTRY_END : text.index(0, _ENTRY_END)]),
+        mapped(text[_ENTRY_END : text.index(0, _ENTRY_END)]),
         lossy.rstrip(b"\0").decode(),
     )
     shape = (depth, height, width, count) if depth else (height, width, count)
@@ -167,12 +136,3 @@ def _held(text: bytes, channels: int, colours: bool) -> Mapped | None:
         bands, own_colours, None if alpha < 0 else alpha, white or None, orientation, lossy
     )
     return Mapped(stored, (full_height, full_width, count) if shrunk else shape, orientation)
-
-
-@lru_cache(64)
-def _mapped(pack: bytes) -> Array:
-    modified, _, path = pack.partition(b" ")
-    with open(os.fsdecode(path), "rb") as file:
-        if os.fstat(file.fileno()).st_mtime_ns != int(modified):
-            raise RuntimeError(f"{file.name} has changed since it was opened. Call cached() again.")
-        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)

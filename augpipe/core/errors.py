@@ -38,4 +38,4 @@ def located(
 
 
 class AugpipeWarning(UserWarning):
-    """Warns that a sample was left out, as `Decode(errors="skip")` asks. It names the file."""
+    """Warns that a sample or a label was left out, as by `Decode(errors="skip")`."""

@@ -17,15 +17,15 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from augpipe.codecs import decode, references, scans, tiff, tiff_windows
-from augpipe.codecs.references import CacheEntry
+from augpipe.codecs import cache_folder, decode, references, scans, tiff, tiff_windows
+from augpipe.codecs.cache_folder import CacheEntry
 from augpipe.codecs.source import whole
 from augpipe.codecs.stored import Stored
 from augpipe.core.buffers import Array, with_channels
 from augpipe.core.limits import limits
 from augpipe.core.progress import Progress
 from augpipe.core.target import ImageKind
-from augpipe.datasets import cache_folder, parallel
+from augpipe.datasets import parallel
 from augpipe.datasets.formats import coco_segmentation
 from augpipe.datasets.table import Table
 from augpipe.targets.pixels import derived_files

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -28,6 +28,9 @@ HIDDEN = re.compile(
 """Hidden files, and the folders that systems and file servers make for themselves."""
 ELSEWHERE = re.compile(r"/|[A-Za-z]:/|\.\./|\w+://")
 """How a path starts that was not written from the dataset's own folder."""
+MOVING = ".unfinished-move"
+"""A folder that holds this is being filled with a written dataset."""
+_OF_CACHE = re.compile(r"augpipe\.lock|augpipe-[0-9a-f]{32}\.\w+")
 _MOST_NAMED = 10
 
 
@@ -69,8 +72,24 @@ def stem(name: str) -> str:
 def visible(path: str) -> list[os.DirEntry[str]]:
     """A folder's entries, in an order that is the same on every system."""
     with os.scandir(path) as entries:
-        shown = [entry for entry in entries if not HIDDEN.fullmatch(entry.name)]
+        found = {entry.name: entry for entry in entries}
+    if MOVING in found:
+        raise ValueError(f"the writing of {path} was interrupted. Empty it, and write it again.")
+    shown = (each for name, each in found.items() if not HIDDEN.fullmatch(name))
+    shown = (each for each in shown if not (each.is_dir() and _is_cache(each.path)))
     return sorted(shown, key=lambda entry: unicodedata.normalize("NFC", entry.name))
+
+
+def _is_cache(path: str) -> bool:
+    """Whether a folder holds caches and nothing else. Inside a dataset, it is no class."""
+    holds_one = False
+    with suppress(OSError), os.scandir(path) as entries:
+        for entry in entries:
+            if not HIDDEN.fullmatch(entry.name):
+                holds_one = bool(_OF_CACHE.fullmatch(entry.name)) or _is_cache(entry.path)
+                if not holds_one:
+                    break
+    return holds_one
 
 
 def listed(

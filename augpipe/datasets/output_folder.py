@@ -36,12 +36,25 @@ def staged(folder: Path) -> Iterator[Path]:
     try:
         yield draft
         if exists:
-            for entry in sorted(draft.iterdir()):
-                entry.rename(folder / entry.name)
+            _move_in(draft, folder)
         else:
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move_in(draft: Path, folder: Path) -> None:
+    """A part of the classes would pass for a dataset, so readers refuse the folder meanwhile."""
+    names, moving = os.listdir(draft), draft.rename(folder / finding.MOVING)
+    try:
+        for name in names:
+            (moving / name).rename(folder / name)
+    except BaseException:
+        for name in set(names) - set(os.listdir(moving)):
+            (folder / name).rename(moving / name)
+        moving.rename(draft)
+        raise
+    moving.rmdir()
 
 
 def safe(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -180,6 +181,27 @@ def test_a_damaged_cache_is_rebuilt_and_other_files_stay(root, kind, damage):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert_like_the_files(root)
     assert foreign.read_text() == "mine"
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:9000], lambda data: bytes(len(data))])
+def test_damage_after_opening_is_refused_and_a_copy_is_not(root, damage):
+    sent = pickle.loads(pickle.dumps(opened(root)))
+    (path,) = (root / "cache").glob("*.pixels")
+    before, sound = path.stat(), path.read_bytes()
+    shutil.copytree(root / "cache", root / "copy")
+    path.write_bytes(damage(sound))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(tf.errors.OpError, match=r"Call cached\(\) again"):
+        list(sent.batches(ap.Compose([ap.Decode(), ap.Resize(8)]), 6))
+    shutil.rmtree(root / "cache")
+    shutil.copytree(root / "copy", root / "cache", copy_function=shutil.copyfile)
+    np.testing.assert_array_equal(ap.Decode()(sent[0])["image"], ap.read_image(sent.paths[0]))
+
+
+@pytest.mark.parametrize("place", ["_cache", "_cache/train", "a", "."])
+def test_a_cache_inside_the_dataset_is_no_class(root, place):
+    counts = ap.datasets.load(root / "data").cached(root / "data" / place).counts()
+    assert ap.datasets.load(root / "data").counts() == counts == {"a": 3, "b": 3}
 
 
 def test_free_space_is_checked_first(root, decoded, monkeypatch):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -292,3 +293,20 @@ def test_an_interrupted_run_leaves_nothing(tmp_path, monkeypatch, exists):
         data.write(out, "yolo")
     assert list(out.parent.rglob("*")) == [out] * exists
     assert len(data.write(out, "yolo")) == 20
+
+
+def test_some_of_the_classes_never_pass_for_a_dataset(tmp_path, monkeypatch):
+    data, out, rename = classified(tmp_path / "in"), tmp_path / "out", Path.rename
+    out.mkdir()
+
+    def interrupted(path, to):
+        if to.parent == out and len(list(out.glob("[!.]*"))) == 2:
+            with pytest.raises(ValueError, match="was interrupted"):
+                load(out)
+            raise KeyboardInterrupt
+        return rename(path, to)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        data.write(out, "folders")
+    assert list(out.iterdir()) == []

@@ -28,7 +28,7 @@ def read(given: LabelMap, first: int) -> Named:
             raise ValueError("label_map gives two classes the same id.")
         return found
     if not isinstance(given, str | os.PathLike):
-        return {key: [name] for key, name in enumerate(finding.class_names(given), first)}
+        return _numbered(finding.class_names(given), first)
     with finding.reading(path := finding.absolute(given)):
         text = Path(path).read_text("utf-8-sig")
     if re.search(r"^\s*item\s*:?\s*[{<]", text, re.MULTILINE):
@@ -37,7 +37,14 @@ def read(given: LabelMap, first: int) -> Named:
     # TF-Slim's labels.txt has lines such as "0:daisy".
     if all(re.match(r"\d+:", name) for name in names):
         return read({int(key): name for key, name in (n.split(":", 1) for n in names)}, first)
-    return {key: [finding.class_name(name)] for key, name in enumerate(names, first)}
+    return _numbered(list(map(finding.class_name, names)), first)
+
+
+def _numbered(names: list[str], first: int) -> Named:
+    """Where ids count from 1, many lists start with a name for 0, as ImageNet's of 1,001 do."""
+    if names and names[0].strip("_").lower() in ("background", "dummy", "???"):
+        first = 0
+    return {key: [name] for key, name in enumerate(names, first)}
 
 
 def _items(text: str, path: str) -> Named:

@@ -137,7 +137,10 @@ def _image(namesakes: list[str], named: str, file: str, home: str, finder: findi
             return os.path.normpath(path)
     if namesakes:
         raise ValueError(f"it could be for any of {some(namesakes)}. Name one in imagePath.")
-    raise ValueError(f"its image {named!r} is missing. Put it beside this file, or pass images=.")
+    raise ValueError(
+        f"its image {named!r} is missing, and imageData is not read. Put the image beside this "
+        "file, or pass images=."
+    )
 
 
 def _objects(

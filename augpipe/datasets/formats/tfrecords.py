@@ -3,12 +3,14 @@
 import glob
 import os
 import re
+import warnings
 from array import array
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
 
+from augpipe.core.errors import AugpipeWarning
 from augpipe.datasets import derived, finding, splits
 from augpipe.datasets.class_names import Names, in_order
 from augpipe.datasets.finding import Location, some
@@ -34,6 +36,8 @@ _FLAGS = {
     "iscrowd": ("image/object/is_crowd", "objects/is_crowd"),
     "difficult": ("image/object/difficult", "objects/is_difficult"),
 }
+_UNREAD = re.compile(r"mask|segment|panoptic|keypoint|landmark|^(?!objects/|image/object/).*bbox")
+"""Keys of labels that samples will lack. ImageNet's boxes, which have no classes, do not count."""
 _SHARD = re.compile(r"[-_.]?\d+-of-\d+|[-_]\d+(?=\.\w+$)")
 
 
@@ -58,6 +62,9 @@ def tfrecords(
         read.add_file(path, verify)
     if not read.paths:
         raise ValueError(f"{some(paths)} hold no records.")
+    if unread := sorted(filter(_UNREAD.search, read.keys)):
+        message = f"{paths[0]}: {some(unread)} is not read, and the samples lack it."
+        warnings.warn(message, AugpipeWarning, stacklevel=2)
     first = 0 if read.counts_from_zero else 1
     if (label_map := _beside(paths[0]) if label_map is None else label_map) is None:
         named = _of_all_splits(read, paths)
@@ -111,6 +118,7 @@ class _Records:
         self.places: dict[tuple[int | None, str], str] = {}
         self.owners, self.boxes = array("q"), array("f")
         self.flags, self.has_flags = {name: array("b") for name in _FLAGS}, set[str]()
+        self.keys: set[str] = set()
         self.has_objects = self.counts_from_zero = False
         self.unlabelled = self._classified = ""
 
@@ -130,6 +138,7 @@ class _Records:
             keys = some(sorted(example.features))
             raise ValueError(f"it needs one image in 'image/encoded' or 'image'. It has {keys}.")
         self.parts.append(derived.part(images[0][0], images[0][1] - images[0][0]))
+        self.keys.update(example.features)
         self.counts_from_zero |= bool(example.first_of(("label", "objects/label")))
         # ImageNet's records have boxes too, but no classes for them.
         if example.first_of((*_OBJECT_LABEL, _OBJECT_TEXT)):

@@ -78,6 +78,20 @@ def test_tfds(tmp_path):
     assert data[0]["objects"]["bbox"].tolist() == [[0.25, 0, 1, 0.5]]
 
 
+@pytest.mark.parametrize("key", ["image/object/mask", "image/object/keypoint/x", "faces/bbox"])
+def test_labels_that_are_not_read_are_named(tmp_path, key):
+    good = detection(0, (1, 0.0, 0.0, 1.0, 1.0))
+    with pytest.warns(ap.AugpipeWarning, match=key):
+        ap.datasets.tfrecords(write_records(tmp_path / "a.record", good, good | {key: [0.5]}))
+
+
+def test_a_list_of_names_may_start_with_the_background(tmp_path):
+    file = write_records(tmp_path / "a.record", {"image": IMAGES[:1], "image/class/label": [1]})
+    for names in ["tench"], ["background", "tench"], write(tmp_path / "names", "dummy\ntench\n"):
+        data = ap.datasets.tfrecords(file, names)
+        assert data.classes[data[0]["label"]] == "tench"
+
+
 def test_mistakes_name_the_record(tmp_path):
     good, file = detection(0, (1, 0.0, 0.0, 1.0, 1.0)), tmp_path / "a.record"
     whole = write_records(file, good, good).read_bytes()

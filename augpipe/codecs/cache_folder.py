@@ -5,6 +5,7 @@ says how both files stood when every checksum was last right. If either has chan
 again, and what is damaged is forgotten. Nothing is ever deleted or written over but index and seal.
 """
 
+import mmap
 import os
 import struct
 import sys
@@ -14,19 +15,47 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
-from augpipe.codecs import references
-from augpipe.codecs.references import ENTRY, CacheEntry
+import numpy as np
+
+from augpipe.core.buffers import Array
 from augpipe.core.progress import Progress
 
 KEY_BYTES = 16
+ENTRY = struct.Struct("<QQ6IcHhQB8s??")
+"""The fields of a `CacheEntry`."""
 _RECORD = struct.Struct(f"<{KEY_BYTES}s{ENTRY.size}sII")
 """A key, an entry, the checksum of its pixels, and the checksum of those three."""
 _PLACE = struct.Struct("<QQ")
 _ALIGNMENT = 64
 _CLOCK_TICK = 4 * 10**9
 """Longer than any file system's clock stands still, in nanoseconds."""
+
+
+class CacheEntry(NamedTuple):
+    """One file's numbers in a cache."""
+
+    offset: int
+    length: int
+    depth: int = 0
+    """0 unless it is a scan."""
+    height: int = 0
+    width: int = 0
+    bands: int = 0
+    full_height: int = 0
+    full_width: int = 0
+    dtype: bytes = b"B"
+    colours: int = 0
+    alpha: int = -1
+    white: int = 0
+    orientation: int = 1
+    lossy: bytes = b""
+    as_colours: bool = False
+    """Whether the file was read as an image, and not as ids or values."""
+    as_jpeg: bool = False
 
 
 @contextmanager
@@ -47,9 +76,25 @@ def entries(folder: Path) -> dict[bytes, tuple[bytes, bytes]]:
     for pixels in sorted(folder.glob(f"augpipe-{'[0-9a-f]' * 32}.pixels")):
         with suppress(FileNotFoundError):
             records = _sound_records(pixels)
-            pack = references.to_pack(os.fspath(pixels), pixels.stat().st_mtime_ns)
+            pack = b"%d %d %s\0" % (len(records), zlib.crc32(records), os.fsencode(pixels))
             found |= {key: (entry, pack) for key, entry, _, _ in _RECORD.iter_unpack(records)}
     return found
+
+
+@lru_cache(64)
+def mapped(pack: bytes) -> Array:
+    """The pixels of a `pack` that `entries` gave, perhaps long ago or to another process."""
+    length, checksum, path = pack.split(b" ", 2)
+    with open(pixels := Path(os.fsdecode(path)), "rb") as file:
+        if _checksum(pixels, int(length), pixels.stat().st_ctime_ns) != int(checksum):
+            raise RuntimeError(f"{pixels} has changed since it was opened. Call cached() again.")
+        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+
+
+@lru_cache(4096)
+def _checksum(pixels: Path, length: int, version: int) -> int:
+    """That of the first `length` bytes of the sound records."""
+    return zlib.crc32(_sound_records(pixels)[:length])
 
 
 def _sound_records(pixels: Path) -> bytes:
