@@ -49,7 +49,7 @@ class View:
 
     @property
     def mask(self) -> Array | None:
-        """The first mask, or else the union of the instance masks. Reading it runs the steps too."""
+        """The first mask, or else the union of the instance masks. Reading it runs the steps."""
         raise NotImplementedError
 
     def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:

@@ -62,8 +62,11 @@ def yolo(
             Unless they say otherwise, padding is 114, and a box is dropped if a side is under 2
             pixels or 1% of the other, or under 10% of it is left (1% for outlines).
     """
-    if mosaic_epochs is not None and (type(mosaic_epochs) is bool or mosaic_epochs < 0):
-        raise ValueError(f"yolo: mosaic_epochs must be a number of epochs, got {mosaic_epochs!r}.")
+    if mosaic_epochs is not None:
+        try:
+            mosaic_epochs = int(params.read_number(mosaic_epochs, 0, whole=True))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"yolo: mosaic_epochs {error}") from None
     if not params.is_sequence(scale) and not 0 <= params.read_number(scale) <= 1:
         raise ValueError(f"yolo: scale must be within 0..1, or a pair (low, high). Got {scale!r}.")
 

@@ -76,6 +76,8 @@ class Feeder:
     def opened(self, item: NamedSample) -> object:
         """The sample with the bytes of its files in place of their paths."""
         sample = item.sample.read() if isinstance(item.sample, Unread) else item.sample
+        if "epoch" in self.aug.all_switch_keys and isinstance(sample, Mapping) and "path" in sample:
+            sample = {"epoch": np.int32(0), **sample}  # A dataset's `batches` would add it.
         for path, value, target in self._leaves(sample):
             if isinstance(target, PlaneKind) and _is_path(value):
                 sample = structure.replaced(sample, path, Path(value).read_bytes())

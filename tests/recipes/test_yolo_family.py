@@ -76,6 +76,7 @@ def test_a_run_keeps_labels_on_their_objects_and_stops_its_mosaic(task, tmp_path
     options = options | {"keypoints": True} if poses else options
     data = ap.datasets.yolo(tmp_path, "train", **options).cached(tmp_path / "cache", max_side=64)
     aug = ap.recipes.yolo(64, mosaic_epochs=2, hsv_v=0, targets=data.targets)
+    assert ap.show(aug, data, 1, rows=1).width, "a preview is of the first epoch"
     counts = []
     for batch in data.batches(aug, 8, epochs=4, seed=0):
         assert batch["image"].shape == (8, 64, 64, 3)
