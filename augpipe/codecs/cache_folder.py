@@ -14,6 +14,7 @@ import time
 import uuid
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -31,6 +32,8 @@ _RECORD = struct.Struct(f"<{KEY_BYTES}s{ENTRY.size}sII")
 """A key, an entry, the checksum of its pixels, and the checksum of those three."""
 _PLACE = struct.Struct("<QQ")
 _ALIGNMENT = 64
+_SYNC_EVERY = 2**24
+"""After so many bytes the disk is set to work, so that it writes while the next files decode."""
 _CLOCK_TICK = 4 * 10**9
 """Longer than any file system's clock stands still, in nanoseconds."""
 
@@ -146,7 +149,8 @@ class Pack:
     def __init__(self, folder: Path) -> None:
         self._path, self._lock = folder / f"augpipe-{uuid.uuid4().hex}.pixels", threading.Lock()
         self._files = ExitStack()
-        self._size = 0
+        self._size = self._synced = 0
+        self._syncing: Future[None] | None = None
 
     def add(self, key: bytes, entry: CacheEntry, data: memoryview) -> None:
         checksum = zlib.crc32(data)
@@ -154,6 +158,7 @@ class Pack:
             if not self._size:
                 self._pixels = self._files.enter_context(self._path.open("xb"))
                 self._index = self._files.enter_context(self._path.with_suffix(".index").open("xb"))
+                self._disk = self._files.enter_context(ThreadPoolExecutor(1))
             offset = self._size + -self._size % _ALIGNMENT
             self._size = offset + data.nbytes
             self._pixels.seek(offset)
@@ -163,11 +168,21 @@ class Pack:
             record = _RECORD.pack(key, packed, checksum, 0)[:-4]
             self._index.write(record + zlib.crc32(record).to_bytes(4, "little"))
             self._index.flush()
+            idle = self._syncing is None or self._syncing.done()
+            if idle and self._size > self._synced + _SYNC_EVERY:
+                self._sync()
+
+    def _sync(self) -> Future[None]:
+        if self._syncing:
+            self._syncing.result()  # The system reports a failed write only once.
+        self._syncing = self._disk.submit(os.fsync, self._pixels.fileno())
+        self._synced = self._size
+        return self._syncing
 
     def close(self, complete: bool) -> None:
         """A pack that is not `complete` stays unsealed, so the next build checks it."""
         with self._files:
             if complete and self._size:
-                os.fsync(self._pixels.fileno())
+                self._sync().result()
         if complete and self._size:
             _seal(self._path)

@@ -34,7 +34,7 @@ from augpipe.render.opencv.recolouring import measure, recolour
 from augpipe.render.opencv.windowing import windowed
 from augpipe.render.overlay import Superimpose
 from augpipe.render.program import Program, Ready, suits, suits_floats, within_reach
-from augpipe.render.reading import read_for
+from augpipe.render.reading import jpeg_reduction, read_for
 from augpipe.render.stretches import conversion_start, in_place, shrinks_first
 from augpipe.render.style import Style
 from augpipe.render.volume import moves
@@ -213,7 +213,7 @@ class Raster:
         program, end, shape = self._program(steps, start)
         if program is None:
             return 0
-        pixels = self.pixels if isinstance(self.pixels, Jpeg) else self._array()
+        pixels = self.pixels if isinstance(self.pixels, (np.ndarray, Jpeg)) else self._array()
         dtype = program.levels.dtype
         if (
             out is None
@@ -239,7 +239,7 @@ class Raster:
         warps = list(takewhile(lambda step: isinstance(step, Warp), steps))
         if not warps:
             return jpeg.decode()
-        reduction = sampling.jpeg_reduction(chains(jpeg.shape[:2], warps)[0])
+        reduction = jpeg_reduction(warps, jpeg.shape[:2])
         program.write(records.FILE, 0, *jpeg.shape[:2], reduction)
         program.parts.insert(0, program.parts.pop())
         return jpeg.decode(reduction)

@@ -49,6 +49,17 @@ def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, li
     return read_only(pixels if pixels.shape[:-1] == sides else _framed(pixels, box, sides)), steps
 
 
+def jpeg_reduction(warps: list[Warp], sides: tuple[int, int]) -> int:
+    """By how much the decoder may reduce a JPEG. A slight shrink is seen without merging."""
+    area = 1.0
+    for step in warps:
+        a, b, _, d, e, _, _, _, w = step.matrix
+        area *= min(abs(a * e - b * d), 1) if w == 1 and mx.keeps_axes(step.matrix) else 0
+    if area * (2 * sampling.LEFT_TO_FILTER) ** 2 > 1.01:
+        return 1
+    return sampling.jpeg_reduction(chains(sides, warps)[0])
+
+
 def _first_chain(steps: list[Step], sides: Sides, style: Style) -> WarpChain | None:
     first = takewhile(lambda step: isinstance(step, Warp), steps if style.fused else steps[:1])
     warps = [step for step in first if isinstance(step, Warp)]

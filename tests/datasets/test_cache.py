@@ -226,3 +226,18 @@ def test_instance_masks_and_remapped_masks(tmp_path):
     folder = tmp_path / "cache"
     for data in pairs.cached(folder).remap({1: 7}), pairs.remap({1: 7}).cached(folder):
         assert (ap.Decode()(data[0])["mask"] == 7).all()
+
+
+def test_a_write_that_fails_in_the_background_fails_the_build(root, monkeypatch):
+    faults = [OSError("the disk failed")]
+
+    def fsync(file):
+        if faults:
+            raise faults.pop()
+
+    monkeypatch.setattr(cache.cache_folder, "_SYNC_EVERY", 1)
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="the disk failed"):
+        opened(root)
+    assert not list(root.glob("cache/*.seal"))
+    assert_like_the_files(root)
