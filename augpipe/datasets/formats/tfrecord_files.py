@@ -36,6 +36,9 @@ class Example:
     def spans(self, key: str | None) -> list[Span]:
         return [span for _, span in self._values(key, _BYTES)]
 
+    def start_of(self, span: Span, length: int) -> bytes:
+        return self._data[span[0] : min(span[1], span[0] + length)]
+
     def texts(self, key: str | None) -> list[str]:
         return [self._data[start:end].decode() for start, end in self.spans(key)]
 

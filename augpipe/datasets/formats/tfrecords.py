@@ -10,13 +10,14 @@ from contextlib import suppress
 
 import numpy as np
 
+from augpipe.codecs.jpeg import open_jpeg
 from augpipe.core.errors import AugpipeWarning
 from augpipe.datasets import derived, finding, splits
 from augpipe.datasets.class_names import Names, in_order
 from augpipe.datasets.finding import Location, some
 from augpipe.datasets.formats import foreign, label_maps
 from augpipe.datasets.formats.label_maps import LabelMap, Named
-from augpipe.datasets.formats.tfrecord_files import Example, records
+from augpipe.datasets.formats.tfrecord_files import Example, Span, records
 from augpipe.datasets.samples import Samples
 from augpipe.datasets.table import Table, grouped
 from augpipe.targets.objects.base import LARGEST_RELATIVE
@@ -38,6 +39,8 @@ _FLAGS = {
 }
 _UNREAD = re.compile(r"mask|segment|panoptic|keypoint|landmark|^(?!objects/|image/object/).*bbox")
 """Keys of labels that samples will lack. ImageNet's boxes, which have no classes, do not count."""
+_HEADER = 2**17
+"""Enough bytes of a JPEG for the largest EXIF block, and its size after that."""
 _SHARD = re.compile(r"[-_.]?\d+-of-\d+|[-_]\d+(?=\.\w+$)")
 
 
@@ -100,7 +103,13 @@ def _samples(read: "_Records", names: Names, classes: list[str]) -> Samples:
         objects = grouped(len(read.paths), read.owners, columns)
         fields = {name: Boxes("rel_xyxy") if name == "bbox" else PerBox() for name in columns}
         table = Table(files, objects=objects, derivations=parts)
-        return Samples(table, {"image": Image(), "objects": fields}, classes)
+        if len(read.orients) > 1:
+            raise ValueError(
+                f"the boxes of {read.orients[True]} are for the photo as EXIF turns it, and those "
+                f"of {read.orients[False]} for its stored pixels. Write both alike."
+            )
+        image = Image(orient=next(iter(read.orients), None))
+        return Samples(table, {"image": image, "objects": fields}, classes)
     if not len(labels):
         return Samples(Table(files, derivations=parts), {"image": Image()}, classes)
     if read.unlabelled:
@@ -119,6 +128,8 @@ class _Records:
         self.owners, self.boxes = array("q"), array("f")
         self.flags, self.has_flags = {name: array("b") for name in _FLAGS}, set[str]()
         self.keys: set[str] = set()
+        self.orients: dict[bool, str] = {}
+        """A record that needs each `orient` of `Decode`."""
         self.has_objects = self.counts_from_zero = False
         self.unlabelled = self._classified = ""
 
@@ -145,6 +156,8 @@ class _Records:
             ids = example.integers(example.first_of(_OBJECT_LABEL))
             texts = example.texts(_OBJECT_TEXT)
             self._add_objects(example, max(len(ids), len(texts)))
+            if (ids or texts) and (orient := _needed_orient(example, images[0])) is not None:
+                self.orients.setdefault(orient, place)
         else:
             ids = example.integers(example.first_of(_LABEL))
             texts = example.texts(example.first_of(_TEXT))
@@ -190,6 +203,18 @@ class _Records:
             self.has_flags |= {name} if key else set()
         self.owners.extend([len(self.paths)] * count)
         self.has_objects = True
+
+
+def _needed_orient(example: Example, image: Span) -> bool | None:
+    """TensorFlow ignores EXIF, so boxes are for the stored pixels unless the size is upright."""
+    try:
+        jpeg = open_jpeg(example.start_of(image, _HEADER), 3)
+    except ValueError:
+        return None  # It is left to `Decode`, which can skip it.
+    if jpeg is None or jpeg.orientation == 1:
+        return None
+    size = (*example.integers("image/width"), *example.integers("image/height"))
+    return jpeg.orientation > 4 and size == jpeg.shape[:2] != size[::-1]
 
 
 def _files(given: Location | Iterable[Location]) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.datasets.disk import SIZE, labels_of, write
+from tests.datasets.disk import SIZE, labels_of, turned_photo, write
 from tests.pictures import encode, noise
 
 IMAGES = [encode(noise(*SIZE, 3, seed=seed)) for seed in range(3)]
@@ -83,6 +83,17 @@ def test_labels_that_are_not_read_are_named(tmp_path, key):
     good = detection(0, (1, 0.0, 0.0, 1.0, 1.0))
     with pytest.warns(ap.AugpipeWarning, match=key):
         ap.datasets.tfrecords(write_records(tmp_path / "a.record", good, good | {key: [0.5]}))
+
+
+def test_boxes_are_for_the_stored_pixels_unless_the_size_is_upright(tmp_path):
+    stored = detection(0, (1, 0.0, 0.0, 0.5, 1.0)) | {"image/encoded": [turned_photo()]}
+    upright = stored | {"image/height": [SIZE[1]], "image/width": [SIZE[0]]}
+    for record, orient in (stored, False), (upright, True):
+        data = ap.datasets.tfrecords(write_records(tmp_path / "a.record", record))
+        with pytest.raises(ValueError, match=f"orient={orient}"):
+            ap.Compose([ap.Decode(orient=not orient)], data.targets)(data[0])
+    with pytest.raises(ValueError, match="record 1 are for the photo"):
+        ap.datasets.tfrecords(write_records(tmp_path / "a.record", stored, upright))
 
 
 def test_a_list_of_names_may_start_with_the_background(tmp_path):
