@@ -5,6 +5,7 @@ import math
 import weakref
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,8 +14,9 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 
 _ALIGNMENT = 64
-_SMALLEST_KEPT, _LARGEST_KEPT = 2**22, 2**27
-_spare: deque[Array] = deque(maxlen=4)
+_SMALLEST_KEPT, _LARGEST_KEPT = 2**22, 2**29
+"""The second is also the most bytes that are kept in all."""
+_spare: deque[Array] = deque(maxlen=8)
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -48,8 +50,16 @@ def recycled(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 def _lent(raw: Array, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     # Through a memoryview, every view of the result keeps `owner` alive, and not just `raw`.
     owner = np.frombuffer(raw.data, dtype)
-    weakref.finalize(owner, _spare.append, raw).atexit = False
+    weakref.finalize(owner, _keep, raw).atexit = False
     return owner.reshape(shape)
+
+
+def _keep(raw: Array) -> None:
+    """It takes no lock, because the garbage collector may call it from anywhere."""
+    _spare.append(raw)
+    with suppress(IndexError):
+        while sum(map(len, _spare.copy())) > _LARGEST_KEPT:
+            _spare.popleft()
 
 
 def read_only(array: Array) -> Array:

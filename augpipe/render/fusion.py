@@ -84,7 +84,7 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
     """As many warps from `start` on as can be one resample of an image of `size`."""
     matrix, window, cuts, at = IDENTITY, frame(size), 0, start
     interpolation, border, antialias, resized, enlarged = NONE, NONE, False, False, False
-    transposed = False
+    transposed = scaled = False
     least_across = least_down = 1.0  # The smallest scale so far along the source's x and y.
     while records[at] == WARP and at - start < LONGEST_CHAIN * LENGTH:
         step, after = read_warp(records, at)
@@ -108,11 +108,13 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
             scale = abs(w) if w else 1.0
             across, down = math.hypot(a, d) / scale, math.hypot(b, e) / scale
             resizes = (after[0] != size[0] or after[1] != size[1]) and keeps_axes(step)
+            # A rotation or a shift has nothing to antialias, so it follows its neighbours.
+            scales = not _is_rigid(step)
             if interpolation != NONE:
                 allowed = BETWEEN_RESIZES if resizes and resized else INCIDENTAL_SHRINK
                 if (
                     interpolation != its_interpolation
-                    or antialias != its_antialias
+                    or (antialias != its_antialias and scaled and scales)
                     or regains_detail(across, least_across, allowed)
                     or regains_detail(down, least_down, allowed)
                 ):
@@ -121,7 +123,8 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
                 break  # The filter must see the padding, and blend it with the image.
             else:
                 transposed = matrix[0] == 0
-            interpolation, antialias = its_interpolation, its_antialias
+            antialias = its_antialias if scales or not scaled else antialias
+            interpolation, scaled = its_interpolation, scaled or scales
             resized |= resizes and (across < least_across or down < least_down)
             least_across, least_down = min(across, least_across), min(down, least_down)
             enlarged |= max(across, down) > INCIDENTAL_SHRINK and keeps_axes(total)
@@ -137,6 +140,14 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
         records, start, at, matrix, size, window, cuts, interpolation, antialias, border, enlarged,
         transposed,
     )  # fmt: skip
+
+
+@compilable
+def _is_rigid(matrix: Matrix) -> bool:
+    """Whether it keeps every length."""
+    a, b, _, d, e, _, g, h, w = matrix
+    strain = abs(a * a + d * d - 1) + abs(b * b + e * e - 1) + abs(a * b + d * e)
+    return g == 0 and h == 0 and w == 1 and strain < EPSILON
 
 
 def chains(size: tuple[int, int], warps: Iterable[Warp]) -> list[WarpChain]:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import tensorflow as tf
 
@@ -19,6 +21,16 @@ def test_memory_is_used_again_only_after_its_last_view_is_gone():
     assert not np.shares_memory(other, view)
     del view
     assert recycled(SHAPE, np.float32).ctypes.data == address
+
+
+def test_large_batches_are_kept_up_to_512_mib_in_all():
+    tracemalloc.start()
+    try:
+        batches = [recycled((200, 2**20), np.uint8) for _ in range(4)]
+        del batches
+        assert tracemalloc.get_traced_memory()[0] // 2**20 == 400
+    finally:
+        tracemalloc.stop()
 
 
 def test_large_batches_that_are_still_held_keep_their_values():

@@ -235,3 +235,12 @@ def test_a_crop_of_a_shrunk_image_is_that_part_of_the_whole(size, dtype):
     for at in range(5, 14):
         part = ap.Compose([shrink, ap.Crop(at, at, 8, 8)])(image)
         np.testing.assert_allclose(part, whole[at : at + 8, at : at + 8].astype(int), atol=1)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("antialias", [False, True])
+def test_a_rotation_merges_with_a_resize_whether_or_not_that_antialiases(antialias, order):
+    image, half = noise(64, 64, 3), ap.Resize(32, antialias=antialias)
+    once = ap.Affine(rotate=(10, 10), scale=(0.5, 0.5), size=32, antialias=antialias)
+    merged = ap.Compose([half, ap.Rotate((10, 10))][::order])(image)
+    np.testing.assert_allclose(merged[8:24, 8:24], once(image)[8:24, 8:24], atol=1)

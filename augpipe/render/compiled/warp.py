@@ -34,6 +34,8 @@ _AHEAD = 6
 """How many rows before their use pixels are fetched into the cache."""
 _CHUNK = 256
 """The pixels of a row whose places are worked out together, before any of them is read."""
+_SWAPPED = [at & 9 | (at & 2) << 1 | (at & 4) >> 1 for at in range(LANES)]
+"""Pixels that are read in this order need not cross between the halves of an AVX2 vector."""
 _FARTHEST, _LONGEST_STEP = 7 * 2**28 - 1, 2**28
 """How far a chunk may start from the origin, and reach from its start, and not overflow."""
 
@@ -59,7 +61,7 @@ def warp(
     level = (d == 0) & ~projective & ((maximum(a, 0 - a) * (LANES - 1) + 3) * source.depth <= 128)
     places = _Places(source, pixels, out.width, back, shift, projective, nearest, border)
 
-    def block(x: Value, y: Value, at: Value) -> Value:
+    def block(x: Value, y: Value, at: Value, nearest: Value) -> Value:
         def from_anywhere() -> Value:
             along = vector(F64, range(LANES)) + (x + at)
             u, v, w = (
@@ -76,14 +78,17 @@ def warp(
             likely=True,
         )
 
+    def blocks(x: Value, y: Value, count: Value, start: Value, nearest: Value) -> None:
+        for at in loop(minimum(count, _CHUNK), LANES):
+            store_pixels(out, start + at * out.depth, block(x, y, at, nearest), count - at)
+
     for row in loop(out.height):
         for column in loop(out.width, _CHUNK):
             x, y, count = column.to(F64) + 0.5, row.to(F64) + 0.5, out.width - column
             places.work_out(x, y, minimum(count, _CHUNK))
-            for at in loop(minimum(count, _CHUNK), LANES):
-                store_pixels(
-                    out, row * out.stride + (column + at) * out.depth, block(x, y, at), count - at
-                )
+            for known in (False, True):  # A loop for each keeps more numbers in registers.
+                with when(nearest if known else ~nearest):
+                    blocks(x, y, count, row * out.stride + column * out.depth, Value(BIT(known)))
 
 
 def shift_for(back: tuple[Value, ...], nearest: Value) -> Value:
@@ -142,19 +147,17 @@ class _Places:
         held = [first.clip(-_FARTHEST, _FARTHEST) for first in firsts]
         last = where((held[0] == firsts[0]) & (held[1] == firsts[1]), self.last, -1)
         for at in loop(count, LANES):
-            inside, found = vector(BIT, [1] * LANES), []
+            # A sign bit marks a failed test. That is quicker than comparing, on AVX2.
+            faults, found = vector(I32, [0] * LANES), []
             for steps, first, end in zip(self.steps, held, self.ends, strict=True):
                 step = steps.load(4 * at, I32, LANES)
                 place = (step + first.to(I32)).clip(0 - self.beyond, end + self.beyond)
-                inside &= (
-                    (place >= 0)
-                    & (place <= end)
-                    & ((step & (2 * _LONGEST_STEP - 1)) != _LONGEST_STEP)
-                )
+                too_long = ((step & (2 * _LONGEST_STEP - 1)) ^ _LONGEST_STEP) - 1
+                faults |= place | (end - place) | too_long
                 found.append(place)
             across, down = found
             offsets = (down >> 16) * self.source.stride + (across >> 16) * self.source.depth
-            self.flags.store(at // LANES, (inside & (offsets <= last)).all().to(I8))
+            self.flags.store(at // LANES, ((faults | (last - offsets)) >= 0).all().to(I8))
             for column, values in (
                 (self.offsets, offsets),
                 (self.across, across),
@@ -188,11 +191,10 @@ def _inside(
 
         def linear() -> Value:
             # One read of eight bytes brings a pixel and its neighbour.
-            pairs = [row.gather(each, I64) for row in (pixels, below)]
+            pairs = [row.gather([each[at] for at in _SWAPPED], I64) for row in (pixels, below)]
             halves = [half for pair in pairs for half in (pair, pair >> 8 * source.depth)]
-            return _blend(
-                [half.view(I32).pick(range(0, 2 * LANES, 2)) for half in halves], across, down
-            )
+            order = [2 * at for at in _SWAPPED]
+            return _blend([half.view(I32).pick(order) for half in halves], across, down)
 
         return either(nearest, lambda: pixels.gather(each, I32), linear)
 
@@ -284,9 +286,8 @@ def _blend(taps: list[Value], across: Value, down: Value) -> Value:
 
     The even and the odd bytes each get 16 bits, so all channels are blended at once.
     """
-    right, lower = (
-        share.view(I16).pick([at & -2 for at in range(2 * LANES)]) for share in (across, down)
-    )
+    # As a `pick`, LLVM would move these one at a time on AVX2.
+    right, lower = (((share & _ONE - 1) | (share << 16)).view(I16) for share in (across, down))
     weights = []
     for row in (~lower, lower):
         weights.append(share_of(row, ~right))
