@@ -53,7 +53,8 @@ def move_instances(masks: Array, steps: Sequence[Warp | Displace], style: Style)
     return result.view(masks.dtype)
 
 
-def _plain(step: Warp) -> Warp:
+def _plain(step: Warp | Displace) -> Warp:
+    assert isinstance(step, Warp)
     return Warp(step.matrix, step.size, antialias=False)
 
 

@@ -248,7 +248,7 @@ class Program:
         scales, offsets, _, after = recolouring.conversion(
             self.levels, step.dtype, step.mean, step.std, self.channels, self.style.alpha
         )
-        self.levels = after._make(after)  # It must not be `given`, even if it equals that.
+        self.levels = after._replace()  # It must not be `given`, even if it equals that.
         unused = (0,) * (4 - self.channels)
         self.write(records.CONVERT, rows, *scales, *unused, *offsets)
         return True

@@ -55,7 +55,8 @@ class Quantities(Raster):
     def render(self, out: Array | None = None) -> Array:
         steps, self.pending = self.pending, []
         while steps:
-            motion = first_motion(steps, self.pixels.shape[-3:-1], self.style.fused)
+            height, width = self.pixels.shape[-3:-1]
+            motion = first_motion(steps, (height, width), self.style.fused)
             steps = steps[len(motion.steps) :]
             if isinstance(motion.steps[0], Erase | Superimpose):
                 self.pixels = self._after(motion.steps, self._array(), self.levels)

@@ -178,7 +178,7 @@ def _colour_matrix(image: ImageBuffer, record: Array) -> tuple[float, ...]:
         return red + green + four(record, records.MATRIX_BLUE)
     brightness = record[records.JITTER_BRIGHTNESS]
     factor = brightness * record[records.JITTER_CONTRAST]
-    bias = (brightness - factor) * tables.mean_gray(image, np.int64(3))
+    bias = (brightness - factor) * tables.mean_gray(image, np.int64(3))  # type: ignore[arg-type]
     (a, b, c), (d, e, f), (g, h, i) = colour.saturation_and_hue(
         record[records.JITTER_SATURATION], record[records.JITTER_HUE]
     )

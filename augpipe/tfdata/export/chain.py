@@ -1,6 +1,7 @@
 """Merging crops, pads, flips and resizes by the rules of `render/fusion.py`.
 
 All of these keep the axes upright, so each axis is worked out by itself, in pairs (down, across).
+The rules are typed for numbers, and use only operators, so they work on amounts too.
 """
 
 from typing import NamedTuple
@@ -58,7 +59,7 @@ class ExportedChain(NamedTuple):
 
     @property
     def repeats(self) -> Amount:
-        return repeats(self.border)
+        return repeats(self.border)  # type: ignore[arg-type]
 
     def window(self, corner: Amount, size: Amount, border: int) -> "ExportedChain":
         held = where(self._leaves(corner, size), amount(border), self.border)
@@ -84,7 +85,7 @@ class ExportedChain(NamedTuple):
         """Whether this window's border needs a resample of its own. The last may be `filtered`."""
         low, high = ends(self.origin, self.step, self.size)
         cropped = some((low > self.low + EPSILON) | (high < self.high - EPSILON))
-        conflicts = border_conflicts(self.border, border, cropped, self.sampling != 0)
+        conflicts = border_conflicts(self.border, border, cropped, self.sampling != 0)  # type: ignore[arg-type]
         return self._leaves(corner, size) & (conflicts | (filtered & (border != CONSTANT)))
 
     def resize(self, size: Amount, sampling: int) -> "ExportedChain":
@@ -102,7 +103,7 @@ class ExportedChain(NamedTuple):
     def splits_at_resize(self, size: Amount, sampling: int, filtered: bool) -> Amount:
         """Whether this resize differs in sampling, undoes an earlier blur, or filters padding."""
         scale = size / self.size / abs(self.step)
-        regains = some(regains_detail(scale, self.detail, BETWEEN_RESIZES))
+        regains = some(regains_detail(scale, self.detail, BETWEEN_RESIZES))  # type: ignore[arg-type]
         differs = (self.sampling != 0) & (regains | (self.sampling != sampling))
         pads = (self.sampling == 0) & (self.border != NONE) & filtered
         return some(size != self.size) & (differs | pads)
