@@ -241,3 +241,12 @@ def test_a_write_that_fails_in_the_background_fails_the_build(root, monkeypatch)
         opened(root)
     assert not list(root.glob("cache/*.seal"))
     assert_like_the_files(root)
+
+
+def test_a_list_of_cached_images_is_a_batch(root):
+    aug = ap.Compose([ap.Decode(), ap.RandomCrop(32)])
+    cached, files = opened(root), ap.datasets.folders(root / "data")
+    images = [[sample["image"] for sample in data] for data in (cached, files)]
+    np.testing.assert_array_equal(*(aug(images=each, seed=1)["images"] for each in images))
+    with pytest.raises(TypeError, match="some are not"):
+        aug(images=[images[0][0], images[1][0]])
