@@ -12,7 +12,7 @@ from augpipe.saving.public_names import DEFINED_IN
 
 _PLACES = {
     "Containers": ("containers", "selective", "batch", "user"),
-    "Input and output": ("input", "output"),
+    "Input and output": ("input", "output", "labels"),
     "Crop and pad": ("geometry.crop", "geometry.annotated", "geometry.objects"),
     "Resize": ("geometry.resize",),
     "Warps": ("geometry",),
