@@ -75,7 +75,7 @@ class Augmenter:
             jpeg = lazy_jpeg(data, 3)
             if jpeg and jpeg.orientation == 1 and jpeg.shape[0] * jpeg.shape[1] <= _LARGEST_SHARED:
                 with reading(self._source.table.files["image"][row]):
-                    sample["image"] = Decode()(data)
+                    sample["image"] = jpeg.decode()
         for copy in range(count):
             spec, outputs = self._run(sample | {"epoch": np.int32(copy)}, (*seed, copy, row))
             yield {_name(f): np.asarray(each) for f, each in zip(spec.fields, outputs, strict=True)}

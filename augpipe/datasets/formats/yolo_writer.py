@@ -42,31 +42,30 @@ class YoloWriter(Writer[None]):
         return f"images/{self._name}"
 
     def add(self, root: Path, item: Item) -> None:
-        lines = []
-        for at, label in enumerate(item.things.labels.tolist()):
-            if (row := self._row(item.things, at, item.shape[:2])) is not None:
-                numbers = (f"{value:.8f}".rstrip("0").rstrip(".") for value in row.ravel().tolist())
-                lines.append(f"{label} {' '.join(numbers)}\n")
-        (root / "labels" / self._name / f"{item.path.stem}.txt").write_bytes(
-            "".join(lines).encode()
-        )
-
-    def _row(self, things: Things, at: int, size: Size) -> Array | None:
-        """None for an object of which the image shows nothing."""
+        things, size, lines = item.things, item.shape[:2], []
         sides = np.array(size[::-1])
-        start, end = things.boxes[at].reshape(2, 2).clip(0, sides)
-        if (end <= start).any():
-            return None
+        starts, ends = things.boxes.reshape(-1, 2, 2).clip(0, sides).swapaxes(0, 1)
+        boxes = np.concatenate([(starts + ends) / 2 / sides, (ends - starts) / sides], axis=1)
+        for at in np.flatnonzero(~(ends <= starts).any(axis=1)).tolist():
+            if (row := self._row(things, at, size, boxes[at])) is not None:
+                numbers = [f"{value:.8f}".rstrip("0").rstrip(".") for value in row.ravel().tolist()]
+                lines.append(f"{things.labels[at]} {' '.join(numbers)}\n")
+        path = root.joinpath("labels", self._name, f"{item.path.stem}.txt")
+        path.write_bytes("".join(lines).encode())
+
+    def _row(self, things: Things, at: int, size: Size, box: Array) -> Array | None:
+        """None for an object of which the image shows nothing. `box` is the row of a plain one."""
+        sides = size[::-1]
         if things.corners is not None:
             corners = _within_reach(things.corners[at], size)
             return None if corners is None else corners / sides
         if things.polygons is not None:
             if len(ring := things.polygons[at]) < 3:
-                ring = np.reshape(turned_corners([*start, *end], 0), (4, 2))
+                shown = things.boxes[at].clip(0, sides * 2).tolist()
+                ring = np.reshape(turned_corners(shown, 0), (4, 2))
             if not is_inside(ring, size).all():
                 ring = _cut(ring, size)
             return ring / sides if ring.any() else None
-        box = np.concatenate([(start + end) / 2 / sides, (end - start) / sides])
         if things.keypoints is None:
             return box
         points, width = things.keypoints[at].copy(), self.point_shape[1]

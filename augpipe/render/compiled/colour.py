@@ -11,6 +11,7 @@ from augpipe.render.compiled.images import (
     runs,
     store_pixels,
 )
+from augpipe.render.compiled.kernels import Memory, kernel
 from augpipe.render.compiled.simd import (
     F32,
     I8,
@@ -18,10 +19,8 @@ from augpipe.render.compiled.simd import (
     I32,
     I64,
     PERMUTES,
-    Memory,
     Value,
     Variable,
-    kernel,
     loop,
     maximum,
     minimum,

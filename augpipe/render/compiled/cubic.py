@@ -6,20 +6,9 @@ import numpy as np
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compiled
 from augpipe.core.matrix import Matrix
-from augpipe.render.compiled import simd
-from augpipe.render.compiled.simd import (
-    F32,
-    F64,
-    I8,
-    I32,
-    I64,
-    Memory,
-    Value,
-    kernel,
-    loop,
-    minimum,
-    vector,
-)
+from augpipe.render.compiled import kernels, simd
+from augpipe.render.compiled.kernels import Memory, kernel
+from augpipe.render.compiled.simd import F32, F64, I8, I32, I64, Value, loop, minimum, vector
 
 _MARGIN = 4
 """The pixels of fill on each side. All four taps of a place that is far outside fall on them."""
@@ -96,5 +85,5 @@ def _warp_all(source: Array, out: Array, size: tuple[int, int], back: tuple[floa
 _run = compiled(
     _warp_all,
     "void(frozen(uint8[:, :, ::1]), uint8[::1], UniTuple(int64, 2), UniTuple(float64, 6))",
-    uses=(simd,),
+    uses=(kernels, simd),
 )

@@ -13,17 +13,16 @@ from numba import types
 
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compiled
-from augpipe.render.compiled import images, simd
+from augpipe.render.compiled import images, kernels, simd
 from augpipe.render.compiled.images import on_stack
+from augpipe.render.compiled.kernels import Memory, kernel
 from augpipe.render.compiled.simd import (
     I8,
     I16,
     I64,
-    Memory,
     Operand,
     Value,
     Variable,
-    kernel,
     loop,
     maximum,
     minimum,
@@ -55,7 +54,7 @@ def box(pixels: Array, size: int) -> Array | None:
 
 @cache
 def _compiled(function: Callable[..., None], arguments: str) -> Callable[..., None]:
-    return compiled(function, f"void({_IMAGES}, {arguments})", uses=(images, simd))
+    return compiled(function, f"void({_IMAGES}, {arguments})", uses=(images, kernels, simd))
 
 
 def _separable(

@@ -4,14 +4,13 @@ import math
 
 from augpipe.render.compiled.floats import load_some, store_some
 from augpipe.render.compiled.images import ImageBuffer, memory, runs
+from augpipe.render.compiled.kernels import Memory, kernel
 from augpipe.render.compiled.simd import (
     F32,
     F64,
     I64,
-    Memory,
     Value,
     Variable,
-    kernel,
     loop,
     maximum,
     minimum,

@@ -7,18 +7,16 @@ from llvmlite import ir
 from augpipe.core.jit import compilable
 from augpipe.render.compiled.floats import load_some, store_run
 from augpipe.render.compiled.images import ImageBuffer, memory, release
+from augpipe.render.compiled.kernels import Memory, apart, kernel
 from augpipe.render.compiled.simd import (
     F32,
     F64,
     I16,
     I32,
     I64,
-    Memory,
     Value,
     Variable,
-    apart,
     either,
-    kernel,
     loop,
     maximum,
     minimum,

@@ -4,18 +4,8 @@
 """
 
 from augpipe.render.compiled.images import ImageBuffer, memory
-from augpipe.render.compiled.simd import (
-    F32,
-    I16,
-    I32,
-    Memory,
-    Operand,
-    Value,
-    call,
-    either,
-    loop,
-    when,
-)
+from augpipe.render.compiled.kernels import Memory
+from augpipe.render.compiled.simd import F32, I16, I32, Operand, Value, call, either, loop, when
 
 
 def load_some(pixels: Memory, at: Operand, lanes: int, item: Value, used: Value) -> Value:

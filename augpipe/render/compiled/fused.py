@@ -12,7 +12,7 @@ from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable, compiled
 from augpipe.render import fusion, records, sampling
 from augpipe.render.compiled import colour as compiled_colour
-from augpipe.render.compiled import images, layouts, resize, rows, simd, tables, weights
+from augpipe.render.compiled import images, kernels, layouts, resize, rows, simd, tables, weights
 from augpipe.render.compiled import warp as compiled_warp
 from augpipe.render.compiled.colour import lookup, mix, rescale
 from augpipe.render.compiled.images import (
@@ -98,6 +98,8 @@ def _run(
                     image, reduction, at = part(image, *window), 0, stop
                     continue
                 plan = plan_resample(chain, window, reduction, form.colours == 0, lines)
+                if not PERMUTES:
+                    plan = sampling.in_two_passes(plan)
                 out = destination(final, stop >= reshaped, size, image.depth)
                 _resample(image, out, plan, lines, (form.fill, 0, 0, 0), 1)
                 reduction = 0
@@ -232,6 +234,6 @@ run = compiled(
     "frozen(float64[::1]), frozen(uint8[::1]), UniTuple(int64, 6))",
     uses=(
         colour, compiled_colour, compiled_warp, layouts, fusion, matrix, images, pointwise,
-        records, resample, resize, rows, sampling, simd, tables, weights,
+        kernels, records, resample, resize, rows, sampling, simd, tables, weights,
     ),
 )  # fmt: skip

@@ -18,6 +18,7 @@ from augpipe.render.compiled import (
     float_resampling,
     floats,
     images,
+    kernels,
     rows,
     simd,
     warp,
@@ -195,6 +196,6 @@ run = compiled(
     "Tuple((int64, int64, UniTuple(int64, 4), float64, float64, *[UniTuple(float64, 2)] * 2)))",
     uses=(
         colour, dtypes, float_colour, float_resampling, floats, fusion, images, matrix, records,
-        resample, rows, sampling, simd, warp, weights,
+        kernels, resample, rows, sampling, simd, warp, weights,
     ),
 )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Changing RGB bytes in HSV, in one pass. Importing this module compiles it.
+"""Changing RGB bytes in HSV, in one call. Importing this module compiles it.
 
 The hue and the saturation are rounded on the way as in OpenCV's 8-bit HSV, where a turn is 180.
 """
@@ -7,28 +7,35 @@ import numpy as np
 
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compiled
-from augpipe.render.compiled import simd
+from augpipe.render.compiled import kernels, simd
+from augpipe.render.compiled.kernels import Memory, kernel
 from augpipe.render.compiled.simd import (
     F32,
     I8,
     I16,
     I32,
-    Memory,
+    PERMUTES,
     Value,
-    kernel,
     loop,
     maximum,
     minimum,
     share_of,
+    when,
     where,
 )
 
-_LANES = 32
+_LANES = 64 if PERMUTES else 32
+"""The bytes of a register."""
 _BYTES = 3 * _LANES
+_CHUNK = 16 * _BYTES
 _ONE = 4096
 """OpenCV divides by multiplying with reciprocals in this fixed point."""
 _WHOLE = 1.5 * 2**23
 """A float32 has no fraction once this is added."""
+_HUE_BITS = int(np.float32(_WHOLE * 2**16).view(np.int32)) >> 12 & 0xFFFF
+"""What such a sum's own bits add to a hue."""
+_Line = tuple[Value, Value]
+"""A factor and a shift."""
 
 
 def adjust_hsv(
@@ -45,53 +52,101 @@ def adjust_hsv(
     return out
 
 
-def _rounded(number: Value) -> Value:
-    return number + _WHOLE - _WHOLE
+def _floats(numbers: Value) -> list[Value]:
+    """The even and the odd lanes of unsigned 16-bit `numbers`. Lanes that stay put cost least."""
+    pairs = numbers.view(I32)
+    return [(pairs & 0xFFFF).to(F32), (pairs >> 16).to(F32)]
 
 
-def _whole(number: Value) -> Value:
-    """Rounded, for a number within 16 bits. Its bits are the lowest of the sum's."""
-    return (number + _WHOLE).view(I32).to(I16)
+def _joined(even: Value, odd: Value, shift: int = 0) -> Value:
+    """16 bits of each of these floats, from the bit `shift` on, side by side again."""
+    lanes = [lane + lane % 2 * _LANES // 2 for lane in range(_LANES // 2)]
+    return (even.view(I32) >> shift).view(I16).pick(lanes, (odd.view(I32) << 16 - shift).view(I16))
 
 
-def _quotient(dividend: Value, scale: int, divisor: Value) -> Value:
-    """`scale * dividend / divisor`, which is still to be rounded."""
-    reciprocal = _rounded(scale * _ONE / maximum(divisor, 1))
-    return (dividend * reciprocal).times_plus(1 / _ONE, 0.5 / _ONE)
+def _reciprocal(scale: int, divisor: Value) -> Value:
+    return (scale * _ONE / divisor).rounded()
+
+
+def _hue(red: Value, green: Value, blue: Value, high: Value, chroma: Value) -> Value:
+    """From -30 to 150."""
+    hue = where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
+    pairs = where(red == high, green - blue, hue).view(I32)
+    # In the upper half of 32 bits a number keeps its sign, and is 2**16 times as large.
+    sums = [
+        each.to(F32).times_plus(_reciprocal(30, divisor), (_WHOLE + _ONE // 2) * 2**16)
+        for each, divisor in zip(
+            (pairs << 16, pairs & -(2**16)), _floats(maximum(chroma, 1)), strict=True
+        )
+    ]
+    return _joined(sums[0], sums[1], 12) - _HUE_BITS
+
+
+def _levels(colours: list[Value], turn: Value, saturation: _Line, value: _Line) -> list[Value]:
+    """The new red, green and blue, in 256ths of a level."""
+    red, green, blue = colours
+    high = maximum(maximum(red, green), blue)
+    chroma = high - minimum(minimum(red, green), blue)
+    hue = _hue(red, green, blue, high, chroma) + turn
+    purities, highs = [], []
+    for top, span in zip(_floats(high), _floats(maximum(chroma, 1)), strict=True):
+        purity = span.times_plus(_reciprocal(255, maximum(top, 1)), 0.5)
+        purity = purity.times_plus(1 / _ONE, _WHOLE) - _WHOLE
+        purities.append(purity.times_plus(*saturation).clip(0, 255) + _WHOLE)
+        highs.append(top.times_plus(*value).clip(0, 255) + _WHOLE)
+    # The highest level, and how far below it the lowest is, in 256ths.
+    high = _joined(highs[0], highs[1])
+    fall = where(chroma == 0, chroma, _joined(purities[0], purities[1]) * high)
+    # OpenCV rounds some pixels down and others to the nearest, so this lies between.
+    fall, high = fall + (fall >> 8), (high << 8) + 64
+    hue, levels = where(hue > 150, hue - 180, hue), []
+    for center in (0, 60, 120):
+        # A channel is at its highest within 30 of its own hue, and at its lowest beyond 60.
+        distance = _size(_size(hue - center) - 90)
+        levels.append(high - share_of(fall, (60 - distance).clip(0, 30) * (2**16 // 30)))
+    return levels
+
+
+def _size(number: Value) -> Value:
+    return maximum(number, 0 - number)
 
 
 @kernel
 def _adjust(source: Memory, out: Memory, amounts: tuple[Value, ...]) -> None:
-    turn = amounts[0].to(I16)
-    saturation, saturation_shift, value, value_shift = (each.to(F32) for each in amounts[1:])
-    for at in loop(out.size, _BYTES):
-        block = source.load_part(at, _BYTES, out.size - at)
-        red, green, blue = (block.pick(range(channel, _BYTES, 3)).to(I16) for channel in range(3))
-        high = maximum(maximum(red, green), blue)
-        chroma = high - minimum(minimum(red, green), blue)
-        hue = where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
-        hue = where(red == high, green - blue, hue) + 255  # Widening takes it as unsigned.
-        hue, chroma, high = hue.to(F32) - 255, chroma.to(F32), high.to(F32)
-        hue = _whole(_quotient(hue, 30, chroma)) + turn
-        hue = where(hue > 150, hue - 180, hue)
-        purity = _rounded(_quotient(chroma, 255, high))
-        purity = where(purity > 0, purity.times_plus(saturation, saturation_shift), purity)
-        high = _whole(high.times_plus(value, value_shift).clip(0, 255))
-        # The highest level, and how far below it the lowest is, in 256ths.
-        fall = _whole(purity.clip(0, 255)) * high
-        # OpenCV rounds some pixels down and others to the nearest, so this lies between.
-        fall, high = fall + (fall >> 8), (high << 8) + 64
-        levels = []
-        for center in (0, 60, 120):
-            # A channel is at its highest within 30 of its own hue, and at its lowest beyond 60.
-            distance = maximum(hue - center, center - hue)
-            distance = minimum(distance - 30, 150 - distance).clip(0, 30)
-            levels.append(high - share_of(fall, distance * (2**16 // 30)))
-        planes = [(each >> 8).to(I8) for each in levels]
-        first = planes[0].pick(range(2 * _LANES), planes[1])
-        order = [byte % 3 * _LANES + byte // 3 for byte in range(_BYTES)]
-        pixels = first.pick(order + [0] * _LANES, planes[2].pick(range(2 * _LANES)))
-        out.store_part(at, pixels, _BYTES, out.size - at)
+    """A chunk is taken apart into planes, changed, and put together, each in a loop of its own.
+
+    One loop would need more registers than there are.
+    """
+    turn, (a, b, c, d) = amounts[0].to(I16), (each.to(F32) for each in amounts[1:])
+    planes, spare = Memory.on_stack(_CHUNK), Memory.on_stack(_CHUNK)
+    for start in loop(out.size, _CHUNK):
+        size = minimum(out.size - start, _CHUNK)
+        short = size < _CHUNK
+        with when(short):
+            spare.copy(0, source, start, size)
+        given, made = (
+            Memory(
+                where(short, spare.address, each.address + start),
+                where(short, _CHUNK, each.size - start),
+            )
+            for each in (source, out)
+        )
+        for at in loop(size, _BYTES, unroll=False):
+            block = given.load(at, I8, _BYTES)
+            for channel in range(3):
+                planes.store(at + channel * _LANES, block.pick(range(channel, _BYTES, 3)))
+        for at in loop(size, _BYTES, unroll=False):
+            pairs = [planes.load(at + each * _LANES, I16, _LANES // 2) for each in range(3)]
+            even = _levels([each & 255 for each in pairs], turn, (a, b), (c, d))
+            odd = _levels([each >> 8 for each in pairs], turn, (a, b), (c, d))
+            for channel in range(3):
+                planes.store(at + channel * _LANES, (even[channel] >> 8) | (odd[channel] & -256))
+        for at in loop(size, _BYTES, unroll=False):
+            first, last = planes.load(at, I8, 2 * _LANES), planes.load(at + 2 * _LANES, I8, _LANES)
+            order = [byte % 3 * _LANES + byte // 3 for byte in range(_BYTES)]
+            made.store(at, first.pick(order, last.pick(range(2 * _LANES))))
+        with when(short):
+            out.copy(start, spare, 0, size)
 
 
 def _adjust_all(source: Array, out: Array, amounts: tuple[float, ...]) -> None:
@@ -99,5 +154,5 @@ def _adjust_all(source: Array, out: Array, amounts: tuple[float, ...]) -> None:
 
 
 _run = compiled(
-    _adjust_all, "void(frozen(uint8[::1]), uint8[::1], UniTuple(float64, 5))", uses=(simd,)
+    _adjust_all, "void(frozen(uint8[::1]), uint8[::1], UniTuple(float64, 5))", uses=(kernels, simd)
 )

@@ -4,19 +4,9 @@ import numpy as np
 
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compiled
-from augpipe.render.compiled import simd
-from augpipe.render.compiled.simd import (
-    F32,
-    I8,
-    I32,
-    Memory,
-    Value,
-    kernel,
-    loop,
-    maximum,
-    minimum,
-    where,
-)
+from augpipe.render.compiled import kernels, simd
+from augpipe.render.compiled.kernels import Memory, kernel
+from augpipe.render.compiled.simd import F32, I8, I32, Value, loop, maximum, minimum, where
 
 _LANES = 8
 _BYTES = 3 * _LANES
@@ -56,4 +46,4 @@ def _rotate_all(source: Array, out: Array, sixths: float) -> None:
     _rotate(source, out, sixths)
 
 
-_run = compiled(_rotate_all, "void(frozen(uint8[::1]), uint8[::1], float64)", uses=(simd,))
+_run = compiled(_rotate_all, "void(frozen(uint8[::1]), uint8[::1], float64)", uses=(kernels, simd))

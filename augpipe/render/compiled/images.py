@@ -13,16 +13,14 @@ from numba.np.arrayobj import populate_array
 
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable
+from augpipe.render.compiled.kernels import Emitter, Memory, kernel
 from augpipe.render.compiled.simd import (
     F64,
     I8,
     I32,
     I64,
-    Emitter,
-    Memory,
     Value,
     either,
-    kernel,
     loop,
     minimum,
     vector,

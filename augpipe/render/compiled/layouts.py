@@ -2,20 +2,8 @@
 
 from augpipe.render.compiled.colour import nearest_byte, repeated
 from augpipe.render.compiled.images import BLOCK, LANES, ImageBuffer, load_pixels, memory, runs
-from augpipe.render.compiled.simd import (
-    F32,
-    I8,
-    I16,
-    I32,
-    Memory,
-    Value,
-    either,
-    kernel,
-    loop,
-    vector,
-    when,
-    where,
-)
+from augpipe.render.compiled.kernels import Memory, kernel
+from augpipe.render.compiled.simd import F32, I8, I16, I32, Value, either, loop, vector, when, where
 
 
 def _half(values: Value) -> Value:

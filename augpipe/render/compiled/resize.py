@@ -8,17 +8,16 @@ from collections.abc import Callable
 
 from augpipe.core.jit import compilable
 from augpipe.render.compiled.images import ImageBuffer, memory, release
+from augpipe.render.compiled.kernels import Memory, kernel
 from augpipe.render.compiled.simd import (
     F32,
     I8,
     I16,
     I32,
     I64,
-    Memory,
     Value,
     Variable,
     call,
-    kernel,
     loop,
     maximum,
     minimum,

@@ -6,18 +6,13 @@ act at compile time; `loop` and `when` are their counterparts at run time. LLVM 
 onto whatever the processor has.
 """
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils, config
-from numba.core.base import BaseContext
+from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.core.typing import Context, Signature
-from numba.extending import intrinsic
 
 BIT, I8, I16, I32, I64 = map(ir.IntType, (1, 8, 16, 32, 64))
 F32, F64 = ir.FloatType(), ir.DoubleType()
@@ -29,9 +24,6 @@ PERMUTES = "+avx512vbmi" in _FEATURES
 
 Operand: TypeAlias = "Value | float"
 """A number that is known at run time, or already while compiling."""
-Argument: TypeAlias = "Value | Memory | tuple[Argument, ...]"
-Emitter: TypeAlias = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value]
-"""What emits the code of one of Numba's intrinsics."""
 
 _builders: list[ir.IRBuilder] = []
 """The functions being written, innermost last. Numba compiles under a global lock."""
@@ -39,6 +31,19 @@ _builders: list[ir.IRBuilder] = []
 
 def emit() -> ir.IRBuilder:
     return _builders[-1]
+
+
+@contextmanager
+def emitting(function: ir.Function) -> Iterator[None]:
+    _builders.append(ir.IRBuilder(function.append_basic_block()))
+    try:
+        yield
+    finally:
+        _builders.pop()
+
+
+def bits_of(kind: ir.Type) -> int:
+    return _BITS.get(kind) or kind.width
 
 
 def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[..., "Value"]:
@@ -66,7 +71,7 @@ class Value:
         self.lanes = getattr(raw.type, "count", 0)
         self.kind = raw.type.element if self.lanes else raw.type
         self.is_real = self.kind in _BITS
-        self.bits = _BITS.get(self.kind) or self.kind.width
+        self.bits = bits_of(self.kind)
 
     __add__ = __radd__ = _operator("add", "fadd")
     __mul__ = __rmul__ = _operator("mul", "fmul")
@@ -100,7 +105,7 @@ class Value:
 
     def view(self, kind: ir.Type) -> "Value":
         """The same bits as a vector of another kind."""
-        lanes = max(self.lanes, 1) * self.bits // (_BITS.get(kind) or kind.width)
+        lanes = max(self.lanes, 1) * self.bits // bits_of(kind)
         return Value(emit().bitcast(self.raw, ir.VectorType(kind, lanes)))
 
     def spread(self, lanes: int) -> "Value":
@@ -120,6 +125,9 @@ class Value:
     def floor(self) -> "Value":
         return call(f"llvm.floor.{self._suffix}", self)
 
+    def rounded(self) -> "Value":
+        return call(f"llvm.rint.{self._suffix}", self)
+
     def clip(self, low: Operand, high: Operand) -> "Value":
         """NaN becomes `low`."""
         return minimum(maximum(self, low), high)
@@ -137,7 +145,7 @@ class Value:
         return f"v{self.lanes}" * bool(self.lanes) + f"f{self.bits}"
 
 
-def _as_value(kind: ir.Type, number: Operand) -> Value:
+def as_value(kind: ir.Type, number: Operand) -> Value:
     """A Python number as a constant of `kind`. A `Value` stays as it is."""
     if isinstance(number, Value):
         return number
@@ -148,7 +156,7 @@ def _alike(first: Operand, second: Operand) -> tuple[Value, Value]:
     """Both of one kind and length. A single number takes the kind of a vector or a float."""
     if not isinstance(first, Value):
         return _alike(second, first)[::-1]
-    second = _as_value(first.kind, second)
+    second = as_value(first.kind, second)
     if (second.lanes, second.is_real) > (first.lanes, first.is_real):
         return _alike(second, first)[::-1]
     second = second.to(first.kind)
@@ -159,10 +167,10 @@ def vector(kind: ir.Type, numbers: Sequence[Operand]) -> Value:
     """A vector of Python's numbers or of single `Value`s."""
     shape = ir.VectorType(kind, len(numbers))
     if not isinstance(numbers[0], Value):
-        return Value(ir.Constant(shape, [_as_value(kind, number).raw for number in numbers]))
+        return Value(ir.Constant(shape, [as_value(kind, number).raw for number in numbers]))
     result = ir.Constant(shape, ir.Undefined)
     for lane, number in enumerate(numbers):
-        result = emit().insert_element(result, _as_value(kind, number).to(kind).raw, I32(lane))
+        result = emit().insert_element(result, as_value(kind, number).to(kind).raw, I32(lane))
     return Value(result)
 
 
@@ -179,15 +187,15 @@ def permute(first: Value, second: Value, places: Value) -> Value:
 
 
 def share_of(amount: Value, share: Value) -> Value:
-    """`amount * share / 2**16` for 32 unsigned 16-bit lanes."""
+    """`amount * share / 2**16` for 16 or 32 unsigned 16-bit lanes."""
     # This is one instruction, but LLVM rewrites the plain form until it no longer sees that.
+    if amount.lanes == 16 and "+avx2" in _FEATURES:
+        return call("llvm.x86.avx2.pmulhu.w", amount, share)
     if "+avx512bw" in _FEATURES:
         return call("llvm.x86.avx512.pmulhu.w.512", amount, share)
     if "+avx2" in _FEATURES:
-        low, high = (
-            call("llvm.x86.avx2.pmulhu.w", amount.pick(half), share.pick(half))
-            for half in (range(16), range(16, 32))
-        )
+        halves = range(16), range(16, 32)
+        low, high = (share_of(amount.pick(half), share.pick(half)) for half in halves)
         return low.pick(range(32), high)
     return ((amount.to(I32) * share.to(I32)) >> 16).to(I16)
 
@@ -259,7 +267,7 @@ def loop(stop: Operand, step: int = 1, start: Operand = 0, unroll: bool = True) 
 
     LLVM may then `unroll` it, which only slows a loop of few turns, and its compiling.
     """
-    first, last = (_as_value(I64, end).raw for end in (start, stop))
+    first, last = (as_value(I64, end).raw for end in (start, stop))
     with cgutils.for_range_slice(emit(), first, last, I64(step)) as (index, _):
         yield Value(index)
         end = emit().block
@@ -269,136 +277,3 @@ def loop(stop: Operand, step: int = 1, start: Operand = 0, unroll: bool = True) 
         hint = module.add_metadata([f"loop {len(module.metadata)}"])
         hint.operands = (hint, module.add_metadata(["llvm.loop.unroll.disable"]))
         end.terminator.set_metadata("llvm.loop", hint)
-
-
-class Memory:
-    """`size` bytes at an `address`. With Numba's bounds checking on, every access is checked."""
-
-    def __init__(self, address: Value, size: Operand) -> None:
-        self.address, self.size = address, _as_value(I64, size)
-
-    @classmethod
-    def on_stack(cls, size: int) -> "Memory":
-        slot = cgutils.alloca_once(emit(), ir.ArrayType(I8, size))
-        slot.align = 64
-        return cls(Value(emit().ptrtoint(slot, I64)), size)
-
-    def load(self, offset: Operand, kind: ir.Type, lanes: int = 0) -> Value:
-        return Value(emit().load(self._pointer(offset, kind, lanes), align=1))
-
-    def store(self, offset: Operand, value: Value) -> None:
-        emit().store(value.raw, self._pointer(offset, value.kind, value.lanes), align=1)
-
-    def load_part(self, offset: Operand, size: int, used: Value) -> Value:
-        """`size` bytes, of which only the first `used` are read from here. The rest are zero.
-
-        The vector is padded to a power of two. LLVM takes any other apart wherever code branches.
-        """
-        lanes = [min(lane, size) for lane in range(1 << (size - 1).bit_length())]
-
-        def staged() -> Value:
-            spare = Memory.on_stack(len(lanes))
-            spare.store(0, vector(I8, [0] * len(lanes)))
-            spare.copy(0, self, offset, used)
-            return spare.load(0, I8, len(lanes))
-
-        return either(used >= size, lambda: self.load(offset, I8, size).pick(lanes), staged, True)
-
-    def store_part(self, offset: Operand, value: Value, size: int, used: Value) -> None:
-        """Store the first `size` bytes of `value`, or `used` if that is less."""
-        with emit().if_else((used >= size).raw, likely=True) as (whole, part):
-            with whole:
-                self.store(offset, value.view(I8).pick(range(size)))
-            with part:
-                spare = Memory.on_stack(value.lanes * value.bits // 8)
-                spare.store(0, value)
-                self.copy(offset, spare, 0, used)
-
-    def gather(self, offsets: Sequence[Value], kind: ir.Type) -> Value:
-        """One number from each offset. The processors' own gather instructions are slower."""
-        return vector(kind, [self.load(offset, kind) for offset in offsets])
-
-    def copy(self, offset: Operand, source: "Memory", start: Operand, size: Value) -> None:
-        into, origin = self._start(offset, size), source._start(start, size)
-        cgutils.raw_memcpy(emit(), into, origin, size.raw, 1)
-
-    def prefetch(self, offset: Value) -> None:
-        """Ask for the bytes ahead of their use. Any offset is harmless."""
-        pointer = emit().inttoptr((self.address + offset).raw, I8.as_pointer())
-        shape = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
-        function = cgutils.get_or_insert_function(emit().module, shape, "llvm.prefetch.p0")
-        emit().call(function, [pointer, I32(0), I32(2), I32(1)])
-
-    def _pointer(self, offset: Operand, kind: ir.Type, lanes: int) -> ir.Value:
-        size = max(lanes, 1) * (_BITS.get(kind) or kind.width) // 8
-        shape = ir.VectorType(kind, lanes) if lanes else kind
-        return emit().bitcast(self._start(offset, size), shape.as_pointer())
-
-    def _start(self, offset: Operand, size: Operand) -> ir.Value:
-        offset = _as_value(I64, offset)
-        if config.BOUNDSCHECK:
-            with when((offset < 0) | (offset + size > self.size) | (offset + size < offset)):
-                emit().ret(BIT(0))
-        return emit().gep(emit().inttoptr(self.address.raw, I8.as_pointer()), [offset.raw])
-
-
-def apart(offsets: Value) -> list[Value]:
-    """The lanes of an int32 vector, as int64."""
-    # Going through memory is quicker than LLVM's way, so it is told that the memory may change.
-    spare = Memory.on_stack(4 * offsets.lanes)
-    spare.store(0, offsets)
-    emit().asm(ir.FunctionType(ir.VoidType(), [I64]), "", "r,~{memory}", [spare.address.raw], True)
-    return [spare.load(4 * lane, I32).to(I64) for lane in range(offsets.lanes)]
-
-
-def kernel(function: Callable[..., None]) -> Callable[..., None]:
-    """Makes `function` one that Numba's code can call.
-
-    Numbers arrive as `Value`s, tuples as tuples of them, and contiguous arrays as `Memory`.
-    """
-
-    def typed(context: Context, *kinds: types.Type) -> tuple[Signature, Emitter]:
-        kinds = tuple(map(types.unliteral, kinds))
-
-        def generate(
-            context: BaseContext,
-            builder: ir.IRBuilder,
-            signature: Signature,
-            raws: Sequence[ir.Value],
-        ) -> ir.Value:
-            shape = ir.FunctionType(BIT, [raw.type for raw in raws])
-            name = f"augpipe.{function.__name__}.{shape}"
-            if (body := builder.module.globals.get(name)) is None:
-                body = ir.Function(builder.module, shape, name)
-                body.linkage = "internal"
-                body.attributes.add("noinline")
-                _builders.append(ir.IRBuilder(body.append_basic_block()))
-                try:
-                    function(*map(lambda *pair: _argument(context, *pair), kinds, body.args))
-                    emit().ret(BIT(1))
-                finally:
-                    _builders.pop()
-            with builder.if_then(builder.not_(builder.call(body, raws)), likely=False):
-                message = f"{function.__name__} reached outside its memory"
-                context.call_conv.return_user_exc(builder, IndexError, (message,))
-            return context.get_dummy_value()
-
-        return types.none(*kinds), generate
-
-    context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    own = inspect.signature(function).parameters.values()
-    typed.__signature__ = inspect.Signature([context, *own])  # type: ignore[attr-defined]
-    typed.__name__ = function.__name__
-    return intrinsic(typed)
-
-
-def _argument(context: BaseContext, kind: types.Type, raw: ir.Value) -> Argument:
-    if isinstance(kind, types.Array):
-        array = context.make_array(kind)(context, emit(), raw)
-        size = emit().mul(array.nitems, array.itemsize)
-        return Memory(Value(emit().ptrtoint(array.data, I64)), Value(size))
-    if isinstance(kind, types.BaseTuple):
-        parts = cgutils.unpack_tuple(emit(), raw)
-        items = [_argument(context, *pair) for pair in zip(kind, parts, strict=True)]
-        return kind.instance_class(*items) if hasattr(kind, "instance_class") else tuple(items)
-    return Value(raw)

@@ -11,20 +11,19 @@ from collections.abc import Callable, Sequence
 from llvmlite import ir
 
 from augpipe.core.buffers import Array
+from augpipe.render.compiled.kernels import Memory, kernel
 from augpipe.render.compiled.simd import (
     F32,
     F64,
     I16,
     I32,
     I64,
-    Memory,
     Operand,
     Value,
     Variable,
     call,
     either,
     emit,
-    kernel,
     loop,
     maximum,
     minimum,
@@ -85,7 +84,7 @@ class _Job:
         total = self.start.to(F64) + 2.0**52
         for index, stride in zip(indices, self.strides, strict=False):
             total = index.times_plus(stride.to(F64), total)
-        # From 2**52 on, a float's low bits are a whole number. The lanes part as in `simd.apart`.
+        # From 2**52 on, a float's low bits are a whole number. The lanes part as in `apart`.
         spare = Memory.on_stack(8 * _LANES)
         spare.store(0, total.view(I64) & (2**52 - 1))
         emit().asm(

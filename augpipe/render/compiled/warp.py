@@ -1,6 +1,7 @@
 """Linear and nearest resampling of images with up to four bytes a pixel."""
 
 from augpipe.render.compiled.images import LANES, ImageBuffer, memory, store_pixels
+from augpipe.render.compiled.kernels import Memory, apart, kernel
 from augpipe.render.compiled.simd import (
     BIT,
     F32,
@@ -10,13 +11,10 @@ from augpipe.render.compiled.simd import (
     I32,
     I64,
     PERMUTES,
-    Memory,
     Operand,
     Value,
     Variable,
-    apart,
     either,
-    kernel,
     loop,
     maximum,
     minimum,

@@ -4,6 +4,7 @@ import math
 
 from augpipe.core.jit import compilable
 from augpipe.render.compiled.images import ImageBuffer, memory, part, reserve
+from augpipe.render.compiled.kernels import kernel
 from augpipe.render.compiled.simd import (
     F32,
     F64,
@@ -13,7 +14,6 @@ from augpipe.render.compiled.simd import (
     Variable,
     call,
     either,
-    kernel,
     loop,
     maximum,
     vector,

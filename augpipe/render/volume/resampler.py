@@ -75,9 +75,9 @@ def _order(stages: Sequence[Stage], strides: Sequence[int]) -> tuple[list[int], 
 @cache
 def _kernel(dtype: str, nearest: bool) -> Callable[..., None]:
     with loading:
-        from augpipe.render.compiled import simd
+        from augpipe.render.compiled import kernels, simd
         from augpipe.render.compiled import voxels as code
 
     inputs = f"frozen({dtype}[::1]), int64[::1], float64[:, ::1], float32[:, ::1]"
     signature = f"void({inputs}, frozen({dtype}[::1]), {dtype}[::1], {dtype}[::1])"
-    return compiled(code.nearest if nearest else code.linear, signature, (simd, voxels))
+    return compiled(code.nearest if nearest else code.linear, signature, (kernels, simd, voxels))

@@ -12,6 +12,7 @@ from augpipe.core.levels import Levels
 from augpipe.core.steps import ColorMatrix, Convert, Curve, Erase, Gain, Measured, Warp
 from augpipe.render import measures
 from augpipe.render.batch_program import BatchProgram
+from augpipe.render.compiled import cubic, hsv, hue
 from augpipe.render.opencv.resample import BORDERS
 from augpipe.render.program import Program
 from augpipe.render.reading import read_for
@@ -58,7 +59,9 @@ def resize(rng, before):
     entries = across, 0, after[1] * (across < 0), 0, down, after[0] * (down < 0)
     a, b, c, d, e, f = (number(rng, entry) if entry else 0.0 for entry in entries)
     matrix, after = pick(rng, [((a, b, c, d, e, f), after), ((d, e, f, a, b, c), after[::-1])])
-    return Warp((*matrix, 0, 0, 1), after, interpolation=pick(rng, ["linear", "cubic", "lanczos"]))
+    interpolation = pick(rng, ["linear", "cubic", "lanczos"])
+    antialias = interpolation != "linear" or rng.random() < 0.5
+    return Warp((*matrix, 0, 0, 1), after, interpolation=interpolation, antialias=antialias)
 
 
 def hole(rng):
@@ -143,6 +146,19 @@ def run_rows(seed):
     assert np.array_equal(out, expected)
 
 
+def run_single_kernels(seed):
+    """Those that are called on their own, for RGB bytes."""
+    rng = np.random.default_rng(seed)
+    pixels, step, fill = source(rng, 3)[0], warp(rng), np.uint8([200, 10, 90])
+    turns, amounts = rng.normal(), [number(rng, each) for each in rng.normal(1, 1, 4)]
+    for call in (
+        lambda given: hsv.adjust_hsv(given, turns, *amounts),
+        lambda given: hue.rotate_hue(given, turns),
+        lambda given: cubic.warp(given, step.matrix, step.size, fill),
+    ):
+        assert np.array_equal(call(pixels), call(np.array(pixels, order="C")))
+
+
 def main(count):
     assert numba.config.BOUNDSCHECK
     for seed in range(count):
@@ -151,6 +167,7 @@ def main(count):
                 run(seed)
                 if seed % 4 == 0:
                     run_rows(seed)
+                    run_single_kernels(seed)
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
