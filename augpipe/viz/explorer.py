@@ -69,7 +69,9 @@ class Explorer:
         self._show, self._names = draw, names_in(variables, aug)
         self._changes: dict[_Place, dict[str, object]] = {}
         self._picture = widgets.Image(format="jpeg", layout={"object_fit": "contain"})
-        self._message, self._code = widgets.HTML(), widgets.HTML()
+        # A long line of text must not push the images from beside the sliders to below them.
+        wrapping = {"width": "0", "min_width": "98%"}
+        self._message, self._code = widgets.HTML(layout=wrapping), widgets.HTML(layout=wrapping)
         self._seed = widgets.IntSlider(
             seed, max=seed + 100, description="seed", continuous_update=False, **looks()
         )
@@ -89,7 +91,9 @@ class Explorer:
         panel = widgets.Accordion(pages, titles=titles)
         panel.selected_index = next((i for i, t in enumerate(titles) if t != "Decode"), None)
         left = widgets.VBox([self._seed, panel], layout={"flex": "0 0 380px"})
-        right = widgets.VBox([self._picture, self._message, self._code])
+        right = widgets.VBox(
+            [self._picture, self._message, self._code], layout={"flex": "1 1 auto"}
+        )
         self.widget = widgets.HBox([left, right], layout={"flex_flow": "row wrap"})
 
     @property

@@ -25,7 +25,7 @@ def test_every_row_has_an_answer():
 
 def sample_for(text, transform):
     """A sample of the kind that `transform` is for, and its targets."""
-    if any(isinstance(each, Mixing) for each in transform.walk_tree()):
+    if any(isinstance(each, Mixing | ap.OneHot) for each in transform.walk_tree()):
         return (np.stack([PHOTO] * 4), np.arange(4)), None
     if re.search("3D|Cube|Temporal", text):
         stack = np.stack([PHOTO[:80, :80]] * 40)

@@ -130,7 +130,7 @@ def test_a_long_run_shows_progress(monkeypatch, capsys):
     assert capsys.readouterr().err.endswith("Checking 101\n")
     ap.check(ap.Invert(), [GRAY] * 10)
     shown = capsys.readouterr().err
-    assert f"[{'#' * 12:24}] 50/100" in shown
+    assert f"[{'#' * 12:24}] 5/10" in shown
     assert shown.endswith("\n")
     ap.check(ap.Invert(), [GRAY] * 10, progress=False)
     assert not capsys.readouterr().err
