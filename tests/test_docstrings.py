@@ -52,7 +52,7 @@ def meanings(rule):
     try:
         low, high = rule.read(x)
     except TypeError:
-        return ("(low, high)", "need pairs")
+        return ("(low, high)", "(black, white)", "need pairs")
     if low == high:
         return ("a fixed number", "allowed")
     return ("x means (-x, x)",) if high == x else (f"x means ({high - x:g} - x, {high - x:g} + x)",)
