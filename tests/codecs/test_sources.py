@@ -67,7 +67,7 @@ def test_the_pyramid_is_read_where_the_chain_shrinks(tmp_path, monkeypatch):
             file.write(smooth(*side), tile=(128, 128), subfiletype=1)
     read, stored = [], LargeTiff.stored
     monkeypatch.setattr(LargeTiff, "stored", lambda *a: read.append(a[2]) or stored(*a))
-    for size in 400, 200, 90:
+    for size in 200, 100, 50:  # A level is read only if a shrink of 2 is then left.
         aug = ap.Compose([ap.Decode(), ap.RandomCrop(500), ap.Resize(size)])
         own = aug(ap.datasets.images(tmp_path)[0], seed=size)["image"]
         assert np.abs(own.astype(int) - aug(pixels, seed=size)).mean() < 1
