@@ -161,6 +161,7 @@ def _shift_scale_rotate(saved: Saved) -> Transform:
         translate=across,
         scale_y=scale,
         translate_y=down,
+        antialias=False,
         **saved.warping(),
     )
 
@@ -197,6 +198,7 @@ def _affine(saved: Saved) -> Transform:
                 shear_y=sorted(shear["y"]),
                 pixels=bool(in_pixels) and any(shift["x"] + shift["y"]),
                 shear_last=sheared,
+                antialias=False,
                 **options,
             )
             for across in halves(scale["x"])

@@ -35,7 +35,7 @@ def test_a_saved_pipeline_gives_what_show_gives(folder):
 def test_every_recipe_for_pictures_takes_bare_photos(name, folder, capsys):
     (folder / "photos/coffee.png").write_bytes(encode(read_photo("coffee.png", (192, 200))))
     main(["preview", name, "photos/coffee.png", "-n", "1", "--size", "52"])
-    annotated = getattr(recipes, name)().targets is not None
+    annotated = not isinstance(getattr(recipes, name)().targets, ap.Image | None)
     assert ("stand-ins" in capsys.readouterr().out) == annotated
     plain = np.array(ap.show(ap.Invert(), "photos/coffee.png", 1, size=52))
     assert written().shape[1] >= plain.shape[1]

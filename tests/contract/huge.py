@@ -32,7 +32,7 @@ IMAGE = noise(40, 52, 3)
 WAYS = ((IMAGE, False), (IMAGE / np.float32(255), False), (IMAGE, True))
 
 
-def changed(transform, **change):
+def changed(transform, /, **change):
     with contextlib.suppress(TypeError, ValueError):
         yield dataclasses.replace(transform, **change)
 

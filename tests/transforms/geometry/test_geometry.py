@@ -91,13 +91,14 @@ def test_zoom_out_keeps_the_whole_picture():
 
 @pytest.mark.parametrize("size", [(13, 17), (41, 50), (20, 77)])
 def test_resize_is_tensorflows_bilinear(size):
-    assert difference(ap.Resize(size)(IMAGE), tf.image.resize(IMAGE, size).numpy()).max() <= 1
+    plain = ap.Resize(size, antialias=False)(IMAGE)
+    assert difference(plain, tf.image.resize(IMAGE, size).numpy()).max() <= 1
 
 
-def test_a_shrink_by_four_is_a_box_filter():
+def test_a_shrink_by_four_is_tensorflows_antialiased_one():
     image = noise(40, 80, 3).astype(np.float32)
     np.testing.assert_allclose(
-        ap.Resize((10, 20))(image), image.reshape(10, 4, 20, 4, 3).mean((1, 3)), rtol=1e-6
+        ap.Resize((10, 20))(image), tf.image.resize(image, (10, 20), antialias=True), atol=1e-3
     )
 
 
@@ -203,7 +204,10 @@ def test_a_cubic_warp_repeats_the_picture_however_far_it_reads(border):
     shifted = ap.Affine(translate=(2.025, 2.025), interpolation="cubic", border=border)(IMAGE)
     padded = np.pad(IMAGE, ((60, 60), (90, 90), (0, 0)), NUMPY_MODES[border])
     near = ap.Affine(
-        translate=(0.75 / 210,) * 2, translate_y=(0.5 / 140,) * 2, interpolation="cubic"
+        translate=(0.75 / 210,) * 2,
+        translate_y=(0.5 / 140,) * 2,
+        interpolation="cubic",
+        antialias=False,
     )
     assert difference(shifted, near(padded)[20:40, 30:60]).max() <= 1
 
