@@ -55,8 +55,6 @@ FILTER_ABOVE = 1.1
 """A slanted warp that shrinks by more than this is filtered first. Less aliases as little as 1."""
 _FINER = 2
 """The filtered image keeps up to so many pixels for each of the warp's, which then blurs little."""
-_LONGEST_SKIP = 2.5
-"""Beyond this shrink across, a plain linear resample is quicker as a warp."""
 LEFT_TO_FILTER = 2
 """A reduced JPEG or a pyramid's level is read only if at least this shrink is then left."""
 
@@ -153,24 +151,6 @@ def plan_resample(
             kernel, restores = WARP, border == MIRROR and first.size != sides
             back = back if restores else onto
     return ResamplePlan(shown, window, first, restores, kernel, back, interpolation, border, count)
-
-
-@compilable
-def in_two_passes(plan: ResamplePlan) -> ResamplePlan:
-    """`plan`, with a plain upright linear resample as a filter that does not widen.
-
-    The passes read whole rows, so they beat a warp only while few pixels are skipped.
-    """
-    a, b, x, d, e, y, g, h, w = plan.back
-    plain = plan.kernel >= RESIZE and plan.filter.size[0] == 0 and plan.interpolation == LINEAR
-    upright = b == 0 and d == 0 and g == 0 and h == 0 and w == 1
-    if not (plain and upright and plan.border == REPLICATE and abs(a) <= _LONGEST_SKIP):
-        return plan
-    x0, y0, x1, y1 = plan.shown
-    first = Filter((y1 - y0, x1 - x0), x, y, a, e, (1.0, 1.0), LINEAR, abs(e) > 1)
-    return ResamplePlan(
-        plan.shown, plan.window, first, False, FILTER, IDENTITY, NEAREST, REPLICATE, plan.lines
-    )
 
 
 @compilable

@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -95,9 +96,10 @@ def first_call():
 def fork_during_the_first_call(module):
     """Fork as soon as another thread starts to import `module`."""
     reached = threading.Event()
-    sys.addaudithook(lambda event, args: event == "import" and args[0] == module and reached.set())
+    watcher = SimpleNamespace(find_spec=lambda name, *_: reached.set() if name == module else None)
+    sys.meta_path.insert(0, watcher)
     threading.Thread(target=first_call).start()
-    reached.wait()
+    assert reached.wait(120)
     child = multiprocessing.get_context("fork").Process(target=first_call, daemon=True)
     child.start()
     child.join(60)

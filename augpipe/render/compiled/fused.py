@@ -98,8 +98,6 @@ def _run(
                     image, reduction, at = part(image, *window), 0, stop
                     continue
                 plan = plan_resample(chain, window, reduction, form.colours == 0, lines)
-                if not PERMUTES:
-                    plan = sampling.in_two_passes(plan)
                 out = destination(final, stop >= reshaped, size, image.depth)
                 _resample(image, out, plan, lines, (form.fill, 0, 0, 0), 1)
                 reduction = 0

@@ -104,8 +104,7 @@ def test_a_plain_resize_is_scipys(size, channels):
     image = noise(48, 64, channels)
     matrix = np.diag([size[1] / 64, size[0] / 48, 1])
     expected = sampled(image, indices(matrix, size), 1, "replicate")
-    # Each of two passes rounds by up to half a level.
-    assert difference(ap.Resize(size, antialias=False)(image), expected).max() < 1.02
+    assert difference(ap.Resize(size, antialias=False)(image), expected).max() <= 1
 
 
 @pytest.mark.parametrize(
