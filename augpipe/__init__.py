@@ -59,19 +59,19 @@ from augpipe.transforms.clips.volume import (
     RandomCrop3D,
     Resize3D,
 )
-from augpipe.transforms.colour.adaptation import ColorMatching, FourierMatching, HistogramMatching
-from augpipe.transforms.colour.casts import ChannelShift, ColorTemperature, Sepia, ToneCurve
-from augpipe.transforms.colour.channels import ChannelDropout, ChannelShuffle, OnChannels, ToRGB
-from augpipe.transforms.colour.histogram import CLAHE, FancyPCA, Standardize
-from augpipe.transforms.colour.jitter import (
+from augpipe.transforms.color.adaptation import ColorMatching, FourierMatching, HistogramMatching
+from augpipe.transforms.color.casts import ChannelShift, ColorTemperature, Sepia, ToneCurve
+from augpipe.transforms.color.channels import ChannelDropout, ChannelShuffle, OnChannels, ToRGB
+from augpipe.transforms.color.histogram import CLAHE, FancyPCA, Standardize
+from augpipe.transforms.color.jitter import (
     ColorJitter,
     Grayscale,
     Hue,
     HueSaturationValue,
     Saturation,
 )
-from augpipe.transforms.colour.stain import StainJitter
-from augpipe.transforms.colour.tone import (
+from augpipe.transforms.color.stain import StainJitter
+from augpipe.transforms.color.tone import (
     AutoContrast,
     Brightness,
     Contrast,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-COLOURS = {
+COLORS = {
     "augpipe": "#1f6fb2",
     "albumentations": "#e08a1e",
     "tf.image": "#5a9e57",
@@ -20,11 +20,11 @@ def main() -> None:
     for place, rows in enumerate(results.values()):
         rows = [row for row in rows if row["kind"] in ("augpipe", "peer")]
         peer = max(row["rate"] for row in rows if row["kind"] == "peer")
-        for offset, (library, colour) in enumerate(COLOURS.items()):
+        for offset, (library, color) in enumerate(COLORS.items()):
             if rates := [row["rate"] for row in rows if row["name"].startswith(library)]:
                 label = None if place else library
                 bar = axes.bar(
-                    place + 0.2 * offset - 0.3, max(rates) / peer, 0.19, color=colour, label=label
+                    place + 0.2 * offset - 0.3, max(rates) / peer, 0.19, color=color, label=label
                 )
                 if library == "augpipe":
                     axes.bar_label(bar, fmt="%.2fx")
@@ -32,7 +32,7 @@ def main() -> None:
     axes.set_xticks(range(len(results)), list(results))
     axes.set_ylabel("throughput over the fastest peer's")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=len(COLOURS), frameon=False)
+    figure.legend(loc="outside upper center", ncols=len(COLORS), frameon=False)
     figure.savefig(sys.argv[2], dpi=100)
 
 

@@ -1,7 +1,7 @@
 """Time and peak memory to open a large COCO file: `python -m benchmarks.datasets`.
 
-The file has 120,000 pictures and 900,000 objects with polygons of 6 to 48 corners, about as COCO's
-training set has, and is also measured at a tenth of that. The pictures are hard links to a few
+The file has 120,000 images and 900,000 objects with polygons of 6 to 48 corners, about as COCO's
+training set has, and is also measured at a tenth of that. The images are hard links to a few
 JPEG files, so their headers come from the page cache. Each measurement has a process of its own.
 
 With `--scaling`, every format is opened and prepared at 10,000 and at 100,000 images instead.
@@ -32,9 +32,9 @@ _LINKS = 10_000
 """To one file. File systems allow only so many."""
 
 
-def write(folder: Path, pictures: int, objects: int) -> None:
+def write(folder: Path, image_files: int, objects: int) -> None:
     (images := folder / "images").mkdir(parents=True)
-    names = [f"{number:012}.jpg" for number in range(pictures)]
+    names = [f"{number:012}.jpg" for number in range(image_files)]
     photo = PIL.Image.open(FOLDER / "rocket.jpg").resize((_WIDTH, _HEIGHT))
     for number, name in enumerate(names):
         if number % _LINKS:
@@ -52,18 +52,18 @@ def write(folder: Path, pictures: int, objects: int) -> None:
     with open(folder / "train.json", "w") as file:
         file.write(json.dumps(document)[:-1] + ', "annotations": [')
         for number in range(objects):
-            file.write(", " * bool(number) + json.dumps(_annotation(rng, number, pictures)))
+            file.write(", " * bool(number) + json.dumps(_annotation(rng, number, image_files)))
         file.write("]}")
 
 
-def _annotation(rng: np.random.Generator, number: int, pictures: int) -> dict[str, Any]:
+def _annotation(rng: np.random.Generator, number: int, images: int) -> dict[str, Any]:
     turns, radius = np.sort(rng.uniform(0, 2 * np.pi, rng.integers(6, 49))), rng.uniform(5, 100)
     corners = rng.uniform(100, 380, 2) + radius * np.stack([np.cos(turns), np.sin(turns)], axis=1)
     return {
         "segmentation": [corners.round(2).ravel().tolist()],
         "area": np.pi * radius**2,
         "iscrowd": 0,
-        "image_id": int(rng.integers(pictures)),
+        "image_id": int(rng.integers(images)),
         "bbox": np.round([*corners.min(axis=0), *np.ptp(corners, axis=0)], 2).tolist(),
         "category_id": 2 * int(rng.integers(_CLASSES)),
         "id": number,
@@ -116,7 +116,7 @@ def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--pictures", type=int, default=120_000)
+    parser.add_argument("--images", type=int, default=120_000)
     parser.add_argument("--objects", type=int, default=900_000)
     parser.add_argument("--repeats", type=int, default=3, help="of which the median is shown")
     parser.add_argument("--scaling", action="store_true", help="every format, at two sizes")
@@ -128,13 +128,13 @@ def main() -> None:
     for share in (10, 1):
         with tempfile.TemporaryDirectory() as name:
             # A child starts with its parent's peak, so the parent must stay small.
-            _apart(write, folder := Path(name), args.pictures // share, args.objects // share)
+            _apart(write, folder := Path(name), args.rasters // share, args.objects // share)
             size = (folder / "train.json").stat().st_size
             for title, way in WAYS.items():
                 runs = [_apart(measure, way, folder) for _ in range(args.repeats)]
                 results[title, share] = tuple(map(statistics.median, zip(*runs, strict=True)))
 
-    print(f"{args.pictures:,} pictures and {args.objects:,} objects in {size / 1e6:.0f} MB\n")
+    print(f"{args.images:,} images and {args.objects:,} objects in {size / 1e6:.0f} MB\n")
     print(
         "| | Seconds | Of json.load's | Peak memory, MB | Of json.load's | Time against a tenth |"
     )

@@ -29,7 +29,7 @@ def on_pixels(factor: int) -> Call:
 
 
 def on_boxes(factor: int) -> Call:
-    """Many boxes on a tiny picture, so that the boxes are the work."""
+    """Many boxes on a tiny image, so that the boxes are the work."""
     starts = np.random.default_rng(0).uniform(0, 24, (300 * factor, 2))
     boxes = np.hstack([starts, starts + 8]).astype(np.float32)
     aug = ap.Compose(_STEPS, (ap.Image(), ap.Boxes("xyxy"), ap.PerBox()))

@@ -24,9 +24,9 @@ def _samples() -> list[PIL.Image.Image]:
     return [PIL.Image.open(FOLDER / name).convert("RGB") for name in NAMES]
 
 
-def _jpeg(picture: PIL.Image.Image) -> bytes:
+def _jpeg(image: PIL.Image.Image) -> bytes:
     file = io.BytesIO()
-    picture.save(file, "JPEG", quality=95)
+    image.save(file, "JPEG", quality=95)
     return file.getvalue()
 
 
@@ -47,8 +47,8 @@ def jpegs(folder: Path | None = None) -> list[bytes]:
 
 
 def decoded(files: list[bytes], size: tuple[int, int] = (HEIGHT, WIDTH)) -> np.ndarray:
-    pictures = (PIL.Image.open(io.BytesIO(file)).convert("RGB") for file in files)
-    return np.stack([np.asarray(picture.resize(size[::-1])) for picture in pictures])
+    images = (PIL.Image.open(io.BytesIO(file)).convert("RGB") for file in files)
+    return np.stack([np.asarray(image.resize(size[::-1])) for image in images])
 
 
 def large_jpeg() -> bytes:
@@ -85,10 +85,10 @@ def _outlines(index: int, height: int, width: int) -> list[tuple[int, np.ndarray
     rng, found = np.random.default_rng(index), []
     for _ in range(rng.integers(1, 14)):
         radii = rng.uniform(0.04, 0.25, 2) * (width, height)
-        centre = rng.uniform(radii, (width, height) - radii)
+        center = rng.uniform(radii, (width, height) - radii)
         angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
         ring = np.stack([np.cos(angles), np.sin(angles)], 1) * rng.uniform(0.7, 1, (16, 1))
-        found.append((int(rng.integers(CLASSES)), (centre + ring * radii).round(1)))
+        found.append((int(rng.integers(CLASSES)), (center + ring * radii).round(1)))
     return found
 
 

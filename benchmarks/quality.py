@@ -1,6 +1,6 @@
 """PSNR after a four-step geometric chain: `python -m benchmarks.quality`.
 
-The scene is a formula, so the right output can be computed exactly at every pixel's centre.
+The scene is a formula, so the right output can be computed exactly at every pixel's center.
 """
 
 import os
@@ -35,7 +35,7 @@ def trial(seed: int) -> dict[str, float]:
     shift, crop = int(draw.integers(-12, 13)), 2 * int(draw.integers(100, 125))
     shear = draw.uniform(-8, 8)
 
-    # From the output's pixel centres back to the scene, one step at a time, about the middle.
+    # From the output's pixel centers back to the scene, one step at a time, about the middle.
     y, x = (np.indices((OUTPUT, OUTPUT)) + 0.5 - OUTPUT / 2) * crop / OUTPUT
     x, y = (x - shift) / zoom, (y - shift) / zoom
     x = x + np.tan(np.radians(shear)) * y

@@ -39,7 +39,7 @@ TIMM_NAMES = {
 def jitter_in_each_order() -> list[object]:
     results = []
     for order in itertools.permutations(figures.FACTORS):
-        image = torch.from_numpy(figures.COLOURS).permute(2, 0, 1) / 255
+        image = torch.from_numpy(figures.COLORS).permute(2, 0, 1) / 255
         for name in order:
             image = getattr(v2.functional, f"adjust_{name}")(image, figures.FACTORS[name])
         results.append((image.permute(1, 2, 0).double() * 255).numpy().round(2).tolist())

@@ -48,7 +48,7 @@ CASES: dict[str, tuple[Any, Callable[..., np.ndarray], list[ap.Transform]]] = {
 
 
 def milliseconds(aug: ap.Transform, image: np.ndarray, objects: np.ndarray) -> float:
-    """The median for one whole sample: its picture, its objects and their labels."""
+    """The median for one whole sample: its image, its objects and their labels."""
     labels, times = np.arange(len(objects)), []
     for seed in range(_REPEATS):
         start = time.perf_counter()

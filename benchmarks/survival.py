@@ -31,7 +31,7 @@ def recipe(*more, size=24, seed=None):
     return ap.Compose(steps, seed=seed)
 
 
-def pictures(side):
+def images(side):
     import tensorflow as tf
 
     pixels = np.random.default_rng(0).integers(0, 256, (64, side, side, 3), np.uint8)
@@ -41,17 +41,17 @@ def pictures(side):
 def leave(shape):
     """Exit while the iterator's threads are far from having filled its buffer."""
     global iterator
-    iterator = iter(SHAPES[shape](pictures(128), recipe(size=96)).batch(8).prefetch(10_000))
+    iterator = iter(SHAPES[shape](images(128), recipe(size=96)).batch(8).prefetch(10_000))
     next(iterator)
     print("running", flush=True)
 
 
 def consume(shape):
-    read_on(SHAPES[shape](pictures(128), recipe(size=96)))
+    read_on(SHAPES[shape](images(128), recipe(size=96)))
 
 
 def consume_without_augpipe(_):
-    read_on(pictures(128).map(lambda image: image[:96, :96], num_parallel_calls=4))
+    read_on(images(128).map(lambda image: image[:96, :96], num_parallel_calls=4))
 
 
 def read_on(data):
@@ -70,7 +70,7 @@ def resident():
 
 
 def stream(_):
-    batches = iter(pictures(32).apply(recipe().seeded(1)).batch(1000).prefetch(1))
+    batches = iter(images(32).apply(recipe().seeded(1)).batch(1000).prefetch(1))
 
     def advance(count):
         for _ in range(count // 1000):
@@ -86,7 +86,7 @@ def rebuild(_):
         "`seeded`": lambda data, n: data.apply(recipe(ap.Rotate(1 + n / 9)).seeded(n)),
         "a new `Lambda` each": lambda data, n: data.map(recipe(ap.Lambda(lambda x, _: x))),
     }
-    data, numbers = pictures(32).take(4), iter(range(10**6))
+    data, numbers = images(32).take(4), iter(range(10**6))
     for name, build in builds.items():
 
         def advance(count, build=build):

@@ -35,7 +35,7 @@ Call = Callable[[], tuple[Any, Any]]
 
 
 def phantom() -> tuple[np.ndarray, np.ndarray]:
-    """A body of soft tissue in air, with a labelled organ."""
+    """A body of soft tissue in air, with a labeled organ."""
     z, y, x = np.ogrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
     organ = (z - 0.1) ** 2 + y**2 + (x + 0.2) ** 2 < 0.09
     scan = np.where(z**2 / 2 + y**2 + x**2 < 0.8, np.int16(40), np.int16(AIR)) + organ * np.int16(

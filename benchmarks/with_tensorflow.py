@@ -105,11 +105,11 @@ def _classify(first: Callable[[tf.Tensor], tf.Tensor]) -> dict[str, Form]:
     def each(source: tf.Tensor) -> tf.Tensor:
         return jitter(tf.image.random_flip_left_right(first(source)))
 
-    colour = layers.RandomColorJitter((0, 255), 0.2, 0.4, (0.3, 0.7), 0.1)
+    color = layers.RandomColorJitter((0, 255), 0.2, 0.4, (0.3, 0.7), 0.1)
     return {
         "tf.image, per element": mapped(lambda source: normalize(each(source))),
         "tf.image, normalized by batch": mapped(each, normalize),
-        "Keras, by batch": mapped(first, _keras(layers.RandomFlip("horizontal"), colour)),
+        "Keras, by batch": mapped(first, _keras(layers.RandomFlip("horizontal"), color)),
     }
 
 

@@ -16,14 +16,14 @@ _PLACES = {
     "Crop and pad": ("geometry.crop", "geometry.annotated", "geometry.objects"),
     "Resize": ("geometry.resize",),
     "Warps": ("geometry",),
-    "Tone": ("colour.tone", "colour.histogram"),
-    "Colour": ("colour",),
+    "Tone": ("color.tone", "color.histogram"),
+    "Color": ("color",),
     "Blur and edges": ("effects.blur", "effects.edges"),
     "Noise and camera": ("effects.gaussian", "effects.noise", "effects.camera"),
     "Occlusion": ("effects.erasing", "effects.dropout", "effects.overlay"),
     "Light and weather": ("effects.lighting", "effects.weather"),
     "Other effects": ("effects",),
-    "Domain and stain": ("colour.adaptation", "colour.stain"),
+    "Domain and stain": ("color.adaptation", "color.stain"),
     "Policies": ("policies",),
     "Mixing": ("mixing",),
     "Video": ("clips.temporal",),
@@ -33,7 +33,7 @@ _PLACES = {
 }
 """For each family, its modules and packages under `augpipe.transforms`."""
 _ELSEWHERE = {
-    "FancyPCA": "Colour",
+    "FancyPCA": "Color",
     "GaussianBlur": "Blur and edges",
     "Rasterize": "Input and output",
     "Sharpness": "Blur and edges",

@@ -1,6 +1,6 @@
 """What the gallery shows of each transform: for each scene, calls, with a seed if it is not 0.
 
-The calls are stronger than training would use, so that they show on a small picture. A transform
+The calls are stronger than training would use, so that they show on a small image. A transform
 that is not listed here is shown by the example in its docstring.
 """
 
@@ -140,7 +140,7 @@ CALLS: dict[str, list[str | tuple[str, int]]] = {
         "Superpixels(150, share=1)",
     ],
     "gray photo": ["ToRGB()"],
-    "cat in the colours of a slide": _draws("StainJitter(0.4, 0.1)", 0, 1, 2),
+    "cat in the colors of a slide": _draws("StainJitter(0.4, 0.1)", 0, 1, 2),
     "rocket": [
         "SunFlare(0.6)",
         "Rain(0.08)",

@@ -55,7 +55,7 @@ def scenes() -> dict[str, Scene]:
     scan, lesion = _phantom()
     square = ap.Compose([ap.CenterCrop(HEIGHT), ap.Resize(116)])
     samples = {
-        "cat in the colours of a slide": {"image": slide.astype(np.uint8)},
+        "cat in the colors of a slide": {"image": slide.astype(np.uint8)},
         "cat": {"image": cat["image"], "source": 1},
         "cat, annotated": cat,
         "cat, with boxes": {key: cat[key] for key in ("image", "boxes", "labels")},
@@ -87,7 +87,7 @@ def _label_scenes(cat: dict[str, Any], coffee: dict[str, Any]) -> dict[str, Scen
     tracked = {"clip": np.stack([each["image"] for each in frames])}
     tracked["boxes"] = np.stack([each["boxes"] for each in frames])
     scan, lesion = _phantom()
-    centre = np.float32([np.argwhere(lesion).mean(axis=0)[::-1] + 0.5])
+    center = np.float32([np.argwhere(lesion).mean(axis=0)[::-1] + 0.5])
     return {
         "rotated boxes": _scene({"image": image, "o": corners}, o=ap.OrientedBoxes("corners")),
         "flow": _scene({"image": image, "flow": flow}, flow=ap.Flow(missing=0)),
@@ -101,7 +101,7 @@ def _label_scenes(cat: dict[str, Any], coffee: dict[str, Any]) -> dict[str, Scen
         ),
         "tracked boxes": _scene(tracked, boxes=ap.Boxes("xyxy", per_frame=True)),
         "scan, with a landmark": _scene(
-            {"scan": scan, "mask": lesion, "keypoints": centre},
+            {"scan": scan, "mask": lesion, "keypoints": center},
             keypoints=ap.Keypoints(format="xyz"),
         ),
     }
@@ -138,7 +138,7 @@ def _phantom() -> tuple[np.ndarray, np.ndarray]:
     """A head made of ellipsoids, and the mask of a bright lesion in it."""
     places = np.moveaxis(np.indices((_SIDE,) * 3) + 0.5, 0, -1) / _SIDE - 0.5
     scan = np.zeros((_SIDE,) * 3, np.uint8)
-    for value, centre, radii in [
+    for value, center, radii in [
         (220, (0, 0, 0), (0.44, 0.46, 0.38)),
         (110, (0, 0, 0), (0.41, 0.42, 0.34)),
         (40, (0, 0.02, -0.09), (0.2, 0.2, 0.05)),
@@ -146,6 +146,6 @@ def _phantom() -> tuple[np.ndarray, np.ndarray]:
         (150, (0.1, 0.28, 0), (0.2, 0.08, 0.16)),
         (190, (0, -0.22, 0.12), (0.13, 0.1, 0.1)),
     ]:
-        inside = np.square((places - centre) / radii).sum(axis=-1) < 1
+        inside = np.square((places - center) / radii).sum(axis=-1) < 1
         scan[inside] = value
     return scan, inside.astype(np.uint8)

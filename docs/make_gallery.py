@@ -1,4 +1,4 @@
-"""Write gallery.md, its pictures and reference.md: `python docs/make_gallery.py`.
+"""Write gallery.md, its images and reference.md: `python docs/make_gallery.py`.
 
 Run it from the repository root, where the calls find the sample photos.
 """
@@ -31,15 +31,15 @@ _TOP = f"""\
 
 # Gallery
 
-Every transform, on sample photos of {HEIGHT}x{WIDTH} pixels. Each picture is one draw, and most calls are
+Every transform, on sample photos of {HEIGHT}x{WIDTH} pixels. Each image is one draw, and most calls are
 stronger than training would use. Arguments in pixels need to be larger on a larger photo. The
-masks, boxes and keypoints are model-labelled, and the photos' credits are in
+masks, boxes and keypoints are model-labeled, and the photos' credits are in
 [data_samples](../data_samples/README.md). To see your own pipeline, call `ap.show(aug, sample)`.
 """  # noqa: E501
 _REMARKS = {
     "Containers": 'These run other transforms. For `Switch`, the sample\'s `"source"` is 1.',
     "Input and output": "These change a sample's form. Normalized values are stretched to show.",
-    "Domain and stain": "The reference is the rocket. `StainJitter` gets a cat in H&E colours.",
+    "Domain and stain": "The reference is the rocket. `StainJitter` gets a cat in H&E colors.",
     "Mixing": "Each row is one batch of four.",
     "Video": "Each row is one clip, whose frames are numbered.",
     "Volumes": "A cat is slices from front to back, and a head is three slices at right angles.",
@@ -56,7 +56,7 @@ class Exhibit(NamedTuple):
 
 
 def exhibits() -> dict[str, list[Exhibit]]:
-    """Each family's pictures: those of `CALLS`, and the docstring's example for the rest."""
+    """Each family's images: those of `CALLS`, and the docstring's example for the rest."""
     listed = [
         Exhibit(scene, each) if isinstance(each, str) else Exhibit(scene, *each)
         for scene, calls in CALLS.items()
@@ -101,7 +101,7 @@ def _form(array: np.ndarray) -> str:
 
 
 def tile(title: str, transforms: list[ap.Transform], scene: Scene, seed: int = 0) -> Tile:
-    """What `transforms` make of the scene, with notes on what a picture cannot show."""
+    """What `transforms` make of the scene, with notes on what an image cannot show."""
     if scene.sample.keys() & {"clip", "volume"} and len(scene.sample) == 1:
         (stack,) = scene.run(transforms, seed).values()
         count = len(stack) if "clip" in scene.sample else _MOST_SLICES
@@ -169,11 +169,11 @@ def label_sheet() -> PIL.Image.Image:
     return sheet(groups, WIDTH)
 
 
-def pictures() -> Iterator[tuple[Path, PIL.Image.Image]]:
-    yield DOCS / "images" / _picture_name(LABELS_TITLE), label_sheet()
+def images() -> Iterator[tuple[Path, PIL.Image.Image]]:
+    yield DOCS / "images" / _image_name(LABELS_TITLE), label_sheet()
     for title, shown in exhibits().items():
         if any(each.scene for each in shown):
-            yield DOCS / "images" / _picture_name(title), contact_sheet(shown)
+            yield DOCS / "images" / _image_name(title), contact_sheet(shown)
 
 
 def page() -> str:
@@ -188,21 +188,21 @@ def _section(title: str, calls: list[str], illustrated: bool) -> str:
     parts = [
         f"## {title}",
         _REMARKS.get(title),
-        illustrated and f"![{title}: those listed below](images/{_picture_name(title)})",
+        illustrated and f"![{title}: those listed below](images/{_image_name(title)})",
         "\n".join(f"- [`{call}`](reference.md#{slug(_name(call))})" for call in calls),
     ]
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
-def _picture_name(title: str) -> str:
+def _image_name(title: str) -> str:
     return f"gallery-{slug(title)}.jpg"
 
 
 if __name__ == "__main__":
     make_reference.PAGE.write_text(make_reference.page(), encoding="utf-8")
     (DOCS / "gallery.md").write_text(page(), encoding="utf-8")
-    made = dict(pictures())
+    made = dict(images())
     for path in DOCS.glob("images/gallery-*"):
         path.unlink()
-    for path, picture in made.items():
-        picture.save(path, quality=68, optimize=True)
+    for path, image in made.items():
+        image.save(path, quality=68, optimize=True)

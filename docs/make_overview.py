@@ -1,4 +1,4 @@
-"""Render the README's picture: `python docs/make_overview.py`."""
+"""Render the README's image: `python docs/make_overview.py`."""
 
 from pathlib import Path
 

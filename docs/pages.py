@@ -1,4 +1,4 @@
-"""Running the program of a page of the manual, for the tests and for the page's pictures.
+"""Running the program of a page of the manual, for the tests and for the page's images.
 
 A page's Python blocks run in order, as one module, in an empty folder that holds a copy of
 `data_samples/`. If there is a script `docs/example_files/<page>.py`, it runs there first and writes
@@ -33,7 +33,7 @@ def links(page: Path) -> list[str]:
 
 
 def run(page: Path, folder: Path) -> dict[Path, Path]:
-    """Run the page in `folder`. Gives each picture that it shows and made, with the file it made.
+    """Run the page in `folder`. Gives each image that it shows and made, with the file it made.
 
     A program makes `images/<name>.jpg` by saving `<name>.png` or `<name>.jpg`.
     """
@@ -50,8 +50,8 @@ def run(page: Path, folder: Path) -> dict[Path, Path]:
         del sys.modules[module.__name__]
     shown = [(page.parent / link).resolve() for link in links(page) if link.endswith(".jpg")]
     return {
-        picture: made
-        for picture in shown
+        image: made
+        for image in shown
         for suffix in (".jpg", ".png")
-        if (made := folder / (picture.stem + suffix)).exists()
+        if (made := folder / (image.stem + suffix)).exists()
     }

@@ -4,7 +4,7 @@ import augpipe as ap
 
 
 def lossless(rng):
-    """A transform that only copies pixels, on a picture of any size."""
+    """A transform that only copies pixels, on an image of any size."""
     side = int(rng.integers(24, 70))
     options = [
         ap.HorizontalFlip(p=0.8),

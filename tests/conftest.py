@@ -7,7 +7,7 @@ os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")
 
 import pytest
 
-from tests.pictures import read_photo
+from tests.images import read_photo
 
 
 def pytest_collection_finish():

@@ -20,9 +20,9 @@ def tissue(shape=(14, 19, 23), sigma=1.5, seed=0):
     return ((values - values.min()) / np.ptp(values)).astype(np.float32)
 
 
-def distances(shape, centre, spacing=(1, 1, 1)):
-    """From each voxel's middle to the point `centre` (z, y, x), in the units of `spacing`."""
-    offsets = (np.indices(shape).T + 0.5 - centre) * spacing
+def distances(shape, center, spacing=(1, 1, 1)):
+    """From each voxel's middle to the point `center` (z, y, x), in the units of `spacing`."""
+    offsets = (np.indices(shape).T + 0.5 - center) * spacing
     return np.linalg.norm(offsets, axis=-1).T
 
 

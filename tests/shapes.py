@@ -29,17 +29,17 @@ def disagreement(first, second, reach=1):
 
 
 def star(rng, count, size=SIZE):
-    """A concave polygon of `count` vertices within the picture."""
+    """A concave polygon of `count` vertices within the image."""
     turns = (np.arange(count) + rng.uniform(0, 0.6, count)) * 2 * np.pi / count
     reach = rng.uniform(12, 24, (count, 1)) * np.stack([np.cos(turns), np.sin(turns)], axis=1)
     return (rng.uniform(24, np.subtract(size[::-1], 24)) + reach).astype(np.float32)
 
 
 def rectangles(rng, count, size=SIZE):
-    """Centre, sides and OpenCV's angle of rectangles within the picture."""
-    centres = rng.uniform(20, np.subtract(size[::-1], 20), (count, 2))
+    """Center, sides and OpenCV's angle of rectangles within the image."""
+    centers = rng.uniform(20, np.subtract(size[::-1], 20), (count, 2))
     sides, angles = rng.uniform((18, 9), (34, 16), (count, 2)), rng.uniform(-90, 90, (count, 1))
-    return np.hstack([centres, sides, angles]).astype(np.float32)
+    return np.hstack([centers, sides, angles]).astype(np.float32)
 
 
 def box_points(row):
@@ -56,5 +56,5 @@ def padded(rings):
 
 
 def stacked_layers(masks):
-    """Masks as the channels of one picture, which bends and blends as any other does."""
+    """Masks as the channels of one image, which bends and blends as any other does."""
     return np.stack(masks, axis=-1).astype(np.float32)

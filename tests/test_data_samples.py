@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from augpipe import data_samples
-from tests.pictures import read_photo
+from tests.images import read_photo
 
 
 @pytest.mark.parametrize("name", data_samples.NAMES)

@@ -16,8 +16,8 @@ def test_the_python_blocks_run(page, monkeypatch, tmp_path):
     made = pages.run(page, tmp_path)
     if page.parent.name == "tasks":
         shown = {link.rpartition("/")[2] for link in pages.links(page) if link.endswith(".jpg")}
-        assert shown, "A guide shows a picture of its output."
-        assert {path.name for path in made} == shown, "A guide's own program makes its pictures."
+        assert shown, "A guide shows an image of its output."
+        assert {path.name for path in made} == shown, "A guide's own program makes its images."
 
 
 def anchors(page):

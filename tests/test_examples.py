@@ -12,7 +12,7 @@ import tensorflow as tf
 
 import augpipe as ap
 from tests.datasets.disk import rectangle, write_coco, write_voc, write_yolo
-from tests.pictures import ROOT, encode, noise
+from tests.images import ROOT, encode, noise
 
 CLASSIFY = "classify --size 16 --batch 3 --save-every 1"
 SEGMENT = "segment --size 16 --batch 2 --steps 2"
@@ -44,12 +44,12 @@ def write(path, data):
 
 @pytest.fixture
 def folder(tmp_path):
-    """A user's class folders, masks, records, and data sets from labelling tools."""
+    """A user's class folders, masks, records, and datasets from labeling tools."""
     for number in range(10):
         name, suffix = "cat" if number < 5 else "dog", ("png", "jpeg")[number % 2]
-        picture = noise(20 + number, 30, 3, seed=number)
-        write(tmp_path / f"pets/{name}/{number}.{suffix}", encode(picture, suffix))
-    write(tmp_path / "pets/cat/notes.txt", b"not a picture")
+        image = noise(20 + number, 30, 3, seed=number)
+        write(tmp_path / f"pets/{name}/{number}.{suffix}", encode(image, suffix))
+    write(tmp_path / "pets/cat/notes.txt", b"not an image")
 
     for number in range(5):
         mask = PIL.Image.fromarray(np.uint8([0, 1, 9])[noise(20, 30, seed=number) % 3])
@@ -86,7 +86,7 @@ def test_the_classifier_resumes_another_process_exactly_and_exports(run):
         env={**os.environ, "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'examples'}"},
     )
     assert start.returncode == 0, start.stderr
-    # Eight steps are three epochs of the eight training pictures.
+    # Eight steps are three epochs of the eight training images.
     rest = run(f"{CLASSIFY} --data pets --steps 8 --out parts --export")
     whole = run(f"{CLASSIFY} --data pets --steps 8 --out whole")
     assert "resumed after step 2" in rest and "on cat, dog" in rest
@@ -104,7 +104,7 @@ def test_the_segmenter_trains_on_pairs_of_files(run):
     # A 9 that reached the loss would be refused as a class out of range.
     printed = run(f"{SEGMENT} --images images --masks masks --classes 2 --ignore 9")
     assert re.search(r"validation loss \d\.\d+, mean IoU [01]\.\d+", printed)
-    with pytest.raises(SystemExit, match="pets has no picture '0'"):
+    with pytest.raises(SystemExit, match="pets has no image '0'"):
         run(f"{SEGMENT} --images pets --masks masks --classes 2")
 
 
@@ -160,7 +160,7 @@ def test_the_detectors_input_comes_from_generated_data_and_records(run):
         ("--data yolo --batch 3", "cat, dog"),
     ],
 )
-def test_the_detectors_input_comes_from_labelling_tools(run, source, classes):
+def test_the_detectors_input_comes_from_labeling_tools(run, source, classes):
     printed = run(f"{DETECT} {source}")
     assert f"images of {classes}" in printed
     assert re.search("step 1: . images, [12] boxes", printed)

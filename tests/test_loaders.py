@@ -6,7 +6,7 @@ import grain
 import numpy as np
 
 import augpipe as ap
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 AUG = ap.Compose([ap.Decode(), ap.RandomResizedCrop(8), ap.Brightness(0.4)])
 FILE = encode(noise(32, 32, 3))
@@ -17,7 +17,7 @@ def dataset(seed, aug=AUG):
     return copies.random_map(lambda sample, rng: aug(sample, seed=rng))
 
 
-def pictures(samples):
+def images(samples):
     return [sample["image"].tobytes() for sample in samples]
 
 
@@ -26,20 +26,20 @@ def read(samples, threads):
 
 
 def test_random_map_depends_on_the_seed_and_the_position_alone():
-    first = pictures(read(dataset(0), 1))
+    first = images(read(dataset(0), 1))
     assert len(set(first)) == 12
-    assert pictures(read(dataset(0, pickle.loads(pickle.dumps(AUG))), 4)) == first
-    assert pictures(dataset(0)[index] for index in (7, 2, 7)) == [first[7], first[2], first[7]]
-    assert not set(pictures(read(dataset(1), 1))) & set(first)
+    assert images(read(dataset(0, pickle.loads(pickle.dumps(AUG))), 4)) == first
+    assert images(dataset(0)[index] for index in (7, 2, 7)) == [first[7], first[2], first[7]]
+    assert not set(images(read(dataset(1), 1))) & set(first)
 
 
-def test_a_restored_iterator_goes_on_with_the_same_pictures():
+def test_a_restored_iterator_goes_on_with_the_same_images():
     running, restored = iter(read(dataset(0), 2)), iter(read(dataset(0), 2))
     for _ in range(5):
         next(running)
     restored.set_state(running.get_state())
-    rest = pictures(running)
-    assert len(rest) == 7 and pictures(restored) == rest
+    rest = images(running)
+    assert len(rest) == 7 and images(restored) == rest
 
 
 def test_mixing_after_batch():

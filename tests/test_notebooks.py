@@ -4,7 +4,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from tests.pictures import ROOT
+from tests.images import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 STRICT = "import warnings, augpipe; warnings.simplefilter('error', augpipe.AugpipeWarning)"

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import difference, encode, noise, read_photo
+from tests.images import difference, encode, noise, read_photo
 
 
 def draws(aug, sample, count):
@@ -174,11 +174,11 @@ def test_top_down_pose_keeps_each_joint_on_its_side():
     )
     assert spec["image"].shape == (64, 48, 3)
     shoulders = np.array([each["objects"]["keypoints"][0, 5:7, :2] for each in results])
-    colours = [
+    colors = [
         tuple(levels(each["image"])[int(y), int(x)].argmax() for x, y in points)
         for each, points in zip(results, shoulders, strict=True)
     ]
-    assert set(colours) == {(0, 1), (1, 0)}
+    assert set(colors) == {(0, 1), (1, 0)}
     across, down = (shoulders[:, 0] - shoulders[:, 1]).T
     assert (across > 0).all()
     assert (abs(down) > 1e-3).mean() == pytest.approx(0.6, abs=0.15)

@@ -65,12 +65,12 @@ def test_the_gallery_covers_every_transform():
     assert set(EXAMPLES) <= listed, STALE
 
 
-def test_the_gallery_renders_and_its_pictures_are_there_and_small(script):
-    made = dict(script("make_gallery").pictures())
+def test_the_gallery_renders_and_its_images_are_there_and_small(script):
+    made = dict(script("make_gallery").rasters())
     assert sorted(made) == sorted(DOCS.glob("images/gallery-*")), STALE
-    for path, picture in made.items():
+    for path, image in made.items():
         with PIL.Image.open(path) as saved:
-            assert saved.width == picture.width, STALE
+            assert saved.width == image.width, STALE
     assert sum(path.stat().st_size for path in made) < 2_500_000
 
 
@@ -81,7 +81,7 @@ def test_a_new_transform_needs_only_its_export(script, monkeypatch):
         Example: `Redden()`
         """
 
-        __module__ = "augpipe.transforms.colour.redden"
+        __module__ = "augpipe.transforms.color.redden"
         geometric = False
 
         def draw(self, rng, view):
@@ -92,6 +92,6 @@ def test_a_new_transform_needs_only_its_export(script, monkeypatch):
     monkeypatch.setattr(ap, "__all__", [*ap.__all__, "Redden"])
     assert "### Redden\n" in script("make_reference").page()
     gallery = script("make_gallery")
-    (shown,) = [each for each in gallery.exhibits()["Colour"] if each.call == "Redden()"]
+    (shown,) = [each for each in gallery.exhibits()["Color"] if each.call == "Redden()"]
     sheet = np.array(gallery.contact_sheet([shown]))
     assert sheet[80, -120, 0] > 0 == sheet[80, -120, 1]

@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ap.AugpipeWarning)
-        aug, samples, paths, labelled, _ = data.load(args)
+        aug, samples, paths, labeled, _ = data.load(args)
         if args.limit is not None and whole("--limit", args.limit, 1) < len(samples):
             print(f"Reading {args.limit:,} of {len(samples):,} samples.")
             samples = [samples[row * len(samples) // args.limit] for row in range(args.limit)]
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     # The report would name only the first few failures.
     print(dataclasses.replace(report, warnings=notes, failures=()))
     if report.failures:
-        masks = dict(zip(paths, (labelled and labelled.mask_paths) or (), strict=False))
+        masks = dict(zip(paths, (labeled and labeled.mask_paths) or (), strict=False))
         print(f"\n{counted(len(report.failures), 'sample')} failed")
         for name, message in report.failures:
             beside = f" with {masks[name]}" if name in masks else ""

@@ -1,4 +1,4 @@
-"""The DATA arguments: bare pictures, or a data set in one of the formats of `ap.datasets`."""
+"""The DATA arguments: bare images, or a dataset in one of the formats of `ap.datasets`."""
 
 import argparse
 import inspect
@@ -25,10 +25,10 @@ _OPTIONS = ("suffix", "fill", "masks", "keypoints", "polygons", "oriented", "fli
 class Inputs(NamedTuple):
     aug: ap.Transform
     samples: list[Any]
-    """What `show` and `check` take. No picture has been read yet."""
+    """What `show` and `check` take. No image has been read yet."""
     paths: list[str]
     data: Samples | None
-    """None for bare pictures."""
+    """None for bare images."""
     format: str = "images"
 
 
@@ -99,7 +99,7 @@ def load(args: argparse.Namespace, aug: ap.Transform | None = None) -> Inputs:
         options["orient"] = _decoder(aug).orient
     data = export.open(**options)
     classes = f" in {len(data.classes):,} classes" * (len(data.classes) > 1)
-    print(f"Read {counted(len(data), 'picture')}{classes}, as {read_as}.")
+    print(f"Read {counted(len(data), 'image')}{classes}, as {read_as}.")
     aug = pipelines.fitted(aug, data.targets, is_recipe=not os.path.isfile(args.pipeline))
     return Inputs(aug, unread(data), data.paths, data, format)
 
@@ -112,7 +112,7 @@ def _takes(format: str, option: str) -> bool:
 def _recognized(args: argparse.Namespace, aug: ap.Transform) -> Export | None:
     """None for a list of images and folders."""
     paths, format = list(map(os.fspath, args.data)), args.format
-    if len(paths) == 1 and not paths[0].lower().endswith(finding.PICTURES):
+    if len(paths) == 1 and not paths[0].lower().endswith(finding.IMAGES):
         export = recognize(paths[0], args.split, format, None)
         if export.format != "folders" or format:
             return export
@@ -147,7 +147,7 @@ def _bare(aug: ap.Transform, places: list[Path]) -> Inputs:
     if all(_takes_file(each) for each in pipelines.targets_of(aug)):
         targets = aug.bound_pipeline.targets or ap.Image()
         return Inputs(aug, [_alone(targets, Path(path)) for path in paths], paths, None)
-    print("The pictures have no labels, so the pipeline's other fields are stand-ins.")
+    print("The images have no labels, so the pipeline's other fields are stand-ins.")
     samples = [Unread(path, partial(_with_stand_ins, aug, Path(path))) for path in paths]
     return Inputs(aug, samples, paths, None)
 
@@ -166,16 +166,16 @@ def _alone(targets: Any, file: Path) -> Any:
 
 def _with_stand_ins(aug: ap.Transform, file: Path) -> Any:
     """Where fields differ in scale, the finest gets about the file's size."""
-    picture = ap.read_image(file, orient=_decoder(aug).orient)
+    image = ap.read_image(file, orient=_decoder(aug).orient)
     scales = {1, *(each.size_ratio for each in pipelines.targets_of(aug))}
     unit = round(1 / min(scales))
-    size = [max(int(side / max(scales) / unit), 1) * unit for side in picture.shape[:2]]
+    size = [max(int(side / max(scales) / unit), 1) * unit for side in image.shape[:2]]
 
     def field(target: Target) -> Any:
         height, width = (round(side * target.size_ratio) for side in size)
         if isinstance(target, ClipKind) or not isinstance(target, ImageKind):
             return target.stand_in((height, width))
-        return file if len(scales) == 1 else ap.Resize((height, width))(picture)
+        return file if len(scales) == 1 else ap.Resize((height, width))(image)
 
     return _filled(aug.bound_pipeline.targets, field)
 

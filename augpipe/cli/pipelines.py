@@ -1,4 +1,4 @@
-"""The PIPELINE argument: a file or a recipe, and its targets fitted to a data set."""
+"""The PIPELINE argument: a file or a recipe, and its targets fitted to a dataset."""
 
 import argparse
 import dataclasses
@@ -65,14 +65,14 @@ def _parsed(text: bytes, suffix: str) -> ap.Transform:
 
 
 def fitted(aug: ap.Transform, targets: Mapping[str, object], is_recipe: bool) -> ap.Transform:
-    """`aug` for a data set's samples. What it says of a kind of field, such as a fill, is kept."""
+    """`aug` for a dataset's samples. What it says of a kind of field, such as a fill, is kept."""
     own = targets_of(aug)
 
     def merged(node: Any) -> object:
         if isinstance(node, Mapping):
             return {key: merged(each) for key, each in node.items()}
         given = next((each for each in own if type(each) is type(node)), node)
-        # How the numbers are laid out is for the data set to say.
+        # How the numbers are laid out is for the dataset to say.
         declared = arguments(node)
         layout = {name: value for name, value in declared.items() if name in ("format", "angle")}
         if not is_recipe and arguments(given).get("format") != layout.get("format"):

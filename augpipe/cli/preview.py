@@ -25,17 +25,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    aug, samples, paths, labelled, _ = data.load(args)
-    files = [*paths, *((labelled and labelled.mask_paths) or ())]
+    aug, samples, paths, labeled, _ = data.load(args)
+    files = [*paths, *((labeled and labeled.mask_paths) or ())]
     if args.output.exists() and any(Path(f).exists() and args.output.samefile(f) for f in files):
         raise ValueError(f"{args.output} is one of the images. Give another file with -o.")
     if len(samples) > args.rows > 0 and not args.steps:
-        which = f"the first {args.rows}" if labelled is None else f"{args.rows}, evenly spaced,"
+        which = f"the first {args.rows}" if labeled is None else f"{args.rows}, evenly spaced,"
         print(f"Showing {which} of {len(samples):,} images. --rows shows more.")
-        if labelled is not None:
+        if labeled is not None:
             # The first samples of a dataset tend to be of one class or one scene.
             samples = [samples[row * len(samples) // args.rows] for row in range(args.rows)]
-    names = (labelled and labelled.classes) or None
+    names = (labeled and labeled.classes) or None
     options = {"seed": args.seed, "size": args.size, "class_names": names}
     if args.steps:
         sheet = ap.show_steps(aug, samples, **options)

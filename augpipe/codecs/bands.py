@@ -51,19 +51,19 @@ def scaled(stored: Stored, dtype: np.dtype, white: float) -> Array:
 
 
 def flatten(stored: Stored, background: tuple[float, ...], channels: int) -> None:
-    """Blend the image onto a background whose colour is given in 0..255."""
+    """Blend the image onto a background whose color is given in 0..255."""
     if stored.alpha is None:
         return
     bands, white = stored.bands, _white(stored)
-    colours = np.delete(bands, stored.alpha, 2)
-    if len(background) not in (1, 3 if colours.shape[2] == 1 else colours.shape[2]):
+    colors = np.delete(bands, stored.alpha, 2)
+    if len(background) not in (1, 3 if colors.shape[2] == 1 else colors.shape[2]):
         raise ValueError(
-            f"background has {len(background)} values, and the file {colours.shape[2]} bands. "
+            f"background has {len(background)} values, and the file {colors.shape[2]} bands. "
             "Give one value, or one for each band."
         )
     wide = np.promote_types(bands.dtype, np.float32)
     cover = bands[..., stored.alpha, None].astype(wide) / wide.type(white)
-    mixed = colours * cover + np.array(background, wide) * wide.type(white / 255) * (1 - cover)
+    mixed = colors * cover + np.array(background, wide) * wide.type(white / 255) * (1 - cover)
     mixed = (mixed if bands.dtype.kind == "f" else np.rint(mixed)).astype(bands.dtype)
     stored.bands, stored.alpha = mixed, None
     if channels == mixed.shape[2] + 1 != 3:

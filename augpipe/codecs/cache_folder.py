@@ -51,12 +51,12 @@ class CacheEntry(NamedTuple):
     full_height: int = 0
     full_width: int = 0
     dtype: bytes = b"B"
-    colours: int = 0
+    colors: int = 0
     alpha: int = -1
     white: int = 0
     orientation: int = 1
     lossy: bytes = b""
-    as_colours: bool = False
+    as_colors: bool = False
     """Whether the file was read as an image, and not as ids or values."""
     as_jpeg: bool = False
 

@@ -1,4 +1,4 @@
-"""Encoded files to pictures. The EXIF orientation comes with them, still to be applied."""
+"""Encoded files to images. The EXIF orientation comes with them, still to be applied."""
 
 import os
 
@@ -15,8 +15,8 @@ from augpipe.core.buffers import Array
 _USUAL_HEADER = 2**15
 
 
-def read_stored(data: bytes, channels: int, colours: bool) -> Stored:
-    """With `colours`, the numbers are an image's. Without, they are exactly those in the file.
+def read_stored(data: bytes, channels: int, colors: bool) -> Stored:
+    """With `colors`, the numbers are an image's. Without, they are exactly those in the file.
 
     `channels` is how many bands are wanted, or 0 for those of a file of ids or values.
     """
@@ -26,11 +26,11 @@ def read_stored(data: bytes, channels: int, colours: bool) -> Stored:
         pixels = jpeg.decode()
         return Stored(pixels, pixels.shape[2], orientation=jpeg.orientation, lossy="JPEG")
     if data.startswith(tiff.SIGNATURES):
-        return tiff.read(data, channels, colours)
-    if (bands := plain_png(data, colours)) is not None:
+        return tiff.read(data, channels, colors)
+    if (bands := plain_png(data, colors)) is not None:
         return alpha_last(bands)
     check_png(data)
-    return pillow.read(data, colours)
+    return pillow.read(data, colors)
 
 
 def read_header(path: str | os.PathLike[str]) -> tuple[int, int, int] | None:
@@ -47,7 +47,7 @@ def read_header(path: str | os.PathLike[str]) -> tuple[int, int, int] | None:
 
 
 def lazy_jpeg(data: bytes, channels: int) -> Jpeg | None:
-    """A gray or colour JPEG, which stays encoded until its pixels are needed."""
+    """A gray or color JPEG, which stays encoded until its pixels are needed."""
     jpeg = open_jpeg(data, channels) if channels in (1, 3) else None
     return None if jpeg is None or jpeg.cmyk else jpeg
 

@@ -41,7 +41,7 @@ class Jpeg(Source):
     orientation: int
     cmyk: bool
     gray: bool = False
-    """Whether the file has no colour, whatever it is decoded as."""
+    """Whether the file has no color, whatever it is decoded as."""
     decoded: dict[int, Array] | None = None
     """The pixels by their reduction, if they are kept for several readers."""
 
@@ -83,8 +83,8 @@ class Jpeg(Source):
                 return self._strictly(data, reduction)
         if "subsampling" in complaint and _ends_with_its_pixels(self.data):
             # simplejpeg knows only the six usual ratios of chroma to luma.
-            colour = cv2.IMREAD_COLOR_RGB if self.shape[2] == 3 else cv2.IMREAD_GRAYSCALE
-            flags = colour | cv2.IMREAD_IGNORE_ORIENTATION | _OPENCV_REDUCTIONS[reduction]
+            color = cv2.IMREAD_COLOR_RGB if self.shape[2] == 3 else cv2.IMREAD_GRAYSCALE
+            flags = color | cv2.IMREAD_IGNORE_ORIENTATION | _OPENCV_REDUCTIONS[reduction]
             if (pixels := cv2.imdecode(np.frombuffer(self.data, np.uint8), flags)) is not None:
                 return with_channels(pixels)
         cause = "" if "subsampling" in complaint else f" The decoder says: {complaint}."
@@ -168,7 +168,7 @@ def _tidied(data: bytes) -> Iterator[bytes]:
             segment = segment[:9] + b"\1" + segment[10:]  # The only version that exists.
         elif marker == _SCAN and not progressive:
             segment = segment[:-3] + _WHOLE_BLOCKS
-        header += segment * (marker != _APP2)  # That is a colour profile, which is not used.
+        header += segment * (marker != _APP2)  # That is a color profile, which is not used.
     scans, ended, _ = data[end:].partition(_END)
     if progressive and not ended:
         return  # Whole scans may be missing, which no decoder would notice.

@@ -33,17 +33,17 @@ _RAW_EXIF = "Raw profile type exif"
 File = PIL.ImageFile.ImageFile
 
 
-def read(data: bytes, colours: bool) -> Stored:
-    """With `colours`, a palette is looked up and a transparent colour becomes alpha."""
+def read(data: bytes, colors: bool) -> Stored:
+    """With `colors`, a palette is looked up and a transparent color becomes alpha."""
     with damage_reported():
         file = opened(data, ["PNG"] if data.startswith(b"\x89PNG") else _FORMATS)
         _check_whole(file, data)
-        white = _white(file, data, colours)
+        white = _white(file, data, colors)
         if white:
             bands = _by_opencv(data)
             bands = bands[..., ::3].copy() if _raw_mode(file).startswith("LA") else bands
         else:
-            bands = _colours(file) if colours else _numbers(file)
+            bands = _colors(file) if colors else _numbers(file)
         if file.tile:
             _find_late_exif(file, data[-_PNG_TAIL:])
         return alpha_last(bands, white, _orientation(file), _lossy(file, data))
@@ -56,12 +56,12 @@ def header(stream: IO[bytes]) -> tuple[int, int, int]:
         return file.height, file.width, _orientation(file)
 
 
-def from_pillow(picture: PIL.Image.Image, colours: bool) -> Array:
-    """A Pillow image as an array. With `colours`, palettes and other colour spaces become RGB."""
-    if colours and picture.mode not in ("L", "RGB", "RGBA", "F") and "I" not in picture.mode:
-        alpha = picture.has_transparency_data
-        picture = picture.convert("L" if picture.mode == "1" else "RGBA" if alpha else "RGB")
-    array = np.asarray(picture)
+def from_pillow(image: PIL.Image.Image, colors: bool) -> Array:
+    """A Pillow image as an array. With `colors`, palettes and other color spaces become RGB."""
+    if colors and image.mode not in ("L", "RGB", "RGBA", "F") and "I" not in image.mode:
+        alpha = image.has_transparency_data
+        image = image.convert("L" if image.mode == "1" else "RGBA" if alpha else "RGB")
+    array = np.asarray(image)
     return array.view(np.uint8) > 0 if array.dtype == bool else array
 
 
@@ -120,8 +120,8 @@ def _stretch(file: File) -> int:
     return {"L;2": 85, "L;4": 17}.get(_raw_mode(file)[:3], 1)
 
 
-def _array(file: File, colours: bool) -> Array:
-    pixels = with_channels(from_pillow(file, colours))
+def _array(file: File, colors: bool) -> Array:
+    pixels = with_channels(from_pillow(file, colors))
     native = np.uint8 if pixels.dtype == bool else pixels.dtype.newbyteorder("=")
     return pixels.astype(native, copy=False)
 
@@ -132,10 +132,10 @@ def _find_late_exif(file: File, tail: bytes) -> None:
         file.load()
 
 
-def _colours(file: File) -> Array:
+def _colors(file: File) -> Array:
     clear = file.info.get("transparency") if file.mode in ("L", "RGB", "I;16") else None
     stretch = _stretch(file)
-    pixels = _array(file, colours=file.mode != "LA")
+    pixels = _array(file, colors=file.mode != "LA")
     if clear is None:
         return pixels
     if stretch > 1 and clear * stretch <= 255:
@@ -146,11 +146,11 @@ def _colours(file: File) -> Array:
 
 def _numbers(file: File) -> Array:
     stretch = _stretch(file)
-    values = _array(file, colours=file.mode in ("CMYK", "YCbCr", "LAB"))
+    values = _array(file, colors=file.mode in ("CMYK", "YCbCr", "LAB"))
     return values // stretch if stretch > 1 else values
 
 
-def _white(file: File, data: bytes, colours: bool) -> int | None:
+def _white(file: File, data: bytes, colors: bool) -> int | None:
     """The largest number of a file of more than 8 bits that Pillow would shorten or stretch."""
     white = 255
     if file.format == "PNG" and "RGB" in file.mode and ";16" in _raw_mode(file):
@@ -169,7 +169,7 @@ def _white(file: File, data: bytes, colours: bool) -> int | None:
                 "Decode reads JPEG 2000 files of up to 16 bits without a sign. Read this one with "
                 "imagecodecs.jpeg2k_decode and pass the array, or save it as TIFF."
             )
-    if white < 255 and not colours:
+    if white < 255 and not colors:
         raise Unreadable(
             f"this {'Netpbm' if file.format == 'PPM' else 'JPEG 2000'} file's numbers run to "
             f"{white}, and are read only as levels of gray. Save it as PNG, or list its grays, as "

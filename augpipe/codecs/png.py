@@ -11,7 +11,7 @@ from augpipe.core.buffers import Array, with_channels
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _AFTER_HEADER = 33
-# Other chunks may turn the picture or make a colour transparent, or OpenCV prints about them.
+# Other chunks may turn the image or make a color transparent, or OpenCV prints about them.
 _HARMLESS = (b"IDAT", b"pHYs", b"tIME")
 _PIXEL_CHUNKS = (b"PLTE", b"tRNS", b"IDAT")
 _GRAY, _RGB, _PALETTE, _GRAY_ALPHA, _RGBA = 0, 2, 3, 4, 6
@@ -20,13 +20,13 @@ _PLAIN = {(8, _GRAY), (16, _GRAY), (8, _RGB), (8, _GRAY_ALPHA), (8, _RGBA)}
 _AS_RGB = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
 
 
-def plain_png(data: bytes, colours: bool) -> Array | None:
-    """The stored bands, or None for any other file. Without `colours`, also a palette's indices."""
+def plain_png(data: bytes, colors: bool) -> Array | None:
+    """The stored bands, or None for any other file. Without `colors`, also a palette's indices."""
     if not data.startswith(_START) or len(data) < _AFTER_HEADER:
         return None
     width, height, bits, kind = struct.unpack_from(">IIBB", data, len(_START))
     intact = zlib.crc32(data[12:29]).to_bytes(4) == data[29:_AFTER_HEADER]
-    if indexed := kind == _PALETTE and intact and not colours:
+    if indexed := kind == _PALETTE and intact and not colors:
         data = _without_palette(data)
     elif (bits, kind) not in _PLAIN:
         return None
@@ -67,7 +67,7 @@ def check_png(data: bytes) -> None:
 
 
 def _without_palette(data: bytes) -> bytes:
-    """The same pixels as a gray file, since OpenCV would look their colours up."""
+    """The same pixels as a gray file, since OpenCV would look their colors up."""
     header, at = data[12:_KIND_AT] + bytes([_GRAY]) + data[_KIND_AT + 1 : 29], _AFTER_HEADER
     while data[at + 4 : at + 8] in (b"PLTE", b"tRNS", b"pHYs"):
         at += 12 + int.from_bytes(data[at : at + 4])

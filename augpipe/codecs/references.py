@@ -24,8 +24,8 @@ _ENTRY_END = len(_CACHED) + ENTRY.size
 _ENTRIES = np.dtype(f"S{len(_CACHED)},<i8,<i8,<u4,(2,)<u4,<u4,(2,)<u4,S1,<u2,<i2,<u8,u1,S8,?,?")
 """The start of a cache entry's text, for NumPy."""
 _ENTRIES.names = (
-    "mark", "offset", "length", "depth", "sides", "bands", "full", "dtype", "colours", "alpha",
-    "white", "orientation", "lossy", "as_colours", "as_jpeg",
+    "mark", "offset", "length", "depth", "sides", "bands", "full", "dtype", "colors", "alpha",
+    "white", "orientation", "lossy", "as_colors", "as_jpeg",
 )  # fmt: skip
 
 
@@ -61,14 +61,14 @@ def held_bytes(text: bytes) -> Array:
 
 
 def opened(
-    text: bytes, channels: int, colours: bool, read: Callable[[str, bytes], bytes]
+    text: bytes, channels: int, colors: bool, read: Callable[[str, bytes], bytes]
 ) -> bytes | StoredSource:
     """A source, or else the bytes that `read` gives for a path and a derivation.
 
-    `channels` and `colours` are those of `read_stored`.
+    `channels` and `colors` are those of `read_stored`.
     """
     try:
-        if text.startswith(_CACHED) and (held := _held(text, channels, colours)) is not None:
+        if text.startswith(_CACHED) and (held := _held(text, channels, colors)) is not None:
             return held
         path, derivation = file_of(text)
         if not path:
@@ -77,13 +77,13 @@ def opened(
             os.stat(path)
             return scans.Scan(path, derivation)
         is_tiff = path.lower().endswith(tiff_windows.ENDINGS) and not derivation
-        return (is_tiff and tiff_windows.open_large(path, colours)) or read(path, derivation)
+        return (is_tiff and tiff_windows.open_large(path, colors)) or read(path, derivation)
     except OSError as error:
         raise Unreadable(f"{error.filename} cannot be read: {error.strerror}.") from None
 
 
 def plain_bytes(
-    texts: Sequence[bytes], channels: int, colours: bool
+    texts: Sequence[bytes], channels: int, colors: bool
 ) -> Iterator[tuple[Array, Array, Array, Array]]:
     """The `texts` that a cache holds as upright bytes at full size, which need no conversion.
 
@@ -95,9 +95,9 @@ def plain_bytes(
         return
     plain &= (heads["dtype"] == b"B") & (heads["bands"] == channels) & (heads["alpha"] < 0)
     plain &= (heads["depth"] == 0) & (heads["white"] == 0) & (heads["orientation"] == 1)
-    plain &= (heads["as_colours"] == colours) & ~heads["as_jpeg"]
+    plain &= (heads["as_colors"] == colors) & ~heads["as_jpeg"]
     plain &= (heads["sides"] == heads["full"]).all(axis=1)
-    if not colours:
+    if not colors:
         plain &= heads["lossy"] == b""
     packs: dict[bytes, list[int]] = {}
     for row in plain.nonzero()[0].tolist():
@@ -111,13 +111,13 @@ def plain_bytes(
         yield rows, held, heads["offset"][rows], heads["sides"][rows].astype(np.int64)
 
 
-def _held(text: bytes, channels: int, colours: bool) -> Mapped | None:
+def _held(text: bytes, channels: int, colors: bool) -> Mapped | None:
     """None if the entry would not give what the file gives."""
     offset, length, depth, height, width, count, full_height, full_width, *rest = ENTRY.unpack_from(
         text, len(_CACHED)
     )
-    dtype, own_colours, alpha, white, orientation, lossy, as_colours, as_jpeg = rest
-    if as_colours != colours and not depth:
+    dtype, own_colors, alpha, white, orientation, lossy, as_colors, as_jpeg = rest
+    if as_colors != colors and not depth:
         return None
     pack, lossy = (
         mapped(text[_ENTRY_END : text.index(0, _ENTRY_END)]),
@@ -129,10 +129,10 @@ def _held(text: bytes, channels: int, colours: bool) -> Mapped | None:
         data = pack[offset : offset + length].data
         bands = simplejpeg.decode_jpeg(data, "RGB" if count == 3 else "GRAY", strict=True)
     elif channels == 1 < count and lossy == "JPEG" and not shrunk:
-        return None  # A JPEG's own gray is not exactly that of its colours.
+        return None  # A JPEG's own gray is not exactly that of its colors.
     else:
         bands = np.ndarray(shape, dtype, pack, offset)
     stored = Stored(
-        bands, own_colours, None if alpha < 0 else alpha, white or None, orientation, lossy
+        bands, own_colors, None if alpha < 0 else alpha, white or None, orientation, lossy
     )
     return Mapped(stored, (full_height, full_width, count) if shrunk else shape, orientation)

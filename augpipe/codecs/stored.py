@@ -33,8 +33,8 @@ class Stored:
 
     bands: Array
     """`[H,W,C]`, in the file's order."""
-    colours: int
-    """How many of the first bands are the gray or RGB picture."""
+    colors: int
+    """How many of the first bands are the gray or RGB image."""
     alpha: int | None = None
     """The position of the band that the file calls alpha."""
     white: int | None = None
@@ -69,7 +69,7 @@ def damage_reported() -> Iterator[None]:
 
 
 def check_size(height: int, width: int, bands: int = 1, pages: int = 1) -> None:
-    """The bands of an ordinary picture count as one pixel. Otherwise each band counts."""
+    """The bands of an ordinary image count as one pixel. Otherwise each band counts."""
     what, planes = f"the file's size of {height}x{width} pixels", 1
     if bands > _RGBA or pages > 1:
         planes = bands * pages
@@ -86,7 +86,7 @@ def exif_orientation(block: bytes) -> int:
         exif.load(block)
         return valid_orientation(exif.get(ORIENTATION_TAG))
     except (SyntaxError, ValueError, OSError, struct.error):
-        # Viewers show such a file as it is stored, so that is how it was labelled.
+        # Viewers show such a file as it is stored, so that is how it was labeled.
         return 1
 
 

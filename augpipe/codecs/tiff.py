@@ -32,16 +32,16 @@ _OLD_JPEG, _JPEG = 6, 7
 _PLANAR = 2
 _OVERVIEW_OR_MASK = 0b101
 _USUAL_TILE = 2**24
-"""A tile may be larger than its picture, and up to this many samples it is not questioned."""
+"""A tile may be larger than its image, and up to this many samples it is not questioned."""
 _PILLOWS_LIMIT = "MAX_IMAGE_PIXELS"
 
 Page = Any
 
 
-def read(data: bytes, channels: int, colours: bool) -> Stored:
+def read(data: bytes, channels: int, colors: bool) -> Stored:
     """The only page, or all pages if together they have `channels` bands.
 
-    With `colours` the numbers are made into a picture's: palettes, min-is-white and premultiplied
+    With `colors` the numbers are made into an image's: palettes, min-is-white and premultiplied
     alpha are resolved.
     """
     with damage_reported(), tifffile.TiffFile(io.BytesIO(data)) as file:
@@ -55,15 +55,15 @@ def read(data: bytes, channels: int, colours: bool) -> Stored:
         if stored is None:
             if (count := sum(page.imagedepth for page in pages)) > 1:
                 raise _several_pages(count, first.samplesperpixel, channels)
-            if not _in_other_colours(first):
+            if not _in_other_colors(first):
                 check_size(first.imagelength, first.imagewidth, first.samplesperpixel)
-                return interpreted(np.ascontiguousarray(_samples(data, first)[0]), first, colours)
+                return interpreted(np.ascontiguousarray(_samples(data, first)[0]), first, colors)
             stored = _converted(data, first)
-        return _finished(stored, first, colours)
+        return _finished(stored, first, colors)
 
 
-def _finished(stored: Stored, page: Page, colours: bool) -> Stored:
-    if colours and page.tags.valueof(_PHOTOMETRIC_TAG) == _MIN_IS_WHITE and stored.white:
+def _finished(stored: Stored, page: Page, colors: bool) -> Stored:
+    if colors and page.tags.valueof(_PHOTOMETRIC_TAG) == _MIN_IS_WHITE and stored.white:
         gray = stored.bands[..., : stored.alpha]
         np.subtract(stored.white, gray, out=gray)
     stored.orientation = orientation(page)
@@ -86,7 +86,7 @@ def can_be_windowed(page: Page) -> bool:
     if page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
         return False
     _ = page.colormap, page.decode, orientation(page), page.tags.valueof(_PHOTOMETRIC_TAG)
-    return not _in_other_colours(page)
+    return not _in_other_colors(page)
 
 
 def decode_segment(data: bytes, page: Page, index: int) -> Array:
@@ -112,7 +112,7 @@ def has_four_bands(data: bytes | str) -> bool | None:
         first, *_ = pages = main_pages(file)
         alphas = sum(kind in (_PREMULTIPLIED, _STRAIGHT) for kind in first.extrasamples)
         bands = (first.samplesperpixel - alphas) * sum(page.imagedepth for page in pages)
-        return bands == 4 and not _in_other_colours(first)
+        return bands == 4 and not _in_other_colors(first)
     return None
 
 
@@ -134,7 +134,7 @@ def _all_pages(data: bytes, pages: list[Page], channels: int, shaped: bool) -> S
     as_bands = count * samples == channels
     # Given an array [H,W,7] and no more, tifffile writes a page for each row.
     as_rows = shaped and samples == 1 and first.imagewidth == channels > 1
-    if count == 1 or not (as_bands or as_rows) or _in_other_colours(first):
+    if count == 1 or not (as_bands or as_rows) or _in_other_colors(first):
         return None
     if len({(page.dtype, page.bitspersample) for page in pages}) > 1:
         raise Unreadable("this TIFF's pages differ in type, so they are not one image's bands.")
@@ -152,7 +152,7 @@ def _several_pages(count: int, samples: int, channels: int) -> Unreadable:
     )
 
 
-def interpreted(bands: Array, page: Page, colours: bool) -> Stored:
+def interpreted(bands: Array, page: Page, colors: bool) -> Stored:
     """What the numbers of `page`, or of a window of it, mean. It may change `bands`."""
     count = 3 if page.photometric in (_RGB, _YCBCR) and bands.shape[2] >= 3 else 1
     stored = Stored(bands, count, white=_white(page))
@@ -160,10 +160,10 @@ def interpreted(bands: Array, page: Page, colours: bool) -> Stored:
     alphas = [at for at, kind in extras.items() if kind in (_PREMULTIPLIED, _STRAIGHT)]
     if alphas and count <= alphas[0] < bands.shape[2]:
         stored.alpha = alphas[0]
-        if colours and extras[alphas[0]] == _PREMULTIPLIED:
+        if colors and extras[alphas[0]] == _PREMULTIPLIED:
             _straighten(stored)
-    stored = _looked_up(stored, page) if colours and page.photometric == _PALETTE else stored
-    return _finished(stored, page, colours)
+    stored = _looked_up(stored, page) if colors and page.photometric == _PALETTE else stored
+    return _finished(stored, page, colors)
 
 
 def _white(page: Page) -> int | None:
@@ -173,11 +173,11 @@ def _white(page: Page) -> int | None:
 
 
 def _straighten(stored: Stored) -> None:
-    colour, alpha = stored.bands[..., : stored.colours], stored.bands[..., stored.alpha, None]
+    color, alpha = stored.bands[..., : stored.colors], stored.bands[..., stored.alpha, None]
     plain = np.divide(
-        colour * np.float64(stored.white or 1), alpha, np.zeros(colour.shape), where=alpha > 0
+        color * np.float64(stored.white or 1), alpha, np.zeros(color.shape), where=alpha > 0
     )
-    colour[...] = plain.clip(0, stored.white) if stored.white else plain
+    color[...] = plain.clip(0, stored.white) if stored.white else plain
 
 
 def _looked_up(stored: Stored, page: Page) -> Stored:
@@ -191,7 +191,7 @@ def _looked_up(stored: Stored, page: Page) -> Stored:
     return Stored(np.dstack([rgb, np.rint(alpha).astype(np.uint8)]), 3, alpha=3)
 
 
-def _in_other_colours(page: Page) -> bool:
+def _in_other_colors(page: Page) -> bool:
     """Whether the samples need a conversion to RGB that tifffile does not make."""
     converted = page.compression == _JPEG and page.planarconfig != _PLANAR
     if page.photometric == _YCBCR and page.samplesperpixel >= 3 and not converted:

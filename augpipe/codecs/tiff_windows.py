@@ -27,7 +27,7 @@ class LargeTiff(StoredSource):
     path: str
     levels: dict[Sides, tiff.Page]
     """The image and its pyramid, by height and width."""
-    colours: bool
+    colors: bool
     shape: tuple[int, ...]
     orientation: int = 1
 
@@ -43,7 +43,7 @@ class LargeTiff(StoredSource):
         page = self.levels[sides]
         with damage_reported():
             read = self._mapped if page.is_final else self._decoded
-            return tiff.interpreted(read(page, *box), page, self.colours)
+            return tiff.interpreted(read(page, *box), page, self.colors)
 
     def _mapped(self, page: tiff.Page, rows: slice, columns: slice) -> Array:
         dtype = page.dtype.newbyteorder(page.parent.byteorder)
@@ -78,7 +78,7 @@ class LargeTiff(StoredSource):
         return out.reshape(*out.shape[:2], -1)
 
 
-def open_large(path: str, colours: bool) -> LargeTiff | None:
+def open_large(path: str, colors: bool) -> LargeTiff | None:
     """None for a file that is better decoded whole, or can only be."""
     status = os.stat(path)
     if not (levels := _levels(path, status.st_size, status.st_ctime_ns)):
@@ -86,7 +86,7 @@ def open_large(path: str, colours: bool) -> LargeTiff | None:
     page = levels[sides := max(levels)]
     if math.prod(sides) <= min(_READ_WHOLE, limits.decoded_pixels):
         return None
-    return LargeTiff(path, levels, colours, (*sides, page.samplesperpixel), tiff.orientation(page))
+    return LargeTiff(path, levels, colors, (*sides, page.samplesperpixel), tiff.orientation(page))
 
 
 @lru_cache(256)

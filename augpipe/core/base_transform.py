@@ -241,7 +241,7 @@ class BaseTransform(Frozen, init=False):
                     f"{name} on {field.name}: it draws at scale 1 only. Name the other images: "
                     f"ap.Only(..., [{name}(...)])."
                 )
-            if self.needs_rgb and field.colours not in (3, None):
+            if self.needs_rgb and field.colors not in (3, None):
                 raise Refusal(
                     f"{name} on {field.name}: it needs RGB or RGBA, got {field.channels} "
                     "channel(s). Convert the image, or leave this transform out."

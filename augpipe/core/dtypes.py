@@ -1,4 +1,4 @@
-"""The ranges of dtypes, rounding into them, and the weights that make a colour gray."""
+"""The ranges of dtypes, rounding into them, and the weights that make a color gray."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What a picture's numbers mean: its dtype, its black and white, and its fill."""
+"""What an image's numbers mean: its dtype, its black and white, and its fill."""
 
 import math
 from functools import lru_cache
@@ -12,7 +12,7 @@ from augpipe.core.dtypes import integer_range, quantize
 
 ImageDtype: TypeAlias = Literal["uint8", "uint16", "int16", "float16", "float32", "float64"]
 IMAGE_DTYPES = get_args(ImageDtype)
-# How far a picture may lie outside its range, as a share of it. Cubic resizing overshoots.
+# How far an image may lie outside its range, as a share of it. Cubic resizing overshoots.
 _OVERSHOOT = 0.3
 # Our own results stay a little inside that, so that no later rounding takes them past it.
 _OWN_OVERSHOOT = 0.29
@@ -125,7 +125,7 @@ class Levels(NamedTuple):
         if self.saturates or self.normalized or self._holds(result, _OWN_OVERSHOOT):
             return result
         if source is not None and not self._holds(source, _OVERSHOOT):
-            return result  # The range is not this picture's, which only recolouring needs.
+            return result  # The range is not this image's, which only recoloring needs.
         return result.clip(*self.overshoots[1], out=result if result.flags.writeable else None)
 
     @property
@@ -163,7 +163,7 @@ def _extremes(pixels: Array) -> tuple[float, float]:
 def converted(
     levels: Levels, dtype: np.dtype, mean: tuple[float, ...] | None, std: tuple[float, ...] | None
 ) -> Levels:
-    """The levels after a conversion. A fill keeps its colour, except that 0 stays 0."""
+    """The levels after a conversion. A fill keeps its color, except that 0 stays 0."""
     result = Levels.full(dtype)._replace(normalized=mean is not None)
     if not any(levels.fill):
         return result

@@ -55,8 +55,8 @@ def rotation(degrees: float) -> Matrix:
     return (cos, sin, 0, -sin, cos, 0, 0, 0, 1)
 
 
-def about_centre(matrix: Matrix, size: Sequence[int], out: Sequence[int] | None = None) -> Matrix:
-    """An affine `matrix` acting about the middle of a picture, which lands on that of `out`."""
+def about_center(matrix: Matrix, size: Sequence[int], out: Sequence[int] | None = None) -> Matrix:
+    """An affine `matrix` acting about the middle of an image, which lands on that of `out`."""
     a, b, c, d, e, f, *_ = matrix
     x, y, out = -size[1] / 2, -size[0] / 2, out or size
     return (a, b, a * x + b * y + c + out[1] / 2, d, e, d * x + e * y + f + out[0] / 2, 0, 0, 1)
@@ -70,7 +70,7 @@ def linear_product(second: Matrix, first: Matrix) -> Matrix:
 
 
 def onto_quad(size: Sequence[int], corners: Sequence[Sequence[float]]) -> Matrix:
-    """The homography that sends a picture's corners, clockwise from top left, to `corners`."""
+    """The homography that sends an image's corners, clockwise from top left, to `corners`."""
     (x0, y0), (x1, y1), (x2, y2), (x3, y3) = corners
     skew_x, skew_y = x0 - x1 + x2 - x3, y0 - y1 + y2 - y3
     area = (x1 - x2) * (y3 - y2) - (x3 - x2) * (y1 - y2)
@@ -158,7 +158,7 @@ def bounds(matrix: Matrix, rect: Rect) -> Rect:
 
 @compilable
 def fits(rect: Rect, size: Sequence[float]) -> bool:
-    """Whether `rect` lies within a picture of `size`."""
+    """Whether `rect` lies within an image of `size`."""
     left, top, right, bottom = rect
     return (
         left > -EPSILON
@@ -180,7 +180,7 @@ def move_points(matrix: Matrix, points: Array) -> Array:
     moved[..., 0] = x * a + c if _is(b, 0) else x * a + y * b + c
     moved[..., 1] = y * e + f if _is(d, 0) else x * d + y * e + f
     if not (_is(g, 0) and _is(h, 0) and _is(i, 1)):
-        # Points beyond the horizon are sent far outside the picture, not mirrored back into it.
+        # Points beyond the horizon are sent far outside the image, not mirrored back into it.
         moved /= np.maximum(x * g + y * h + i, 1e-9)[..., None]
     return moved
 

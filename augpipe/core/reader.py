@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 Background: TypeAlias = tuple[float, ...] | Literal["auto"] | None
-"""A colour in 0..255 under an image's transparency. "auto" is white, unless alpha is kept."""
+"""A color in 0..255 under an image's transparency. "auto" is white, unless alpha is kept."""
 
 
 class Reader(NamedTuple):
@@ -17,5 +17,5 @@ class Reader(NamedTuple):
     errors: str = "raise"
     """With "skip", a batch loses the rows whose files cannot be read."""
     background: Background = None
-    recoloured: bool = False
-    """Whether colour transforms follow that will take a fourth channel for alpha."""
+    recolored: bool = False
+    """Whether color transforms follow that will take a fourth channel for alpha."""

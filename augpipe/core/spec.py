@@ -73,8 +73,8 @@ class Field:
         return self.tail[0] if self.tail else 1
 
     @property
-    def colours(self) -> Dim:
-        """The channels that colour transforms see."""
+    def colors(self) -> Dim:
+        """The channels that color transforms see."""
         return 3 if self.target.has_alpha and self.channels == 4 else self.channels
 
     @cached_property
@@ -162,7 +162,7 @@ class Spec:
 
     @property
     def annotations(self) -> list[Field]:
-        """The fields that lie in the picture, and are no images themselves."""
+        """The fields that lie in the image, and are no images themselves."""
         return [
             f for f in self.fields if f.target.has_place and not isinstance(f.target, ImageKind)
         ]

@@ -1,6 +1,6 @@
 """Smooth random displacements in three dimensions, of which only the part in use is worked out.
 
-Places are voxel indices (z, y, x), so a voxel's centre is a whole number.
+Places are voxel indices (z, y, x), so a voxel's center is a whole number.
 """
 
 import math

@@ -170,14 +170,14 @@ class SwapDepth(Step):
 
 
 @dataclass(repr=False, eq=False)
-class KeepCentres(Step):
-    """Drop the boxes whose centre is outside `rect` (left, top, right, bottom)."""
+class KeepCenters(Step):
+    """Drop the boxes whose center is outside `rect` (left, top, right, bottom)."""
 
     rect: Rect
 
 
 class Pointwise(Step):
-    """A step that recolours each pixel by itself. It applies to images only."""
+    """A step that recolors each pixel by itself. It applies to images only."""
 
     needs_white = True
     """Whether its result depends on where black and white are."""
@@ -229,9 +229,9 @@ class ColorMatrix(Pointwise):
 
 
 class Measured(Pointwise):
-    """The step that `fn(pixels, white, **params)` returns for the picture as it is by then.
+    """The step that `fn(pixels, white, **params)` returns for the image as it is by then.
 
-    `pixels` is `[H, W, C]` without alpha, from 0 to `white`; a clip comes as one tall picture.
+    `pixels` is `[H, W, C]` without alpha, from 0 to `white`; a clip comes as one tall image.
     """
 
     def __init__(self, fn: Callable[..., Pointwise], /, **params: object) -> None:
@@ -328,7 +328,7 @@ class Erase(Step):
         ):
             raise ValueError(
                 "the depths of an Erase are one (front, back) for each rectangle in a volume or a "
-                f"clip. Got {self.depths!r} for a picture of {extent}."
+                f"clip. Got {self.depths!r} for an image of {extent}."
             )
         if isinstance(fill, str) and fill not in ("mean", "noise"):
             raise ValueError(f'the fill of an Erase is "mean", "noise" or numbers, got {fill!r}.')

@@ -13,7 +13,7 @@ class View:
     size: tuple[int, int]
     """(height, width)."""
     depth: int | None = None
-    """The number of frames or slices, or None for a still picture."""
+    """The number of frames or slices, or None for a still image."""
     grid: int = 1
     """A crop starts on a multiple of this: the engine moves any other up and to the left."""
 

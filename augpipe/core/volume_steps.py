@@ -115,7 +115,7 @@ def rotation(degrees: Iterable[float]) -> Array:
     return total
 
 
-def about_centre(
+def about_center(
     linear: Array, shift: Array, extent: Sequence[int], out: Sequence[int], spacing: Sequence[float]
 ) -> Array:
     """The 4x4 matrix of `linear` about the middle, for voxels of `spacing`, and then of `shift`."""

@@ -1,4 +1,4 @@
-"""Data sets as labelling tools save them."""
+"""Datasets as labeling tools save them."""
 
 from augpipe.datasets.formats.coco import coco
 from augpipe.datasets.formats.coco_panoptic import coco_panoptic

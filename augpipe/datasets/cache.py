@@ -41,7 +41,7 @@ _JPEG_RATIO = 5
 @dataclass(frozen=True, slots=True)
 class _File:
     text: bytes
-    colours: bool
+    colors: bool
     max_side: int | None
     quality: int | None
 
@@ -51,14 +51,14 @@ class _File:
 
     def key(self) -> bytes:
         version = _version(derived_files.file_of(*references.file_of(self.text)))
-        return _digest(self.text, version, self.colours, self.max_side, self.quality)
+        return _digest(self.text, version, self.colors, self.max_side, self.quality)
 
     def stays(self) -> bool:
         """Whether it is a TIFF that is too large, or has pages that `Decode` chooses from."""
         path, derivation = references.file_of(self.text)
         if path.lower().endswith(tiff_windows.ENDINGS) and not derivation:
             with suppress(OSError):
-                if large := tiff_windows.open_large(self.name, self.colours):
+                if large := tiff_windows.open_large(self.name, self.colors):
                     return math.prod(large.shape[:2]) > min(_LARGEST_TIFF, limits.decoded_pixels)
                 return tiff.has_pages(self.name)
         return False
@@ -69,7 +69,7 @@ class _File:
                 scan = scans.Scan(self.name)
                 return math.prod(scan.shape) * scan.dtype.itemsize
             if header := decode.read_header(self.name) or self._header_of_part():
-                size = math.prod(self._sides(*header[:2])) * (3 if self.colours else 1)
+                size = math.prod(self._sides(*header[:2])) * (3 if self.colors else 1)
                 return size / (_JPEG_RATIO if self.quality else 1)
         return 0
 
@@ -84,29 +84,29 @@ class _File:
             bands = _shrunk(stored, sides)
         data = bands = np.ascontiguousarray(bands, bands.dtype.newbyteorder("="))
         plain = bands.ndim == 3 and bands.dtype == np.uint8 and stored.white in (None, 255)
-        if as_jpeg := bool(self.quality) and plain and bands.shape[2] == stored.colours:
-            space, chroma = ("RGB", "420") if stored.colours == 3 else ("GRAY", "Gray")
+        if as_jpeg := bool(self.quality) and plain and bands.shape[2] == stored.colors:
+            space, chroma = ("RGB", "420") if stored.colors == 3 else ("GRAY", "Gray")
             data = np.frombuffer(simplejpeg.encode_jpeg(bands, self.quality, space, chroma), "B")
         depth, high, wide, count = (0, *bands.shape)[-4:]
         entry = CacheEntry(0, 0, depth, high, wide, count, height, width)._replace(
             dtype=bands.dtype.char.encode(),
-            colours=stored.colours,
+            colors=stored.colors,
             alpha=-1 if stored.alpha is None else stored.alpha,
             white=stored.white or 0,
             orientation=stored.orientation,
             lossy=stored.lossy.encode(),
-            as_colours=self.colours,
+            as_colors=self.colors,
             as_jpeg=as_jpeg,
         )
         return entry, data
 
     def _read(self) -> tuple[Stored, tuple[int, ...]]:
         """The numbers, and the file's height and width, which a JPEG may not be decoded at."""
-        data = references.opened(self.text, 0, self.colours, derived_files.read)
+        data = references.opened(self.text, 0, self.colors, derived_files.read)
         if not isinstance(data, bytes):
             return data.stored(whole(data.shape[:-1]), data.shape[:-1]), data.shape[-3:-1]
         if not (jpeg := decode.lazy_jpeg(data, 3)):
-            stored = decode.read_stored(data, 0, self.colours)
+            stored = decode.read_stored(data, 0, self.colors)
             return stored, stored.bands.shape[:2]
         height, width, _ = jpeg.shape
         if jpeg.gray:
@@ -160,7 +160,7 @@ def cached(
         options = (max_side, quality) if isinstance(target, ImageKind) else (None, None)
         for row in np.unique(rows).tolist():
             text = references.to_file(paths[row], derivations[row])
-            if not (file := _File(text, target.reads_colours, *options)).stays():
+            if not (file := _File(text, target.reads_colors, *options)).stays():
                 works[key := file.key()] = file
                 files.append((name, text, key))
     if (objects := table.objects) and objects.sizes is not None:
@@ -203,7 +203,7 @@ def _digest(data: bytes, *more: object) -> bytes:
 
 
 def _shrunk(stored: Stored, sides: tuple[int, int]) -> Array:
-    """Colours count as far as they are opaque."""
+    """Colors count as far as they are opaque."""
     bands, alpha = stored.bands, stored.alpha
     if alpha is None and bands.dtype.char in "BHhfd" and bands.shape[2] <= 4:
         return with_channels(cv2.resize(bands, sides[::-1], interpolation=cv2.INTER_AREA))

@@ -51,5 +51,5 @@ def ids_in(path: str, derivation: bytes, palette: Palette | None) -> Array:
             ids = scan.stored(whole(scan.shape[:-1]), scan.shape[:-1]).bands.ravel("K")
         else:
             ids = mask_ids(Path(path).read_bytes(), derivation, palette)[0].ravel()
-    # Neighbours are mostly equal, which leaves little to sort.
+    # Neighbors are mostly equal, which leaves little to sort.
     return np.unique(ids[np.append(True, ids[1:] != ids[:-1])])

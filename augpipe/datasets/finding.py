@@ -15,7 +15,7 @@ from augpipe.datasets.formats import foreign
 Location: TypeAlias = str | os.PathLike[str]
 
 # It includes formats that need a plugin, so that they fail by name instead of being passed over.
-PICTURES = (
+IMAGES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
     *(".avif", ".heic", ".heif", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".j2k", ".mpo", ".dib"),
     *(".svs", ".btf"),
@@ -62,10 +62,10 @@ def spelling(name: str) -> str:
 
 
 def stem(name: str) -> str:
-    """A picture's name, spelt one way and without its extension."""
+    """An image's name, spelt one way and without its extension."""
     name = unicodedata.normalize("NFC", name.replace("\\", "/")).removeprefix("./")
     name = name[:-3] if name.lower().endswith(".nii.gz") else name
-    known = name.lower().endswith((*PICTURES, *scans.ENDINGS, ".xml"))
+    known = name.lower().endswith((*IMAGES, *scans.ENDINGS, ".xml"))
     return name.rpartition(".")[0] if known else name
 
 
@@ -93,7 +93,7 @@ def _is_cache(path: str) -> bool:
 
 
 def listed(
-    root: str, suffixes: tuple[str, ...] = PICTURES, above: tuple[str, ...] = ()
+    root: str, suffixes: tuple[str, ...] = IMAGES, above: tuple[str, ...] = ()
 ) -> Iterator[str]:
     """The paths from `root` to its files, and those of its subfolders, that end in `suffixes`."""
     if (real := os.path.realpath(root)) in above:
@@ -107,8 +107,8 @@ def listed(
 
 def images(root: str) -> list[str]:
     """The images under `root`. One in a format that is not read must have a converted copy."""
-    found = list(listed(root, PICTURES + foreign.IMAGES))
-    readable = [name for name in found if name.lower().endswith(PICTURES)]
+    found = list(listed(root, IMAGES + foreign.IMAGES))
+    readable = [name for name in found if name.lower().endswith(IMAGES)]
     if len(readable) < len(found):
         copies = set(map(stem, readable))
         for name in found:
@@ -117,10 +117,10 @@ def images(root: str) -> list[str]:
     return readable
 
 
-def by_stem(root: str, suffixes: tuple[str, ...] = PICTURES) -> dict[str, list[str]]:
+def by_stem(root: str, suffixes: tuple[str, ...] = IMAGES) -> dict[str, list[str]]:
     """The files under `root`, by their paths from there without the extension."""
     found = defaultdict(list)
-    for name in images(root) if suffixes == PICTURES else listed(root, suffixes):
+    for name in images(root) if suffixes == IMAGES else listed(root, suffixes):
         found[stem(name)].append(os.path.join(root, name))
     return dict(found)
 
@@ -145,14 +145,14 @@ class Finder:
             path = os.path.join(path, part)
         return path
 
-    def picture(self, root: str, name: str) -> str | None:
+    def image(self, root: str, name: str) -> str | None:
         """Like `find`, but `name` may start with `root`'s own name, or with where it once was."""
         if found := self.find(root, name):
             return found
         name = name.replace("\\", "/")
         parts, own = name.split("/"), spelling(os.path.basename(root))
         for start in range(1, len(parts)):
-            # Of "val/1.jpg" in the folder "train", "1.jpg" would be another picture.
+            # Of "val/1.jpg" in the folder "train", "1.jpg" would be another image.
             fits = ELSEWHERE.match(name) or spelling(parts[start - 1]) == own
             if fits and (found := self.find(root, "/".join(parts[start:]))):
                 return found
@@ -197,7 +197,7 @@ def split_names(split: Location | Iterable[str]) -> list[tuple[str, str]]:
     else:
         names = [(f"split[{index}]", stem(os.fspath(name))) for index, name in enumerate(split)]
     if not names:
-        raise ValueError(f"the split {split} names no picture.")
+        raise ValueError(f"the split {split} names no image.")
     return names
 
 
@@ -212,10 +212,10 @@ def chosen(
     return [name for _, name in names]
 
 
-def refuse_unlabelled(pictures: dict[str, list[str]], paths: Iterable[str], folder: str) -> None:
-    """An image without a label file may have no objects, or may not have been labelled yet."""
+def refuse_unlabeled(images: dict[str, list[str]], paths: Iterable[str], folder: str) -> None:
+    """An image without a label file may have no objects, or may not have been labeled yet."""
     used = {spelling(os.path.normpath(path)) for path in paths}
-    everything = (path for each in pictures.values() for path in each)
+    everything = (path for each in images.values() for path in each)
     if bare := [path for path in everything if spelling(os.path.normpath(path)) not in used]:
         raise ValueError(
             f"{folder} has no file for {len(bare):,} image(s): {some(bare)}. To leave them out, "

@@ -25,7 +25,7 @@ _ORIENTATION = re.compile(rb"(\x01\x12\0\x03\0\0\0\x01\0|\x12\x01\x03\0\x01\0\0\
 
 def is_jpeg(table: Table, row: int) -> bool:
     path = table.files["image"][row].lower()
-    if path.endswith(finding.PICTURES):
+    if path.endswith(finding.IMAGES):
         return path.endswith((".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"))
     return table.read("image", row).startswith(_JPEG_START)
 
@@ -60,7 +60,7 @@ def copy(table: Table, name: str, row: int, stem: Path) -> Path:
     source = table.files[name][row]
     ending = source[-7:] if source.lower().endswith(".nii.gz") else Path(source).suffix
     is_derived = name in table.derivations and table.derivations[name][row]
-    if not is_derived and ending.lower() in (*finding.PICTURES, *scans.ENDINGS):
+    if not is_derived and ending.lower() in (*finding.IMAGES, *scans.ENDINGS):
         return Path(shutil.copyfile(source, f"{stem}{ending.lower()}"))
     if (data := table.read(name, row)).startswith(_JPEG_START):
         return _saved(data, stem, ".jpg")

@@ -38,10 +38,10 @@ def joined(first: Part, second: Part) -> Part:
     labels = np.array([numbers[name] for name in second.classes], np.int32)
     if second.classes == first.classes:
         labels = np.arange(len(classes), dtype=np.int32)
-    left = preparing.relabelled(
+    left = preparing.relabeled(
         first.table, np.arange(len(first.classes), dtype=np.int32), len(classes)
     )[0]
-    right = preparing.relabelled(second.table, labels, len(classes))[0]
+    right = preparing.relabeled(second.table, labels, len(classes))[0]
 
     targets = theirs | ours
     for name in ours.keys() & theirs.keys():

@@ -144,9 +144,7 @@ def _has_names(root: str) -> bool:
 
 
 def _has_images(names: Iterable[str]) -> bool:
-    return any(
-        name.lower().endswith((*finding.PICTURES, *foreign.IMAGES, ".npy")) for name in names
-    )
+    return any(name.lower().endswith((*finding.IMAGES, *foreign.IMAGES, ".npy")) for name in names)
 
 
 def _holds_splits(path: str) -> bool:
@@ -189,11 +187,11 @@ def images_of(labels: Labels, root: str) -> str:
     own = labels.path if os.path.isdir(labels.path) else os.path.dirname(labels.path)
     split, finder = splits.named(os.path.relpath(labels.path, root)), finding.Finder()
     name, ranked = labels.example.replace("\\/", "/"), dict[tuple[bool, bool, int], list[str]]()
-    has_ending = name.lower().endswith(finding.PICTURES)
+    has_ending = name.lower().endswith(finding.IMAGES)
     for folder, names in folders(root) if name else ():
         parts = Path(folder).parts[len(Path(root).parts) :]
         if has_ending:
-            holds: str | bool | None = finder.picture(folder, name)
+            holds: str | bool | None = finder.image(folder, name)
         else:
             holds = any(finding.stem(n) == name and _has_images([n]) for n in names)
         are_masks = (labels.format, labels.path) == ("coco_panoptic", f"{folder}.json") or any(
@@ -205,7 +203,7 @@ def images_of(labels: Labels, root: str) -> str:
             rank = (bool(theirs and split and theirs != split), theirs != split, distance)
             same = ranked.setdefault(rank, [])
             # A path with folders in it is found from each of them.
-            if not (has_ending and any(finder.picture(each, name) == holds for each in same)):
+            if not (has_ending and any(finder.image(each, name) == holds for each in same)):
                 same.append(folder)
     if not ranked:
         return own

@@ -93,7 +93,7 @@ def recognize(
     else:
         found = [each for each in layouts.in_folder(root) if format in (None, each.format)]
     if not (found := _of_split(_preferred(found), root, split)):
-        return _unlabelled(root, split, format, images)
+        return _unlabeled(root, split, format, images)
     if all(each.format == "tfrecords" for each in found) and split in (
         None,
         _split(found[0], root, split),
@@ -219,9 +219,7 @@ def _listing(split: str, root: str, labels: Labels) -> str | None:
     return None
 
 
-def _unlabelled(
-    root: str, split: str | None, format: str | None, images: Location | None
-) -> Export:
+def _unlabeled(root: str, split: str | None, format: str | None, images: Location | None) -> Export:
     """Where no file of labels was recognized."""
     if format not in (None, "folders", "images"):
         return _export(Labels(str(format), root), root, split, images)
@@ -231,7 +229,7 @@ def _unlabelled(
     inner = [entry for entry in finding.visible(root) if entry.is_dir()]
     names = [entry.name for entry in inner]
     if split is not None and len(inner) == 1 and not splits.named(names[0]) and names != [split]:
-        return _unlabelled(inner[0].path, split, format, None)
+        return _unlabeled(inner[0].path, split, format, None)
     if split is not None:
         fits = [e for e in inner if e.name == split]
         fits = fits or [e for e in inner if splits.are_same(splits.named(e.name) or "", split)]
@@ -239,12 +237,12 @@ def _unlabelled(
             raise ValueError(f"{root} has no split {split!r}. Its folders are: {some(names)}.")
         return recognize(fits[0].path, None, format, None)
     files = [entry.path for entry in finding.visible(root) if entry.is_file()]
-    is_loose = any(path.lower().endswith(finding.PICTURES) for path in files)
+    is_loose = any(path.lower().endswith(finding.IMAGES) for path in files)
     if format is None:
         # Labels that are not read must not pass for none.
         for path in [path for path in files if path.lower().endswith((".json", ".xml"))][:10]:
             foreign.refuse(path)
         # An archive unpacks to one folder, which is no class.
         if len(inner) == 1 and not is_loose and not layouts.is_class_folder(inner[0].path):
-            return _unlabelled(inner[0].path, None, None, None)
+            return _unlabeled(inner[0].path, None, None, None)
     return Export(format or ("folders" if names and not is_loose else "images"), (root,), {})

@@ -106,7 +106,7 @@ def renamed(classes: list[str], mapping: Remapping) -> tuple[list[str], Array]:
     return list(labels), np.array([-1 if n is None else labels[n] for n in after], np.int32)
 
 
-def relabelled(table: Table, labels: Array, count: int) -> tuple[Table, Array]:
+def relabeled(table: Table, labels: Array, count: int) -> tuple[Table, Array]:
     """With `labels[old]` among `count` classes, and the rows that are left. Masks stay."""
     rows = np.arange(len(table))
     if (objects := table.objects) is not None:

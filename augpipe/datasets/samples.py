@@ -1,4 +1,4 @@
-"""What the readers of data sets return."""
+"""What the readers of datasets return."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -116,7 +116,7 @@ class Samples:
             new.classes, ids = preparing.by_id(self.classes, mapping, mask)
         else:
             new.classes, labels = preparing.renamed(self.classes, mapping)
-            table, rows = preparing.relabelled(table, labels, len(new.classes))
+            table, rows = preparing.relabeled(table, labels, len(new.classes))
             ids = preparing.as_ids(labels)
             new.category_ids = preparing.category_ids(self.category_ids, labels)
         if mask:
@@ -294,7 +294,7 @@ class Samples:
         return map(self._table.sample, self._rows.tolist())
 
     def __repr__(self) -> str:
-        return f"<Samples: {len(self)} pictures, {len(self.classes)} classes, {self.targets}>"
+        return f"<Samples: {len(self)} images, {len(self.classes)} classes, {self.targets}>"
 
 
 def write_splits(

@@ -1,4 +1,4 @@
-"""The sizes of pictures, compared with those in annotations, and of turned boxes."""
+"""The sizes of images, compared with those in annotations, and of turned boxes."""
 
 import cmath
 import math
@@ -38,7 +38,7 @@ def check_sizes(
         if _size(header, not orient) == size:
             turned.append(path)
         else:
-            resized.append(f"{path} ({real[0]}x{real[1]}, labelled as {size[0]}x{size[1]})")
+            resized.append(f"{path} ({real[0]}x{real[1]}, labeled as {size[0]}x{size[1]})")
     if turned and orient:
         raise ValueError(
             f"{source}: the labels of {some(turned)} are for the pixels as they are stored, but "
@@ -53,8 +53,8 @@ def check_sizes(
     if resized:
         raise ValueError(
             f"{source} gives another height and width than the file has for {some(resized)}. If an "
-            "image was resized or rotated after labelling, its labels are misplaced, so use the "
-            "image that was labelled. If they are right, correct the size in the annotation."
+            "image was resized or rotated after labeling, its labels are misplaced, so use the "
+            "image that was labeled. If they are right, correct the size in the annotation."
         )
     return orient if matters else None
 

@@ -1,4 +1,4 @@
-"""The labels of a whole data set in a few flat arrays, of which a sample is a slice."""
+"""The labels of a whole dataset in a few flat arrays, of which a sample is a slice."""
 
 import os
 from collections.abc import Mapping, Sequence

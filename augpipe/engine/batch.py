@@ -24,7 +24,7 @@ Outputs: TypeAlias = list[list[Any]]
 
 
 class Entry(NamedTuple):
-    """A step of a trace, with the picture's extent before and after it."""
+    """A step of a trace, with the image's extent before and after it."""
 
     step: Step
     before: tuple[int, ...]

@@ -68,7 +68,7 @@ def _primary(slots: Sequence[Slot]) -> int:
     if first is not None and isinstance(slots[first].target, PlaneKind):
         return first
     raise ValueError(
-        "the targets hold no Image, Mask or Heatmap, so the picture's size is unknown. "
+        "the targets hold no Image, Mask or Heatmap, so the image's size is unknown. "
         "Add the image to targets."
     )
 

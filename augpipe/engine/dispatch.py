@@ -21,7 +21,7 @@ from augpipe.core.steps import (
     Displace,
     Erase,
     Function,
-    KeepCentres,
+    KeepCenters,
     Kernel,
     Measured,
     Pointwise,
@@ -79,7 +79,7 @@ class Selection(View):
 
     @property
     def channels(self) -> int:
-        return self.images[0].pictures.raster(self.row).colours if self.images else 1
+        return self.images[0].rasters.raster(self.row).colors if self.images else 1
 
     @property
     def boxes(self) -> Array:
@@ -97,14 +97,14 @@ class Selection(View):
         if not self.images:
             return None
         track = self.images[0]
-        return track.at_picture_size(track.pictures.raster(self.row).lend(), self.size)
+        return track.at_image_size(track.rasters.raster(self.row).lend(), self.size)
 
     @property
     def mask(self) -> Array | None:
         track = self._mask_track()
         if track is None or (mask := track.mask(self.row)) is None:
             return None
-        return track.at_picture_size(mask, self.size)
+        return track.at_image_size(mask, self.size)
 
     def background_values(self, ignore: Sequence[float]) -> tuple[float | tuple[float, ...], ...]:
         track = self._mask_track()
@@ -278,7 +278,7 @@ class Selection(View):
                 self._run_user_code(step, images)
             else:
                 for track in images:
-                    track.pictures.push(step, rows)
+                    track.rasters.push(step, rows)
         elif isinstance(step, Erase):
             self._erase(step)
         elif isinstance(step, Displace):
@@ -287,9 +287,9 @@ class Selection(View):
             validation.check_sampling(step)
             for track in batch.tracks:
                 track.bend(step, self.row)
-        elif isinstance(step, KeepCentres):
+        elif isinstance(step, KeepCenters):
             for track in batch.tracks:
-                track.keep_centres(step.rect, self.row)
+                track.keep_centers(step.rect, self.row)
         else:
             extent = step.extent_after(before)
             check_growth((*extent, 1), (*before, 1))
@@ -329,10 +329,10 @@ class Selection(View):
         for row, own in self._each(step):
             found: dict[int, Step] = {}
             for track in images:
-                raster = track.pictures.raster(row)
-                if (colours := raster.colours) not in found:
-                    found[colours] = raster.measured(own)
-                track.pictures.push(found[colours], row)
+                raster = track.rasters.raster(row)
+                if (colors := raster.colors) not in found:
+                    found[colors] = raster.measured(own)
+                track.rasters.push(found[colors], row)
 
     def _run_user_code(self, step: Function, chosen: list[RasterTrack]) -> None:
         """Run a user's function at once, because only its result tells the new size."""
@@ -340,9 +340,9 @@ class Selection(View):
             step = copy.copy(step)
             step.fn = partial(validation.unmoved, step.fn, labels[0].name)
         for track in chosen:
-            track.pictures.push(step, self.rows)
+            track.rasters.push(step, self.rows)
         images = self.batch.images
-        sizes = [image.pictures.raster(self.row).render().shape[-3:-1] for image in images]
+        sizes = [image.rasters.raster(self.row).render().shape[-3:-1] for image in images]
         scales = [image.field.target.size_ratio for image in images]
         if sizes != [scaled_extent(self.size, scale) for scale in scales]:
             if len(set(sizes)) > 1 or set(scales) != {1} or self.spec.annotations:

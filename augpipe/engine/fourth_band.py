@@ -1,4 +1,4 @@
-"""A plan takes the fourth of four channels for alpha. A TIFF may say that it is a colour."""
+"""A plan takes the fourth of four channels for alpha. A TIFF may say that it is a color."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -33,7 +33,7 @@ def as_the_files_say(
     try:
         other_plan = other.plan_for(values)
     except ValueError as error:
-        raise Refusal(f"{error} The file's fourth band is a colour, not alpha.") from None
+        raise Refusal(f"{error} The file's fourth band is a color, not alpha.") from None
     return (other, other_plan) if _tails(other_plan) == _tails(plan) else (planner, plan)
 
 

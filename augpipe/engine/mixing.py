@@ -58,7 +58,7 @@ def warp_each(batch: Batch, steps: Sequence[Warp], origin: str, rows: Array | No
 def defer(batch: Batch) -> None:
     """Keep the images from being resampled, however they are copied, cropped and tiled."""
     for track in () if batch.spec.frames else batch.images:
-        for raster in map(track.pictures.raster, range(batch.count)):
+        for raster in map(track.rasters.raster, range(batch.count)):
             if raster.style.fused:
                 as_collage(raster)
 

@@ -92,14 +92,14 @@ class Plan:
             each for each in transform.walk_tree() if each.switch_keys() and each.has_mixer
         ]
         self._keeps_programs = (
-            self._is_one_picture()
+            self._is_one_image()
             and not transform.all_switch_keys
             and all(each.acts_as for each in transform.walk_tree())
         )
         self._ready = lru_cache(_MOST_SIZES)(self._prepare)
 
-    def _is_one_picture(self) -> bool:
-        """Whether the sample is a lone picture of bytes, and the output one plain array."""
+    def _is_one_image(self) -> bool:
+        """Whether the sample is a lone image of bytes, and the output one plain array."""
         spec, (_, inlet) = self.before, self.inlets[0]
         field, lone = inlet.field, len(spec.fields) == 1 and not (spec.batch or spec.frames)
         plain = (
@@ -176,8 +176,8 @@ class Plan:
     def _prepare(self, shape: tuple[int, ...], limit: float) -> Ready | None:
         """The program of a fixed pipeline for images of `shape`, which is the same every time."""
         views = [open_batch(self.before, self.inlets, [np.broadcast_to(np.uint8(0), (1, *shape))])]
-        source = views[0].images[0].pictures.raster(0).pixels
-        raster = self._draw(views, FIXED)[0].images[0].pictures.raster(0)
+        source = views[0].images[0].rasters.raster(0).pixels
+        raster = self._draw(views, FIXED)[0].images[0].rasters.raster(0)
         return raster.ready() if raster.pixels is source else None
 
     def _groups(self, switches: Switches) -> list[Array]:

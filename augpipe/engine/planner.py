@@ -38,7 +38,7 @@ class Planner:
         return generator(words) if self.random else FIXED
 
     def plan_for(self, values: Sequence[Any]) -> Plan:
-        """The plan for real values. Pictures of all sizes share one."""
+        """The plan for real values. Images of all sizes share one."""
         try:
             key = tuple([(value.shape, value.dtype) for value in values])
         except AttributeError:

@@ -125,7 +125,7 @@ def replayed(batch: Batch, script: Sequence[Sequence[Sequence[Entry]]]) -> list[
             for step, before, _ in log:
                 if before[-2:] != sample.size or before[:-2] not in ((), sample.extent[:-2]):
                     raise ValueError(
-                        f"replay: {step.origin} was drawn for a picture of {before}, got "
+                        f"replay: {step.origin} was drawn for an image of {before}, got "
                         f"{sample.extent}. Replay on a sample of the recorded size."
                     )
                 _check_fields(step, view.spec)

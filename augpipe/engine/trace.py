@@ -138,10 +138,10 @@ def _undoing(log: Sequence[Entry]) -> Iterator[Step]:
 
 def _put_back(place: Placement, before: int, after: int) -> Frames:
     """For each slice of the input, where in the output it went."""
-    centres = (np.arange(before) + 0.5) * place.scale + place.shift
+    centers = (np.arange(before) + 0.5) * place.scale + place.shift
     nearest = place.interpolation == "nearest"
-    indices = np.floor(centres + mx.EPSILON) if nearest else centres - 0.5
+    indices = np.floor(centers + mx.EPSILON) if nearest else centers - 0.5
     back = place._replace(
         scale=1 / place.scale, shift=-place.shift / place.scale, border="constant"
     )
-    return Frames(np.where((centres > 0) & (centres < after), indices.clip(0, after - 1), -1), back)
+    return Frames(np.where((centers > 0) & (centers < after), indices.clip(0, after - 1), -1), back)

@@ -145,7 +145,7 @@ def from_json(text: str | bytes) -> Transform:
 
 
 class Photometric(Transform):
-    """A transform that recolours, and so needs to know black and white."""
+    """A transform that recolors, and so needs to know black and white."""
 
     geometric = False
     needs_range = True

@@ -22,7 +22,7 @@ def checked_warp(step: Warp, size: Extent) -> Warp:
     The limit on pixels is checked for one frame only. A whole clip is checked when it is rendered.
     """
     if step.size is None:
-        # A transform may hand out one step for pictures of many sizes.
+        # A transform may hand out one step for images of many sizes.
         step = copy.copy(step)
         step.size = size
     elif step.size is not size:
@@ -45,7 +45,7 @@ def checked_warp(step: Warp, size: Extent) -> Warp:
             if isinstance(fine, np.ndarray)
             else step
         )
-        raise ValueError(f"{flat} flattens the picture. Keep scales away from zero.")
+        raise ValueError(f"{flat} flattens the image. Keep scales away from zero.")
     check_sampling(step)
     return step
 
@@ -73,7 +73,7 @@ def check_size(transform: BaseTransform, before: tuple[int, int], after: tuple[i
     promised = transform.output_size(*before)
     if any(side not in (None, real) for side, real in zip(promised, after, strict=True)):
         raise ValueError(
-            f"it made a picture of {after}, but its output_size says {tuple(promised)}. "
+            f"it made an image of {after}, but its output_size says {tuple(promised)}. "
             "Define output_size(self, height, width) to match."
         )
 

@@ -26,7 +26,7 @@ def as_value(value: object, slot: Slot, batched: bool) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, PIL.Image.Image):
-        value = from_pillow(value, colours=isinstance(target, ImageKind))
+        value = from_pillow(value, colors=isinstance(target, ImageKind))
     elif isinstance(value, list | tuple) and value and isinstance(target, PlaneKind):
         if isinstance(value[0], bytes):
             return np.array(value, object)
@@ -43,7 +43,7 @@ def as_value(value: object, slot: Slot, batched: bool) -> Any:
 
 
 def holds_a_batch(value: Value, target: Target) -> bool:
-    """Whether a converted picture field holds several samples."""
+    """Whether a converted image field holds several samples."""
     if isinstance(value, bytes | list):
         return isinstance(value, list)
     return value.ndim > sample_rank(target, value.dtype.kind == "O")

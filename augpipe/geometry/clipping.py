@@ -128,7 +128,7 @@ def _tidy(ring: Array, count: int, hair: float) -> tuple[int, int]:
 
 @compilable
 def _is_idle(ring: Array, before: int, at: int, after: int, hair: float) -> bool:
-    """Whether the corner `at` lies on a neighbour, or the outline goes back the way it came."""
+    """Whether the corner `at` lies on a neighbor, or the outline goes back the way it came."""
     x0, y0 = ring[before, 0] - ring[at, 0], ring[before, 1] - ring[at, 1]
     x1, y1 = ring[after, 0] - ring[at, 0], ring[after, 1] - ring[at, 1]
     back, ahead = x0 * x0 + y0 * y0, x1 * x1 + y1 * y1

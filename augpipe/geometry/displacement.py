@@ -82,7 +82,7 @@ class Pieces:
         """The outline of all that shows `polygon`, and its shift if it stayed whole, or NaNs."""
         mask, left, top = rasterizing.patch(polygon)
         if not mask.any():
-            # Too thin to hold a pixel's centre, it goes with the pixel that it lies on.
+            # Too thin to hold a pixel's center, it goes with the pixel that it lies on.
             last = np.subtract(self.x.shape[::-1], 1)
             mask, (left, top) = np.ones((1, 1), bool), np.minimum(polygon.mean(0), last).astype(int)
         height, width = mask.shape
@@ -97,7 +97,7 @@ class Pieces:
         return np.add(rasterizing.traced(shown, tolerance), _corner(window)), _NO_SHIFT
 
     def outermost(self, convex: Array) -> Array:
-        """`[M,2]`: in each row of pixels, the first and the last centre that shows a polygon."""
+        """`[M,2]`: in each row of pixels, the first and the last center that shows a polygon."""
         low, high = convex.min(axis=0).clip(0).astype(int), convex.max(axis=0).astype(int)
         window = self._window(*low.tolist(), *high.tolist())
         if window is None:

@@ -16,11 +16,11 @@ def follow_vectors(offsets: Array, vectors: Array, tiled: bool) -> Array:
     ends = own + offsets + vectors
     if tiled:
         return _with_their_pixels(offsets, own, ends) - own
-    centres = own.reshape(-1, 2) + 0.5
-    starts = centres + vectors.reshape(-1, 2)
+    centers = own.reshape(-1, 2) + 0.5
+    starts = centers + vectors.reshape(-1, 2)
     places, found = inversion.follow_points(offsets, ends.reshape(-1, 2) + 0.5, starts)
     places[~found] = np.nan
-    return (places.astype(np.float32) - centres).reshape(vectors.shape)
+    return (places.astype(np.float32) - centers).reshape(vectors.shape)
 
 
 def _with_their_pixels(offsets: Array, own: Array, ends: Array) -> Array:

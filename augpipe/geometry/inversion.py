@@ -1,7 +1,7 @@
 """Inverting a displacement field, which only says where each output pixel reads.
 
 The output shows `point` at a `place` for which `place + offsets(place) = point`. Offsets are
-bilinear between the centres of pixels, and constant beyond the edge.
+bilinear between the centers of pixels, and constant beyond the edge.
 """
 
 import math

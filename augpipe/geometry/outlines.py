@@ -109,7 +109,7 @@ def smallest_rectangles(quads: Array) -> tuple[Array, Array, Array]:
 
 
 def rectangles_along(polygons: Array, ways: Array) -> tuple[Array, Array, Array]:
-    """The rectangles around polygons whose width runs along `ways`: centres, sides and `ways`.
+    """The rectangles around polygons whose width runs along `ways`: centers, sides and `ways`.
 
     Each is a complex number: x + iy, width + i height, and a direction of length 1.
     """
@@ -118,11 +118,11 @@ def rectangles_along(polygons: Array, ways: Array) -> tuple[Array, Array, Array]
     return (low + high) / 2 * ways, high - low, ways
 
 
-def rectangle_corners(centres: Array, sides: Array, ways: Array) -> Array:
+def rectangle_corners(centers: Array, sides: Array, ways: Array) -> Array:
     """`[N,4,2]`, clockwise on the screen from what is the top left before rotating."""
     half = sides / 2
     offsets = np.stack([-half, half.conj(), half, -half.conj()], axis=1)
-    return (centres[:, None] + offsets * ways[:, None])[..., None].view(np.float64)
+    return (centers[:, None] + offsets * ways[:, None])[..., None].view(np.float64)
 
 
 def nearest_side(ways: Array, wanted: Array) -> Array:

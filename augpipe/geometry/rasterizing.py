@@ -1,6 +1,6 @@
 """From polygons to pixels, and back.
 
-A pixel belongs to a polygon if its centre does, by the even-odd rule. Polygons are float64
+A pixel belongs to a polygon if its center does, by the even-odd rule. Polygons are float64
 `[N,P,2]`, and may repeat their last corner.
 """
 
@@ -34,7 +34,7 @@ def covered(polygons: Array, region: Array) -> Array:
     """The fraction of each polygon's pixels that lie in the bool mask `region`."""
     counts = _surveyed(polygons, region)[1]
     shares = counts[:, 1] / np.maximum(counts[:, 0], 1)
-    # A polygon that slips between the pixels' centres shares the fate of the pixel it lies on.
+    # A polygon that slips between the pixels' centers shares the fate of the pixel it lies on.
     tiny = counts[:, 0] == 0
     x, y = np.clip(polygons[tiny].mean(axis=1), 0, np.subtract(region.shape[::-1], 1)).astype(int).T
     shares[tiny] = region[y, x]
@@ -42,7 +42,7 @@ def covered(polygons: Array, region: Array) -> Array:
 
 
 def has_pixels(polygons: Array) -> Array:
-    """Which polygons hold the centre of a pixel."""
+    """Which polygons hold the center of a pixel."""
     # A ring's count of pixels differs from its area by less than its length.
     length = np.abs(polygons - np.roll(polygons, 1, axis=1)).sum(axis=(1, 2))
     found = np.abs(outlines.fan(polygons).sum(axis=1)) > length + 1
@@ -66,7 +66,7 @@ def traced(mask: Array, tolerance: float = 0) -> Array:
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     if not width:
         return np.zeros((1, 2))
-    # OpenCV follows the centres of pixels. Those of half pixels each lie by one corner.
+    # OpenCV follows the centers of pixels. Those of half pixels each lie by one corner.
     doubled = mask[top : top + height, left : left + width].view(np.uint8).repeat(2, 0).repeat(2, 1)
     rings = []
     for contour in cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
@@ -168,5 +168,5 @@ def _fill(ring: Array, plane: Array) -> tuple[int, int, int, int]:
 
 @compilable
 def _first_pixel(place: float, side: int) -> int:
-    """The first pixel whose centre is at or past `place`: within 0..side, even for NaN."""
+    """The first pixel whose center is at or past `place`: within 0..side, even for NaN."""
     return math.ceil(min(place, side) - 0.5) if place > 0 else 0

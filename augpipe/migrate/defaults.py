@@ -25,8 +25,8 @@ def _pairing(default: object, pair_of: Callable[[float], tuple[float, float]]) -
     return _Range(default, lambda value: pair_of(value) if _is_number(value) else value)
 
 
-def _around(centre: float, default: object, least: float = -math.inf) -> _Range:
-    return _pairing(default, lambda v: (max(centre - abs(v), least), centre + abs(v)))
+def _around(center: float, default: object, least: float = -math.inf) -> _Range:
+    return _pairing(default, lambda v: (max(center - abs(v), least), center + abs(v)))
 
 
 def _from(low: float, default: object) -> _Range:
@@ -189,7 +189,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
         "mask_drop_value": None,
     },
     "Posterize": {"num_bits": _fixed(4)},
-    "RGBShift": {f"{colour}_shift_limit": _around(0, 20) for colour in "rgb"},
+    "RGBShift": {f"{color}_shift_limit": _around(0, 20) for color in "rgb"},
     "RandomBrightnessContrast": {
         "brightness_limit": _around(0, 0.2),
         "contrast_limit": _around(0, 0.2),

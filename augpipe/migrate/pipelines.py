@@ -15,7 +15,7 @@ from augpipe.migrate.fields import targets_of
 from augpipe.migrate.saved import MAPPERS, WHITES, Findings, Saved, Unmappable
 from augpipe.saving.json_format import without_repeats
 from augpipe.saving.yaml_format import read_yaml
-from augpipe.transforms.colour.channels import OnChannels
+from augpipe.transforms.color.channels import OnChannels
 from augpipe.transforms.containers import Compose, OneOf, SomeOf
 
 _Entry: TypeAlias = Mapping[str, Any]
@@ -156,7 +156,7 @@ class _Reader:
             elif name in MAPPERS:
                 result = MAPPERS[name](saved)
                 if any(each.needs_range for each in result.walk_tree()):
-                    self.findings.recoloured_by = self.findings.recoloured_by or name
+                    self.findings.recolored_by = self.findings.recolored_by or name
                 if any(
                     each.geometric and not isinstance(each, Reframing)
                     for each in result.walk_tree()

@@ -1,4 +1,4 @@
-"""albumentations' colour changes, filters, noise and dropout."""
+"""albumentations' color changes, filters, noise and dropout."""
 
 import math
 from typing import Any
@@ -7,11 +7,11 @@ from augpipe.core.params import Interpolation
 from augpipe.engine.transform import Transform
 from augpipe.migrate.defaults import DEFAULTS
 from augpipe.migrate.saved import MAPPERS, WHITES, Saved, any_of, maps
-from augpipe.transforms.colour.casts import ChannelShift, Sepia, ToneCurve
-from augpipe.transforms.colour.channels import ChannelDropout, ChannelShuffle, OnChannels, ToRGB
-from augpipe.transforms.colour.histogram import CLAHE, Standardize
-from augpipe.transforms.colour.jitter import Grayscale, HueSaturationValue, Saturation
-from augpipe.transforms.colour.tone import (
+from augpipe.transforms.color.casts import ChannelShift, Sepia, ToneCurve
+from augpipe.transforms.color.channels import ChannelDropout, ChannelShuffle, OnChannels, ToRGB
+from augpipe.transforms.color.histogram import CLAHE, Standardize
+from augpipe.transforms.color.jitter import Grayscale, HueSaturationValue, Saturation
+from augpipe.transforms.color.tone import (
     AutoContrast,
     Brightness,
     Contrast,
@@ -106,7 +106,7 @@ def _color_jitter(saved: Saved) -> Transform:
 def _rgb_shift(saved: Saved) -> Transform:
     # These are saved too, but `A.load` works them out anew from the three limits.
     saved.idle("noise_params", "noise_type", "spatial_mode", "approximation")
-    limits = (saved[f"{colour}_shift_limit"] for colour in "rgb")
+    limits = (saved[f"{color}_shift_limit"] for color in "rgb")
     return ChannelShift(
         [sorted(end / (255 if max(map(abs, ends)) > 1 else 1) for end in ends) for ends in limits]
     )
@@ -155,10 +155,10 @@ def _white(saved: Saved, argument: str) -> float:
     """White before a conversion. `argument` is evidence of the dtype, and may contradict uint8."""
     white = saved.findings.white
     if white is None:
-        saved.refuse(argument, "the picture is already normalized")
+        saved.refuse(argument, "the image is already normalized")
     known = saved.findings.dtype or saved.findings.converted
     if not known and saved[argument] != white:
-        saved.refuse(argument, "its meaning depends on the pictures. Pass their dtype=")
+        saved.refuse(argument, "its meaning depends on the images. Pass their dtype=")
     return white
 
 
@@ -189,14 +189,14 @@ def _normalize(saved: Saved) -> Transform:
 def _to_float(saved: Saved) -> Transform:
     findings, divisor = saved.findings, saved["max_value"]
     if findings.white is None:
-        saved.refuse("max_value", "the picture is already normalized")
+        saved.refuse("max_value", "the image is already normalized")
     # albumentations leaves floats as they are.
     if divisor is not None and findings.white != 1:
         if findings.converted:
             saved.only("max_value", findings.white)
-        elif divisor != findings.white and findings.recoloured_by:
+        elif divisor != findings.white and findings.recolored_by:
             saved.refuse(
-                "max_value", f"{findings.recoloured_by} before it has another white. Move it first"
+                "max_value", f"{findings.recolored_by} before it has another white. Move it first"
             )
         elif divisor != findings.white or findings.dtype is None:
             findings.declared_white = divisor
@@ -344,7 +344,7 @@ def _grid_dropout(saved: Saved) -> Transform:
 @maps("PixelDropout")
 def _pixel_dropout(saved: Saved) -> Transform:
     if saved["mask_drop_value"] is not None and saved.findings.masks:
-        saved.refuse("mask_drop_value", "a mask cannot lose other pixels than its picture")
+        saved.refuse("mask_drop_value", "a mask cannot lose other pixels than its image")
     return PixelDropout(
         saved["dropout_prob"], fill=saved.shares("drop_value"), per_channel=saved["per_channel"]
     )

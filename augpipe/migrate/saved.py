@@ -30,7 +30,7 @@ class Findings:
     """What the transforms read so far say about the pipeline as a whole."""
 
     dtype: str | None
-    """The pictures' dtype, if the caller gave it."""
+    """The images' dtype, if the caller gave it."""
     masks: bool
     """Whether samples may hold masks."""
     annotated: bool
@@ -43,8 +43,8 @@ class Findings:
     declared_white: float | None = None
     """White in the input, if `ToFloat` says what it is."""
     converted: bool = False
-    """Whether the picture has lost the dtype that it came with."""
-    recoloured_by: str | None = None
+    """Whether the image has lost the dtype that it came with."""
+    recolored_by: str | None = None
     """The first transform that took the input's white to be its dtype's."""
     turned_by: str | None = None
     """The first transform that does more to the geometry than to crop, pad or resize."""
@@ -150,15 +150,15 @@ class Saved:
         return border
 
     def shares(self, argument: str) -> tuple[float, ...]:
-        """A colour in the picture's units as shares of white. Normalized ones stay as they are."""
+        """A color in the image's units as shares of white. Normalized ones stay as they are."""
         values, white = self[argument], self.findings.white
         if values is None or isinstance(values, str):
             self.refuse(argument)
         values = _channels(values)
         if self.findings.dtype is None and white == 255 and 0 < max(values) <= 1:
-            self.refuse(argument, "it could be a level or a share. Pass the pictures' dtype=")
+            self.refuse(argument, "it could be a level or a share. Pass the images' dtype=")
         if any(values):
-            self.findings.recoloured_by = self.findings.recoloured_by or self.name
+            self.findings.recolored_by = self.findings.recolored_by or self.name
         return tuple(each / (white or 1) for each in values)
 
     def _nearest_masks(self) -> None:

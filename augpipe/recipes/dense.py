@@ -5,7 +5,7 @@ import math
 from augpipe.targets.pixels.flow import Flow
 from augpipe.targets.pixels.image import Image
 from augpipe.targets.pixels.mask import Mask
-from augpipe.transforms.colour.jitter import ColorJitter
+from augpipe.transforms.color.jitter import ColorJitter
 from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.effects.dropout import CoarseDropout
 from augpipe.transforms.geometry.crop import PadTo, RandomCrop

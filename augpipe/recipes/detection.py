@@ -8,9 +8,9 @@ from augpipe.targets.objects.oriented_boxes import OrientedBoxes
 from augpipe.targets.pixels.image import Image
 from augpipe.targets.pixels.valid import Valid
 from augpipe.transforms.batch import PadBatch
-from augpipe.transforms.colour.channels import ChannelShuffle
-from augpipe.transforms.colour.jitter import ColorJitter, Saturation
-from augpipe.transforms.colour.tone import Brightness, Contrast
+from augpipe.transforms.color.channels import ChannelShuffle
+from augpipe.transforms.color.jitter import ColorJitter, Saturation
+from augpipe.transforms.color.tone import Brightness, Contrast
 from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.geometry.annotated import IoUCrop
 from augpipe.transforms.geometry.crop import RandomSizeCrop, ZoomOut
@@ -48,12 +48,12 @@ def ssd(size: int = 300, *, targets: object = _TFDS_DETECTION) -> Compose:
             TensorFlow Datasets, and pads with ImageNet's mean color in uint8.
     """
     contrast = Contrast(0.5, p=0.5)
-    colours = [Saturation(0.5, p=0.5), ColorJitter(hue=0.05, style="torchvision", p=0.5)]
+    colors = [Saturation(0.5, p=0.5), ColorJitter(hue=0.05, style="torchvision", p=0.5)]
     return Compose(
         [
             Decode(),
             Brightness(0.125, p=0.5),
-            OneOf([Compose([contrast, *colours]), Compose([*colours, contrast])]),
+            OneOf([Compose([contrast, *colors]), Compose([*colors, contrast])]),
             ChannelShuffle(p=0.5),
             ZoomOut((1, 4), p=0.5),
             IoUCrop(),

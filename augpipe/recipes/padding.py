@@ -1,4 +1,4 @@
-"""Giving the images of any `targets` the colour that a recipe's source pads with."""
+"""Giving the images of any `targets` the color that a recipe's source pads with."""
 
 from collections.abc import Mapping
 

@@ -1,7 +1,7 @@
 """Recipes that make several views of an image, for learning without labels."""
 
-from augpipe.transforms.colour.jitter import ColorJitter, Grayscale
-from augpipe.transforms.colour.tone import Solarize
+from augpipe.transforms.color.jitter import ColorJitter, Grayscale
+from augpipe.transforms.color.tone import Solarize
 from augpipe.transforms.containers import Branches, Compose, Views
 from augpipe.transforms.effects.gaussian import GaussianBlur
 from augpipe.transforms.geometry.resize import RandomResizedCrop

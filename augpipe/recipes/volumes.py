@@ -10,7 +10,7 @@ from augpipe.transforms.clips.artefacts import Anisotropy
 from augpipe.transforms.clips.intensity import Window
 from augpipe.transforms.clips.patches import MaskCrop3D
 from augpipe.transforms.clips.volume import CenterCrop3D, Flip3D
-from augpipe.transforms.colour.tone import Brightness, Contrast, Gamma, Invert
+from augpipe.transforms.color.tone import Brightness, Contrast, Gamma, Invert
 from augpipe.transforms.containers import Compose, OneOf
 from augpipe.transforms.effects.gaussian import GaussianBlur, GaussianNoise
 from augpipe.transforms.geometry.warps import Affine, Rotate

@@ -8,7 +8,7 @@ from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.oriented_boxes import OrientedBoxes
 from augpipe.targets.objects.polygons import Polygons
 from augpipe.targets.pixels.image import Image
-from augpipe.transforms.colour.jitter import HueSaturationValue
+from augpipe.transforms.color.jitter import HueSaturationValue
 from augpipe.transforms.containers import Compose
 from augpipe.transforms.geometry.resize import ResizeLongSide
 from augpipe.transforms.geometry.warps import Affine, HorizontalFlip, VerticalFlip
@@ -86,7 +86,7 @@ def yolo(
         size=size,
         antialias=False,
     )
-    colours = HueSaturationValue(hue=hsv_h, saturation=hsv_s, value=hsv_v)
+    colors = HueSaturationValue(hue=hsv_h, saturation=hsv_s, value=hsv_v)
     outlined = any(isinstance(each, ShapeKind) for each in each_target(targets))
     defaults: dict[type, dict[str, object]] = {
         Image: {"fill": 114},
@@ -102,7 +102,7 @@ def yolo(
             affine,
             *scheduled(MixUp(alpha=32, p=mixup)),
             *(flip for flip in (VerticalFlip(p=flipud), HorizontalFlip(p=fliplr)) if flip.p),
-            *([colours] if hsv_h or hsv_s or hsv_v else []),
+            *([colors] if hsv_h or hsv_s or hsv_v else []),
             ToFloat(),
         ],
         with_defaults(targets, defaults),

@@ -68,7 +68,7 @@ class BatchProgram(Program):
         self, source: Array | RowSources, out: Array, table: Array, steps: list
     ) -> None:
         operations, start = table[:, records.OPERATION].tolist(), 0
-        alpha = self.colours < self.channels
+        alpha = self.colors < self.channels
         for step in steps:
             end = operations.index(records.END, start)
             if end > start or isinstance(source, RowSources):

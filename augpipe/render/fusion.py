@@ -1,4 +1,4 @@
-"""Merging neighbouring warps into as few resamples as leave the image the same.
+"""Merging neighboring warps into as few resamples as leave the image the same.
 
 The fused kernel compiles this file, and the OpenCV path runs it as it is. The rules at its end
 use only operators, so that the TensorFlow export applies them to tensors.
@@ -108,7 +108,7 @@ def merge(records: Records, start: int, size: tuple[float, float]) -> WarpChain:
             scale = abs(w) if w else 1.0
             across, down = math.hypot(a, d) / scale, math.hypot(b, e) / scale
             resizes = (after[0] != size[0] or after[1] != size[1]) and keeps_axes(step)
-            # A rotation or a shift has nothing to antialias, so it follows its neighbours.
+            # A rotation or a shift has nothing to antialias, so it follows its neighbors.
             scales = not _is_rigid(step)
             if interpolation != NONE:
                 allowed = BETWEEN_RESIZES if resizes and resized else INCIDENTAL_SHRINK

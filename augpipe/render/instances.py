@@ -1,6 +1,6 @@
 """Moving instance masks so that they stay inside their boxes.
 
-Boxes move exactly, but each nearest-neighbour resample can shift a mask's edge by half a pixel.
+Boxes move exactly, but each nearest-neighbor resample can shift a mask's edge by half a pixel.
 So however many resamples the image takes, its instance masks are read only once, or once
 on each side of a shuffle of tiles.
 """

@@ -4,25 +4,25 @@ import numpy as np
 
 from augpipe.core.buffers import Array
 from augpipe.core.steps import ColorMatrix, Curve, Gain, Pointwise
-from augpipe.render.opencv import colour
+from augpipe.render.opencv import color
 
 
 def contrast(pixels: Array, white: float, factor: float) -> Pointwise:
-    return Gain(factor, (1 - factor) * colour.mean_gray(pixels) / white)
+    return Gain(factor, (1 - factor) * color.mean_gray(pixels) / white)
 
 
 def jitter(
     pixels: Array, white: float, brightness: float, contrast: float, saturation: float, hue: float
 ) -> Pointwise:
     factor = brightness * contrast
-    bias = (brightness - factor) * colour.mean_gray(pixels) / white
+    bias = (brightness - factor) * color.mean_gray(pixels) / white
     if pixels.shape[2] == 1:
         return Gain(factor, bias)
-    return ColorMatrix(np.multiply(colour.saturation_and_hue(saturation, hue), factor), bias)
+    return ColorMatrix(np.multiply(color.saturation_and_hue(saturation, hue), factor), bias)
 
 
 def equalize(pixels: Array, white: float) -> Pointwise:
-    counts = colour.histograms(pixels, white)
+    counts = color.histograms(pixels, white)
     last_bin = counts[255 - (counts[::-1] > 0).argmax(axis=0), np.arange(counts.shape[1])]
     step = (counts.sum(axis=0) - last_bin) // 255
     table = (counts.cumsum(axis=0) - counts + step // 2) // np.maximum(step, 1)
@@ -42,12 +42,12 @@ def through_table(values: Array, table: Array) -> Array:
 
 def auto_contrast(pixels: Array, white: float, cutoff: float) -> Pointwise:
     if cutoff:
-        counts = colour.histograms(pixels, white)
+        counts = color.histograms(pixels, white)
         cut = int(counts[:, 0].sum() * cutoff)
         low = (counts.cumsum(axis=0) > cut).argmax(axis=0) / 255
         high = 1 - (counts[::-1].cumsum(axis=0) > cut).argmax(axis=0) / 255
     else:
-        low, high = (extreme / white for extreme in colour.extremes(pixels))
+        low, high = (extreme / white for extreme in color.extremes(pixels))
     flat = high - low < 1e-9
     return Curve(_stretch, low=np.where(flat, 0, low), span=np.where(flat, 1, high - low))
 

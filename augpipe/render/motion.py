@@ -77,21 +77,21 @@ class Motion:
         across, down = a * x + b * y, d * x + e * y
         if g == h == 0 and i == 1:
             return np.stack([across, down], axis=-1)
-        (column, row), (left, top) = self._centres, self._sources
+        (column, row), (left, top) = self._centers, self._sources
         tilt = g * x + h * y
         depth = g * left + h * top + i + tilt
         depth[depth <= 0] = np.nan  # The end lies beyond the horizon.
         return np.stack([(across - column * tilt) / depth, (down - row * tilt) / depth], axis=-1)
 
     @cached_property
-    def _centres(self) -> tuple[Array, Array]:
+    def _centers(self) -> tuple[Array, Array]:
         down, across = (np.arange(side, dtype=np.float32) + 0.5 for side in self.size)
         return across, down[:, None]
 
     @cached_property
     def _sources(self) -> tuple[Array, Array]:
         """The x and y that each output pixel reads, before a border folds them into the source."""
-        x, y = self._centres
+        x, y = self._centers
         if self.offsets is not None:
             return x + self.offsets[..., 0], y + self.offsets[..., 1]
         a, b, c, d, e, f, g, h, i = map(float, mx.inverse(self.matrix))

@@ -17,7 +17,7 @@ from augpipe.core.levels import Levels
 from augpipe.core.matrix import keeps_axes
 from augpipe.core.steps import ColorMatrix, Convert, Curve, Erase, Gain, Measured, Step, Warp
 from augpipe.render import measures, records
-from augpipe.render.opencv import recolouring
+from augpipe.render.opencv import recoloring
 from augpipe.render.opencv.erasing import erase_fill
 from augpipe.render.opencv.resample import LONGEST_SIDE
 from augpipe.render.row_sources import RowSources
@@ -70,7 +70,7 @@ class Program:
     __slots__ = (
         "channels",
         "checked",
-        "colours",
+        "colors",
         "fill",
         "floats",
         "given",
@@ -88,7 +88,7 @@ class Program:
         """Whether it is for the kernel of float32 and uint16."""
         self.checked = False
         """Whether the source is known to lie in its value range."""
-        self.colours = 3 if style.alpha and channels == 4 else channels
+        self.colors = 3 if style.alpha and channels == 4 else channels
         self.fill = _fill_words(levels, channels, None)
         self.parts: list[bytes] = []
         self.tables = b""
@@ -176,14 +176,14 @@ class Program:
             program,
             np.frombuffer(self.tables, _BYTES) if self.tables else _NO_TABLES,
             # The fields of a `records.PixelFormat`. A plain tuple is quicker to make.
-            (self.colours if self.style.smooth else 0, self.fill[0], size, bfloat, planes, gap),
+            (self.colors if self.style.smooth else 0, self.fill[0], size, bfloat, planes, gap),
         )
 
     def _call_for_floats(self, source: Array, out: Array, program: Array) -> None:
         levels, reforms = self.given, out.dtype != self.levels.dtype or _gap(out)
-        free = levels.saturates or levels.normalized or not self.style.colours
+        free = levels.saturates or levels.normalized or not self.style.colors
         ends = _NO_ENDS if free else levels.overshoots
-        form = self.colours, source.itemsize, self.fill, levels.black, levels.span, *ends
+        form = self.colors, source.itemsize, self.fill, levels.black, levels.span, *ends
         source = source if _has_plain_rows(source) else np.ascontiguousarray(source)
         plain = np.empty(out.shape, self.levels.dtype) if reforms else out
         _kernel(True)(source.view(_BYTES), plain.view(_BYTES), program, form)
@@ -197,7 +197,7 @@ class Program:
 
     def _curve(self, step: Curve, rows: Rows) -> bool:
         if step.shortcut is not None:
-            tables = step.shortcut(recolouring.ramp_of(_BYTES))
+            tables = step.shortcut(recoloring.ramp_of(_BYTES))
         else:
             params = step.params
             if type(rows) is not int:
@@ -212,7 +212,7 @@ class Program:
                 return False
             tables = quantize(values * 255, _BYTES)
         count, _, channels = tables.shape
-        if channels not in (1, self.colours):
+        if channels not in (1, self.colors):
             return False
         starts = len(self.tables) + (np.arange(count) * 256 * channels if count > 1 else 0)
         self.tables += tables.swapaxes(1, 2).tobytes()
@@ -220,16 +220,16 @@ class Program:
         return True
 
     def _matrix(self, step: ColorMatrix, rows: Rows) -> bool:
-        if step.matrix.shape != (3, 3) or self.colours != 3:
+        if step.matrix.shape != (3, 3) or self.colors != 3:
             return False
-        matrix = recolouring.with_offsets(step, 3)
+        matrix = recoloring.with_offsets(step, 3)
         matrix[:, 3] *= 255
         self.write(records.MATRIX, rows, *matrix.ravel().tolist())
         return True
 
     def _measured(self, step: Measured, rows: Rows) -> bool:
         given = step.params
-        if step.fn is measures.jitter and self.colours in (1, 3):
+        if step.fn is measures.jitter and self.colors in (1, 3):
             numbers = given["brightness"], given["contrast"], given["saturation"], given["hue"]
             self.write(records.JITTER, rows, *numbers)
         elif step.fn is measures.contrast:
@@ -245,7 +245,7 @@ class Program:
     def _convert(self, step: Convert, rows: Rows) -> bool:
         if step.dtype != _FLOAT32:
             return False
-        scales, offsets, _, after = recolouring.conversion(
+        scales, offsets, _, after = recoloring.conversion(
             self.levels, step.dtype, step.mean, step.std, self.channels, self.style.alpha
         )
         self.levels = after._replace()  # It must not be `given`, even if it equals that.
@@ -254,11 +254,11 @@ class Program:
         return True
 
     def _erase(self, step: Erase, rows: Rows) -> bool:
-        choice = step.fill if self.style.colours else None
+        choice = step.fill if self.style.colors else None
         plain = type(step.holes) is list and len(step.holes) <= _MOST_HOLES and step.depths is None
-        # A colour leaves alpha alone, and needs pixels that are known to lie in their range.
+        # A color leaves alpha alone, and needs pixels that are known to lie in their range.
         ranged = self._in_range() if self.floats else self.levels.is_full
-        paintable = self.colours == self.channels and (ranged or self.levels.normalized)
+        paintable = self.colors == self.channels and (ranged or self.levels.normalized)
         if not plain or not (choice is None or (type(choice) is tuple and paintable)):
             return False
         words = _fill_words(self.levels, self.channels, choice)

@@ -30,7 +30,7 @@ from augpipe.render.instances import move_instances
 from augpipe.render.opencv import resample, stacks, warping
 from augpipe.render.opencv.erasing import erase
 from augpipe.render.opencv.filtering import run_kernel
-from augpipe.render.opencv.recolouring import measure, recolour
+from augpipe.render.opencv.recoloring import measure, recolor
 from augpipe.render.opencv.windowing import windowed
 from augpipe.render.overlay import Superimpose
 from augpipe.render.program import Program, Ready, suits, suits_floats, within_reach
@@ -100,7 +100,7 @@ class Raster:
         return twin
 
     @property
-    def colours(self) -> int:
+    def colors(self) -> int:
         """The channels after the pending steps, not counting alpha."""
         count = self.pixels.shape[-1]
         count = 3 if count == 4 and self.style.alpha else count
@@ -113,7 +113,7 @@ class Raster:
         """The step that `step` stands for on the pixels as they are now."""
         pixels = self.render()
         self.check_range()
-        tall = pixels.reshape(-1, *pixels.shape[-2:])[..., : self.colours]
+        tall = pixels.reshape(-1, *pixels.shape[-2:])[..., : self.colors]
         found = measure(step, np.ascontiguousarray(tall), self.levels)
         found.origin = step.origin
         return found
@@ -125,7 +125,7 @@ class Raster:
         if self.levels.normalized:
             raise ValueError(AFTER_NORMALIZE)
         if isinstance(self.pixels, Source):
-            return  # What is recoloured is checked once it has been read.
+            return  # What is recolored is checked once it has been read.
         if not self.checked:
             self.levels.check(self.pixels)
         self.checked = True
@@ -175,7 +175,7 @@ class Raster:
         return end
 
     def ready(self) -> Ready | None:
-        """The pending steps as one call for any picture like this, if the kernel knows them all."""
+        """The pending steps as one call for any image like this, if the kernel knows them all."""
         program, end, shape = self._program(self.pending, 0)
         return Ready(program, shape) if program and end == len(self.pending) else None
 
@@ -267,13 +267,9 @@ class Raster:
             return self._warp(steps, out)
         pixels = self._array()
         if isinstance(step, Pointwise):
-            return self._recolour(pixels, steps, out)
+            return self._recolor(pixels, steps, out)
         if isinstance(step, Erase):
-            if (
-                self.style.colours
-                and step.fill not in (None, "mean")
-                and not self.levels.normalized
-            ):
+            if self.style.colors and step.fill not in (None, "mean") and not self.levels.normalized:
                 self.levels.require_known()
                 self.check_range()
             return erase(pixels, step, self.levels, self.style, self._has_alpha(pixels))
@@ -301,22 +297,22 @@ class Raster:
         return self._displace(pixels, step)
 
     def _call(self, step: Function, plane: Array) -> Array:
-        """User code sees a picture that came as `[H,W]` in that form."""
+        """User code sees an image that came as `[H,W]` in that form."""
         flat = self.style.flat and plane.shape[2] == 1
         return with_channels(step.fn(plane[..., 0] if flat else plane))
 
     def _has_alpha(self, pixels: Array) -> bool:
         return pixels.shape[-1] == 4 and self.style.alpha
 
-    def _recolour(self, pixels: Array, steps: list[Pointwise], out: Array | None) -> Array:
+    def _recolor(self, pixels: Array, steps: list[Pointwise], out: Array | None) -> Array:
         self.check_range()
         alpha = self.style.alpha
         if pixels.ndim == 3:
-            pixels, self.levels = recolour(pixels, steps, self.levels, alpha, out)
+            pixels, self.levels = recolor(pixels, steps, self.levels, alpha, out)
             return pixels
         tall = None if out is None else out.reshape(-1, *out.shape[2:])
         stacked = pixels.reshape(-1, *pixels.shape[2:])
-        stacked, self.levels = recolour(stacked, steps, self.levels, alpha, tall)
+        stacked, self.levels = recolor(stacked, steps, self.levels, alpha, tall)
         return stacked.reshape(*pixels.shape[:-1], -1)
 
     def _warp(self, warps: list[Warp], out: Array | None) -> Array:
@@ -327,12 +323,12 @@ class Raster:
             source, into = pixels, out if chain is resamples[-1] else None
             if into is None:
                 check_growth((*pixels.shape[:-3], *chain.size, pixels.shape[-1]), pixels.shape)
-            if isinstance(pixels, Jpeg) or (self.style.colours and pixels.ndim == 3):
+            if isinstance(pixels, Jpeg) or (self.style.colors and pixels.ndim == 3):
                 fill = self.fill(pixels.shape[-1])
                 pixels = warping.render(pixels, chain, fill, False, into, self.style.fused)
             else:
                 pixels = self._warp_planes(pixels, chain, into)
-            if self.style.colours and chain.interpolation in (resample.CUBIC, resample.LANCZOS):
+            if self.style.colors and chain.interpolation in (resample.CUBIC, resample.LANCZOS):
                 pixels = self.levels.contain(pixels, None if isinstance(source, Jpeg) else source)
         assert not isinstance(pixels, Jpeg)
         return pixels
@@ -364,7 +360,7 @@ class Raster:
         result = self._restored(
             _each(plain, lambda p: resample.displace(p, offsets, interpolation, border, fill))
         )
-        overshoots = self.style.colours and interpolation in ("cubic", "lanczos")
+        overshoots = self.style.colors and interpolation in ("cubic", "lanczos")
         return self.levels.contain(result, pixels) if overshoots else result
 
     def _plain(self, pixels: Array) -> tuple[Array, Array, bool]:

@@ -45,7 +45,7 @@ _BORDERS = {name: code for code, name in enumerate(BORDERS)}
 class PixelFormat(NamedTuple):
     """What all rows of a program have in common."""
 
-    colours: int
+    colors: int
     """The channels without alpha, or 0 if the pixels are ids."""
     fill: int
     """The bytes of a pixel of fill."""
@@ -62,7 +62,7 @@ class PixelFormat(NamedTuple):
 class FloatFormat(NamedTuple):
     """What all rows of a program for float32 or uint16 have in common."""
 
-    colours: int
+    colors: int
     item: int
     """The bytes of one number of the source."""
     fill: tuple[int, ...]

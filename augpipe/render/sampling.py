@@ -50,7 +50,7 @@ MOST_LINES = 4 * (LONGEST_CHAIN + 1)
 REACH = 5
 """How many source pixels beyond a sampling point the widest kernel (Lanczos) reads."""
 TIE = 0.5 - EPSILON
-"""Added to an edge before rounding down. A pixel is inside if its centre is, even on a tie."""
+"""Added to an edge before rounding down. A pixel is inside if its center is, even on a tie."""
 FILTER_ABOVE = 1.1
 """A slanted warp that shrinks by more than this is filtered first. Less aliases as little as 1."""
 _FINER = 2
@@ -147,7 +147,7 @@ def plan_resample(
             back, interpolation = _TRANSPOSE if turned else IDENTITY, NEAREST
         elif max(across, down) > FILTER_ABOVE:
             first, onto = _reduction(back, size, sides, scales, interpolation, border)
-            # A mirror reflects at pixel centres, which a resize moves. So it gets its size back.
+            # A mirror reflects at pixel centers, which a resize moves. So it gets its size back.
             kernel, restores = WARP, border == MIRROR and first.size != sides
             back = back if restores else onto
     return ResamplePlan(shown, window, first, restores, kernel, back, interpolation, border, count)

@@ -9,7 +9,7 @@ class Style(NamedTuple):
     fused: bool = True
     smooth: bool = True
     """False for ids, which are never interpolated."""
-    colours: bool = False
+    colors: bool = False
     """Whether it is an image."""
     alpha: bool = False
     """Whether the fourth of four channels is alpha."""

@@ -1,1 +1,1 @@
-"""What each field of a sample holds: one file a kind, with its declaration and its behaviour."""
+"""What each field of a sample holds: one file a kind, with its declaration and its behavior."""

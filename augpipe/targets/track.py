@@ -49,8 +49,8 @@ class Inlet:
 
     @cached_property
     def reader(self) -> Reader | None:
-        recoloured = bool(self.ranged_by) and self.field.target.has_alpha
-        return self.final.reader and self.final.reader._replace(recoloured=recoloured)
+        recolored = bool(self.ranged_by) and self.field.target.has_alpha
+        return self.final.reader and self.final.reader._replace(recolored=recolored)
 
     @cached_property
     def opener(self) -> type["Track"]:
@@ -99,7 +99,7 @@ class Mix(NamedTuple):
 class Sketch(NamedTuple):
     """What a preview draws of one field of one sample. Arrays have a row for each object."""
 
-    picture: Raster | None = None
+    image: Raster | None = None
     """Values to draw the rest on."""
     regions: Raster | None = None
     """Ids, or a plane for each object, to tint."""
@@ -157,8 +157,8 @@ class Track:
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         """What lay under the bool mask `region` is hidden, and with `through_masks` is gone."""
 
-    def keep_centres(self, rect: Rect, row: int) -> None:
-        """Drop the objects whose centre is outside `rect`."""
+    def keep_centers(self, rect: Rect, row: int) -> None:
+        """Drop the objects whose center is outside `rect`."""
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         """An independent track of the samples `rows`, which may repeat."""
@@ -187,7 +187,7 @@ class Track:
         """For `view.mask`."""
         return None
 
-    def at_picture_size(self, pixels: Array, size: tuple[int, int]) -> Array:
+    def at_image_size(self, pixels: Array, size: tuple[int, int]) -> Array:
         """For `view.image` and `view.mask`: some of this field's pixels, at `view.size`."""
         return pixels
 
@@ -204,7 +204,7 @@ class Track:
 class RasterTrack(Track):
     """The track of a field of pixels."""
 
-    pictures: ImageBatch
+    rasters: ImageBatch
     extents: tuple[int, ...] | list[tuple[int, ...]]
     """The extent of the samples as they came: one tuple, or a list of them if they differ."""
     turned: Mapping[int, int] = MappingProxyType({})

@@ -1,4 +1,4 @@
-"""The data sets of `ap.datasets` as `tf.data.Dataset`s.
+"""The datasets of `ap.datasets` as `tf.data.Dataset`s.
 
 A map slices each sample out of a few flat tensors. Unlike a generator, that has a cardinality, goes
 into checkpoints, and travels to service workers.

@@ -85,7 +85,7 @@ class CutMix(Mixing):
             corners.append((top, left))
             shares.append(height * width / math.prod(size))
         mixing.warp_each(others, windows, "CutMix")
-        # A lone sample is its own partner, and its picture stays as it is.
+        # A lone sample is its own partner, and its image stays as it is.
         mixing.paste(batch, rows, others, corners, np.array(shares), covers=batch.count > 1)
         return batch
 

@@ -55,7 +55,7 @@ class _Converting(Photometric):
             if (
                 step.mean
                 and field.channels
-                and len(step.mean) not in (1, field.colours, field.channels)
+                and len(step.mean) not in (1, field.colors, field.channels)
             ):
                 raise Refusal(
                     f"{type(self).__name__} on {field.name}: mean and std are for {len(step.mean)} "

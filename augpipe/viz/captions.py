@@ -42,7 +42,7 @@ def _step(entry: Entry) -> str:
         return f"times {step.factor:.3g}" + f", plus {step.bias:.2g}" * bool(step.bias)
     if isinstance(step, ColorMatrix):
         rows = (" ".join(f"{value:.2f}" for value in row) for row in step.matrix)
-        return f"mix colours [{'; '.join(rows)}]"
+        return f"mix colors [{'; '.join(rows)}]"
     if isinstance(step, Convert):
         return f"to {step.dtype}" + ", undone for display" * bool(step.mean)
     drawn = getattr(step, "params", {})
@@ -74,7 +74,7 @@ def _warp(step: Warp, before: Sequence[int], after: Sequence[int]) -> Iterator[s
                 else f"put at x={x:.4g}, y={y:.4g}"
             )
         return
-    centre = linear @ np.divide(before[::-1], 2) + (x, y) - np.divide(after[::-1], 2)
+    center = linear @ np.divide(before[::-1], 2) + (x, y) - np.divide(after[::-1], 2)
     if np.linalg.det(linear) < 0:
         upside_down = linear[1, 1] < 0 < linear[0, 0]
         yield "mirror top and bottom" if upside_down else "mirror"
@@ -92,5 +92,5 @@ def _warp(step: Warp, before: Sequence[int], after: Sequence[int]) -> Iterator[s
         yield f"scale {wide:.2f}"
     if abs(shear) >= 0.05:
         yield f"shear {shear:.1f}°"
-    if np.abs(centre).max() >= 0.5:
-        yield f"shift x {round(centre[0])}, y {round(centre[1])}"
+    if np.abs(center).max() >= 0.5:
+        yield f"shift x {round(center[0])}, y {round(center[1])}"

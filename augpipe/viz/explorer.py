@@ -68,7 +68,7 @@ class Explorer:
         self.pipeline = self._given = aug
         self._show, self._names = draw, names_in(variables, aug)
         self._changes: dict[_Place, dict[str, object]] = {}
-        self._picture = widgets.Image(format="jpeg", layout={"object_fit": "contain"})
+        self._image = widgets.Image(format="jpeg", layout={"object_fit": "contain"})
         # A long line of text must not push the images from beside the sliders to below them.
         wrapping = {"width": "0", "min_width": "98%"}
         self._message, self._code = widgets.HTML(layout=wrapping), widgets.HTML(layout=wrapping)
@@ -91,9 +91,7 @@ class Explorer:
         panel = widgets.Accordion(pages, titles=titles)
         panel.selected_index = next((i for i, t in enumerate(titles) if t != "Decode"), None)
         left = widgets.VBox([self._seed, panel], layout={"flex": "0 0 380px"})
-        right = widgets.VBox(
-            [self._picture, self._message, self._code], layout={"flex": "1 1 auto"}
-        )
+        right = widgets.VBox([self._image, self._message, self._code], layout={"flex": "1 1 auto"})
         self.widget = widgets.HBox([left, right], layout={"flex_flow": "row wrap"})
 
     @property
@@ -138,10 +136,10 @@ class Explorer:
 
     def _draw(self, aug: Transform) -> None:
         encoded = io.BytesIO()
-        picture = self._show(aug, seed=self._seed.value)
-        picture.save(encoded, "JPEG", quality=95, subsampling=0)
+        image = self._show(aug, seed=self._seed.value)
+        image.save(encoded, "JPEG", quality=95, subsampling=0)
         self.pipeline = aug
-        self._picture.value, self._picture.layout.width = encoded.getvalue(), f"{picture.width}px"
+        self._image.value, self._image.layout.width = encoded.getvalue(), f"{image.width}px"
         self._message.value, self._code.value = "", _as_text(self.code)
 
 

@@ -29,7 +29,7 @@ from augpipe.transforms.clips.intensity import Window
 from augpipe.transforms.containers import Compose
 from augpipe.transforms.input import Decode
 from augpipe.viz import counts, slides
-from augpipe.viz.probe import Sample, changed, members, nearest, probe, unit_colours
+from augpipe.viz.probe import Sample, changed, members, nearest, probe, unit_colors
 
 TOO_SMALL, INPUT = "min_size", "input"
 _IDS = Style("the fill", smooth=False)
@@ -94,15 +94,15 @@ class Meter:
             return changed(transform, transforms=[self._wrapped(t, leg) for t in inside])
         if isinstance(transform, Decode):
             return transform
-        name, recolours = type(transform).__name__, transform.needs_range
-        recolours = (recolours and not transform.geometric) or isinstance(transform, Window)
+        name, recolors = type(transform).__name__, transform.needs_range
+        recolors = (recolors and not transform.geometric) or isinstance(transform, Window)
 
         def count(sample: Sample, sign: int) -> None:
             sums = self._tally.sums
             if name not in self.mixers:
                 for noun, amount in counts.present(sample).items():
                     sums[f"{noun} {leg}", name] += sign * amount
-            if recolours and sample.spec.images:
+            if recolors and sample.spec.images:
                 sums["saturated", name] -= sign * _at_ends(sample).mean()
 
         before = self._at(lambda sample: count(sample, 1))
@@ -180,7 +180,7 @@ class Meter:
 def _at_ends(sample: Sample) -> Array:
     image = sample.rasters()[0]
     image = slides.patches(image) if slides.is_slide(image) else image
-    values = unit_colours(image, sample)[..., : sample.view.channels]
+    values = unit_colors(image, sample)[..., : sample.view.channels]
     return (np.abs(values) < _TOLERANCE) | (np.abs(values - 1) < _TOLERANCE)
 
 

@@ -21,21 +21,21 @@ from augpipe.core.target import PointKind
 from augpipe.geometry import rasterizing
 from augpipe.render.raster import Raster
 from augpipe.targets.track import Sketch
-from augpipe.viz.probe import Sample, nearest, stretched, unit_colours
+from augpipe.viz.probe import Sample, nearest, stretched, unit_colors
 from augpipe.viz.slices import sections
 
 ClassNames: TypeAlias = Sequence[str] | Mapping[int, str] | None
-_Colour: TypeAlias = tuple[int, int, int]
+_Color: TypeAlias = tuple[int, int, int]
 _Frame: TypeAlias = int | EllipsisType
 _Fields: TypeAlias = Sequence[tuple[Field, Sketch]]
 
 # fmt: off
-_COLOURS = (
+_COLORS = (
     (0, 200, 255), (255, 214, 10), (255, 92, 205), (80, 230, 100), (255, 140, 40), (175, 140, 255),
     (255, 95, 95), (60, 235, 205), (200, 240, 70), (110, 160, 255), (255, 180, 170),
 )
 # fmt: on
-_PALETTE = np.array(_COLOURS, np.uint8)
+_PALETTE = np.array(_COLORS, np.uint8)
 _IGNORED = (128, 128, 128)
 _LABEL_NAME = re.compile("label|class|name|categor", re.IGNORECASE)
 _MOST_FRAMES = 3
@@ -47,7 +47,7 @@ PAIRS_LEGEND = "flip_pairs: (blue dot, orange square)"
 
 class _Outline(NamedTuple):
     polygon: Array
-    colour: _Colour
+    color: _Color
     label: object
 
 
@@ -101,15 +101,15 @@ class Painter:
         height, width = sides
         size = (max(1, round(width * scale)), max(1, round(height * scale)))
         panels, scales = [], np.divide(size, (width, height))
-        for colours in list(_backgrounds([sketch for _, sketch in fields], sample)):
+        for colors in list(_backgrounds([sketch for _, sketch in fields], sample)):
             for frame in frames:
                 shown = [
                     (f, s.frames[frame] if s.frames and frame is not ... else s) for f, s in fields
                 ]
-                # Small pictures keep their pixels visible.
-                coarse = size[0] >= 2 * colours.shape[-2]
+                # Small images keep their pixels visible.
+                coarse = size[0] >= 2 * colors.shape[-2]
                 method = Resampling.NEAREST if coarse else Resampling.LANCZOS
-                pixels = np.array(PIL.Image.fromarray(_rgb(colours[frame])).resize(size, method))
+                pixels = np.array(PIL.Image.fromarray(_rgb(colors[frame])).resize(size, method))
                 for index, (field, sketch) in enumerate(shown):
                     own = None if field.owner is None else rows[field.owner]
                     if sketch.regions is not None:
@@ -136,12 +136,12 @@ class Painter:
     ) -> None:
         pen, tags = PIL.ImageDraw.Draw(panel), []
         for index, (field, sketch) in enumerate(fields):
-            for polygon, colour, label in _outlines(fields, index, rows, scale):
+            for polygon, color, label in _outlines(fields, index, rows, scale):
                 if not sketch.solid:
-                    _draw_outline(pen, np.rint(polygon), colour)
+                    _draw_outline(pen, np.rint(polygon), color)
                 if label is not None and field.owner in (None, index):
                     text = " ".join(self.name(label).split())
-                    tags.append((text, *_anchor(polygon, panel.size), colour))
+                    tags.append((text, *_anchor(polygon, panel.size), color))
         _write_tags(pen, tags, panel.width)
         for field, sketch in fields:
             if sketch.dots is not None:
@@ -161,13 +161,13 @@ def flip_pairs(field: Field) -> Sequence[Sequence[int]]:
 def _draw_keypoint(
     pen: PIL.ImageDraw.ImageDraw, box: Sequence[float], row: int, pairs: Sequence[Sequence[int]]
 ) -> None:
-    """Left and right differ in colour and in shape. Without pairs, each row has a colour."""
+    """Left and right differ in color and in shape. Without pairs, each row has a color."""
     if any(row == second for _, second in pairs):
         pen.rectangle(box, _SECOND, "black")
     elif any(row == first for first, _ in pairs):
         pen.ellipse(box, _FIRST, "black")
     else:
-        pen.ellipse(box, _UNPAIRED if pairs else _colour(row + 3), "black")
+        pen.ellipse(box, _UNPAIRED if pairs else _color(row + 3), "black")
 
 
 def _outlines(fields: _Fields, index: int, rows: dict[int, Array], scale: Array) -> list[_Outline]:
@@ -180,7 +180,7 @@ def _outlines(fields: _Fields, index: int, rows: dict[int, Array], scale: Array)
     return [
         _Outline(
             sketch.outlines[row] * scale,
-            _colour(row if labels is None else labels[row]),
+            _color(row if labels is None else labels[row]),
             None if labels is None else labels[row],
         )
         for row in rows.get(owner, range(len(sketch.outlines)))
@@ -188,14 +188,14 @@ def _outlines(fields: _Fields, index: int, rows: dict[int, Array], scale: Array)
     ]
 
 
-def _draw_outline(pen: PIL.ImageDraw.ImageDraw, polygon: Array, colour: _Colour) -> None:
+def _draw_outline(pen: PIL.ImageDraw.ImageDraw, polygon: Array, color: _Color) -> None:
     # A corner beyond the horizon is further off than Pillow's integers reach.
     polygon = polygon.clip(-_FAR, _FAR)
     (left, top), (right, bottom) = polygon.min(axis=0).tolist(), polygon.max(axis=0).tolist()
     if set(map(tuple, polygon.tolist())) == {(x, y) for x in (left, right) for y in (top, bottom)}:
-        pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, colour, 2)
+        pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, color, 2)
     else:
-        pen.line([*map(tuple, polygon.tolist()), tuple(polygon[0])], colour, 2, "curve")
+        pen.line([*map(tuple, polygon.tolist()), tuple(polygon[0])], color, 2, "curve")
 
 
 def _anchor(polygon: Array, size: tuple[int, int]) -> tuple[float, float]:
@@ -207,10 +207,10 @@ def _anchor(polygon: Array, size: tuple[int, int]) -> tuple[float, float]:
 
 def _backgrounds(sketches: Sequence[Sketch], sample: Sample) -> Iterator[Array]:
     """0..1 values to draw on, with 1, 3 or 4 channels."""
-    rasters = [sketch.picture for sketch in sketches if sketch.picture is not None]
+    rasters = [sketch.image for sketch in sketches if sketch.image is not None]
     for raster in rasters:
-        if raster.style.colours:
-            values = unit_colours(raster, sample)
+        if raster.style.colors:
+            values = unit_colors(raster, sample)
             if values.shape[-1] != 4 or not raster.style.alpha:
                 values = values[..., : 3 if values.shape[-1] > 2 else 1]
             # Floats of an undeclared range, and 12 bits held in 16, would show as one flat tone.
@@ -235,11 +235,11 @@ def _tint_shapes(pixels: Array, outlines: Sequence[_Outline]) -> None:
     ids = np.zeros(pixels.shape[:2], np.int64)
     for number, outline in enumerate(outlines, 1):
         ids[rasterizing.union(outline.polygon[None], pixels.shape[:2])] = number
-    _tint(pixels, ids, np.array([_IGNORED, *(outline.colour for outline in outlines)])[ids])
+    _tint(pixels, ids, np.array([_IGNORED, *(outline.color for outline in outlines)])[ids])
 
 
 def _tint_regions(pixels: Array, raster: Raster, frame: _Frame, rows: Array | None) -> None:
-    """Colour what a mask covers. Instance masks come with `rows`."""
+    """Color what a mask covers. Instance masks come with `rows`."""
     values = nearest(raster.render(), pixels.shape[:2])
     if rows is not None:
         ids = np.zeros(pixels.shape[:2], np.int64)
@@ -254,13 +254,13 @@ def _tint_regions(pixels: Array, raster: Raster, frame: _Frame, rows: Array | No
     _tint(pixels, ids, np.where(ignored[..., None], _IGNORED, _PALETTE[(ids - 1) % len(_PALETTE)]))
 
 
-def _tint(pixels: Array, ids: Array, colours: Array) -> None:
-    """Lay `colours` on where `ids` is not 0, strongly along its edges."""
+def _tint(pixels: Array, ids: Array, colors: Array) -> None:
+    """Lay `colors` on where `ids` is not 0, strongly along its edges."""
     around = np.pad(ids, 1, mode="edge")
-    neighbours = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
-    edge = np.not_equal(neighbours, ids).any(axis=0)
+    neighbors = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
+    edge = np.not_equal(neighbors, ids).any(axis=0)
     strength = (np.where(edge, 0.9, 0.3) * (ids != 0))[..., None]
-    pixels[...] = np.rint(pixels + (colours - pixels) * strength)
+    pixels[...] = np.rint(pixels + (colors - pixels) * strength)
 
 
 def _labels(fields: _Fields, owner: int) -> Array | None:
@@ -275,23 +275,23 @@ def _labels(fields: _Fields, owner: int) -> Array | None:
     return named[0] if named else possible[0] if len(possible) == 1 else None
 
 
-def _colour(key: SupportsInt | str | bytes) -> _Colour:
+def _color(key: SupportsInt | str | bytes) -> _Color:
     if isinstance(key, str | bytes):
         key = zlib.crc32(key.encode() if isinstance(key, str) else key)
-    return _COLOURS[int(key) % len(_COLOURS)]
+    return _COLORS[int(key) % len(_COLORS)]
 
 
 def _write_tags(
-    pen: PIL.ImageDraw.ImageDraw, tags: Sequence[tuple[str, float, float, _Colour]], room: int
+    pen: PIL.ImageDraw.ImageDraw, tags: Sequence[tuple[str, float, float, _Color]], room: int
 ) -> None:
     """Each above its box, or else just inside it, wherever it hides no other."""
     taken: list[tuple[float, float, float]] = []
-    for text, left, top, colour in tags:
+    for text, left, top, color in tags:
         width = pen.textlength(text, font(11)) + 5
         x = max(0, min(left, room - width))
         near = [y for start, end, y in taken if start < x + width and x < end]
         places = [y for y in (top - _TAG, top, top + _TAG) if y >= 0]
         y = next((y for y in places if all(abs(y - other) >= _TAG for other in near)), places[0])
         taken.append((x, x + width, y))
-        pen.rectangle((x, y, x + width, y + _TAG), colour)
+        pen.rectangle((x, y, x + width, y + _TAG), color)
         pen.text((x + 3, y), text, "black", font(11))

@@ -40,17 +40,17 @@ class Sample:
         ]
 
     def _sketch(self, track: Track, row: int) -> Sketch:
-        raster = track.pictures.raster(row) if isinstance(track, RasterTrack) else None
+        raster = track.rasters.raster(row) if isinstance(track, RasterTrack) else None
         if raster is None or not slides.is_slide(raster):
             return track.sketch(row, self.size)
         small = slides.overview(raster)
-        return Sketch(picture=small) if small.style.smooth else Sketch(regions=small)
+        return Sketch(image=small) if small.style.smooth else Sketch(regions=small)
 
     def rasters(self) -> list[Raster]:
         """The fields of pixels, images first."""
         tracks = [track for track in self.view.batch.tracks if isinstance(track, RasterTrack)]
         tracks.sort(key=lambda track: not isinstance(track.field.target, ImageKind))
-        return [track.pictures.raster(self.row) for track in tracks]
+        return [track.rasters.raster(self.row) for track in tracks]
 
     def render(self) -> None:
         """Run the steps so far, except on a slide, which waits for its crop."""
@@ -154,7 +154,7 @@ def changed(transform: Any, **parameters: object) -> Transform:
     return dataclasses.replace(transform, **parameters)
 
 
-def unit_colours(image: Raster, sample: Sample) -> Array:
+def unit_colors(image: Raster, sample: Sample) -> Array:
     """The image as floats with black at 0 and white at 1, and with `Normalize` undone."""
     pixels = image.render()  # Rendering may change the levels.
     values = image.levels.to_unit(pixels)
@@ -164,10 +164,10 @@ def unit_colours(image: Raster, sample: Sample) -> Array:
     path = next(field.path for field in sample.spec.fields if field.name == image.style.name)
     for step, _, _ in sample.log:
         if isinstance(step, Convert) and step.mean and step.std and path in (step.only or [path]):
-            colours = values[..., :3] if alpha and len(step.mean) < 4 else values
-            colours[...] = colours * step.std + step.mean
+            colors = values[..., :3] if alpha and len(step.mean) < 4 else values
+            colors[...] = colors * step.std + step.mean
             return values
-    # The picture was normalized by its own statistics, which are gone.
+    # The image was normalized by its own statistics, which are gone.
     return stretched(values)
 
 

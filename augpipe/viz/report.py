@@ -49,7 +49,7 @@ class Report:
     seconds: float
     """The time that one sample takes."""
     seconds_alone: dict[str, float]
-    """The time of each transform when it is not merged with its neighbours, for one sample."""
+    """The time of each transform when it is not merged with its neighbors, for one sample."""
 
     def __repr__(self) -> str:
         lines = [self._heading(), *(f"Warning: {text}" for text in self.warnings)]

@@ -16,7 +16,7 @@ _PAGE = 850
 
 
 class Tile(NamedTuple):
-    """Panels side by side, over a title and notes in a lighter colour."""
+    """Panels side by side, over a title and notes in a lighter color."""
 
     panels: Sequence[PIL.Image.Image]
     title: str
@@ -62,8 +62,8 @@ def _row(tiles: Sequence[Tile], cell: int) -> PIL.Image.Image:
     pen = PIL.ImageDraw.Draw(row)
     for column, (tile, caption) in enumerate(zip(tiles, captions, strict=True)):
         left = column * (cell + _GAP)
-        for number, (line, colour) in enumerate(caption):
-            pen.text((left, base + _SEAM + number * _LINE), line, colour, font())
+        for number, (line, color) in enumerate(caption):
+            pen.text((left, base + _SEAM + number * _LINE), line, color, font())
         for panel in tile.panels:
             row.paste(panel, (left, base - panel.height))
             left += panel.width + _SEAM

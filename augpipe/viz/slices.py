@@ -1,4 +1,4 @@
-"""A scan as three slices at right angles, each of which is drawn as a still picture."""
+"""A scan as three slices at right angles, each of which is drawn as a still image."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from augpipe.core.levels import Levels
 from augpipe.core.spec import Field
 from augpipe.render.raster import Raster
 from augpipe.targets.track import Sketch
-from augpipe.viz.probe import Sample, unit_colours
+from augpipe.viz.probe import Sample, unit_colors
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -22,10 +22,10 @@ class Section(NamedTuple):
 
 def sections(sample: Sample, fields: Sequence[tuple[Field, Sketch]]) -> list[Section]:
     """The slices across axes 0, 1 and 2, through the labels. Empty if the sample is no scan."""
-    if not any(sketch.picture and sketch.picture.style.voxels for _, sketch in fields):
+    if not any(sketch.image and sketch.image.style.voxels for _, sketch in fields):
         return []
-    centre = _centre([sketch for _, sketch in fields], sample.extent)
-    cuts = [_cut(sketch, centre, sample) for _, sketch in fields]
+    center = _center([sketch for _, sketch in fields], sample.extent)
+    cuts = [_cut(sketch, center, sample) for _, sketch in fields]
     depth, height, width = sample.extent
     return [
         Section(size, [(field, cut[axis]) for (field, _), cut in zip(fields, cuts, strict=True)])
@@ -33,19 +33,17 @@ def sections(sample: Sample, fields: Sequence[tuple[Field, Sketch]]) -> list[Sec
     ]
 
 
-def _centre(sketches: Sequence[Sketch], extent: Sequence[int]) -> Array:
+def _center(sketches: Sequence[Sketch], extent: Sequence[int]) -> Array:
     """As shares of the sides: a voxel amid the mask, or else a landmark, or else the middle."""
     for mask in (sketch.regions for sketch in sketches if sketch.regions is not None):
         ids = mask.render()
-        labelled = (np.nan_to_num(ids) != 0).any(axis=-1) & (ids != mask.fill(ids.shape[-1])).any(
-            -1
-        )
-        if labelled.any():
-            place, sides = [], labelled.shape
+        labeled = (np.nan_to_num(ids) != 0).any(axis=-1) & (ids != mask.fill(ids.shape[-1])).any(-1)
+        if labeled.any():
+            place, sides = [], labeled.shape
             for _ in sides:
-                counts = labelled.reshape(len(labelled), -1).sum(axis=1).cumsum()
+                counts = labeled.reshape(len(labeled), -1).sum(axis=1).cumsum()
                 place.append(np.searchsorted(counts, counts[-1] / 2))
-                labelled = labelled[place[-1]]
+                labeled = labeled[place[-1]]
             return np.add(place, 0.5) / sides
     for sketch in sketches:
         if sketch.dots is not None and sketch.depths is not None and sketch.dots[1].any():
@@ -54,19 +52,19 @@ def _centre(sketches: Sequence[Sketch], extent: Sequence[int]) -> Array:
     return np.full(3, 0.5)
 
 
-def _cut(sketch: Sketch, centre: Array, sample: Sample) -> list[Sketch]:
+def _cut(sketch: Sketch, center: Array, sample: Sample) -> list[Sketch]:
     """One field in each of the three slices."""
-    if sketch.picture is not None:
-        return [Sketch(picture=each) for each in _shown(_planes(sketch.picture, centre), sample)]
+    if sketch.image is not None:
+        return [Sketch(image=each) for each in _shown(_planes(sketch.image, center), sample)]
     if sketch.regions is not None:
-        return [Sketch(regions=each) for each in _planes(sketch.regions, centre)]
+        return [Sketch(regions=each) for each in _planes(sketch.regions, center)]
     if sketch.dots is not None and sketch.depths is not None:
         # A landmark hardly ever lies in a slice, so each is projected onto all three.
         (xy, shown), z = sketch.dots, sketch.depths
         views = xy, np.column_stack([xy[:, 0], z]), np.column_stack([xy[:, 1], z])
         return [Sketch(dots=(view, shown)) for view in views]
     if sketch.frames:
-        sketch = sketch.frames[_index(centre[0], len(sketch.frames))]
+        sketch = sketch.frames[_index(center[0], len(sketch.frames))]
     return [sketch, Sketch(tags=sketch.tags), Sketch(tags=sketch.tags)]
 
 
@@ -74,19 +72,19 @@ def _index(share: float, side: int) -> int:
     return min(max(int(share * side), 0), side - 1)
 
 
-def _planes(raster: Raster, centre: Array) -> list[Raster]:
+def _planes(raster: Raster, center: Array) -> list[Raster]:
     pixels = raster.render()
-    planes = (np.moveaxis(pixels, a, 0)[_index(centre[a], pixels.shape[a])] for a in range(3))
+    planes = (np.moveaxis(pixels, a, 0)[_index(center[a], pixels.shape[a])] for a in range(3))
     return [Raster(raster.style, plane, raster.levels) for plane in planes]
 
 
 def _shown(planes: list[Raster], sample: Sample) -> list[Raster]:
     """Images on one gray scale. Of several modalities, the first is shown."""
     style, levels, channels = planes[0].style, planes[0].levels, planes[0].pixels.shape[-1]
-    if not style.colours:
+    if not style.colors:
         return planes
     row = np.concatenate([plane.render().reshape(1, -1, channels) for plane in planes], axis=1)
-    values = unit_colours(Raster(style, row, levels), sample)
+    values = unit_colors(Raster(style, row, levels), sample)
     values = values if channels == 3 or (channels == 4 and style.alpha) else values[..., :1]
     known = values[np.isfinite(values)]
     # A scanner's raw values use little of their dtype's range, or lie far outside 0..1.

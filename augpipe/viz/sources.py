@@ -155,7 +155,7 @@ def _elements(source: object) -> Iterator[object]:
         yield from unread(source)
     elif _is_path(source) and Path(source).is_dir():
         if not (files := [Path(source, name) for name in finding.listed(os.fspath(source))]):
-            raise ValueError(f"{source} holds no file that ends in {', '.join(finding.PICTURES)}.")
+            raise ValueError(f"{source} holds no file that ends in {', '.join(finding.IMAGES)}.")
         yield from files
     elif (
         isinstance(source, str | bytes | bytearray | memoryview | tuple | Mapping)
@@ -173,9 +173,9 @@ def _is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
 
 
 def _image(leaves: Sequence[Leaf]) -> Leaf:
-    pictures = [leaf for leaf in leaves if isinstance(leaf.target, PlaneKind)]
-    if pictures:
-        return next(filter(structure.is_image, pictures), pictures[0])
+    images = [leaf for leaf in leaves if isinstance(leaf.target, PlaneKind)]
+    if images:
+        return next(filter(structure.is_image, images), images[0])
     raise ValueError("the targets hold no Image, Mask or Heatmap, so there is nothing to look at.")
 
 

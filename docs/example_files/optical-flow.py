@@ -20,12 +20,12 @@ for number, (name, pan, leap) in enumerate(
     flow = np.full((height, width, 2), pan, np.float32)
     for frame in (0, 1):
         top, left = 80 - frame * pan[1], 140 - frame * pan[0]
-        picture = ground[top : top + height, left : left + width].copy()
+        image = ground[top : top + height, left : left + width].copy()
         top, left = 45 + frame * leap[1], 45 + frame * leap[0]
         place = np.s_[top : top + len(animal), left : left + animal.shape[1]]
-        picture[place][outline] = animal[outline]
+        image[place][outline] = animal[outline]
         if not frame:
             flow[place][outline] = leap
-        PIL.Image.fromarray(picture).save(folder / f"{number:05}_img{frame + 1}.png")
+        PIL.Image.fromarray(image).save(folder / f"{number:05}_img{frame + 1}.png")
     header = b"PIEH" + np.array([width, height], "<i4").tobytes()
     (folder / f"{number:05}_flow.flo").write_bytes(header + flow.astype("<f4").tobytes())

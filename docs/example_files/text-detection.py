@@ -28,19 +28,19 @@ def place(along, down, middle, degrees, curvature):
 Path("signs/images").mkdir(parents=True)
 images, annotations = [], []
 for number, (name, words) in enumerate(WORDS.items()):
-    picture = data_samples.load(name)["image"][..., ::-1].copy()
+    image = data_samples.load(name)["image"][..., ::-1].copy()
     for word, middle, degrees, curve in words:
         width = LETTER * len(word)
         pose = middle, degrees, curve / width
         along = np.linspace(-width / 2, width / 2, 7 if curve else 2)
         ring = np.vstack([place(along, -HEIGHT / 2, *pose), place(along[::-1], HEIGHT / 2, *pose)])
-        cv2.fillPoly(picture, [np.rint(ring).astype(np.int32)], (40, 30, 30), cv2.LINE_AA)
+        cv2.fillPoly(image, [np.rint(ring).astype(np.int32)], (40, 30, 30), cv2.LINE_AA)
         for index, letter in enumerate(word):
             glyph = np.zeros((HEIGHT, LETTER), np.uint8)
             cv2.putText(glyph, letter, (5, 50), cv2.FONT_HERSHEY_SIMPLEX, 1.6, 255, 4)
             y, x = np.nonzero(cv2.resize(glyph, None, fx=2, fy=2) > 127)
             ink = place(x / 2 + index * LETTER - width / 2, (y - HEIGHT) / 2, *pose).astype(int)
-            picture[ink[:, 1], ink[:, 0]] = 255
+            image[ink[:, 1], ink[:, 0]] = 255
         annotations.append(
             {
                 "id": len(annotations),
@@ -50,8 +50,8 @@ for number, (name, words) in enumerate(WORDS.items()):
                 "segmentation": [ring.ravel().tolist()],
             }
         )
-    cv2.imwrite(f"signs/images/{number}.jpg", picture)
-    height, width = picture.shape[:2]
+    cv2.imwrite(f"signs/images/{number}.jpg", image)
+    height, width = image.shape[:2]
     images.append({"id": number, "file_name": f"{number}.jpg", "height": height, "width": width})
 
 categories = [{"id": 1, "name": "text"}]

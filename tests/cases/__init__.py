@@ -12,7 +12,7 @@ import numpy as np
 import augpipe as ap
 from augpipe.engine.transform import Mixing
 from augpipe.saving.public_names import DEFINED_IN
-from tests.pictures import noise, read_photo
+from tests.images import noise, read_photo
 
 HEIGHT, WIDTH, DEPTH, BATCH = 40, 52, 8, 3
 PHOTO = read_photo("coffee.png", (HEIGHT, WIDTH))

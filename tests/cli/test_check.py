@@ -6,7 +6,7 @@ import pytest
 
 from augpipe.cli import main
 from tests.datasets.disk import SIZE, coco_document, write, write_coco, write_voc, write_yolo
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_resized_image_is_not_passed(check, tmp_path):
     data = write_coco(tmp_path)
     write(tmp_path / "images/a.jpg", noise(40, 60, 3))
     status, _, message = check("[{Resize: {size: 8}}]", *data)
-    assert status == 2 and "labelled as 20x30" in message
+    assert status == 2 and "labeled as 20x30" in message
 
 
 def test_what_a_dataset_leaves_unsaid_is_an_option(check, tmp_path):
@@ -132,10 +132,10 @@ def test_labels_in_a_folder_are_read(check, tmp_path):
     write(tmp_path / "yolo/classes.txt", "cat\ndog\n")
     assert "as --format yolo" in check("[HorizontalFlip]", "yolo")[1]
     assert "as --format coco" in check("[HorizontalFlip]", *write_coco(tmp_path)[::-1])[1]
-    _, pictures = write_voc(tmp_path / "voc")
+    _, images = write_voc(tmp_path / "voc")
     assert "as --format voc" in check("[HorizontalFlip]", "voc")[1]
-    write(pictures / "a.xml", "<camera/>")
-    assert "from 2 samples" in check("[HorizontalFlip]", pictures)[1]
+    write(images / "a.xml", "<camera/>")
+    assert "from 2 samples" in check("[HorizontalFlip]", images)[1]
     for name in "ab":
-        write(pictures / f"{name}.xml", "<annotation/>")
-    assert "as --format voc" in check("[HorizontalFlip]", pictures)[1]
+        write(images / f"{name}.xml", "<annotation/>")
+    assert "as --format voc" in check("[HorizontalFlip]", images)[1]

@@ -6,7 +6,7 @@ import augpipe as ap
 from augpipe import recipes
 from augpipe.cli import main
 from tests.datasets.disk import write, write_coco, write_voc, write_yolo
-from tests.pictures import encode, read_photo
+from tests.images import encode, read_photo
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +32,7 @@ def test_a_saved_pipeline_gives_what_show_gives(folder):
 
 
 @pytest.mark.parametrize("name", sorted({*recipes.__all__} - {"nnunet"}))
-def test_every_recipe_for_pictures_takes_bare_photos(name, folder, capsys):
+def test_every_recipe_for_images_takes_bare_photos(name, folder, capsys):
     (folder / "photos/coffee.png").write_bytes(encode(read_photo("coffee.png", (192, 200))))
     main(["preview", name, "photos/coffee.png", "-n", "1", "--size", "52"])
     annotated = not isinstance(getattr(recipes, name)().targets, ap.Image | None)

@@ -10,7 +10,7 @@ import tensorflow as tf
 import tifffile
 
 import augpipe as ap
-from tests.pictures import encode, read_photo
+from tests.images import encode, read_photo
 
 PHOTO = PIL.Image.fromarray(read_photo(size=(200, 300)))
 JPEGS = {

@@ -8,7 +8,7 @@ import tifffile
 import augpipe as ap
 from augpipe.codecs.tiff_windows import LargeTiff
 from tests.datasets.test_cache import smooth
-from tests.pictures import noise
+from tests.images import noise
 
 PIXELS = noise(1100, 1000, 3)
 CHAINS = [

@@ -13,7 +13,7 @@ import tensorflow as tf
 import tifffile
 
 import augpipe as ap
-from tests.pictures import ROOT, difference, encode, noise
+from tests.images import ROOT, difference, encode, noise
 
 
 def tiff(array, photometric="minisblack", planar=False, orientation=1, **options):
@@ -147,7 +147,7 @@ def test_ids_are_never_changed_to_fit(array, message):
 @pytest.mark.parametrize(
     "array", [np.array([[False, True]]), np.uint8([[0, 3]]), np.uint16([[0, 3]])]
 )
-def test_min_is_white_inverts_a_picture_and_no_mask(array):
+def test_min_is_white_inverts_an_image_and_no_mask(array):
     data, white = tiff(array, "miniswhite"), 1 if array.dtype == bool else np.iinfo(array.dtype).max
     same(ids(data), array.astype(np.int32))
     np.testing.assert_allclose(ap.Decode(1, dtype="float32")(data)[..., 0], 1 - array / white, 1e-6)
@@ -167,7 +167,7 @@ def test_a_band_is_alpha_only_if_the_file_says_so():
     same(ap.Decode(4, background=None)(data), five[..., :4])
 
 
-def test_premultiplied_colours_are_divided_by_alpha():
+def test_premultiplied_colors_are_divided_by_alpha():
     data = tiff(np.uint16([[[1000, 0, 13107, 13107], [0, 0, 0, 0]]]), "rgb", extrasamples=[1])
     assert ap.Decode(4, dtype="uint16")(data).tolist() == [[[5000, 0, 65535, 13107], [0] * 4]]
 
@@ -211,10 +211,10 @@ def test_orient_false_gives_the_stored_pixels(orientation):
 
 
 @pytest.mark.parametrize("mode", ["P", "PA", "LA", "CMYK", "YCbCr", "LAB"])
-def test_other_colour_spaces_become_rgb(photo, mode):
-    picture = PIL.Image.fromarray(photo).convert(mode)
-    result = ap.Decode()(encode(picture, "TIFF", compression="tiff_lzw"))
-    assert difference(result, np.array(picture.convert("RGB"))).max() <= 2
+def test_other_color_spaces_become_rgb(photo, mode):
+    image = PIL.Image.fromarray(photo).convert(mode)
+    result = ap.Decode()(encode(image, "TIFF", compression="tiff_lzw"))
+    assert difference(result, np.array(image.convert("RGB"))).max() <= 2
 
 
 def test_the_limit_counts_bands_and_pages(monkeypatch):
@@ -285,14 +285,14 @@ def test_without_imagecodecs_the_files_that_need_it_name_the_extra(photo):
     assert ["augpipe[tiff]" in each for each in results[len(readable) :]] == [True] * 4
 
 
-def test_a_fourth_band_is_a_colour_unless_the_file_calls_it_alpha():
+def test_a_fourth_band_is_a_color_unless_the_file_calls_it_alpha():
     data, steps = tiff(noise(6, 6, 4), "rgb", extrasamples=[0]), [ap.Decode(4), ap.Invert()]
     for each in (data, tiff(noise(6, 6, 4)), paged(np.moveaxis(noise(6, 6, 4), 2, 0), imagej=True)):
         batches = tf.data.Dataset.from_tensor_slices([each] * 2).batch(2).map(ap.Compose(steps))
         same(next(iter(batches)).numpy()[1], 255 - noise(6, 6, 4))
     normalized = ap.Compose([ap.Decode(4), ap.Normalize(0.5, 0.25)])(data)
     np.testing.assert_allclose(normalized, (noise(6, 6, 4) / 255 - 0.5) / 0.25, atol=1e-5)
-    with pytest.raises(ValueError, match="for 3 channels.*fourth band is a colour"):
+    with pytest.raises(ValueError, match="for 3 channels.*fourth band is a color"):
         ap.Compose([ap.Decode(4), ap.Normalize()])(data)
     with pytest.raises(ValueError, match=r"fourth band.*alpha=False"):
         ap.Compose(steps)(image=[data, encode(noise(6, 6, 4))])

@@ -22,7 +22,7 @@ import augpipe as ap
 from tests.cases import case
 from tests.catalogue import EXAMPLES
 from tests.contract.outcomes import arrays, attempt
-from tests.pictures import noise
+from tests.images import noise
 
 # With the limit lowered, whatever stays in proportion to it fits the spare memory.
 PIXELS, SPARE_BYTES, CPU_SECONDS = 2**17, 200 * 2**20, 10

@@ -13,7 +13,7 @@ from augpipe.engine import structure
 from augpipe.engine.transform import Forking, Mixing
 from tests.cases import HEIGHT, PHOTO, WIDTH, assert_same, case
 from tests.catalogue import EXAMPLES
-from tests.pictures import as_dtype, difference, noise, read_photo
+from tests.images import as_dtype, difference, noise, read_photo
 
 every_transform = pytest.mark.parametrize("transform", EXAMPLES.values(), ids=EXAMPLES)
 
@@ -137,8 +137,8 @@ def test_each_dtype_and_channel_count(transform, dtype):
             assert output.dtype == field.dtype
             assert tf.TensorShape(spec.shape(field)).is_compatible_with(output.shape)
             assert np.isfinite(output).all()
-        recolours = transform.needs_range and not transform.geometric
-        if channels == 4 and recolours and result["image"].dtype == dtype == "uint8":
+        recolors = transform.needs_range and not transform.geometric
+        if channels == 4 and recolors and result["image"].dtype == dtype == "uint8":
             np.testing.assert_array_equal(result["image"][..., 3], sample["image"][..., 3])
 
 
@@ -148,7 +148,7 @@ def slots_of(aug, sample):
 
 @every(lambda transform: not isinstance(transform, ap.Window))
 def test_one_pipeline_serves_every_dtype(transform):
-    """Strengths, but for a window's, are shares of the value range. So each picture is alike."""
+    """Strengths, but for a window's, are shares of the value range. So each image is alike."""
     results = []
     for dtype in ("uint8", "uint16", "float32"):
         aug, sample = case(transform, as_dtype(PHOTO, dtype))
@@ -161,7 +161,7 @@ def test_one_pipeline_serves_every_dtype(transform):
 
 
 @every_transform
-def test_tiny_pictures_work_or_are_refused_by_name(transform):
+def test_tiny_images_work_or_are_refused_by_name(transform):
     for size in ((1, 1), (2, 9), (5, 3)):
         aug, sample = case(transform, noise(*size, 3))
         try:

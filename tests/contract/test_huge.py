@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.pictures import ROOT
+from tests.images import ROOT
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the caps need Linux")

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(12, 16, 3)
 

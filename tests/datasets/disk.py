@@ -1,18 +1,18 @@
-"""Small data sets, written as labelling tools write them."""
+"""Small datasets, written as labeling tools write them."""
 
 import json
 
 import numpy as np
 import PIL.Image
 
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 SIZE = (20, 30)
 JOINTS = ["nose", "left_eye", "right_eye"]
 
 
 def write(path, content=None):
-    """Text, bytes or pixels. By default a picture of `SIZE`, in the format that the name says."""
+    """Text, bytes or pixels. By default an image of `SIZE`, in the format that the name says."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if content is None:
         content = noise(*SIZE, 3, seed=len(path.name))

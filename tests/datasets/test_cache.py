@@ -16,7 +16,7 @@ import tensorflow as tf
 import augpipe as ap
 from augpipe.datasets import cache
 from tests.datasets.disk import coco_document, turned_photo, write
-from tests.pictures import noise
+from tests.images import noise
 
 
 def smooth(height, width, seed=0):

@@ -6,7 +6,7 @@ from augpipe.datasets.table import Table, grouped
 from tests.datasets.disk import labels_of, write, write_coco
 
 
-def labelled(labels):
+def labeled(labels):
     """Its files are never read."""
     labels = np.asarray(labels)
     files = {"image": [f"/{row}.jpg" for row in range(len(labels))]}
@@ -29,7 +29,7 @@ def masks_of(data, *steps):
 
 def test_a_split_has_its_size_and_each_class_its_fraction():
     sizes = [53, 27, 12, 7, 1]
-    data, parts = labelled(np.repeat(range(5), sizes)), set()
+    data, parts = labeled(np.repeat(range(5), sizes)), set()
     for seed in range(20):
         rest, part = data.split(0.2, seed=seed)
         assert sorted(rest.paths + part.paths) == sorted(data.paths)
@@ -50,7 +50,7 @@ def test_both_parts_have_every_class(kind):
         held = np.zeros((200, 12), np.float32)
         for label, count in enumerate([150, 80, 40, 20, 9, 5, 3, 3, 2, 2, 2, 2]):
             held[rng.choice(200, count, replace=False), label] = 1
-        data, groups = labelled(held), np.arange(200) // (4 if kind == "groups" else 1)
+        data, groups = labeled(held), np.arange(200) // (4 if kind == "groups" else 1)
         if kind == "objects":
             owners, labels = (each.repeat(2) for each in held.nonzero())
             table = Table({"image": data.paths}, objects=grouped(200, owners, {"label": labels}))
@@ -67,11 +67,11 @@ def test_both_parts_have_every_class(kind):
 def test_neither_part_is_empty():
     for fraction in (0.01, 0.5, 0.99):
         for groups in (None, [0, 0, 1, 1]):
-            assert all(map(len, labelled([0, 1, 2, 3]).split(fraction, groups=groups)))
+            assert all(map(len, labeled([0, 1, 2, 3]).split(fraction, groups=groups)))
 
 
 def test_a_repeated_image_stays_on_one_side():
-    data = labelled([0, 1] * 10)
+    data = labeled([0, 1] * 10)
     rest, part = (data + data).split(0.3)
     assert len(part) == 12 and not set(rest.paths) & set(part.paths)
 
@@ -93,14 +93,14 @@ def test_masks_are_counted_and_split_by_their_ids(tmp_path):
 )
 def test_mistakes_are_named(call, words):
     with pytest.raises(ValueError, match=words):
-        call(labelled([0, 1]))
+        call(labeled([0, 1]))
 
 
 def test_classes_are_renamed_merged_and_dropped(tmp_path):
     mapping = {"0": None, "1": "pet", "3": "pet"}
-    data = labelled([3, 0, 2, 1]).remap(mapping)
+    data = labeled([3, 0, 2, 1]).remap(mapping)
     assert data.counts() == {"pet": 2, "2": 1} and data.paths == ["/0.jpg", "/2.jpg", "/3.jpg"]
-    assert labelled([[1, 1, 0, 1], [1, 0, 1, 0]]).remap(mapping).counts() == {"pet": 1, "2": 1}
+    assert labeled([[1, 1, 0, 1], [1, 0, 1, 0]]).remap(mapping).counts() == {"pet": 1, "2": 1}
 
     data = ap.datasets.coco(*write_coco(tmp_path), masks=True, polygons=True)[::-1]
     dogs = data.remap({"person": None})
@@ -120,7 +120,7 @@ def test_ids_are_mapped_before_any_padding(tmp_path):
         write_masks(tmp_path).remap({1: None})
 
 
-def test_colours_are_mapped_by_their_ids(tmp_path):
+def test_colors_are_mapped_by_their_ids(tmp_path):
     data = write_masks(tmp_path, [[[9, 0, 0], [0, 0, 9]]])
     data.targets["mask"] = ap.Mask(palette=[(0, 0, 9), (9, 0, 0)])
     assert masks_of(data.remap({1: 5})) == [[[5, 0]]]

@@ -24,7 +24,7 @@ from tests.datasets.disk import (
     write_voc,
     write_yolo,
 )
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 load = ap.datasets.load
 
@@ -252,7 +252,7 @@ def test_names_stay_text_and_lose_nothing(tmp_path, format):
 
 def test_what_cannot_be_held_is_refused_before_anything_is_written(tmp_path):
     paths = write_coco(tmp_path / "coco")
-    coco, labelled = ap.datasets.coco, classified(tmp_path / "classes")
+    coco, labeled = ap.datasets.coco, classified(tmp_path / "classes")
     crop = ap.Resize((8, 8))
     for data, format, options, message in [
         (coco(*paths), "yolo", {}, "cannot hold objects/iscrowd.*crowds=False"),
@@ -262,17 +262,17 @@ def test_what_cannot_be_held_is_refused_before_anything_is_written(tmp_path):
         (coco(*paths, crowds=False, keypoints=True, polygons=True), "yolo", {}, "more than one"),
         (ap.datasets.voc(*write_voc(tmp_path / "voc")), "coco", {}, "objects/difficult"),
         (coco(*paths), "folders", {}, "cannot hold objects/bbox"),
-        (labelled, "coco", {}, "needs objects/bbox"),
-        (labelled, "tar", {}, "format must be one of"),
-        (labelled, "folders", {"copies": 2}, "would be alike"),
-        (labelled, "folders", {"aug": ap.Compose([crop, ap.MixUp(3)])}, "would be weights"),
-        (labelled, "folders", {"aug": ap.Compose([crop, ap.Normalize()])}, "Leave Normalize"),
+        (labeled, "coco", {}, "needs objects/bbox"),
+        (labeled, "tar", {}, "format must be one of"),
+        (labeled, "folders", {"copies": 2}, "would be alike"),
+        (labeled, "folders", {"aug": ap.Compose([crop, ap.MixUp(3)])}, "would be weights"),
+        (labeled, "folders", {"aug": ap.Compose([crop, ap.Normalize()])}, "Leave Normalize"),
     ]:
         with pytest.raises(ValueError, match=message):
             data.write(tmp_path / "new/out", format, **options)
     assert not (tmp_path / "new").exists()
     with pytest.raises(FileExistsError, match="not empty: it holds cat, dog"):
-        labelled.write(tmp_path / "classes", "folders")
+        labeled.write(tmp_path / "classes", "folders")
 
 
 @pytest.mark.parametrize("exists", [False, True])

@@ -10,11 +10,11 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 FILES = [cv2.imencode(".jpg", noise(40 + row, 48, 3))[1].tobytes() for row in range(6)]
 PATHS = [f"photos/{row}.jpg" for row in range(6)]
-DAMAGE = {"header": lambda data: b"not a picture", "cut": lambda data: data[: len(data) // 2]}
+DAMAGE = {"header": lambda data: b"not an image", "cut": lambda data: data[: len(data) // 2]}
 
 
 def dataset(bad, damage=DAMAGE["cut"]):

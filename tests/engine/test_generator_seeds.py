@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE, AUG = noise(12, 12, 3), ap.Compose([ap.Rotate(40), ap.Brightness(0.5)])
 

@@ -11,7 +11,7 @@ import pytest
 
 import augpipe as ap
 from tests.catalogue import EXAMPLES
-from tests.pictures import ROOT, encode, noise
+from tests.images import ROOT, encode, noise
 
 SMALL = noise(8, 8, 3)
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM")
@@ -76,7 +76,7 @@ HUGE_OUTPUTS = {
     "PadTo": (ap.PadTo(30000), SMALL),
     "LetterBox": (ap.LetterBox(30000), SMALL),
     "Rescale": (ap.Rescale(1e9), SMALL),
-    "a thin picture": (ap.ResizeShortSide(800), noise(1, 2000, 3)),
+    "a thin image": (ap.ResizeShortSide(800), noise(1, 2000, 3)),
     "a small batch": (ap.RandomCrop(30000, pad_if_needed=True), noise(4, 8, 8, 3)),
     "a clip": (ap.Compose([ap.Resize(4000)], targets=ap.Video()), noise(32, 8, 8, 3)),
     "a clip on the way": (

@@ -5,9 +5,9 @@ import pytest
 
 import augpipe as ap
 from tests import chains
-from tests.pictures import noise
+from tests.images import noise
 
-COLOURS = [
+COLORS = [
     ap.ColorJitter(0.4, 0.4, 0.4, 0.1),
     ap.Saturation(0.5),
     ap.Grayscale(p=0.5),
@@ -46,7 +46,7 @@ def test_a_batch_draws_the_same_at_every_size_dtype_and_kernel():
 def test_a_row_of_a_batch_has_the_bits_of_its_steps_run_alone(seed):
     """The batch is one program of columns. Its trace replays each row as a lone sample's steps."""
     rng = np.random.default_rng(seed)
-    makers = chains.lossless, chains.resampling, chains.tone, lambda rng: rng.choice(COLOURS)
+    makers = chains.lossless, chains.resampling, chains.tone, lambda rng: rng.choice(COLORS)
     aug = ap.Compose([*chains.chain(rng, *makers), ap.Resize(32), ap.Normalize()])
     images = batch_of(32)
     out, trace = aug.record(images, seed=seed)
@@ -64,11 +64,11 @@ def test_a_small_batch_shows_what_numpy_makes_of_its_draws(seed):
         assert (np.abs(candidates - out).max(axis=(-3, -2, -1)) < 1e-5).sum() == 1
 
 
-def test_a_fixed_pipeline_gives_each_picture_its_own_result():
+def test_a_fixed_pipeline_gives_each_image_its_own_result():
     aug = ap.Compose([ap.ResizeShortSide(20), ap.CenterCrop(16), ap.Equalize(), ap.ToFloat()])
-    pictures = [noise(30, 40, 3), noise(30, 40, 3) // 2, noise(44, 31, 3), noise(30, 40)]
-    for picture in pictures * 2:
-        np.testing.assert_array_equal(aug(picture), aug.record(picture)[0], strict=True)
+    images = [noise(30, 40, 3), noise(30, 40, 3) // 2, noise(44, 31, 3), noise(30, 40)]
+    for image in images * 2:
+        np.testing.assert_array_equal(aug(image), aug.record(image)[0], strict=True)
 
 
 def test_a_transform_that_claims_to_be_fixed_cannot_draw(monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 IMAGE = noise(20, 30, 3)
 BOX = [[2, 2, 9, 9]]
@@ -107,7 +107,7 @@ ON_VALUES = [
     (ap.Decode(), encode(IMAGE)[:900], "Decode on sample: .*truncated"),
     (ap.Decode(), b"photos/cat.jpg", "photos/cat.jpg.*tf.io.read_file"),
     (ap.Decode(), {"image": JPEG, "mask": encode(noise(9, 9))}, r"\['mask'\]: its size is 9x9"),
-    (ap.Decode(), {"image": JPEG, "mask": encode(noise(64, 64, 3))}, "holds colours"),
+    (ap.Decode(), {"image": JPEG, "mask": encode(noise(64, 64, 3))}, "holds colors"),
     (with_boxes(), (IMAGE, np.float32([*BOX, [1, np.nan, 3, 4]])), r"sample\[1\]: row 1.*NaN"),
     (with_boxes(), (IMAGE, np.float32([*BOX, [9, 2, 3, 4]])), r"sample\[1\]: row 1.*ends before"),
     (with_boxes("rel_yxyx"), (IMAGE, np.float32(BOX)), r"row 0.*pixels.*Boxes\('yxyx'\)"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE, MASK = noise(32, 32, 3), noise(32, 32) % 5
 TURNING = ap.AugMix(operations=["rotate", "posterize"], width=8)

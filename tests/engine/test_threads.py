@@ -9,7 +9,7 @@ import pytest
 import augpipe as ap
 from augpipe.engine import call
 from tests.catalogue import EXAMPLES
-from tests.pictures import as_dtype, encode, noise, read_photo
+from tests.images import as_dtype, encode, noise, read_photo
 
 THREADS = 8
 

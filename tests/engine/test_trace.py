@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import augpipe as ap
 from tests import chains
-from tests.pictures import difference, noise
+from tests.images import difference, noise
 
 IMAGE = noise(40, 60, 3)
 AUG = ap.Compose(
@@ -28,7 +28,7 @@ def test_replay_is_the_same_draw_on_another_sample(aug, lead):
 
 
 def test_replay_refuses_another_size():
-    with pytest.raises(ValueError, match=r"Rotate was drawn for a picture of \(40, 60\)"):
+    with pytest.raises(ValueError, match=r"Rotate was drawn for an image of \(40, 60\)"):
         AUG.record(IMAGE)[1].replay(IMAGE[1:])
 
 
@@ -40,7 +40,7 @@ def test_a_trace_shows_what_was_drawn():
     assert "Invert" not in text
 
 
-def test_predictions_on_a_letterboxed_mirrored_picture_map_back():
+def test_predictions_on_a_letterboxed_mirrored_image_map_back():
     _, trace = ap.Compose([ap.LetterBox(120), ap.HorizontalFlip(p=1), ap.Normalize()]).record(IMAGE)
     boxes = np.float32([[20, 30, 60, 50], [0, 0, 10, 10], [-1, -1, -1, -1]])
     assert trace.invert(boxes, ap.Boxes("xyxy")).tolist() == [
@@ -72,7 +72,7 @@ def test_invert_undoes_any_chain_of_warps(seed):
     np.testing.assert_allclose(trace.invert(marks, ap.Keypoints(()))[seen], points[seen], atol=1e-6)
     back = trace.invert(moved, ramps)
     inner = ndimage.binary_erosion(np.isfinite(back[..., 0]), iterations=3)
-    # The centre of Pillow's few weights wobbles by up to 0.09 pixels each way, but never drifts.
+    # The center of Pillow's few weights wobbles by up to 0.09 pixels each way, but never drifts.
     assert difference(back, ramp)[inner].max(initial=0) < 0.18
     assert (np.abs((back - ramp)[inner].sum(axis=0)) <= 0.01 * inner.sum()).all()
 

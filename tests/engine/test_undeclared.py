@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 IMAGE = noise(64, 48, 3)
 PNG, JPEG = encode(noise(64, 48)), encode(IMAGE, "JPEG")

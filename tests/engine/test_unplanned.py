@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(8, 8, 3)
 

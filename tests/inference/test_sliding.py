@@ -9,7 +9,7 @@ import tifffile
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 MIX = np.random.default_rng(0).normal(size=(3, 5)).astype(np.float32)
 IMAGE = noise(75, 110, 3)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(40, 60, 3)
 CROPS = [ap.Crop(0, 0, 40, 40), ap.Crop(0, 20, 40, 40)]

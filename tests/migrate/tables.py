@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 import augpipe as ap
-from tests.pictures import ROOT, read_photo
+from tests.images import ROOT, read_photo
 
 PHOTO = read_photo(size=(260, 300))
 

@@ -11,7 +11,7 @@ import pytest
 import augpipe as ap
 from augpipe.migrate.defaults import ALWAYS_RUN, DEFAULTS, TWO_DEFAULTS
 from augpipe.migrate.saved import MAPPERS
-from tests.pictures import noise
+from tests.images import noise
 
 NAME = "__class_fullname__"
 REQUIRED = {"height": 8, "width": 9, "size": [8, 9], "min_max_height": [4, 5], "max_size": 8}
@@ -130,25 +130,25 @@ def test_to_float_divides_by_its_max_value(most, options):
             A.Normalize(0.4, 0.2, max_pixel_value=1),
         ]
     )
-    picture = (noise(6, 8, 3) * (most / 255)).astype(np.uint16)
-    got = ap.from_albumentations(A.to_dict(theirs), **options)(image=picture)["image"]
-    np.testing.assert_allclose(got, theirs(image=picture)["image"], atol=1e-5)
+    image = (noise(6, 8, 3) * (most / 255)).astype(np.uint16)
+    got = ap.from_albumentations(A.to_dict(theirs), **options)(image=image)["image"]
+    np.testing.assert_allclose(got, theirs(image=image)["image"], atol=1e-5)
 
 
 def test_a_fill_after_to_float_is_a_share_of_its_max_value():
     theirs = A.Compose([A.ToFloat(4000), A.Pad(1, fill=0.5)])
-    picture = noise(6, 8, 3).astype(np.uint16)
-    got = ap.from_albumentations(A.to_dict(theirs))(picture)
-    np.testing.assert_allclose(got, theirs(image=picture)["image"], atol=1e-6)
+    image = noise(6, 8, 3).astype(np.uint16)
+    got = ap.from_albumentations(A.to_dict(theirs))(image)
+    np.testing.assert_allclose(got, theirs(image=image)["image"], atol=1e-6)
 
 
 def test_to_float_leaves_floats_as_they_are():
-    theirs, picture = A.Compose([A.ToFloat(255)]), np.float32(noise(6, 8, 3) / 255)
-    got = ap.from_albumentations(A.to_dict(theirs), dtype="float32")(picture)
-    np.testing.assert_array_equal(got, theirs(image=picture)["image"])
+    theirs, image = A.Compose([A.ToFloat(255)]), np.float32(noise(6, 8, 3) / 255)
+    got = ap.from_albumentations(A.to_dict(theirs), dtype="float32")(image)
+    np.testing.assert_array_equal(got, theirs(image=image)["image"])
 
 
-def test_recolouring_cannot_come_before_another_white():
+def test_recoloring_cannot_come_before_another_white():
     saved = A.to_dict(A.Compose([A.RandomGamma(), A.ToFloat(4000)]))
     with pytest.raises(ValueError, match=r"ToFloat\(max_value=4000.0\): RandomGamma before it"):
         ap.from_albumentations(saved, dtype="uint16")

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import ROOT, noise
+from tests.images import ROOT, noise
 
-PICTURE = noise(60, 80, 3)
+IMAGE = noise(60, 80, 3)
 MASK = np.ones((60, 80), np.uint8)
 
 
@@ -93,7 +93,7 @@ def test_box_settings(format, limits, kept):
     }[format].astype(np.float32)
     params = A.BboxParams(format, ["names"], **limits)
     theirs = A.Compose([A.Crop(0, 0, 50, 60), A.HorizontalFlip(p=1)], bbox_params=params)
-    sample = {"image": PICTURE, "bboxes": boxes.tolist(), "names": list("abcd")}
+    sample = {"image": IMAGE, "bboxes": boxes.tolist(), "names": list("abcd")}
     expected, got = theirs(**sample), ap.from_albumentations(A.to_dict(theirs))(**sample)
     assert list(got["names"]) == list(expected["names"]) == list(kept)
     np.testing.assert_allclose(got["bboxes"], expected["bboxes"], atol=1e-4)
@@ -101,15 +101,15 @@ def test_box_settings(format, limits, kept):
 
 def test_a_plain_config_takes_samples_with_and_without_a_mask():
     aug = moved([A.Pad(1, fill=7)])
-    assert aug(image=PICTURE)["image"][0, 0, 0] == 7
-    assert moved([A.CenterCrop(8, 8)])(image=PICTURE, mask=MASK)["mask"].shape == (8, 8)
+    assert aug(image=IMAGE)["image"][0, 0, 0] == 7
+    assert moved([A.CenterCrop(8, 8)])(image=IMAGE, mask=MASK)["mask"].shape == (8, 8)
     with pytest.raises(ValueError, match=r"Mask\(fill="):
-        aug(image=PICTURE, mask=MASK)
+        aug(image=IMAGE, mask=MASK)
 
 
 def test_an_undeclared_mask_is_never_left_behind():
     settings = {"bbox_params": A.BboxParams("coco")}
-    sample = {"image": PICTURE, "bboxes": np.empty((0, 4)), "mask": MASK}
+    sample = {"image": IMAGE, "bboxes": np.empty((0, 4)), "mask": MASK}
     with pytest.raises(ValueError, match="mask.* is not declared"):
         moved([A.Pad(1)], settings)(**sample)
     assert moved([A.Pad(1)], settings, mask=True)(**sample)["mask"].shape == (62, 82)
@@ -117,8 +117,8 @@ def test_an_undeclared_mask_is_never_left_behind():
 
 def test_a_mask_fill_declares_the_mask():
     transforms = [A.Pad(1, fill_mask=255)]
-    assert moved(transforms)(image=PICTURE, mask=MASK)["mask"][0, 0] == 255
-    assert moved(transforms, mask=False)(image=PICTURE)["image"].shape == (62, 82, 3)
+    assert moved(transforms)(image=IMAGE, mask=MASK)["mask"][0, 0] == 255
+    assert moved(transforms, mask=False)(image=IMAGE)["image"].shape == (62, 82, 3)
 
 
 def test_conflicting_fills_raise_until_one_is_chosen():
@@ -126,13 +126,13 @@ def test_conflicting_fills_raise_until_one_is_chosen():
     with pytest.raises(ValueError, match=r"Rotate\(fill=0.*\) and Pad\(fill=114.*\) disagree"):
         moved(transforms)
     aug = moved(transforms, targets={"image": ap.Image(fill=114)})
-    assert aug(image=PICTURE)["image"][0, 0, 0] == 114
+    assert aug(image=IMAGE)["image"][0, 0, 0] == 114
 
 
 def test_additional_targets_share_the_draw():
     settings = {"additional_targets": {"right": "image", "road": "mask"}}
     out = moved([A.Rotate(p=1, fill_mask=5), A.RGBShift(p=1)], settings)(
-        image=PICTURE, right=PICTURE, mask=MASK, road=MASK, seed=1
+        image=IMAGE, right=IMAGE, mask=MASK, road=MASK, seed=1
     )
     np.testing.assert_array_equal(out["image"], out["right"])
     np.testing.assert_array_equal(out["mask"], out["road"])
@@ -145,7 +145,7 @@ def test_pixel_indices_are_not_flipped_or_rotated_as_places(transform):
     with pytest.raises(ValueError, match=r"a pixel off.*add 0\.5.*targets="):
         moved([transform], settings)
     crop = moved([A.Crop(10, 0, 80, 60)], settings)
-    assert crop(image=PICTURE, keypoints=[(15, 4)])["keypoints"].tolist() == [[5, 4]]
+    assert crop(image=IMAGE, keypoints=[(15, 4)])["keypoints"].tolist() == [[5, 4]]
 
 
 def test_keypoints_keep_their_rows_only_by_consent():
@@ -153,7 +153,7 @@ def test_keypoints_keep_their_rows_only_by_consent():
     with pytest.raises(ValueError, match=r"KeypointParams\(remove_invisible=True\).*format='yx'"):
         moved([A.Crop(10, 0, 80, 60)], settings)
     aug = moved([A.Crop(10, 0, 80, 60)], settings, targets={"keypoints": ap.Keypoints(format="yx")})
-    out = aug(image=PICTURE, keypoints=[(5, 4, 2), (5, 30, 2)], joints=["nose", "ear"])
+    out = aug(image=IMAGE, keypoints=[(5, 4, 2), (5, 30, 2)], joints=["nose", "ear"])
     assert out["keypoints"].tolist() == [[5, -6, 0], [5, 20, 2]]
     assert out["joints"] == ["nose", "ear"]
 
@@ -170,9 +170,9 @@ def test_keypoints_keep_their_rows_only_by_consent():
 def test_numbers_that_depend_on_the_dtype_ask_for_it(dtype, transform):
     with pytest.raises(ValueError, match="dtype="):
         moved([transform])
-    picture = (PICTURE / 255 if dtype == "float32" else PICTURE).astype(dtype)
-    got = moved([transform], dtype=dtype)(picture)
-    np.testing.assert_allclose(got, transform(image=picture)["image"], atol=1e-5)
+    image = (IMAGE / 255 if dtype == "float32" else IMAGE).astype(dtype)
+    got = moved([transform], dtype=dtype)(image)
+    np.testing.assert_allclose(got, transform(image=image)["image"], atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_a_repeating_border_with_boxes_is_refused(mode):
 def test_a_substitute_does_not_pad_a_mask_with_a_class_that_nobody_gave():
     aug = moved([A.RandomFog()], mask=True, substitutes={"RandomFog": ap.Pad(1)})
     with pytest.raises(ValueError, match=r"Mask\(fill="):
-        aug(image=PICTURE, mask=MASK)
+        aug(image=IMAGE, mask=MASK)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -253,8 +253,8 @@ def test_selected_channels_once_they_are_written_in():
     theirs = A.Compose([A.SelectiveChannelTransform([A.InvertImg(p=1)], [0, 2])])
     saved = A.to_dict(theirs)
     saved["transform"]["transforms"][0]["channels"] = [0, 2]
-    got = ap.from_albumentations(saved)(PICTURE)
-    np.testing.assert_array_equal(got, theirs(image=PICTURE)["image"])
+    got = ap.from_albumentations(saved)(IMAGE)
+    np.testing.assert_array_equal(got, theirs(image=IMAGE)["image"])
 
 
 def test_a_bare_transform_and_a_seed():
@@ -301,7 +301,7 @@ def test_boxes_may_carry_their_labels_in_further_columns(label_fields):
     params = A.BboxParams("pascal_voc", label_fields, min_visibility=0.3)
     theirs = A.Compose([A.Crop(0, 0, 50, 60), A.HorizontalFlip(p=1)], bbox_params=params)
     boxes = np.c_[CORNERS, [7, 0, 3, 1], [0.5, 0.25, 1, 0]].astype(np.float32)
-    sample = {"image": PICTURE, "bboxes": boxes} | {key: list("abcd") for key in label_fields or ()}
+    sample = {"image": IMAGE, "bboxes": boxes} | {key: list("abcd") for key in label_fields or ()}
     got = ap.from_albumentations(A.to_dict(theirs))(**sample)["bboxes"]
     assert got[:, 4].tolist() == [7, 3]
     np.testing.assert_allclose(got, theirs(**sample)["bboxes"], atol=1e-4)
@@ -324,8 +324,8 @@ def test_a_yaml_file_as_people_type_it(tmp_path):
 
 def test_to_tensor_puts_the_channels_first():
     entry = {"__class_fullname__": "albumentations.pytorch.transforms.ToTensorV2"}
-    out = ap.from_albumentations({"transform": entry})(image=PICTURE, mask=MASK)
-    np.testing.assert_array_equal(out["image"], PICTURE.transpose(2, 0, 1))
+    out = ap.from_albumentations({"transform": entry})(image=IMAGE, mask=MASK)
+    np.testing.assert_array_equal(out["image"], IMAGE.transpose(2, 0, 1))
     assert out["mask"].shape == MASK.shape
     with pytest.raises(ValueError, match=r"ToTensorV2\(transpose_mask=True\)"):
         ap.from_albumentations({"transform": {**entry, "transpose_mask": True}})

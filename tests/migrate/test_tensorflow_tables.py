@@ -6,8 +6,8 @@ import pytest
 import tensorflow as tf
 from keras.src.legacy.preprocessing.image import ImageDataGenerator
 
+from tests.images import difference, read_photo
 from tests.migrate.tables import ROWS, built, code_in
-from tests.pictures import difference, read_photo
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -23,9 +23,9 @@ FIXED = [
 ]
 
 
-def picture(call, size):
+def image(call, size):
     photo = read_photo("chelsea.png", size)
-    # The tables say that the mean is taken in another way on colour pictures.
+    # The tables say that the mean is taken in another way on color images.
     return photo[..., [1, 1, 1]] if "contrast(" in call.lower() and "Auto" not in call else photo
 
 
@@ -52,7 +52,7 @@ def theirs(call, photo, count):
 def both(call, size, count):
     """Both sides' results in levels of 255."""
     page, text = CALLS[call]
-    photo = picture(call, size)
+    photo = image(call, size)
     given = np.float32(photo / 255) if page == "tf-image" else photo
     first, second = theirs(call, photo, count), built(text)(np.stack([given] * count), seed=0)
     if second.dtype == np.uint8:
@@ -70,12 +70,12 @@ def test_fixed_rows_give_the_same_pixels(call, size):
 
 
 def measures(results):
-    """For each draw: the brightness of nine parts, the colour, and the contrast along each axis."""
+    """For each draw: the brightness of nine parts, the color, and the contrast along each axis."""
     inner = results[:, 2:-2, 2:-2]
     parts = [p for band in np.array_split(inner, 3, 1) for p in np.array_split(band, 3, 2)]
     edges = [abs(np.diff(inner, axis=axis)) * 10 for axis in (1, 2)]
-    colours = [inner[..., :1] - inner[..., 1:2], inner[..., 1:2] - inner[..., 2:]]
-    return [each.mean(axis=(1, 2, 3)) for each in (*parts, *edges, *colours)]
+    colors = [inner[..., :1] - inner[..., 1:2], inner[..., 1:2] - inner[..., 2:]]
+    return [each.mean(axis=(1, 2, 3)) for each in (*parts, *edges, *colors)]
 
 
 def gap(first, second, slack):
@@ -87,7 +87,7 @@ def gap(first, second, slack):
 
 
 @pytest.mark.parametrize("call", sorted(set(CALLS) - set(FIXED)))
-def test_random_rows_give_the_same_spread_of_pictures(call):
+def test_random_rows_give_the_same_spread_of_images(call):
     first, second = both(call, (232, 240) if "crop" in call.lower() else (48, 48), DRAWS)
     assert first.shape == second.shape
     assert max(map(gap, measures(first), measures(second), [1] * 13)) < 0.2

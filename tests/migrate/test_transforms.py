@@ -9,7 +9,7 @@ from scipy import stats
 
 import augpipe as ap
 from augpipe.migrate.saved import MAPPERS
-from tests.pictures import difference, noise, read_photo
+from tests.images import difference, noise, read_photo
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -107,7 +107,7 @@ def test_fixed_pixels(text):
     "text",
     ["HueSaturationValue((9, 9), (9, 9), (20, 20))", "ColorJitter(0, (2, 2), 1, 0.2)", "ToRGB()"],
 )
-def test_gray_pictures(text):
+def test_gray_images(text):
     theirs, ours = pair(text)
     gray = PHOTO[..., 1].copy()
     assert difference(ours(image=gray)["image"], theirs(image=gray)["image"]).max() <= 1
@@ -171,9 +171,9 @@ def test_fixed_geometry(text):
     assert got["labels"].tolist() == [4]
 
 
-def change(picture):
+def change(image):
     def measure(aug):
-        moved = aug(image=picture)["image"].astype(float) - picture
+        moved = aug(image=image)["image"].astype(float) - image
         return [np.abs(moved).mean(), moved.mean(), (moved != 0).mean() * 100]
 
     return measure
@@ -293,7 +293,7 @@ def test_erasing_covers_nothing_where_not_every_ratio_fits():
     np.testing.assert_array_equal(ours(image=GRAY)["image"], GRAY)
 
 
-def test_erasing_draws_a_batch_like_single_pictures():
+def test_erasing_draws_a_batch_like_single_images():
     _, ours = pair("Erasing()")
     batch = (ours(image=np.stack([GRAY] * 400))["image"] == 0).mean(axis=(1, 2, 3))
     singles = [(ours(image=GRAY)["image"] == 0).mean() for _ in range(400)]

@@ -1,4 +1,4 @@
-"""Scenes whose objects are painted into one colour channel each, and chains to run them through."""
+"""Scenes whose objects are painted into one color channel each, and chains to run them through."""
 
 import dataclasses
 
@@ -12,7 +12,7 @@ from tests.cases import ADJUSTMENTS, needs_a_clip
 from tests.catalogue import EXAMPLES
 
 SIDE = 64
-OBJECT_KEYS = ("boxes", "colours", "masks", "points")
+OBJECT_KEYS = ("boxes", "colors", "masks", "points")
 
 # These need other fields than a scene has, or change the sample's structure or layout.
 STILLS = [
@@ -31,25 +31,25 @@ def pick(rng, options):
     return options[rng.integers(len(options))]
 
 
-def scene(rng, colours, size=(SIDE, SIDE), hollow=False):
+def scene(rng, colors, size=(SIDE, SIDE), hollow=False):
     """Rectangles, or with `hollow` L-shapes, apart from each other and each with a keypoint."""
-    quarters = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])[rng.permutation(4)[: len(colours)]]
+    quarters = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])[rng.permutation(4)[: len(colors)]]
     half = np.floor_divide(size[::-1], 2)
     sides = rng.integers(14, half, quarters.shape)
     starts = quarters * half + rng.integers(0, half - sides + 1)
     boxes = np.hstack([starts, starts + sides])
-    masks, picture = np.zeros((len(colours), *size), np.uint8), np.zeros((*size, 3), np.uint8)
-    for mask, colour, (left, top, right, bottom) in zip(masks, colours, boxes, strict=True):
+    masks, image = np.zeros((len(colors), *size), np.uint8), np.zeros((*size, 3), np.uint8)
+    for mask, color, (left, top, right, bottom) in zip(masks, colors, boxes, strict=True):
         mask[top:bottom, left:right] = 1
         if hollow:
             mask[top + 9 : bottom, left + 9 : right] = 0
-        picture[..., colour] |= 255 * mask
-    points = np.hstack([starts + rng.uniform(4, 5, starts.shape), np.full((len(colours), 1), 2)])
+        image[..., color] |= 255 * mask
+    points = np.hstack([starts + rng.uniform(4, 5, starts.shape), np.full((len(colors), 1), 2)])
     return {
-        "image": picture,
-        "paint": picture.copy(),
+        "image": image,
+        "paint": image.copy(),
         "boxes": boxes.astype(np.float32),
-        "colours": np.array(colours, np.int64),
+        "colors": np.array(colors, np.int64),
         "masks": masks,
         "points": points[:, None].astype(np.float32),
     }
@@ -63,7 +63,7 @@ def outlined(sample):
 
     boxes = sample["boxes"]
     quads = list(map(corners, boxes)) if isinstance(boxes, list) else corners(boxes)
-    return {"image": sample["image"], "colours": sample["colours"], "boxes": quads}
+    return {"image": sample["image"], "colors": sample["colors"], "boxes": quads}
 
 
 def targets(sample, boxes=None):
@@ -71,7 +71,7 @@ def targets(sample, boxes=None):
         "image": ap.Image(),
         "paint": ap.Heatmap(flip_pairs=()),
         "boxes": boxes or ap.Boxes("xyxy"),
-        "colours": ap.PerBox(),
+        "colors": ap.PerBox(),
         "masks": ap.InstanceMasks(),
         "points": ap.Keypoints(()),
     }
@@ -79,7 +79,7 @@ def targets(sample, boxes=None):
 
 
 def scenes(rng, layout, hollow=False):
-    """One scene, or a dense or ragged batch. A colour is one object's, or none's."""
+    """One scene, or a dense or ragged batch. A color is one object's, or none's."""
     if layout == "single":
         return scene(rng, [0, 1, 2], hollow=hollow)
     groups = pick(rng, [[[0], [1], [2]], [[0, 1], [], [2]], [[0, 1, 2]]])
@@ -101,7 +101,7 @@ def samples_of(output, layout):
         return [output]
     rows = [{key: value[i] for key, value in output.items()} for i in range(len(output["image"]))]
     return [
-        {k: v[row["colours"] >= 0] if k in OBJECT_KEYS else v for k, v in row.items()}
+        {k: v[row["colors"] >= 0] if k in OBJECT_KEYS else v for k, v in row.items()}
         for row in rows
     ]
 
@@ -114,15 +114,15 @@ def erasing(transform, through_masks):
     return dataclasses.replace(transform, occlude=True, erase_masks=through_masks, **black)
 
 
-def chain(rng, layout, recolours, mixers=MIXERS):
-    """Transforms from the whole catalogue, or without `recolours` those that move or erase."""
-    erasers = [each for each in ERASERS if recolours or hasattr(each, "fill")]
+def chain(rng, layout, recolors, mixers=MIXERS):
+    """Transforms from the whole catalogue, or without `recolors` those that move or erase."""
+    erasers = [each for each in ERASERS if recolors or hasattr(each, "fill")]
     pools = [PLAIN_MOVERS, erasers, [chains.lossless(rng)], [chains.resampling(rng)]]
-    pools += [STILLS, MOVERS] * recolours
+    pools += [STILLS, MOVERS] * recolors
 
     def some(most):
         count = rng.integers(1, most + 1)
-        return [erasing(pick(rng, pick(rng, pools)), recolours) for _ in range(count)]
+        return [erasing(pick(rng, pick(rng, pools)), recolors) for _ in range(count)]
 
     if layout == "single":
         return some(4)
@@ -131,7 +131,7 @@ def chain(rng, layout, recolours, mixers=MIXERS):
 
 
 def run(transforms, sample, seed, boxes=None):
-    """The output, or None if this chain is refused, as a crop larger than its picture is."""
+    """The output, or None if this chain is refused, as a crop larger than its image is."""
     try:
         return ap.Compose(transforms, targets(sample, boxes))(sample, seed=seed)
     except Refusal:

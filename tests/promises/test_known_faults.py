@@ -11,7 +11,7 @@ import tensorflow as tf
 import augpipe as ap
 from tests.cases import case, needs_a_clip
 from tests.catalogue import EXAMPLES
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 BLANK = np.zeros((10, 10, 3), np.uint8)
 
@@ -39,7 +39,7 @@ def test_a_quarter_turn_leaves_no_blank_row():
     np.testing.assert_array_equal(ap.Rotate((90, 90))(image), np.rot90(image))
 
 
-def test_nearest_resizing_is_centred():
+def test_nearest_resizing_is_centered():
     row = np.arange(6, dtype=np.uint8)[None]
     assert moved(ap.Resize((1, 2)), ap.Mask(), row, row) == [[1, 4]]
 
@@ -48,7 +48,7 @@ def test_a_crop_takes_rows_from_top_and_columns_from_left():
     assert moved(ap.Crop(1, 3, 6, 6), ap.Boxes("xyxy"), [[4, 2, 6, 5]]) == [[1, 1, 3, 4]]
 
 
-def test_a_flipped_box_stays_in_the_picture():
+def test_a_flipped_box_stays_in_the_image():
     assert moved(ap.VerticalFlip(p=1), ap.Boxes("xyxy"), [[1, 1, 4, 3]]) == [[1, 7, 4, 9]]
 
 
@@ -124,9 +124,9 @@ def test_the_value_range_reaches_nested_transforms(white):
 
 @pytest.mark.parametrize("transform", [ap.Hue((0.2, 0.2)), ap.HueSaturationValue(hue=(0.2, 0.2))])
 def test_a_hue_change_keeps_alpha(transform):
-    *colour, alpha = transform(np.uint8([[[200, 50, 50, 77]]]))[0, 0]
+    *color, alpha = transform(np.uint8([[[200, 50, 50, 77]]]))[0, 0]
     assert alpha == 77
-    assert colour[1] > 150
+    assert color[1] > 150
 
 
 def test_a_cubic_warp_takes_six_channels():

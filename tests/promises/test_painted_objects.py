@@ -23,39 +23,39 @@ def faults(out, paint, transforms):
     kinds, unclaimed = {type(each) for each in transforms}, paint > 190
     # A crop around a small box enlarges those pixels.
     slack = 8 if kinds & {ap.CropToBox, ap.BoxCrop} else 1.5
-    for row, (box, colour) in enumerate(zip(out["boxes"], out["colours"], strict=True)):
+    for row, (box, color) in enumerate(zip(out["boxes"], out["colors"], strict=True)):
         around = inside(box, paint.shape, slack)
-        unclaimed[..., colour] &= ~around
-        if not paint[around, colour].any() and min(box[2:] - box[:2]) > 3:
+        unclaimed[..., color] &= ~around
+        if not paint[around, color].any() and min(box[2:] - box[:2]) > 3:
             yield f"box {box} holds no paint"
         x, y, visible = out["points"][row, 0]
-        if visible and not paint[inside([x, y, x, y], paint.shape, 1.5), colour].any():
+        if visible and not paint[inside([x, y, x, y], paint.shape, 1.5), color].any():
             yield f"the keypoint at {x, y} is off its paint"
         if "masks" in out and not (mask := out["masks"][row] > 0).any():
             yield f"box {box} has outlived its mask"
         elif "masks" in out and (mask & ~around).any():
             yield f"box {box} does not hold its mask"
-    # IoUCrop's own rule drops the boxes whose centre it cuts off.
+    # IoUCrop's own rule drops the boxes whose center it cuts off.
     if ap.IoUCrop not in kinds and ndimage.binary_erosion(unclaimed, np.ones((2, 2, 1))).any():
         yield "there is paint without a box"
 
 
 @every_layout
-@pytest.mark.parametrize("recolours", [False, True], ids=["in the picture", "in a heatmap"])
+@pytest.mark.parametrize("recolors", [False, True], ids=["in the image", "in a heatmap"])
 @pytest.mark.parametrize("with_masks", [False, True], ids=["boxes", "masks"])
-def test_every_label_is_on_its_paint_and_all_paint_has_a_label(layout, recolours, with_masks):
+def test_every_label_is_on_its_paint_and_all_paint_has_a_label(layout, recolors, with_masks):
     ran, found = 0, []
     for seed in SEEDS:
-        rng = np.random.default_rng([seed, recolours, with_masks, len(layout)])
-        # Only a mask that is erased with the picture knows which part of an L is left.
-        sample = painted.scenes(rng, layout, hollow=with_masks and recolours)
+        rng = np.random.default_rng([seed, recolors, with_masks, len(layout)])
+        # Only a mask that is erased with the image knows which part of an L is left.
+        sample = painted.scenes(rng, layout, hollow=with_masks and recolors)
         if not with_masks:
             del sample["masks"]
-        transforms = painted.chain(rng, layout, recolours, painted.MIXERS[: 3 + with_masks])
+        transforms = painted.chain(rng, layout, recolors, painted.MIXERS[: 3 + with_masks])
         if (output := painted.run(transforms, sample, seed)) is not None:
             ran += 1
             for out in painted.samples_of(output, layout):
-                paint = out["paint" if recolours else "image"]
+                paint = out["paint" if recolors else "image"]
                 found += [(seed, fault, transforms) for fault in faults(out, paint, transforms)]
     assert not found
     assert ran > 0.6 * len(SEEDS)
@@ -77,14 +77,14 @@ def test_outlines_stay_on_their_paint_through_mixing(layout, target):
         sample = painted.outlined(painted.scenes(rng, layout))
         output = ap.Compose(transforms, painted.targets(sample, target))(sample, seed=seed)
         for out in painted.samples_of(output, layout):
-            paint, labelled = out["image"], np.zeros(out["image"].shape, bool)
-            for outline, colour in zip(out["boxes"], out["colours"], strict=True):
-                labelled[..., colour] |= shapes.painted(outline, paint.shape[:2])
+            paint, labeled = out["image"], np.zeros(out["image"].shape, bool)
+            for outline, color in zip(out["boxes"], out["colors"], strict=True):
+                labeled[..., color] |= shapes.painted(outline, paint.shape[:2])
                 rows += 1
             near = np.ones((3, 3, 1))
-            assert not (ndimage.binary_erosion(paint > 60, near) & ~labelled).any(), seed
+            assert not (ndimage.binary_erosion(paint > 60, near) & ~labeled).any(), seed
             # A rotated box stays whole where it is cut or covered, and a polygon does not.
-            assert not (exact and (ndimage.binary_erosion(labelled, near) & (paint == 0)).any())
+            assert not (exact and (ndimage.binary_erosion(labeled, near) & (paint == 0)).any())
     assert rows > 24
 
 
@@ -120,8 +120,8 @@ def test_a_row_stays_exactly_if_enough_of_its_paint_does(layout):
             continue
         pairs = (painted.samples_of(each, layout) for each in (sample, output))
         for given, out in zip(*pairs, strict=True):
-            for colour in given["colours"]:
-                share = out["image"][..., colour].sum() / given["image"][..., colour].sum()
-                assert (colour in out["colours"]) == (share >= least), (seed, transforms)
+            for color in given["colors"]:
+                share = out["image"][..., color].sum() / given["image"][..., color].sum()
+                assert (color in out["colors"]) == (share >= least), (seed, transforms)
                 outcomes.append(share >= least)
     assert min(outcomes.count(True), outcomes.count(False)) > len(SEEDS) / 2

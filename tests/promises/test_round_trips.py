@@ -7,7 +7,7 @@ import augpipe as ap
 from augpipe.core.errors import Refusal
 from augpipe.targets.objects.box_formats import BOX_FORMATS
 from tests.cases import assert_same
-from tests.pictures import noise
+from tests.images import noise
 from tests.promises import painted
 
 FLOATS, WHOLES = ("float16", "float32", "float64"), ("int16", "int64")
@@ -40,7 +40,7 @@ def written(corners, format, dtype, size):
     return (np.rint(boxes) if dtype in WHOLES else boxes).astype(dtype)
 
 
-def labelled(rng, format, dtype, size=(47, 61)):
+def labeled(rng, format, dtype, size=(47, 61)):
     """Boxes of odd and even sides, some of them at the edges, with a mask and points each."""
     far = np.array(size[::-1])
     starts = rng.uniform(-6, far - 8, (6, 2)).clip(0)
@@ -69,7 +69,7 @@ def labelled(rng, format, dtype, size=(47, 61)):
 @every_kind
 def test_unchanged_pixels_leave_every_label_unchanged(format, dtype):
     for seed, transforms in enumerate(IDLE + LONE_MIXERS):
-        sample, targets = labelled(np.random.default_rng(seed), format, dtype)
+        sample, targets = labeled(np.random.default_rng(seed), format, dtype)
         if transforms in LONE_MIXERS:
             sample = {key: [value] for key, value in sample.items()}
         out = ap.Compose(transforms, targets)(sample, seed=seed)
@@ -83,7 +83,7 @@ def test_what_one_pipeline_puts_out_another_takes_and_keeps(format, dtype):
     ran = 0
     for seed in range(3):
         rng = np.random.default_rng([seed, KINDS.index((format, dtype))])
-        sample, targets = labelled(rng, format, dtype)
+        sample, targets = labeled(rng, format, dtype)
         layout = painted.pick(rng, ["single", "dense", "ragged"])
         if layout != "single":
             pack = np.stack if layout == "dense" else list

@@ -11,12 +11,12 @@ SIZE, LOCAL_SIZE = 64, 32
 LEVELS = (0.1, 0.3, 0.5, 0.7, 0.9)
 """The quantiles that are kept of each distribution."""
 
-COLOURS = np.uint8([[(250, 10, 30), (20, 200, 90), (60, 70, 240), (230, 220, 40), (90, 90, 90)]])
+COLORS = np.uint8([[(250, 10, 30), (20, 200, 90), (60, 70, 240), (230, 220, 40), (90, 90, 90)]])
 FACTORS = {"brightness": 1.35, "contrast": 0.65, "saturation": 1.3, "hue": -0.08}
 
 
 def of_images(images):
-    """For `[N,H,W,3]` levels: how bright, contrasted, colourful and sharp each image is."""
+    """For `[N,H,W,3]` levels: how bright, contrasted, colorful and sharp each image is."""
     images = np.asarray(images, np.float32)
     red, green, blue = np.moveaxis(images, -1, 0)
     highest, lowest = np.maximum.reduce([red, green, blue]), np.minimum.reduce([red, green, blue])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tests.pictures import read_photo
+from tests.images import read_photo
 
 SIZE, COUNT = 128, 32
 SETTINGS = {

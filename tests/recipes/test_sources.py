@@ -11,13 +11,13 @@ import tensorflow as tf
 
 import augpipe as ap
 from augpipe.transforms.policies.operations import MOVING, TONAL
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 from tests.recipes import figures
 
 THEIRS = json.loads(Path(__file__).with_name("torchvision.json").read_text())
 
 
-def test_colours_crops_and_mixing_weights_have_their_distributions():
+def test_colors_crops_and_mixing_weights_have_their_distributions():
     distances = {
         f"{name}: {figure}": figures.distance(values, THEIRS[f"{name}: {figure}"])
         for name, found in figures.own_figures(600).items()
@@ -38,10 +38,10 @@ def test_the_papers_augmix_is_stronger_and_is_what_a_stored_one_means():
 
 
 @pytest.mark.parametrize(("white", "tolerance"), [(255, 2.5), (1, 0.1)])
-def test_colour_jitter_gives_torchvisions_result_for_some_order(white, tolerance):
+def test_color_jitter_gives_torchvisions_result_for_some_order(white, tolerance):
     # torchvision ran on floats, and bytes are rounded after each of the four steps.
     fixed = {name: (factor, factor) for name, factor in figures.FACTORS.items()}
-    batch = np.stack([figures.COLOURS] * 300)
+    batch = np.stack([figures.COLORS] * 300)
     batch = batch if white == 255 else np.float32(batch / 255)
     mine = ap.ColorJitter(**fixed, style="torchvision")(batch, seed=0) * (255 / white)
     gaps = abs(mine[:, None] - np.array(THEIRS["jitter in each order"])).max(axis=(2, 3, 4))

@@ -10,7 +10,7 @@ import PIL.Image
 import pytest
 
 import augpipe as ap
-from tests.pictures import difference
+from tests.images import difference
 from tests.recipes import scenes
 
 THEIRS = json.loads(Path(__file__).with_name("ultralytics.json").read_text())

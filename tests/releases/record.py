@@ -114,7 +114,7 @@ class Next(ap.Transform):
 
 
 def results(transform, seed):
-    """The picture, its mask and its objects, of the first view."""
+    """The image, its mask and its objects, of the first view."""
     aug, sample = case(transform)
     output = aug(sample, seed=seed)
     kept = {key: output[key] for key in ("image", "mask", "boxes", "joints") if key in output}
@@ -123,8 +123,8 @@ def results(transform, seed):
 
 def resumable():
     aug = ap.Compose([ap.RandomCrop(6), ap.HorizontalFlip()])
-    pictures = tf.data.Dataset.from_tensor_slices(np.stack(np.split(PHOTO[:, :8], 5)))
-    return pictures.shuffle(5, seed=1).repeat().apply(aug.seeded(42)).batch(2).prefetch(2)
+    images = tf.data.Dataset.from_tensor_slices(np.stack(np.split(PHOTO[:, :8], 5)))
+    return images.shuffle(5, seed=1).repeat().apply(aug.seeded(42)).batch(2).prefetch(2)
 
 
 def main(folder):

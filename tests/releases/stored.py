@@ -42,7 +42,7 @@ TARGETS = [
 RECIPES = ("imagenet_train", "imagenet_eval", "simclr", "nnunet")
 
 
-def labelled():
+def labeled():
     """A sample, and a pipeline that pads and mirrors it with the release's default targets."""
     flow = np.float32(np.indices(PHOTO.shape[:2]).transpose(1, 2, 0) // 8)
     sample = (PHOTO, PHOTO[..., 0] // 64, np.float32([[5, 6], [30, 20]]), flow)
@@ -64,13 +64,13 @@ def from_files(root):
 
 
 def main(folder):
-    sample, aug = labelled()
+    sample, aug = labeled()
     pipelines = {code: ap.Compose([ap.Decode()], {"it": eval(code, vars(ap))}) for code in TARGETS}
-    pipelines |= {name: getattr(ap.recipes, name)() for name in RECIPES} | {"labelled": aug}
+    pipelines |= {name: getattr(ap.recipes, name)() for name in RECIPES} | {"labeled": aug}
     texts = {name: json.loads(each.to_json()) for name, each in pipelines.items()}
     (folder / "targets.json").write_text(json.dumps(texts) + "\n")
     (folder / "targets.pickle").write_bytes(pickle.dumps(pipelines))
-    np.savez_compressed(folder / "labelled.npz", *aug(sample))
+    np.savez_compressed(folder / "labeled.npz", *aug(sample))
 
     root = Path("classes")  # The checkpoint holds the paths of the samples that were read ahead.
     write_classes(root)

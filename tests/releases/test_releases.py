@@ -10,12 +10,15 @@ import tensorflow as tf
 
 import augpipe as ap
 from tests.cases import assert_same, case, repeats
-from tests.pictures import COARSE_WARPS, difference, noise
+from tests.images import COARSE_WARPS, difference, noise
 from tests.releases import record, stored
 from tests.releases.record import built
 
 RELEASES = {name: Path(__file__).with_name(name) for name in ("0.1.0", "0.2.0")}
-DRAWS = {name: json.loads((path / "draws.json").read_text()) for name, path in RELEASES.items()}
+DRAWS = {
+    name: json.loads((path / "draws.json").read_text().replace("Centres", "Centers"))
+    for name, path in RELEASES.items()
+}
 OUTPUTS = {name: dict(np.load(path / "outputs.npz")) for name, path in RELEASES.items()}
 CODES = [
     (release, key.removesuffix(" image"))
@@ -66,11 +69,11 @@ def test_the_outputs_differ_by_rounding_at_most(release, code, monkeypatch):
             assert gap.mean() < 6
         elif key == "image":
             level = 1 if old.dtype == np.uint8 else np.ptp(old) / 200
-            # A pixel whose centre is on the edge of a cut may fall to either side.
+            # A pixel whose center is on the edge of a cut may fall to either side.
             assert (gap > 2 * level).mean() < (0.01 if COARSE_WARPS else 0.005)
             assert gap.mean() < 0.5 * level
         elif key == "mask":
-            # So may one whose centre is exactly between two others: it shows its old neighbour.
+            # So may one whose center is exactly between two others: it shows its old neighbor.
             around = (np.roll(old, shift, (-2, -1)) for shift in np.ndindex(2, 2))
             near = [*around, *(np.roll(old, np.negative(s), (-2, -1)) for s in np.ndindex(2, 2))]
             assert np.equal(near, new).any(axis=0).all()
@@ -120,5 +123,5 @@ def test_stored_targets_keep_the_meaning_of_their_releases_defaults():
     texts = json.loads((folder / "targets.json").read_text())
     loaded = {name: ap.from_json(json.dumps(text)) for name, text in texts.items()}
     assert loaded == pickle.loads((folder / "targets.pickle").read_bytes())
-    expected = tuple(np.load(folder / "labelled.npz").values())
-    assert_same(loaded["labelled"](stored.labelled()[0]), expected)
+    expected = tuple(np.load(folder / "labeled.npz").values())
+    assert_same(loaded["labeled"](stored.labeled()[0]), expected)

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import augpipe as ap
 from augpipe.render.raster import Raster
-from tests.pictures import difference, encode, noise, read_photo
+from tests.images import difference, encode, noise, read_photo
 
 FILTERS = {"linear": PIL.Image.BILINEAR, "cubic": PIL.Image.BICUBIC, "lanczos": PIL.Image.LANCZOS}
 CHOOSES_ORDER = int(PIL.__version__.split(".")[0]) >= 13

@@ -3,7 +3,7 @@ import pytest
 
 import augpipe as ap
 from augpipe.render.raster import Raster
-from tests.pictures import difference, encode, read_photo
+from tests.images import difference, encode, read_photo
 
 PHOTOS = [read_photo("coffee.png", size) for size in ((48, 64), (64, 40), (30, 64), (64, 64))]
 MOSAIC = ap.Mosaic(128, style="yolo")

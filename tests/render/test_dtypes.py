@@ -1,4 +1,4 @@
-"""int16, float16 and float64 pictures, NaN, overshoot and far windows, against SciPy and NumPy."""
+"""int16, float16 and float64 images, NaN, overshoot and far windows, against SciPy and NumPy."""
 
 from collections import UserList
 
@@ -8,7 +8,7 @@ import tensorflow as tf
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(24, 32, 3)
 BOARD = ((np.indices((64, 64)) // 2).sum(axis=0) % 2).astype(np.float32)[..., None]
@@ -109,7 +109,7 @@ def test_a_window_far_outside_shows_what_padding_would(border, mode, dtype):
 
 
 @pytest.mark.parametrize("kind", ["ISONoise", "StainJitter", "ChromaticAberration", "SunFlare"])
-def test_a_picture_that_the_draw_made_gray_gets_the_gray_of_the_result(kind):
+def test_an_image_that_the_draw_made_gray_gets_the_gray_of_the_result(kind):
     effect = getattr(ap, kind)()
     maybe = ap.Compose([ap.Grayscale(keep_channels=False, p=0.999), effect])
     rgb = ap.Compose([ap.Grayscale(p=0.999), effect])(IMAGE, seed=0)

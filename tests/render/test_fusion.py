@@ -9,7 +9,7 @@ import augpipe as ap
 from augpipe.render.opencv import pointwise, resample
 from augpipe.render.program import Program
 from tests import chains
-from tests.pictures import COARSE_WARPS, as_dtype, difference, encode, noise, read_photo
+from tests.images import COARSE_WARPS, as_dtype, difference, encode, noise, read_photo
 
 BORDERS = ["constant", "reflect", "mirror", "replicate", "wrap"]
 
@@ -77,17 +77,17 @@ def test_geometric_chains_show_the_same_places_and_the_same_fill(monkeypatch, se
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_chains_with_every_border_and_colour_agree(seed):
+def test_chains_with_every_border_and_color_agree(seed):
     rng = np.random.default_rng(seed)
 
     def bordered(rng):
         return chains.resampling(rng, BORDERS[rng.integers(5)])
 
-    def colour(rng):
+    def color(rng):
         return [ap.Brightness(0.5), ap.Invert(), ap.Hue(0.5), ap.Cutout(9)][rng.integers(4)]
 
     smooth = ndimage.gaussian_filter(read_photo(size=(67, 90)), (4, 4, 0))
-    transforms = chains.chain(rng, chains.lossless, bordered, bordered, colour)
+    transforms = chains.chain(rng, chains.lossless, bordered, bordered, color)
     fused, stepwise = both(transforms, smooth, seed, ap.Image(fill=(0, 200, 0)))
     calm = (ndimage.morphological_gradient(stepwise, (5, 5, 1)) < 25).all(axis=2)
     calm[:2] = calm[-2:] = calm[:, :2] = calm[:, -2:] = False
@@ -133,7 +133,7 @@ def test_a_gain_that_clips_stays_clipped():
     assert result(np.uint8([[250, 100]])).tolist() == [[128, 100]]
 
 
-def test_colour_matrices_merge_only_where_nothing_clips(monkeypatch, photo):
+def test_color_matrices_merge_only_where_nothing_clips(monkeypatch, photo):
     vivid = [ap.Saturation((3, 3)), ap.Saturation((0.3, 0.3))]
     assert difference(*both(vivid, photo)).max() <= 2
     assert difference(ap.Compose(vivid)(photo), ap.Saturation((0.9, 0.9))(photo)).max() > 20
@@ -157,7 +157,7 @@ def test_a_matrix_that_clips_at_one_end_stays_clipped(dtype, offset):
     assert difference(result, expected).max() < 1.01 / 255
 
 
-def test_colour_keeps_its_place_around_geometry():
+def test_color_keeps_its_place_around_geometry():
     image = np.full((2, 2), 10, np.uint8)
     assert ap.Compose([ap.Invert(), ap.Pad(1)])(image)[0, 0] == 0
     assert ap.Compose([ap.Pad(1), ap.Invert()])(image)[0, 0] == 255
@@ -211,11 +211,9 @@ def test_a_partial_decode_shows_what_a_full_one_does(seed, capfd):
     exif = PIL.Image.Exif()
     exif[0x0112] = int(rng.integers(1, 9))
     height, width = rng.integers(60, 700, 2)
-    picture = ndimage.gaussian_filter(
-        read_photo(size=(height, width)), (height / 40, width / 40, 0)
-    )
+    image = ndimage.gaussian_filter(read_photo(size=(height, width)), (height / 40, width / 40, 0))
     options = {"subsampling": seed % 3, "progressive": seed % 7 == 0, "exif": exif, "quality": 95}
-    data = encode(picture, "JPEG", restart_marker_rows=int(seed % 5 == 0), **options)
+    data = encode(image, "JPEG", restart_marker_rows=int(seed % 5 == 0), **options)
 
     exact = [ap.Decode(), *chains.chain(rng, chains.lossless)]
     np.testing.assert_array_equal(*both(exact, data, seed))

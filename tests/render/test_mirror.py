@@ -1,4 +1,4 @@
-"""A picture and its mask repeat in step under every border, however much they shrink."""
+"""An image and its mask repeat in step under every border, however much they shrink."""
 
 import numpy as np
 import pytest

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])

@@ -11,7 +11,7 @@ import pytest
 
 import augpipe as ap
 from tests.catalogue import EXAMPLES
-from tests.pictures import ROOT
+from tests.images import ROOT
 
 SAVED = {name: each.to_json() for name, each in EXAMPLES.items() if name != "Lambda"}
 SAVED["targets"] = ap.Compose(
@@ -130,7 +130,7 @@ import augpipe as ap
 
 sys.path.insert(0, sys.argv[1])
 good, bad = json.load(sys.stdin)
-for text in good:  # Pillow imports its readers when a transform first holds a picture.
+for text in good:  # Pillow imports its readers when a transform first holds an image.
     ap.from_json(text)
 events = []
 watched = ("import", "exec", "compile", "open", "pickle", "marshal", "os", "subprocess", "socket")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import ROOT
+from tests.images import ROOT
 from tests.releases.record_mixing import CODES, results
 
 

@@ -12,7 +12,7 @@ def smooth_flow(size=SIZE):
 
 
 def frames(flow):
-    """Two pictures of (x, y, 1). The 1 is 0 in fill, and where the second lacks the match."""
+    """Two images of (x, y, 1). The 1 is 0 in fill, and where the second lacks the match."""
     height, width = flow.shape[:2]
     y, x = np.indices((height, width)) + 0.5
     ends = np.dstack([x, y]) + flow

@@ -13,7 +13,7 @@ import augpipe as ap
 from augpipe.codecs.jpeg import Jpeg
 from augpipe.datasets.order import UNBALANCED, Order
 from tests.datasets.disk import coco_document, write
-from tests.pictures import noise
+from tests.images import noise
 
 TRAIN = ap.Compose([ap.Decode(), ap.RandomResizedCrop(8), ap.HorizontalFlip(), ap.Normalize()])
 FIXED = ap.Compose([ap.Decode(), ap.Resize(8)])

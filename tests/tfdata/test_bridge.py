@@ -12,7 +12,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import ROOT, encode, noise
+from tests.images import ROOT, encode, noise
 
 Dataset = tf.data.Dataset
 IMAGE = noise(40, 60, 3)

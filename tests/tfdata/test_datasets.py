@@ -1,4 +1,4 @@
-"""The data sets of `ap.datasets`, through tf.data."""
+"""The datasets of `ap.datasets`, through tf.data."""
 
 import pickle
 

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 Dataset = tf.data.Dataset
 IMAGE = noise(40, 80, 3)

@@ -32,8 +32,8 @@ def run(command):
 
 
 @contextlib.contextmanager
-def neighbour():
-    """Gives a function that counts on how many of our addresses the neighbour reaches a port."""
+def neighbor():
+    """Gives a function that counts on how many of our addresses the neighbor reaches a port."""
     command = ["unshare", "--net", "sh", "-c", "echo; read line"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
@@ -56,7 +56,7 @@ def listening_ports():
 def survey():
     import tensorflow as tf
 
-    with neighbour() as reached, ap.local_service(1) as service:
+    with neighbor() as reached, ap.local_service(1) as service:
 
         def look():
             return [reached(port) for port in listening_ports()]

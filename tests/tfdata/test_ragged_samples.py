@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 TARGETS = (ap.Image(), ap.Boxes("xyxy"), ap.PerBox(), ap.Keypoints(()))
 FLIP = ap.Compose([ap.HorizontalFlip(p=1)], TARGETS)

@@ -19,7 +19,7 @@ SIZE, STEPS, KILLED_AT = 10, 16, 13
 """Batches of 3 straddle the epochs, and the last checkpoint lies in the fourth of five."""
 
 
-def pictures(count=SIZE):
+def images(count=SIZE):
     pixels = np.random.default_rng(0).integers(0, 256, (count, 12, 12, 3), np.uint8)
     return tf.data.Dataset.from_tensor_slices((pixels, np.arange(count)))
 
@@ -29,22 +29,22 @@ def recipe(*more):
 
 
 def shuffled():
-    return pictures().shuffle(6, seed=1).repeat()
+    return images().shuffle(6, seed=1).repeat()
 
 
 STREAMS = {
     "elements": lambda: shuffled().apply(recipe().seeded(3)).batch(3).prefetch(2),
     "batches": lambda: shuffled().batch(3).apply(recipe(ap.MixUp(SIZE)).seeded(3)).prefetch(-1),
     "lambda": lambda: shuffled().apply(recipe(ap.Lambda(lambda x, _: ~x)).seeded(3)).batch(3),
-    "one epoch": lambda: pictures().apply(recipe().seeded(3, epoch=2)).repeat().batch(3),
+    "one epoch": lambda: images().apply(recipe().seeded(3, epoch=2)).repeat().batch(3),
 }
 
 SNAPSHOTS = {
-    "fixed": lambda size: pictures().map(ap.Resize(size)),
-    "seed": lambda seed: pictures().apply(recipe().seeded(seed, epoch=0)),
-    "epoch": lambda epoch: pictures().apply(recipe().seeded(3, epoch=epoch)),
-    "random": lambda size: pictures().map(ap.RandomCrop(size)),
-    "lambda": lambda value: pictures().map(ap.Lambda(lambda image, _: image // value)),
+    "fixed": lambda size: images().map(ap.Resize(size)),
+    "seed": lambda seed: images().apply(recipe().seeded(seed, epoch=0)),
+    "epoch": lambda epoch: images().apply(recipe().seeded(3, epoch=epoch)),
+    "random": lambda size: images().map(ap.RandomCrop(size)),
+    "lambda": lambda value: images().map(ap.Lambda(lambda image, _: image // value)),
 }
 
 
@@ -61,7 +61,7 @@ def two_epochs(seeding):
 
 
 def three_passes():
-    return pictures(60).apply(recipe().seeded(3, num_parallel_calls=2)).batch(3).prefetch(1)
+    return images(60).apply(recipe().seeded(3, num_parallel_calls=2)).batch(3).prefetch(1)
 
 
 def first_run(folder):
@@ -119,8 +119,8 @@ def test_passes_after_a_restored_one_follow_on(killed):
 
 def test_an_unseeded_map_refuses_a_checkpoint_and_a_fixed_one_takes_it(tmp_path):
     with pytest.raises(tf.errors.FailedPreconditionError, match="stateful"):
-        tf.train.Checkpoint(iterator=iter(pictures().map(recipe()))).write(tmp_path / "random")
-    data = pictures().map(ap.Resize(4))
+        tf.train.Checkpoint(iterator=iter(images().map(recipe()))).write(tmp_path / "random")
+    data = images().map(ap.Resize(4))
     next(iterator := iter(data))
     path = tf.train.Checkpoint(iterator=iterator).write(tmp_path / "fixed")
     tf.train.Checkpoint(iterator=(restored := iter(data))).read(path)

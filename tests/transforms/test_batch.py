@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 IMAGES = [noise(*size, 3) | 1 for size in ((9, 20), (17, 11), (5, 5))]
 FILES = np.array([encode(each) for each in IMAGES], object)

@@ -8,7 +8,7 @@ import augpipe as ap
 
 
 def digit(value):
-    """Appends a digit to the number that the picture holds."""
+    """Appends a digit to the number that the image holds."""
     return ap.Lambda(lambda image, rng: image * 10 + value)
 
 

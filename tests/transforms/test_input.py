@@ -13,7 +13,7 @@ import tensorflow as tf
 import tifffile
 
 import augpipe as ap
-from tests.pictures import difference, encode, noise
+from tests.images import difference, encode, noise
 
 FILES = [
     ("JPEG", "RGB", {}),
@@ -46,9 +46,9 @@ def with_mask(data, **options):
 @pytest.mark.parametrize("channels", [1, 3, 4])
 @pytest.mark.slow
 def test_files_are_read_as_pillow_shows_them(photo, format, mode, options, channels):
-    picture = PIL.Image.fromarray(np.dstack([photo, noise(96, 128)]))
-    picture = picture.convert(mode) if "A" in mode else picture.convert("RGB").convert(mode)
-    data = encode(picture, format, **options)
+    image = PIL.Image.fromarray(np.dstack([photo, noise(96, 128)]))
+    image = image.convert(mode) if "A" in mode else image.convert("RGB").convert(mode)
+    data = encode(image, format, **options)
     file = PIL.Image.open(io.BytesIO(data))
     if channels == 1:
         file.draft("L", None)  # A JPEG stores its luma.
@@ -96,7 +96,7 @@ def test_8_bits_are_scaled_up():
 
 
 def test_the_first_frame_of_an_animation():
-    first, second = (PIL.Image.new("RGB", (4, 3), colour) for colour in ("red", "blue"))
+    first, second = (PIL.Image.new("RGB", (4, 3), color) for color in ("red", "blue"))
     data = encode(first, "GIF", save_all=True, append_images=[second])
     assert ap.Decode()(data).tolist() == [[[255, 0, 0]] * 4] * 3
 
@@ -169,7 +169,7 @@ def test_other_kinds_of_file_are_refused_by_name(tmp_path):
 
 
 @pytest.mark.parametrize("count", [7, 200])
-def test_many_bands_and_a_colour_mask_go_through_a_dataset(count):
+def test_many_bands_and_a_color_mask_go_through_a_dataset(count):
     cube, ids = noise(24, 32, count).astype(np.uint16) * 40, noise(24, 32) % 2
     file = io.BytesIO()
     tifffile.imwrite(file, np.moveaxis(cube, 2, 0), planarconfig="separate", compression="lzw")

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGES, CLASSES = noise(4, 8, 8, 3), np.int64([2, 0, 3, 1])
 SMOOTHED = np.eye(4)[CLASSES] * 0.8 + 0.05

@@ -3,10 +3,10 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 COUNT = 6
-# Picture i is white in channel i alone, so a mixed picture's mean is its true label.
+# Image i is white in channel i alone, so a mixed image's mean is its true label.
 IMAGES = np.broadcast_to(np.eye(COUNT, dtype=np.float32)[:, None, None], (COUNT, 24, 32, COUNT))
 LABELS = np.arange(COUNT)
 MIXERS = [
@@ -41,7 +41,7 @@ def test_in_one_of_after_normalize_with_a_short_last_batch():
 
 
 @pytest.mark.parametrize("mixer", [ap.CutMix(), ap.Mosaic()])
-def test_masks_are_cut_with_the_picture(mixer):
+def test_masks_are_cut_with_the_image(mixer):
     out = mixer(image=IMAGES, mask=IMAGES.argmax(axis=3), seed=0)
     np.testing.assert_array_equal(out["mask"], out["image"].argmax(axis=3))
     assert all(len(np.unique(mask)) > 1 for mask in out["mask"])
@@ -59,7 +59,7 @@ def test_what_cannot_be_mixed_is_refused():
 
 
 def scenes(count):
-    """Pictures of two rectangles each, painted with their ids."""
+    """Images of two rectangles each, painted with their ids."""
     rng = np.random.default_rng(0)
     starts = rng.integers(0, 10, (count, 2, 2)) + np.array([[0, 5], [30, 10]])
     boxes = np.concatenate([starts, starts + rng.integers(12, 20, (count, 2, 2))], axis=2)

@@ -7,31 +7,31 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
-PICTURE = noise(24, 32, 3)
-PAIR = {"low": PICTURE, "high": PICTURE}
+IMAGE = noise(24, 32, 3)
+PAIR = {"low": IMAGE, "high": IMAGE}
 IMAGES = {"low": ap.Image(), "high": ap.Image()}
 
 
 def test_only_changes_the_named_image_and_geometry_moves_both():
     aug = ap.Compose([ap.HorizontalFlip(p=1), ap.Only("low", [ap.Invert()])], IMAGES)
     for out in (aug(PAIR), next(tf.data.Dataset.from_tensors(PAIR).map(aug).as_numpy_iterator())):
-        np.testing.assert_array_equal(out["low"], 255 - PICTURE[:, ::-1])
-        np.testing.assert_array_equal(out["high"], PICTURE[:, ::-1])
+        np.testing.assert_array_equal(out["low"], 255 - IMAGE[:, ::-1])
+        np.testing.assert_array_equal(out["high"], IMAGE[:, ::-1])
 
 
 def test_only_takes_indices_and_gives_each_image_its_own_static_type():
     chain = [ap.Only([0, 2], [ap.Grayscale(keep_channels=False), ap.ToFloat()])]
     aug = ap.Compose(chain, (ap.Image(),) * 3)
-    data = tf.data.Dataset.from_tensors((PICTURE,) * 3).repeat(4).batch(2, True).map(aug)
-    gray, colour = tf.TensorSpec((2, 24, 32, 1)), tf.TensorSpec((2, 24, 32, 3), tf.uint8)
-    assert data.element_spec == (gray, colour, gray)
-    np.testing.assert_array_equal(next(iter(data))[1][1], PICTURE)
+    data = tf.data.Dataset.from_tensors((IMAGE,) * 3).repeat(4).batch(2, True).map(aug)
+    gray, color = tf.TensorSpec((2, 24, 32, 1)), tf.TensorSpec((2, 24, 32, 3), tf.uint8)
+    assert data.element_spec == (gray, color, gray)
+    np.testing.assert_array_equal(next(iter(data))[1][1], IMAGE)
 
 
 def test_the_other_images_need_not_lie_in_a_value_range():
-    sample = {"low": PICTURE, "high": PICTURE.astype(np.float32) - 900}
+    sample = {"low": IMAGE, "high": IMAGE.astype(np.float32) - 900}
     out = ap.Compose([ap.Only("low", [ap.Brightness(0.2)])], IMAGES)(sample)
     np.testing.assert_array_equal(out["high"], sample["high"])
 
@@ -65,7 +65,7 @@ def test_a_key_that_names_no_image_is_refused():
 
 @pytest.mark.parametrize("batch", [False, True])
 def test_each_draws_for_each_image_and_its_trace_replays(batch):
-    sample = {key: np.stack([PICTURE] * 3) if batch else PICTURE for key in PAIR}
+    sample = {key: np.stack([IMAGE] * 3) if batch else IMAGE for key in PAIR}
     shared = ap.Compose([ap.ColorJitter(0.4, 0.4)], IMAGES)(sample, seed=1)
     np.testing.assert_array_equal(shared["low"], shared["high"])
     out, trace = ap.Compose([ap.Each([ap.ColorJitter(0.4, 0.4)])], IMAGES).record(sample, seed=1)
@@ -80,7 +80,7 @@ def test_each_draws_for_each_image_and_its_trace_replays(batch):
     "transform", [ap.Contrast((0.5, 0.5)), ap.ColorJitter(0, 0.5), ap.Equalize(), ap.AutoContrast()]
 )
 def test_one_draw_is_one_mapping_for_all_images(transform, fuse):
-    first = PICTURE // 2 + 40
+    first = IMAGE // 2 + 40
     second = first.copy()
     second[:, :16] = 0
     aug = ap.Compose([transform], IMAGES, fuse=fuse)
@@ -92,7 +92,7 @@ def test_one_draw_is_one_mapping_for_all_images(transform, fuse):
 
 
 LABELS = np.array([0, 3, 1, 3, 7, 0])
-BATCH = np.stack([np.roll(PICTURE, row, 0) for row in range(6)])
+BATCH = np.stack([np.roll(IMAGE, row, 0) for row in range(6)])
 
 
 @pytest.mark.parametrize(
@@ -148,9 +148,9 @@ def test_a_batch_that_straddles_two_stages_mixes_only_the_early_samples():
 @pytest.mark.parametrize(
     ("sample", "message"),
     [
-        ({"image": PICTURE, "lable": 3}, "'label' must name one field"),
-        ({"image": PICTURE, "label": np.eye(4)[3]}, "one number or text for each sample"),
-        ({"image": PICTURE, "label": "cat"}, "holds texts, but the cases are for 3"),
+        ({"image": IMAGE, "lable": 3}, "'label' must name one field"),
+        ({"image": IMAGE, "label": np.eye(4)[3]}, "one number or text for each sample"),
+        ({"image": IMAGE, "label": "cat"}, "holds texts, but the cases are for 3"),
         ({"image": BATCH, "label": LABELS[:4]}, "4 values for 6 samples"),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(20, 30, 3)
 
@@ -25,12 +25,12 @@ class Widen(ap.Transform):
 
 @dataclasses.dataclass(frozen=True)
 class Tint(ap.Transform):
-    colour: tuple = (1, 0.5, 0)
+    color: tuple = (1, 0.5, 0)
 
     geometric = False
 
     def draw(self, rng, view):
-        return ap.Curve(lambda values: values * self.colour)
+        return ap.Curve(lambda values: values * self.color)
 
 
 def test_a_geometric_transform():
@@ -45,7 +45,7 @@ def test_a_geometric_transform():
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_a_colour_transform(dtype):
+def test_a_color_transform(dtype):
     tint = Tint([0.5, 1, 0])
     assert ap.from_json(tint.to_json()) == tint
     assert tint(np.full((1, 1, 4), 100, dtype)).tolist() == [[[50, 100, 0, 100]]]

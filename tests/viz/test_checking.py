@@ -8,7 +8,7 @@ import tensorflow as tf
 import augpipe as ap
 from augpipe.core import progress
 from augpipe.viz import checking
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 GRAY = np.full((20, 20, 3), 100, np.uint8)
 # One in each quarter.
@@ -54,7 +54,7 @@ def test_only_visible_keypoints_can_be_lost(points):
     assert report.keypoints_lost == {"Crop": 0.5}
 
 
-def test_fill_is_what_reaches_the_output_whatever_its_colour():
+def test_fill_is_what_reaches_the_output_whatever_its_color():
     padded = ap.Compose([ap.PadTo((20, 40)), ap.Invert()])
     assert ap.check(padded, GRAY).fill == {"PadTo": 0.5}
     assert ap.check(padded, GRAY).saturated == 0

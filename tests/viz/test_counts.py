@@ -6,7 +6,7 @@ import tensorflow as tf
 
 import augpipe as ap
 from augpipe.viz import checking
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(20, 40, 3)
 BOXES = np.float32([[1, 1, 5, 5], [12, 1, 19, 9], [25, 2, 38, 18], [30, 12, 39, 19]])

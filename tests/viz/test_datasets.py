@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 
 @pytest.fixture

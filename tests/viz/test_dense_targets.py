@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 TARGETS = [
     ap.Flow(missing=0),
@@ -14,7 +14,7 @@ TARGETS = [
 ]
 
 
-def test_the_colour_of_flow_is_its_direction_and_a_hole_is_black():
+def test_the_color_of_flow_is_its_direction_and_a_hole_is_black():
     flow = np.zeros((40, 40, 2), np.float32)
     flow[:20] = (5, 0)
     sheet = ap.show(ap.Compose([ap.HorizontalFlip(p=1)], ap.Flow(missing=0)), flow, n=1, size=40)

@@ -6,7 +6,7 @@ import augpipe as ap
 from augpipe.viz.code import source_code
 from augpipe.viz.controls import controls
 from tests.catalogue import EXAMPLES
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(24, 24, 3)
 
@@ -30,13 +30,13 @@ def find(explorer, wanted):
     return next(w for w, name in named if wanted in (name, type(w).__name__))
 
 
-def test_sliders_change_the_picture_the_pipeline_and_its_code():
+def test_sliders_change_the_image_the_pipeline_and_its_code():
     def build(degrees, size, border):
         steps = [ap.OneOf([ap.Rotate(degrees, border=border)]), ap.CenterCrop(size)]
         return ap.Compose(steps, {"Mask(": ap.Image(fill=3)})
 
     explorer = ap.explore(build(10, 16, "constant"), {"Mask(": IMAGE}, 1, size=24)
-    pictures = [bytes(find(explorer, "Image").value)]
+    images = [bytes(find(explorer, "Image").value)]
     for name, value in {
         "degrees": (20, 25.000000000000004),
         "width": 24,
@@ -44,8 +44,8 @@ def test_sliders_change_the_picture_the_pipeline_and_its_code():
         "seed": 9,
     }.items():
         find(explorer, name).value = value
-        pictures.append(bytes(find(explorer, "Image").value))
-    assert len(set(pictures)) == 5
+        images.append(bytes(find(explorer, "Image").value))
+    assert len(set(images)) == 5
     assert explorer.pipeline == eval(explorer.code) == build((20, 25), (16, 24), "wrap")
     assert "application/vnd.jupyter.widget-view+json" in explorer._repr_mimebundle_()
 

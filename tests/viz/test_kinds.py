@@ -5,7 +5,7 @@ import pytest
 
 import augpipe as ap
 from augpipe.viz import previews
-from tests.pictures import difference, read_photo
+from tests.images import difference, read_photo
 from tests.shapes import box_points, disagreement, painted
 
 SIDE = 64
@@ -119,7 +119,7 @@ def test_fields_with_a_scale_are_shown_at_one_size(panels):
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-def test_outputs_for_a_model_are_shown_as_pictures_and_reported_as_they_are(panels, dtype):
+def test_outputs_for_a_model_are_shown_as_images_and_reported_as_they_are(panels, dtype):
     steps = [ap.Normalize(dtype=dtype), ap.ChannelsFirst()]
     assert difference(*panels(steps, (ap.Image(),), PHOTO), PHOTO).max() <= 1
     report = check(steps, (ap.Image(),), PHOTO)

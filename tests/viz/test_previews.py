@@ -10,7 +10,7 @@ import augpipe as ap
 from augpipe.viz import previews
 from tests.catalogue import EXAMPLES
 from tests.contract.test_contract import case
-from tests.pictures import SAMPLES, as_dtype, difference, encode, noise, read_photo
+from tests.images import SAMPLES, as_dtype, difference, encode, noise, read_photo
 
 SIDE = 48
 PHOTO = read_photo("coffee.png", (SIDE, SIDE))
@@ -61,7 +61,7 @@ def test_each_draw_is_the_call_with_its_seed_and_normalize_is_undone(tiles):
         assert difference(pixels(tile), ap.Compose(steps)(PHOTO, seed=seed)).max() <= 1
 
 
-def test_every_kind_of_source_gives_the_same_pictures(tiles, tmp_path):
+def test_every_kind_of_source_gives_the_same_images(tiles, tmp_path):
     images = np.stack([PHOTO, PHOTO[::-1]])
     paths = [tmp_path / "a.png", tmp_path / "b.png"]
     for path, image in zip(paths, images, strict=True):
@@ -84,7 +84,7 @@ def test_every_kind_of_source_gives_the_same_pictures(tiles, tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
-def test_dtypes_and_gray_pictures_look_alike(tiles, dtype):
+def test_dtypes_and_gray_images_look_alike(tiles, dtype):
     for image in (PHOTO, PHOTO[..., :1], PHOTO[..., 0]):
         (row,) = tiles(ap.show, ap.Normalize(0.4, 0.2), as_dtype(image, dtype), 1)
         for tile in row:
@@ -149,9 +149,9 @@ def test_views_and_frames_are_panels(tiles):
 
 
 def test_mixing_gets_a_batch_and_its_label_is_written(tiles):
-    pictures = [np.full((20 + i, 30), 255 * (i > 0), np.uint8) for i in range(4)]
+    images = [np.full((20 + i, 30), 255 * (i > 0), np.uint8) for i in range(4)]
     aug = ap.Compose([ap.Resize(SIDE), ap.CutMix(2, alpha=20)])
-    samples = [(picture, int(picture[0, 0] > 0)) for picture in pictures]
+    samples = [(image, int(image[0, 0] > 0)) for image in images]
     (row,) = tiles(ap.show, aug, samples, 2, rows=1, class_names=["black", "white"])
     for tile in row[1:]:
         assert f"white: {pixels(tile).mean() / 255:.0%}" in tile.notes[0]
@@ -200,7 +200,7 @@ def test_every_transform_can_be_shown_with_every_target(tiles, transform):
 
 
 def test_mistakes_are_named(tmp_path):
-    (tmp_path / "broken.jpg").write_bytes(b"no picture")
+    (tmp_path / "broken.jpg").write_bytes(b"no image")
     with pytest.raises(ValueError, match="broken.jpg"):
         ap.show(ap.Invert(), tmp_path)
     with pytest.raises(FileNotFoundError, match="absent.png"):

@@ -76,13 +76,13 @@ def coco(
         if (masks or polygons) and entries and not any(e.get("segmentation") for e in readable):
             raise ValueError("no object has a segmentation. Read it without masks and polygons.")
         del readable
-        pictures = Pictures(document["images"], folder)
+        image_files = Images(document["images"], folder)
     pairs = checked_pairs(flip_pairs, len(points.names) if points else None)
-    needed = check_sizes(source, pictures.paths, pictures.sizes, orient)
+    needed = check_sizes(source, image_files.paths, image_files.sizes, orient)
     with finding.reading(source):
         if masks or polygons:
-            pictures.measure(orient)
-        objects = _Objects(pictures, categories, points, masks, polygons, crowds, oriented)
+            image_files.measure(orient)
+        objects = _Objects(image_files, categories, points, masks, polygons, crowds, oriented)
         # Each annotation is let go once it is read, which makes room for its packed form.
         each_entry(entries, "annotation", objects.add)
         columns = objects.columns()
@@ -97,13 +97,13 @@ def coco(
         fields["keypoints"] = Keypoints(points.pairs if pairs is None else pairs)
     if polygons:
         fields["polygons"] = Polygons()
-    sizes = np.array(pictures.sizes, np.int64) if masks else None
-    rows = grouped(len(pictures.paths), objects.owners, columns, objects.outlines, sizes)
+    sizes = np.array(image_files.sizes, np.int64) if masks else None
+    rows = grouped(len(image_files.paths), objects.owners, columns, objects.outlines, sizes)
     return Samples(
-        Table({"image": pictures.paths}, objects=rows),
+        Table({"image": image_files.paths}, objects=rows),
         {"image": Image(orient=needed), "objects": fields},
         categories.names,
-        image_ids=pictures.ids,
+        image_ids=image_files.ids,
         category_ids=categories.ids,
         keypoint_names=points.names if points else None,
     )
@@ -148,7 +148,7 @@ def _holds_objects(value: object, of_any_kind: bool) -> bool:
     return isinstance(first, dict) and (of_any_kind or "bbox" in first or "segmentation" in first)
 
 
-class Pictures:
+class Images:
     def __init__(self, entries: object, folder: str) -> None:
         self.rows: dict[Id, int] = {}
         self.ids: list[Id] = []
@@ -169,7 +169,7 @@ class Pictures:
             raise ValueError("another image has the same id.")
         # LVIS gives only an address, whose end is the file's name.
         name = entry.get("file_name") or entry.get("coco_url") or entry["file_name"]
-        if not name or not (path := self._finder.picture(self._folder, name)):
+        if not name or not (path := self._finder.image(self._folder, name)):
             self._missing.append(f"{name} (id {entry['id']!r})")
             path = ""
         elif os.path.dirname(other := self._names.setdefault(path, name)) != os.path.dirname(name):
@@ -229,10 +229,10 @@ class _Points:
 
     def column(self) -> Array:
         points = np.array(self._values).reshape(-1, len(self.names), 3)
-        labelled = (points[..., 2] > 0) & (points[..., :2] != -1).any(axis=-1)
+        labeled = (points[..., 2] > 0) & (points[..., :2] != -1).any(axis=-1)
         # Whole numbers name pixels, and a pixel's center is half a pixel further on.
-        if not (points[labelled, :2] % 1 > 0).any():
-            points[labelled, :2] += 0.5
+        if not (points[labeled, :2] % 1 > 0).any():
+            points[labeled, :2] += 0.5
         return points
 
 
@@ -243,7 +243,7 @@ def _flat(values: list[Any]) -> list[Any]:
 class _Objects:
     def __init__(
         self,
-        pictures: Pictures,
+        images: Images,
         categories: Categories,
         points: _Points | None,
         masks: bool,
@@ -251,8 +251,8 @@ class _Objects:
         crowds: bool,
         oriented: bool,
     ) -> None:
-        self._rows, self._categories, self._keeps_crowds = pictures.rows, categories, crowds
-        self._sizes: Sequence[Any] = pictures.sizes
+        self._rows, self._categories, self._keeps_crowds = images.rows, categories, crowds
+        self._sizes: Sequence[Any] = images.sizes
         self.owners, self._labels, self._crowds = array("q"), array("i"), array("b")
         self._boxes, self._points = array("f"), points
         self._corners = array("f") if oriented else None
@@ -282,7 +282,7 @@ class _Objects:
         self._labels.append(label)
         self._crowds.append(crowd == 1)
         if self._masks is not None or self.outlines is not None:
-            # Labelling tools save a rectangle among polygons without a segmentation.
+            # Labeling tools save a rectangle among polygons without a segmentation.
             shape = coco_segmentation.shape_of(shape) or [array("d", turned_corners(box, degrees))]
             if self._masks is not None:
                 self._masks.append(coco_segmentation.packed(shape, self._sizes[row]))

@@ -9,7 +9,7 @@ import numpy as np
 from augpipe.datasets import derived, finding
 from augpipe.datasets.finding import Location
 from augpipe.datasets.formats import coco_segmentation
-from augpipe.datasets.formats.coco import Pictures, box_of, read_document
+from augpipe.datasets.formats.coco import Images, box_of, read_document
 from augpipe.datasets.formats.coco_categories import Categories, Entry, as_id, each_entry
 from augpipe.datasets.samples import Samples
 from augpipe.datasets.sizes import check_sizes
@@ -61,22 +61,22 @@ def coco_panoptic(
             raise ValueError(
                 f"{fill} is the label of a class. Pass another id as fill=, such as -1."
             )
-        pictures = Pictures(document["images"], folder)
-    needed = check_sizes(source, pictures.paths, pictures.sizes, orient)
-    count, finder = len(pictures.paths), finding.Finder()
+        image_files = Images(document["images"], folder)
+    needed = check_sizes(source, image_files.paths, image_files.sizes, orient)
+    count, finder = len(image_files.paths), finding.Finder()
     files, derivations, packed = [""] * count, [b""] * count, list[bytes]()
     owners, labels, crowds, boxes = array("q"), array("i"), array("b"), array("f")
 
     def add(entry: Entry) -> None:
-        if (row := pictures.rows.get(as_id(entry["image_id"]))) is None or files[row]:
+        if (row := image_files.rows.get(as_id(entry["image_id"]))) is None or files[row]:
             raise ValueError(f"its image_id, {entry['image_id']!r}, is unknown or was used before.")
         segments, ids = entry["segments_info"], {0: fill}
-        if not (path := finder.picture(pngs, entry["file_name"])):
+        if not (path := finder.image(pngs, entry["file_name"])):
             raise ValueError(f"{pngs} lacks its file {entry['file_name']!r}.")
 
         def add_segment(segment: Entry) -> None:
             if (key := int(segment["id"])) in ids or not 0 < key < 2**24:
-                raise ValueError("its id must be a colour, and none that another segment has.")
+                raise ValueError("its id must be a color, and none that another segment has.")
             ids[key] = categories.label(segment["category_id"])
             if as_id(segment["category_id"]) not in background:
                 boxes.extend(box_of(segment))
@@ -89,22 +89,22 @@ def coco_panoptic(
         files[row], derivations[row] = path, derived.segments(ids)
 
     with finding.reading(source):
-        pictures.measure(orient)
+        image_files.measure(orient)
         each_entry(document.get("annotations"), "annotation", add)
-        if bare := [path for path, file in zip(pictures.paths, files, strict=True) if not file]:
+        if bare := [path for path, file in zip(image_files.paths, files, strict=True) if not file]:
             raise ValueError(f"it has no annotation for {finding.some(bare)}.")
-    check_sizes(source, files, pictures.sizes, True)
+    check_sizes(source, files, image_files.sizes, True)
     columns = {
         "bbox": np.asarray(boxes).reshape(-1, 4),
         "label": np.asarray(labels, np.int32),
         "iscrowd": np.asarray(crowds, bool),
         "masks": np.array(packed, object),
     }
-    objects = grouped(count, owners, columns, None, np.array(pictures.sizes, np.int64))
+    objects = grouped(count, owners, columns, None, np.array(image_files.sizes, np.int64))
     fields = {"bbox": Boxes("xyxy", rule="mask"), "label": PerBox(), "iscrowd": PerBox()}
     return Samples(
         Table(
-            {"image": pictures.paths, "mask": files},
+            {"image": image_files.paths, "mask": files},
             objects=objects,
             derivations={"mask": derivations},
         ),
@@ -114,6 +114,6 @@ def coco_panoptic(
             "objects": fields | {"masks": InstanceMasks()},
         },
         categories.names,
-        image_ids=pictures.ids,
+        image_ids=image_files.ids,
         category_ids=categories.ids,
     )

@@ -1,4 +1,4 @@
-"""COCO's `segmentation`: packed when a data set is opened, and decoded a sample at a time."""
+"""COCO's `segmentation`: packed when a dataset is opened, and decoded a sample at a time."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _PLACE = struct.Struct("<4I")
 # A run's last character is one of the first 32, and pycocotools reads on until it finds one.
 _RUN_TEXT = re.compile(rb"[0-o]*[0-O]")
 _FARTHEST = 100
-"""How far out a polygon may reach, in sides of its picture."""
+"""How far out a polygon may reach, in sides of its image."""
 
 
 def mask_codec() -> Any:
@@ -84,7 +84,7 @@ def packed_segment(key: int, path: str) -> bytes:
 
 
 def decode_masks(objects: Iterable[bytes], size: Array, path: bytes) -> list[Array]:
-    """The uint8 masks `[N,H,W]` of the packed objects of the picture at `path`."""
+    """The uint8 masks `[N,H,W]` of the packed objects of the image at `path`."""
     with reading(os.fsdecode(path)):
         return [_decoded(list(objects), *size.tolist())]
 

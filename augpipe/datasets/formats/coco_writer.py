@@ -122,12 +122,12 @@ def _segmentation(things: Things, at: int, size: Size) -> tuple[object, float | 
 
 def _as_stored(points: Array) -> Array:
     """The reader takes a file's keypoints for pixel indices if all of them are whole numbers."""
-    points, labelled = shortest(points), points[..., 2] > 0
-    fractions = points[labelled, :2].astype(np.float32) % 1
+    points, labeled = shortest(points), points[..., 2] > 0
+    fractions = points[labeled, :2].astype(np.float32) % 1
     if (fractions == 0.5).all():
-        points[labelled, :2] -= 0.5
+        points[labeled, :2] -= 0.5
     elif not fractions.any():
-        first = (*np.argwhere(labelled)[0], 0)
+        first = (*np.argwhere(labeled)[0], 0)
         points[first] += max(float(np.spacing(np.float32(abs(points[first])))), 1e-4)
     return points
 

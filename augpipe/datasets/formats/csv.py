@@ -254,7 +254,7 @@ def _roles(header: list[str]) -> dict[str, int]:
 
 
 def _is_image(cell: str) -> bool:
-    return cell.lower().endswith(finding.PICTURES + foreign.IMAGES)
+    return cell.lower().endswith(finding.IMAGES + foreign.IMAGES)
 
 
 def _whole(cell: str) -> str:
@@ -275,7 +275,7 @@ class _Images:
     def find(self, name: str) -> list[str]:
         if name not in self._found:
             if _is_image(name):
-                path = self._finder.picture(self._folder, name)
+                path = self._finder.image(self._folder, name)
                 self._found[name] = [os.path.normpath(path)] if path else []
             else:
                 if self._stems is None:

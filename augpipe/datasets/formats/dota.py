@@ -44,14 +44,14 @@ def dota(
         difficult: Whether to keep the objects marked as difficult.
     """
     labels, images = finding.folder(labels), finding.folder(images)
-    files, pictures = _files(labels), finding.by_stem(images)
+    files, image_files = _files(labels), finding.by_stem(images)
     if not files:
         foreign.refuse(labels)
         raise ValueError(f"{labels} holds no .txt files.")
     chosen = finding.chosen(split, files, labels)
     names, owners, corners, flags, paths = Names(), array("q"), array("f"), array("b"), []
     for sample, name in enumerate(chosen):
-        if len(found := pictures.get(name, [])) != 1:
+        if len(found := image_files.get(name, [])) != 1:
             problem = f"it could be for any of {some(found)}" if found else "its image is missing"
             raise ValueError(f"{files[name]}: {problem} in {images}.")
         paths += found
@@ -61,7 +61,7 @@ def dota(
             corners.extend(box)
             flags.append(is_hard)
     if split is None:
-        finding.refuse_unlabelled(pictures, paths, labels)
+        finding.refuse_unlabeled(image_files, paths, labels)
     elif classes is None:
         names.places = dict.fromkeys(_classes_in(labels), labels) | names.places
     known = names.classes(classes, labels, _classes_in)

@@ -1,4 +1,4 @@
-"""Data sets that are nothing but folders of pictures: one for each class, or one of masks."""
+"""Datasets that are nothing but folders of images: one for each class, or one of masks."""
 
 import os
 import re
@@ -60,16 +60,16 @@ def folders(root: Location, *, classes: Iterable[str] | None = None) -> Samples:
         known = finding.class_names(classes)
     numbers, paths, labels = {name: label for label, name in enumerate(known)}, [], []
     for name, entry in zip(names, found, strict=True):
-        pictures = [os.path.join(entry.path, each) for each in finding.images(entry.path)]
-        if pictures and name not in numbers:
+        images = [os.path.join(entry.path, each) for each in finding.images(entry.path)]
+        if images and name not in numbers:
             raise ValueError(f"{entry.path}: the class {name!r} is not in classes, {some(known)}.")
-        paths += pictures
+        paths += images
         label = written.get(entry.name) if classes is None else None
-        labels += [numbers.get(name) if label is None else label] * len(pictures)
+        labels += [numbers.get(name) if label is None else label] * len(images)
     if not paths:
         foreign.refuse(root)
         raise ValueError(f"{root} must hold a folder of images for each class, and has none.")
-    loose = [e.name for e in entries if e.name.lower().endswith(finding.PICTURES) and e.is_file()]
+    loose = [e.name for e in entries if e.name.lower().endswith(finding.IMAGES) and e.is_file()]
     if loose:
         raise ValueError(
             f"{root}: {some(loose)} lie in no class's folder. Move them into one, or out of the "
@@ -138,24 +138,26 @@ def pairs(
     """
     images, masks = finding.folder(images), finding.folder(masks)
     are_scans = not any(finding.listed(images)) and any(finding.listed(images, SCANS))
-    endings = SCANS if are_scans else finding.PICTURES
-    pictures, candidates = finding.by_stem(images, endings), finding.by_stem(masks, endings)
+    endings = SCANS if are_scans else finding.IMAGES
+    image_files, candidates = finding.by_stem(images, endings), finding.by_stem(masks, endings)
     if shared := os.path.samefile(images, masks):
-        pictures = {name: each for name, each in pictures.items() if _base(name, suffix) is None}
-        candidates = {name: each for name, each in candidates.items() if name not in pictures}
+        image_files = {
+            name: each for name, each in image_files.items() if _base(name, suffix) is None
+        }
+        candidates = {name: each for name, each in candidates.items() if name not in image_files}
     elif masks.startswith(images + os.sep):
-        pictures = _outside(pictures, masks)
+        image_files = _outside(image_files, masks)
     elif images.startswith(masks + os.sep):
         candidates = _outside(candidates, images)
 
     by_core: dict[str, list[str]] = {}
-    for name in pictures:
+    for name in image_files:
         by_core.setdefault(_core(name), []).append(name)
 
     def owner(name: str, base: str | None) -> str:
         """The image that the mask `name` is for."""
-        plain = name if base is None or (name in pictures and not suffix) else base
-        alike = [] if plain in pictures else by_core.get(_core(plain), [])
+        plain = name if base is None or (name in image_files and not suffix) else base
+        alike = [] if plain in image_files else by_core.get(_core(plain), [])
         return alike[0] if len(alike) == 1 else plain
 
     partners: dict[str, list[str]] = {}
@@ -169,34 +171,34 @@ def pairs(
     if split is not None:
         names = []
         for place, name in finding.split_names(split):
-            names.append(name if name in pictures else owner(name, _base(name, suffix)))
-            if names[-1] not in pictures:
-                raise ValueError(f"{place}: {images} has no picture {name!r}.")
-    elif alone := [files[0] for name, files in partners.items() if name not in pictures]:
+            names.append(name if name in image_files else owner(name, _base(name, suffix)))
+            if names[-1] not in image_files:
+                raise ValueError(f"{place}: {images} has no image {name!r}.")
+    elif alone := [files[0] for name, files in partners.items() if name not in image_files]:
         raise ValueError(
-            f"{images} has no picture for {len(alone):,} mask(s): {some(alone)}. If a mask's name "
-            "is its picture's with an ending, pass that as suffix=."
+            f"{images} has no image for {len(alone):,} mask(s): {some(alone)}. If a mask's name "
+            "is its image's with an ending, pass that as suffix=."
         )
-    elif not (names := list(pictures)):
+    elif not (names := list(image_files)):
         foreign.refuse(images)
-        raise ValueError(f"{images} holds no pictures.")
-    if bare := [pictures[name][0] for name in names if name not in partners]:
+        raise ValueError(f"{images} holds no images.")
+    if bare := [image_files[name][0] for name in names if name not in partners]:
         if not partners:
             foreign.refuse(masks)
         raise ValueError(
-            f"{masks} has no mask for {len(bare):,} picture(s): {some(bare)}. To read only some "
-            "pictures, pass their names as split=."
+            f"{masks} has no mask for {len(bare):,} image(s): {some(bare)}. To read only some "
+            "images, pass their names as split=."
             + " If masks' names have an ending, pass it as suffix=."
             * shared
         )
     for name in names:
-        if len(files := pictures[name] + partners[name]) > 2:
+        if len(files := image_files[name] + partners[name]) > 2:
             raise ValueError(
                 f"{some(files)} all go by the name {name!r}, so it is unclear which two are a "
                 "pair. Remove the others, or say with suffix= how the masks' names end."
             )
     table = Table(
-        {"image": [pictures[n][0] for n in names], "mask": [partners[n][0] for n in names]}
+        {"image": [image_files[n][0] for n in names], "mask": [partners[n][0] for n in names]}
     )
     noted = notes.read(os.path.dirname(masks))
     known = noted.get("classes", []) if classes is None else finding.class_names(classes)

@@ -65,7 +65,7 @@ def labelme(
         coco_segmentation.mask_codec()
     files = {name[:-5]: os.path.join(folder, name) for name in finding.listed(folder, (".json",))}
     files = {finding.stem(name): path for name, path in files.items()}
-    pictures, finder, names = finding.by_stem(home), finding.Finder(), Names()
+    image_files, finder, names = finding.by_stem(home), finding.Finder(), Names()
     owners, boxes, paths, sizes = array("q"), array("f"), list[str](), list[Size | None]()
     packed, outlines = list[bytes](), list[bytes]()
     for name in finding.chosen(split, files, folder):
@@ -73,7 +73,7 @@ def labelme(
             continue
         with finding.reading(file, TypeError, OverflowError):
             named = str(document.get("imagePath") or "")
-            paths.append(_image(pictures.get(name, []), named, file, home, finder))
+            paths.append(_image(image_files.get(name, []), named, file, home, finder))
             height, width = (int(document.get(key) or 0) for key in ("imageHeight", "imageWidth"))
             size = (height, width) if height > 0 < width else decoded_size(paths[-1], orient)
             if size is None:
@@ -93,7 +93,7 @@ def labelme(
         raise ValueError(f'{folder} holds no JSON file of LabelMe\'s, with "shapes".')
     needed = check_sizes(folder, paths, sizes, orient)
     if split is None:
-        finding.refuse_unlabelled(pictures, paths, folder)
+        finding.refuse_unlabeled(image_files, paths, folder)
     elif classes is None:
         names.places = dict.fromkeys(_classes_in(folder, shapes), folder) | names.places
     known = names.classes(classes, folder, lambda other: _classes_in(other, shapes))
@@ -132,7 +132,7 @@ def _image(namesakes: list[str], named: str, file: str, home: str, finder: findi
     if len(namesakes) == 1:
         return namesakes[0]
     for start in (os.path.dirname(file), home):
-        if (path := finder.picture(start, named)) and os.path.isfile(path):
+        if (path := finder.image(start, named)) and os.path.isfile(path):
             foreign.refuse_image(path)
             return os.path.normpath(path)
     if namesakes:

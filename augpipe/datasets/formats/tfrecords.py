@@ -112,8 +112,8 @@ def _samples(read: "_Records", names: Names, classes: list[str]) -> Samples:
         return Samples(table, {"image": image, "objects": fields}, classes)
     if not len(labels):
         return Samples(Table(files, derivations=parts), {"image": Image()}, classes)
-    if read.unlabelled:
-        raise ValueError(f"{read.unlabelled}: it has no label, but other records have.")
+    if read.unlabeled:
+        raise ValueError(f"{read.unlabeled}: it has no label, but other records have.")
     table = Table(files, {"label": labels}, derivations=parts)
     return Samples(table, {"image": Image(), "label": Label()}, classes)
 
@@ -131,7 +131,7 @@ class _Records:
         self.orients: dict[bool, str] = {}
         """A record that needs each `orient` of `Decode`."""
         self.has_objects = self.counts_from_zero = False
-        self.unlabelled = self._classified = ""
+        self.unlabeled = self._classified = ""
 
     def add_file(self, path: str, verify: bool) -> None:
         for number, (data, span) in enumerate(records(path, verify)):
@@ -170,7 +170,7 @@ class _Records:
                     odd := [k for k in example.features if re.search("label|class|mask", k)]
                 ):
                     raise ValueError(f"{some(odd)} is not read. A class belongs in 'label'.")
-                self.unlabelled = self.unlabelled or place
+                self.unlabeled = self.unlabeled or place
                 return
             self._classified = self._classified or place
         if ids and texts and len(ids) != len(texts):

@@ -1,4 +1,4 @@
-"""Pascal VOC: an XML file for each picture."""
+"""Pascal VOC: an XML file for each image."""
 
 import contextlib
 import math
@@ -75,13 +75,13 @@ def voc(
         known = finding.class_names(classes)
 
     numbers = {name: label for label, name in enumerate(known)}
-    pictures, finder = finding.by_stem(images), finding.Finder()
+    image_files, finder = finding.by_stem(images), finding.Finder()
     paths, sizes, owners, kept = [], [], [], []
     for sample, name in enumerate(chosen):
         filename, size, objects = parsed[name]
-        named = finder.picture(images, filename) if filename else None
+        named = finder.image(images, filename) if filename else None
         with finding.reading(files[name]):
-            paths.append(_picture(pictures.get(name, []), named, filename, images))
+            paths.append(_image(image_files.get(name, []), named, filename, images))
             for number, each in enumerate(objects, 1):
                 if each.name not in numbers:
                     raise ValueError(
@@ -94,7 +94,7 @@ def voc(
         sizes.append(size)
     needed = check_sizes(annotations, paths, sizes, orient)
     used = {finding.spelling(os.path.normpath(path)) for path in paths}
-    everything = (path for each in pictures.values() for path in each) if split is None else ()
+    everything = (path for each in image_files.values() for path in each) if split is None else ()
     if bare := [p for p in everything if finding.spelling(os.path.normpath(p)) not in used]:
         raise ValueError(
             f"{annotations} has no file for {len(bare):,} image(s): {some(bare)}. To leave them "
@@ -128,8 +128,8 @@ def _chosen(split: Location | Iterable[str], files: dict[str, str], folder: str)
         yield name
 
 
-def _picture(namesakes: list[str], named: str | None, filename: str, images: str) -> str:
-    """Files get renamed together with their pictures, which leaves `<filename>` out of date."""
+def _image(namesakes: list[str], named: str | None, filename: str, images: str) -> str:
+    """Files get renamed together with their images, which leaves `<filename>` out of date."""
     if named and os.path.isfile(named):
         if namesakes and not any(os.path.samefile(named, each) for each in namesakes):
             # Subfolders may each have a "1.jpg", and <filename> seldom says which is meant.
@@ -144,7 +144,7 @@ def _picture(namesakes: list[str], named: str | None, filename: str, images: str
     if len(namesakes) > 1:
         raise ValueError(f"it could be for any of {some(namesakes)}. Name one in <filename>.")
     if not namesakes:
-        raise ValueError(f"{images} has no picture of the same name, nor one named {filename!r}.")
+        raise ValueError(f"{images} has no image of the same name, nor one named {filename!r}.")
     return namesakes[0]
 
 

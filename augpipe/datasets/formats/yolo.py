@@ -1,4 +1,4 @@
-"""YOLO: a YAML file that names classes and splits, and a text file of objects for each picture."""
+"""YOLO: a YAML file that names classes and splits, and a text file of objects for each image."""
 
 import os
 from collections.abc import Iterable

@@ -116,7 +116,7 @@ def _moved(name: str, home: str, finder: Finder) -> str | None:
 def _images(place: str, bases: list[str], finder: Finder) -> Iterator[str]:
     if os.path.isdir(place):
         yield from (os.path.join(place, name) for name in finding.images(place))
-    elif place.lower().endswith(finding.PICTURES):
+    elif place.lower().endswith(finding.IMAGES):
         yield place
     else:
         foreign.refuse(place)
@@ -125,7 +125,7 @@ def _images(place: str, bases: list[str], finder: Finder) -> Iterator[str]:
             # Lists made for Darknet, as CVAT's are, start in a folder "data" that is not exported.
             tries = (
                 (finder.find, name),
-                (finder.picture, name),
+                (finder.image, name),
                 (finder.find, name.removeprefix("data/")),
             )
             found = (look(start, each) for look, each in tries for start in starts)
@@ -147,11 +147,11 @@ def label_files(paths: Sequence[str], folders: Sequence[str], finder: Finder) ->
         files = (finder.find(home, each) for home in homes[folder] for each in names)
         found.append(next(filter(None, files), None))
 
-    labelled = {os.path.dirname(path) for path, file in zip(paths, found, strict=True) if file}
+    labeled = {os.path.dirname(path) for path, file in zip(paths, found, strict=True) if file}
     for folder in folders:
         _refuse_strays(folder, paths, found, finder)
     for folder in homes:
-        if folder not in labelled and not (labelled and _may_be_bare(folder, homes[folder])):
+        if folder not in labeled and not (labeled and _may_be_bare(folder, homes[folder])):
             foreign.refuse(os.path.dirname(folder) if _label_place(folder) else folder)
             raise ValueError(
                 f"no image in {folder} has a label file. The labels of images/x.jpg belong in "

@@ -71,11 +71,11 @@ def _warp(
                 for tap, place in enumerate(places):
                     pixels = source.load(start + 4 * tap * width, I8, 16).to(F32)
                     total = pixels.times_plus(down.load(place, F32), total)
-                colour = vector(F32, [0.5] * 4)
+                color = vector(F32, [0.5] * 4)
                 for tap, place in enumerate(places):
                     pixel = total.pick(range(4 * tap, 4 * tap + 4))
-                    colour = pixel.times_plus(across.load(place, F32), colour)
-                out.store(3 * (row * size[1] + column + lane), colour.clip(0, 255).to(I32).to(I8))
+                    color = pixel.times_plus(across.load(place, F32), color)
+                out.store(3 * (row * size[1] + column + lane), color.clip(0, 255).to(I32).to(I8))
 
 
 def _warp_all(source: Array, out: Array, size: tuple[int, int], back: tuple[float, ...]) -> None:

@@ -74,7 +74,7 @@ def _gaussian(source: Array, out: Array, row: Array, reach: int, sigma: float) -
     weights, total = _new_weights(), 1.0
     for tap in range(1, reach + 1):
         total += 2 * math.exp(-0.5 * (tap / sigma) ** 2)
-    # The centre counts as a pair of itself, and takes what makes the sum exact.
+    # The center counts as a pair of itself, and takes what makes the sum exact.
     rest, used = 2**15, 0
     for tap in range(1, reach + 1):
         weights[tap] = round(math.exp(-0.5 * (tap / sigma) ** 2) / total * 2**16)

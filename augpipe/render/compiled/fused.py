@@ -11,10 +11,10 @@ from augpipe.core import matrix
 from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable, compiled
 from augpipe.render import fusion, records, sampling
-from augpipe.render.compiled import colour as compiled_colour
+from augpipe.render.compiled import color as compiled_color
 from augpipe.render.compiled import images, kernels, layouts, resize, rows, simd, tables, weights
 from augpipe.render.compiled import warp as compiled_warp
-from augpipe.render.compiled.colour import lookup, mix, rescale
+from augpipe.render.compiled.color import lookup, mix, rescale
 from augpipe.render.compiled.images import (
     ImageBuffer,
     copy,
@@ -39,7 +39,7 @@ from augpipe.render.compiled.rows import (
 from augpipe.render.compiled.simd import PERMUTES
 from augpipe.render.compiled.warp import warp
 from augpipe.render.fusion import merge
-from augpipe.render.opencv import colour, pointwise, resample
+from augpipe.render.opencv import color, pointwise, resample
 from augpipe.render.records import (
     CONTRAST,
     CONVERT,
@@ -97,12 +97,12 @@ def _run(
                 if only_crops(chain):
                     image, reduction, at = part(image, *window), 0, stop
                     continue
-                plan = plan_resample(chain, window, reduction, form.colours == 0, lines)
+                plan = plan_resample(chain, window, reduction, form.colors == 0, lines)
                 out = destination(final, stop >= reshaped, size, image.depth)
                 _resample(image, out, plan, lines, (form.fill, 0, 0, 0), 1)
                 reduction = 0
             else:
-                stop, out = _end_of_step(program, at, form.colours), image
+                stop, out = _end_of_step(program, at, form.colors), image
                 # Memory that is ours is changed in place, unless the output can be written.
                 if stop >= reshaped or not owned:
                     depth = _converted_depth(image, form) if operation == CONVERT else image.depth
@@ -112,10 +112,10 @@ def _run(
                     _erase(image, out, record, form, out.address == final.address)
                 elif operation == CONVERT:
                     _convert(image, out, record, form)
-                elif operation == MATRIX or (operation == JITTER and form.colours == 3):
-                    mix(image, out, _colour_matrix(image, record))
+                elif operation == MATRIX or (operation == JITTER and form.colors == 3):
+                    mix(image, out, _color_matrix(image, record))
                 else:
-                    _tone(image, out, record, curves, form.colours)
+                    _tone(image, out, record, curves, form.colors)
             if out.address != image.address:
                 release(owned)
                 owned = 0 if out.address == final.address else out.address
@@ -130,10 +130,10 @@ def _run(
 
 
 @compilable
-def _end_of_step(program: Array, at: int, colours: int) -> int:
+def _end_of_step(program: Array, at: int, colors: int) -> int:
     """A tone curve runs together with those after it that need not measure the image."""
     operation, stop = int(program[at]), at + LENGTH
-    if operation in _TONES or (operation == JITTER and colours == 1):
+    if operation in _TONES or (operation == JITTER and colors == 1):
         while program[stop] == GAIN or program[stop] == TABLE:
             stop += LENGTH
     return stop
@@ -171,7 +171,7 @@ def _convert(source: ImageBuffer, out: ImageBuffer, record: Array, form: PixelFo
 
 
 @compilable
-def _colour_matrix(image: ImageBuffer, record: Array) -> tuple[float, ...]:
+def _color_matrix(image: ImageBuffer, record: Array) -> tuple[float, ...]:
     """The 3x4 matrix of a `MATRIX` or a `JITTER` record."""
     if record[records.OPERATION] == MATRIX:
         red, green = four(record, records.MATRIX_RED), four(record, records.MATRIX_GREEN)
@@ -179,7 +179,7 @@ def _colour_matrix(image: ImageBuffer, record: Array) -> tuple[float, ...]:
     brightness = record[records.JITTER_BRIGHTNESS]
     factor = brightness * record[records.JITTER_CONTRAST]
     bias = (brightness - factor) * tables.mean_gray(image, np.int64(3))  # type: ignore[arg-type]
-    (a, b, c), (d, e, f), (g, h, i) = colour.saturation_and_hue(
+    (a, b, c), (d, e, f), (g, h, i) = color.saturation_and_hue(
         record[records.JITTER_SATURATION], record[records.JITTER_HUE]
     )
     return (
@@ -190,7 +190,7 @@ def _colour_matrix(image: ImageBuffer, record: Array) -> tuple[float, ...]:
 
 
 @compilable
-def _gain(image: ImageBuffer, record: Array, colours: int) -> tuple[float, float]:
+def _gain(image: ImageBuffer, record: Array, colors: int) -> tuple[float, float]:
     """The factor and the bias of a `GAIN`, a `CONTRAST`, or a `JITTER` of one channel."""
     if record[records.OPERATION] == GAIN:
         return record[records.GAIN_FACTOR], record[records.GAIN_BIAS] * 255
@@ -198,31 +198,31 @@ def _gain(image: ImageBuffer, record: Array, colours: int) -> tuple[float, float
     if record[records.OPERATION] == JITTER:
         brightness = record[records.JITTER_BRIGHTNESS]
         factor = brightness * record[records.JITTER_CONTRAST]
-    return factor, (brightness - factor) * tables.mean_gray(image, colours)
+    return factor, (brightness - factor) * tables.mean_gray(image, colors)
 
 
 @compilable
-def _tone(source: ImageBuffer, out: ImageBuffer, tones: Array, curves: Array, colours: int) -> None:
+def _tone(source: ImageBuffer, out: ImageBuffer, tones: Array, curves: Array, colors: int) -> None:
     """Run the records `tones` as one table. Only the first may measure the image."""
-    pending, alike = _new_tables(), source.depth == colours
+    pending, alike = _new_tables(), source.depth == colors
     tables.start_tables(pending)
     for at in range(0, len(tones), LENGTH):
         record = tones[at:]
         operation = int(record[records.OPERATION])
         if operation == TABLE:
             start, stride = int(record[records.TABLE_START]), int(record[records.TABLE_STRIDE])
-            tables.follow_by(pending, colours, curves, start, stride)
+            tables.follow_by(pending, colors, curves, start, stride)
             alike &= stride == 0
         elif operation in (GAIN, CONTRAST, JITTER):
-            factor, bias = _gain(source, record, colours)
+            factor, bias = _gain(source, record, colors)
             if not PERMUTES and alike and len(tones) == LENGTH:
                 bias = np.rint(bias) if factor == 1 else bias
                 rescale(source, out, (factor, factor, factor, factor), (bias, bias, bias, bias))
                 return
-            tables.follow_by_gain(pending, colours, factor, bias)
+            tables.follow_by_gain(pending, colors, factor, bias)
         else:
-            tables.measured_tables(pending, colours, source, operation)
-            alike &= colours == 1
+            tables.measured_tables(pending, colors, source, operation)
+            alike &= colors == 1
     lookup(source, out, pending, alike)
 
 
@@ -231,7 +231,7 @@ run = compiled(
     "void(frozen(uint8[:, :, :, :]), frozen(int64[:, ::1]), uint8[:, :, :, :], "
     "frozen(float64[::1]), frozen(uint8[::1]), UniTuple(int64, 6))",
     uses=(
-        colour, compiled_colour, compiled_warp, layouts, fusion, matrix, images, pointwise,
+        color, compiled_color, compiled_warp, layouts, fusion, matrix, images, pointwise,
         kernels, records, resample, resize, rows, sampling, simd, tables, weights,
     ),
 )  # fmt: skip

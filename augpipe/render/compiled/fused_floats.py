@@ -14,7 +14,7 @@ from augpipe.core.dtypes import LUMA
 from augpipe.core.jit import compilable, compiled
 from augpipe.render import fusion, records, sampling
 from augpipe.render.compiled import (
-    float_colour,
+    float_color,
     float_resampling,
     floats,
     images,
@@ -24,7 +24,7 @@ from augpipe.render.compiled import (
     warp,
     weights,
 )
-from augpipe.render.compiled.float_colour import find_extremes, find_means, mix, rescale
+from augpipe.render.compiled.float_color import find_extremes, find_means, mix, rescale
 from augpipe.render.compiled.images import ImageBuffer, copy, on_stack, paint, part, release
 from augpipe.render.compiled.rows import (
     WRONG_SIZE,
@@ -38,7 +38,7 @@ from augpipe.render.compiled.rows import (
     row_of,
 )
 from augpipe.render.fusion import merge
-from augpipe.render.opencv import colour, resample
+from augpipe.render.opencv import color, resample
 from augpipe.render.records import (
     CONVERT,
     END,
@@ -90,7 +90,7 @@ def _run(sources: Array, outs: Array, program: Array, numbers: FloatFormat) -> N
                         copy(image, out, False, False)
                     paint(hole_in(out, record), pixels_of(four(record, records.HOLE_WORDS)))
                 else:
-                    _recolour(image, out, record, form)
+                    _recolor(image, out, record, form)
             if out.address != image.address:
                 release(owned)
                 owned = 0 if out.address == final.address else out.address
@@ -105,8 +105,8 @@ def _run(sources: Array, outs: Array, program: Array, numbers: FloatFormat) -> N
 
 
 @compilable
-def _each(colours: int, value: float, alpha: float) -> _Four:
-    return value, value, value, value if colours == 4 else alpha
+def _each(colors: int, value: float, alpha: float) -> _Four:
+    return value, value, value, value if colors == 4 else alpha
 
 
 @compilable
@@ -128,18 +128,18 @@ def _contain(source: ImageBuffer, out: ImageBuffer, form: FloatFormat) -> None:
 
 
 @compilable
-def _recolour(source: ImageBuffer, out: ImageBuffer, record: Array, form: FloatFormat) -> None:
-    operation, colours, item = record[records.OPERATION], form.colours, form.item
+def _recolor(source: ImageBuffer, out: ImageBuffer, record: Array, form: FloatFormat) -> None:
+    operation, colors, item = record[records.OPERATION], form.colors, form.item
     black, white, far = form.black, form.black + form.span, math.inf
     factor, bias = _gain(source, record, form)
-    if operation == MATRIX or (operation == JITTER and colours == 3):
-        mix(source, out, _colour_matrix(record, factor, bias, form), (black, white), item)
+    if operation == MATRIX or (operation == JITTER and colors == 3):
+        mix(source, out, _color_matrix(record, factor, bias, form), (black, white), item)
         return
     terms = (
-        _each(colours, factor, 1.0),
-        _each(colours, bias + black * (1 - factor), 0.0),
-        _each(colours, black, -far),
-        _each(colours, white, far),
+        _each(colors, factor, 1.0),
+        _each(colors, bias + black * (1 - factor), 0.0),
+        _each(colors, black, -far),
+        _each(colors, white, far),
     )
     if operation == CONVERT:
         scales, offsets = (
@@ -163,14 +163,14 @@ def _gain(image: ImageBuffer, record: Array, form: FloatFormat) -> tuple[float, 
         brightness = record[records.JITTER_BRIGHTNESS]
         factor = brightness * record[records.JITTER_CONTRAST]
     means, gray = _new_numbers(), -form.black
-    find_means(image, means, form.colours, form.black, form.item)
-    for channel in range(form.colours):
-        gray += means[channel] * (LUMA[channel] if form.colours == 3 else 1 / form.colours)
+    find_means(image, means, form.colors, form.black, form.item)
+    for channel in range(form.colors):
+        gray += means[channel] * (LUMA[channel] if form.colors == 3 else 1 / form.colors)
     return factor, (brightness - factor) * gray
 
 
 @compilable
-def _colour_matrix(
+def _color_matrix(
     record: Array, factor: float, bias: float, form: FloatFormat
 ) -> tuple[float, ...]:
     """The 3x4 matrix of a `MATRIX` or a `JITTER` record."""
@@ -179,7 +179,7 @@ def _colour_matrix(
     g, h, i, z = four(record, records.MATRIX_BLUE)
     if record[records.OPERATION] == JITTER:
         x = y = z = 0.0
-        (a, b, c), (d, e, f), (g, h, i) = colour.saturation_and_hue(
+        (a, b, c), (d, e, f), (g, h, i) = color.saturation_and_hue(
             record[records.JITTER_SATURATION], record[records.JITTER_HUE]
         )
     k, level, black = factor, form.span / 255, form.black
@@ -195,7 +195,7 @@ run = compiled(
     "void(frozen(uint8[:, :, :, :]), uint8[:, :, :, :], frozen(float64[::1]), "
     "Tuple((int64, int64, UniTuple(int64, 4), float64, float64, *[UniTuple(float64, 2)] * 2)))",
     uses=(
-        colour, dtypes, float_colour, float_resampling, floats, fusion, images, matrix, records,
+        color, dtypes, float_color, float_resampling, floats, fusion, images, matrix, records,
         kernels, resample, rows, sampling, simd, warp, weights,
     ),
 )  # fmt: skip

@@ -82,9 +82,9 @@ def _hue(red: Value, green: Value, blue: Value, high: Value, chroma: Value) -> V
     return _joined(sums[0], sums[1], 12) - _HUE_BITS
 
 
-def _levels(colours: list[Value], turn: Value, saturation: _Line, value: _Line) -> list[Value]:
+def _levels(colors: list[Value], turn: Value, saturation: _Line, value: _Line) -> list[Value]:
     """The new red, green and blue, in 256ths of a level."""
-    red, green, blue = colours
+    red, green, blue = colors
     high = maximum(maximum(red, green), blue)
     chroma = high - minimum(minimum(red, green), blue)
     hue = _hue(red, green, blue, high, chroma) + turn

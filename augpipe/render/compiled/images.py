@@ -198,7 +198,7 @@ def paint(out: ImageBuffer, words: tuple[Value, ...]) -> None:
 
 @kernel
 def paint_behind(out: ImageBuffer, lines: Memory, count: Value, words: tuple[Value, ...]) -> None:
-    """Paint the pixels whose centre has `a*x + b*y + c < 0` for one of `count` lines."""
+    """Paint the pixels whose center has `a*x + b*y + c < 0` for one of `count` lines."""
     pattern = _pattern(words, out.depth)
     for line in loop(count):
         a, b, c = (lines.load(24 * line + 8 * at, F64) for at in range(3))

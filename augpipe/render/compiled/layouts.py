@@ -1,6 +1,6 @@
 """Writing an image of bytes out as 16-bit floats, or as one plane for each channel."""
 
-from augpipe.render.compiled.colour import nearest_byte, repeated
+from augpipe.render.compiled.color import nearest_byte, repeated
 from augpipe.render.compiled.images import BLOCK, LANES, ImageBuffer, load_pixels, memory, runs
 from augpipe.render.compiled.kernels import Memory, kernel
 from augpipe.render.compiled.simd import F32, I8, I16, I32, Value, either, loop, vector, when, where

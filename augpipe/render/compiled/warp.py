@@ -116,7 +116,7 @@ class _Places:
             Memory.on_stack(4 * _CHUNK) for _ in range(5)
         )
         self.flags = Memory.on_stack(_CHUNK // LANES)
-        # The last pixel of a side has no neighbour beyond it, and to replicate is to clamp.
+        # The last pixel of a side has no neighbor beyond it, and to replicate is to clamp.
         self.ends = [
             (side - where(nearest, 0, 1)) * _ONE - 1 for side in (source.width, source.height)
         ]
@@ -188,7 +188,7 @@ def _inside(
             pixels.prefetch(each[lane] + places.ahead)
 
         def linear() -> Value:
-            # One read of eight bytes brings a pixel and its neighbour.
+            # One read of eight bytes brings a pixel and its neighbor.
             pairs = [row.gather([each[at] for at in _SWAPPED], I64) for row in (pixels, below)]
             halves = [half for pair in pairs for half in (pair, pair >> 8 * source.depth)]
             order = [2 * at for at in _SWAPPED]

@@ -68,7 +68,7 @@ def _weigh(
     radius: Value,
     fixed: Value,
 ) -> None:
-    """Fill `table` for outputs whose centres are at `origin + step * (i + 0.5)` of `side` pixels.
+    """Fill `table` for outputs whose centers are at `origin + step * (i + 0.5)` of `side` pixels.
 
     A `fixed` weight is two equal int16, and any other a float32. Whatever the numbers are, no
     output reads outside `side`, which must not be less than the taps.
@@ -77,11 +77,11 @@ def _weigh(
     scale = scale.clip(1, 2**20)
     pace = (1 / scale).to(F32)
     for at in loop(table.width, _LANES):
-        centres = (vector(F64, range(_LANES)) + (at.to(F64) + 0.5)).times_plus(step, origin)
-        centres = centres.clip(0, side)
-        first = (centres - scale * radius + 0.5).floor().clip(0, side - taps)
+        centers = (vector(F64, range(_LANES)) + (at.to(F64) + 0.5)).times_plus(step, origin)
+        centers = centers.clip(0, side)
+        first = (centers - scale * radius + 0.5).floor().clip(0, side - taps)
         cells.store(4 * at, first.to(I32))
-        start, total = (first + 0.5 - centres).to(F32), Variable(vector(F32, [0] * _LANES))
+        start, total = (first + 0.5 - centers).to(F32), Variable(vector(F32, [0] * _LANES))
         for tap in loop(taps):
             weight = _curve((start + tap) * pace, radius)
             cells.store((tap + 1) * table.stride + 4 * at, weight)

@@ -45,13 +45,13 @@ def _taps(
     """The stretch that is read, and each output's pixels in it and their weights."""
     origin, low, high, taps = reach(origin, step, scale, count, side, radius)
     side = high - low
-    centres = (origin + step * (np.arange(count)[:, None] + 0.5)).clip(0, side)
-    places = np.floor(centres - radius * scale + 0.5).clip(0, side - taps) + np.arange(taps)
-    distances = np.abs(places + 0.5 - centres) / scale
+    centers = (origin + step * (np.arange(count)[:, None] + 0.5)).clip(0, side)
+    places = np.floor(centers - radius * scale + 0.5).clip(0, side - taps) + np.arange(taps)
+    distances = np.abs(places + 0.5 - centers) / scale
     within = distances < radius - 1e-6
     weights = _CURVES[radius](distances) * within
     # A pixel without weight must not pass on its NaN.
-    places = np.where(within, places, centres.clip(0, side - 1))
+    places = np.where(within, places, centers.clip(0, side - 1))
     return low, high, places.astype(np.intp), weights / weights.sum(axis=1, keepdims=True)
 
 

@@ -1,4 +1,4 @@
-"""Blurs. Each is centred, so that the image stays on its labels, and mirrors at the edges."""
+"""Blurs. Each is centered, so that the image stays on its labels, and mirrors at the edges."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -179,7 +179,7 @@ def zoom(pixels: Array, factor: float) -> Array:
     """The mean over zooms from `factor**-0.5` to `factor**0.5`. Each pass doubles their number."""
     height, width = pixels.shape[:2]
     half = math.log(factor) / 2
-    # Neighbouring zooms end up no more than about two pixels apart, in the corners.
+    # Neighboring zooms end up no more than about two pixels apart, in the corners.
     passes = max(1, math.ceil(math.log2(half * math.hypot(height, width) / 4 + 1)))
     inwards = [half * 2**index / (2**passes - 1) for index in reversed(range(passes))]
 

@@ -14,8 +14,8 @@ from augpipe.render.style import Style
 def erase(pixels: Array, step: Erase, levels: Levels, style: Style, alpha: bool) -> Array:
     """Fill the erased regions, in place if `pixels` is writable."""
     pixels = pixels if pixels.flags.writeable else pixels.copy()
-    choice = step.fill if style.colours else None
-    # The image's own fill is a whole pixel. The other fills are colours, and leave alpha alone.
+    choice = step.fill if style.colors else None
+    # The image's own fill is a whole pixel. The other fills are colors, and leave alpha alone.
     target = pixels[..., :3] if alpha and choice is not None else pixels
     fill = erase_fill(target, choice, levels)
     rng = np.random.default_rng(step.seed) if fill is None else None

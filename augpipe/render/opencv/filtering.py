@@ -11,7 +11,7 @@ from augpipe.core.jit import loading
 from augpipe.core.levels import Levels
 from augpipe.core.steps import Kernel
 from augpipe.render.opencv import blurs, missing
-from augpipe.render.opencv.colour import adjust_hsv
+from augpipe.render.opencv.color import adjust_hsv
 from augpipe.render.opencv.filters import gaussian_blur, window_of
 from augpipe.render.opencv.hue import rotate_hue
 
@@ -22,13 +22,13 @@ _FILTERED = "BHf"
 def run_kernel(
     pixels: Array, step: Kernel, levels: Levels, alpha: bool, fused: bool = False
 ) -> Array:
-    """The image after `step`. A NaN stays where it is, and its neighbours keep their data.
+    """The image after `step`. A NaN stays where it is, and its neighbors keep their data.
 
     With `fused`, compiled code runs the steps that it knows.
     """
     if alpha:
-        colour = run_kernel(pixels[..., :3].copy(), step, levels, False, fused)
-        return np.dstack([colour, pixels[..., 3]])
+        color = run_kernel(pixels[..., :3].copy(), step, levels, False, fused)
+        return np.dstack([color, pixels[..., 3]])
     if fused and levels.is_bytes and (result := _compiled(pixels, step)) is not None:
         return result
     if step.takes is None:

@@ -1,7 +1,7 @@
 """Rotating the hue in HSV, without rounding the hue on the way."""
 
 from augpipe.core.buffers import Array
-from augpipe.render.opencv.colour import adjust_hsv
+from augpipe.render.opencv.color import adjust_hsv
 
 
 def rotate_hue(pixels: Array, turns: float) -> Array:

@@ -93,10 +93,10 @@ def resize(
     pixels: Array, size: tuple[int, int], interpolation: str, out: Array | None = None
 ) -> Array:
     if interpolation == "nearest":
-        # INTER_NEAREST samples off centre, and INTER_NEAREST_EXACT breaks ties either way.
+        # INTER_NEAREST samples off center, and INTER_NEAREST_EXACT breaks ties either way.
         for axis in (0, 1) if size[0] < pixels.shape[0] else (1, 0):
-            centres = 2 * np.arange(size[axis]) + 1
-            pixels = pixels.take(centres * pixels.shape[axis] // (2 * size[axis]), axis)
+            centers = 2 * np.arange(size[axis]) + 1
+            pixels = pixels.take(centers * pixels.shape[axis] // (2 * size[axis]), axis)
         return pixels
     mode = INTERPOLATIONS[interpolation]
     return in_fours(
@@ -131,7 +131,7 @@ def warp(
             pixels, fill, lambda part, own: warp(part, matrix, size, interpolation, border, own)
         )
     a, b, c, d, e, f, g, h, i = matrix
-    # OpenCV's warps put pixel centres on whole numbers.
+    # OpenCV's warps put pixel centers on whole numbers.
     c, f, i = c + (a + b) / 2, f + (d + e) / 2, i + (g + h) / 2
     back = 0.5 - TIE_NUDGE if interpolation == "nearest" else 0.5
     rows = [
@@ -149,11 +149,11 @@ def warp(
             across, down = _folded(across / w, down / w, pixels.shape, border)
             return _remap(pixels, across, down, interpolation, border, fill, out)
     kernel = cv2.warpAffine if affine else cv2.warpPerspective
-    centred = np.array(rows[:2] if affine else rows)
+    centered = np.array(rows[:2] if affine else rows)
     flags, mode = INTERPOLATIONS[interpolation] | cv2.WARP_INVERSE_MAP, BORDERS[border]
 
     def run(part: Array, channels: slice, dst: Array | None) -> Array:
-        return kernel(part, centred, size[::-1], dst, flags, mode, fill[channels].tolist())
+        return kernel(part, centered, size[::-1], dst, flags, mode, fill[channels].tolist())
 
     if pixels.dtype != np.float32 or not cv2.ipp.useIPP():
         return in_fours(pixels, run, out)
@@ -264,13 +264,13 @@ def copy_where(pixels: Array, source: Array, where: Array) -> None:
 
 
 def paint_behind(pixels: Array, lines: Sequence[tuple[float, float, float]], fill: Array) -> None:
-    """Fill, in place, the pixels whose centre has `a*x + b*y + c < 0` for some line."""
+    """Fill, in place, the pixels whose center has `a*x + b*y + c < 0` for some line."""
     height, width, channels = pixels.shape
     direct = channels <= 4 and pixels.flags.c_contiguous
     canvas = pixels if direct else np.zeros((height, width), np.uint8)
     around: convex.Polygon = [(-1, -1), (width, -1), (width, height), (-1, height)]
     for a, b, c in lines:
-        # OpenCV has whole-number centres, and also fills what lies within half a pixel of an edge.
+        # OpenCV has whole-number centers, and also fills what lies within half a pixel of an edge.
         c += (a + b + max(abs(a), abs(b))) / 2
         if behind := convex.cut(around, -a, -b, -c):
             corners = np.array([(round(x * 256), round(y * 256)) for x, y in behind], np.int32)

@@ -40,12 +40,12 @@ def levels_after(step: Windowing, levels: Levels, channels: int, alpha: bool) ->
 
 def _ends(step: Windowing, levels: Levels, channels: int, alpha: bool) -> tuple[Array, Array]:
     """The value that becomes 0, and the one that becomes 1, for each channel."""
-    colours = channels - alpha
-    if len(step.low) not in (1, colours):
+    colors = channels - alpha
+    if len(step.low) not in (1, colors):
         raise ValueError(
-            f"low and high are for {len(step.low)} channels, but the image has {colours}. "
+            f"low and high are for {len(step.low)} channels, but the image has {colors}. "
             "Give one of each, or one for each channel."
         )
-    low, high = ((ends * colours)[:colours] for ends in (step.low, step.high))
+    low, high = ((ends * colors)[:colors] for ends in (step.low, step.high))
     white = levels.black + levels.span
     return np.array(low + (levels.black,) * alpha), np.array(high + (white,) * alpha)

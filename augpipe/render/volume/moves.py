@@ -138,12 +138,12 @@ def _taps(width: float) -> Array:
     return np.append(np.arange(count) - count // 2, 0) * (width / count)
 
 
-def _averaged(pixels: Array, centres: Array, offsets: Array) -> Array:
-    """For each of `centres`, the mean of the slices that lie at `offsets` from it."""
-    result = np.empty((len(centres), *pixels.shape[1:]), pixels.dtype)
+def _averaged(pixels: Array, centers: Array, offsets: Array) -> Array:
+    """For each of `centers`, the mean of the slices that lie at `offsets` from it."""
+    result = np.empty((len(centers), *pixels.shape[1:]), pixels.dtype)
     real = np.result_type(pixels.dtype, np.float32).type
-    for plane, centre in zip(result, centres, strict=True):
-        places = (centre + offsets).clip(0, len(pixels) - 1)
+    for plane, center in zip(result, centers, strict=True):
+        places = (center + offsets).clip(0, len(pixels) - 1)
         first, shares = math.floor(places.min()), places % 1
         before = places.astype(np.intp) - first
         weights = np.bincount(np.append(before, before + 1), np.append(1 - shares, shares))

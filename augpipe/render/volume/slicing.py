@@ -103,7 +103,7 @@ def placed(pixels: Array, starts: Sequence[int], fill: Array, out: Array) -> Arr
         return out
     (z, y, x), (depth, height, width, _) = starts, pixels.shape
     inner = out[z : z + depth]
-    out[:z] = out[z + depth :] = colour = paint_of(fill, out.shape[2])
+    out[:z] = out[z + depth :] = color = paint_of(fill, out.shape[2])
     if inner.shape == pixels.shape:
         inner[...] = pixels
         return out
@@ -111,6 +111,6 @@ def placed(pixels: Array, starts: Sequence[int], fill: Array, out: Array) -> Arr
     some = max(1, _CACHED * 4 // out[0].nbytes)
     for first in range(0, depth, some):
         planes = inner[first : first + some]
-        planes[...] = colour
+        planes[...] = color
         planes[:, y : y + height, x : x + width] = pixels[first : first + some]
     return out

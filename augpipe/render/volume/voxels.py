@@ -1,4 +1,4 @@
-"""Resampling a volume `[D,H,W,C]`. Places are indices (z, y, x): a voxel's centre is whole."""
+"""Resampling a volume `[D,H,W,C]`. Places are indices (z, y, x): a voxel's center is whole."""
 
 import itertools
 from collections.abc import Sequence

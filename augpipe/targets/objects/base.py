@@ -32,7 +32,7 @@ ALL = slice(None)
 PADDING = -1
 # No real coordinate in a relative format reaches this far, and hardly one in pixels stays below it.
 LARGEST_RELATIVE = 2.0
-UNLABELLED_REPEATS = {
+UNLABELED_REPEATS = {
     Effect.REPEAT: 'and the repeated objects would have no labels. Use border="constant", which is '
     'the default, or border="replicate".'
 }
@@ -225,10 +225,10 @@ class OwnerTrack(ObjectTrack):
         """The upright box around each object, as `[N,4]` `xyxy` pixels."""
         raise NotImplementedError
 
-    def keep_centres(self, rect: Rect, row: int) -> None:
+    def keep_centers(self, rect: Rect, row: int) -> None:
         corners = self.corners(chosen := self.span(row))
-        centres = (corners[:, :2] + corners[:, 2:]) / 2
-        self.visible[chosen] *= ((centres > rect[:2]) & (centres < rect[2:])).all(axis=1)
+        centers = (corners[:, :2] + corners[:, 2:]) / 2
+        self.visible[chosen] *= ((centers > rect[:2]) & (centers < rect[2:])).all(axis=1)
 
     def fits_to(self, name: str) -> bool:
         """Whether the field `name` is to say, by `fit`, where each box is."""
@@ -297,19 +297,19 @@ class Coordinates(RowTarget):
     def check_event(self, event: Event, field: Field, spec: Spec) -> None:
         if event is Event.TURN_DEPTH:
             raise ValueError(
-                "it mixes the depth with the picture's plane, and boxes and keypoints have no "
+                "it mixes the depth with the image's plane, and boxes and keypoints have no "
                 "depth. Declare (x, y, z) points as ap.Keypoints(format='xyz'), give objects as an "
                 "ap.Mask(), or stay within the slices, as Rotate and QuarterTurn3D((1, 2)) do."
             )
         if event in (Event.BLEND, Event.PASTE) and field.owner is None:
             raise ValueError(
-                "a mixed picture holds the objects of several samples, and this field has room "
+                "a mixed image holds the objects of several samples, and this field has room "
                 "for one's. Use [N,4] boxes, with [N,K,3] keypoints."
             )
         super().check_event(event, field, spec)
 
     def objections(self, field: Field) -> dict[Effect, str]:
-        return UNLABELLED_REPEATS
+        return UNLABELED_REPEATS
 
 
 def as_prediction(value: ArrayLike) -> Array:

@@ -59,7 +59,7 @@ def to_corners(boxes: Array, format: str, size: Sides) -> Array:
 
 
 def from_corners(corners: Array, format: str, size: Sides, dtype: np.dtype) -> Array:
-    """Whole numbers are rounded once: the corners, or for `center_xywh` the centre and sides."""
+    """Whole numbers are rounded once: the corners, or for `center_xywh` the center and sides."""
     layout = format.removeprefix("rel_")
     if layout != format:
         boxes = corners / sides(size)

@@ -80,7 +80,7 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
 
     def _validate(self) -> None:
         if self.per_frame and self.rule == "mask":
-            raise ValueError("rule='mask' is for still pictures, so it cannot be per_frame.")
+            raise ValueError("rule='mask' is for still images, so it cannot be per_frame.")
 
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place

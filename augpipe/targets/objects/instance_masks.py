@@ -17,7 +17,7 @@ from augpipe.core.steps import Step, Warp
 from augpipe.core.target import Effect, Output, ShapeKind
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
-from augpipe.targets.objects.base import UNLABELLED_REPEATS, Index, ShapeTrack, following, padded
+from augpipe.targets.objects.base import UNLABELED_REPEATS, Index, ShapeTrack, following, padded
 from augpipe.targets.pixels.base import Pixels, PixelTrack, check_equal, owned
 from augpipe.targets.pixels.scaled import ratio, read_scale, scaled_extent
 from augpipe.targets.target import Place, central_ellipse
@@ -42,7 +42,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
                     f"{size} is {wanted[row]}. Correct the scale, or resize the masks."
                 )
                 raise located(problem, self.field.name, row=row)
-            self.pictures.raster(row).pending.append(_resize(1 / self.scale, size))
+            self.rasters.raster(row).pending.append(_resize(1 / self.scale, size))
             self.extents = sizes[0] if len(set(sizes)) == 1 else sizes
         self.sources = [[masks] for masks in rows]
         """Each sample's masks as they came, in a stack for each sample that is mixed into it."""
@@ -57,7 +57,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         """The masks lose the region, and their boxes shrink to what is left."""
         if not through_masks:
             return self._drop_hidden(region, row)
-        masks = self.pictures.raster(row).writable()[..., 0]
+        masks = self.rasters.raster(row).writable()[..., 0]
         before = np.count_nonzero(masks, axis=(1, 2))
         masks[:, region] = 0
         after = np.count_nonzero(masks, axis=(1, 2))
@@ -70,17 +70,17 @@ class InstanceTrack(PixelTrack, ShapeTrack):
 
     def _drop_hidden(self, region: Array, row: int) -> None:
         """An object that is covered whole is gone, though the corners of its box are not."""
-        masks, clear = self.pictures.raster(row).peek().render()[..., 0], ~region
+        masks, clear = self.rasters.raster(row).peek().render()[..., 0], ~region
         stays = np.ones(self.owner.starts[-1], bool)
         for index, mask in enumerate(masks, self.owner.starts[row]):
             stays[index] = np.logical_and(mask, clear).any() or not mask.any()
         self.owner.keep_only(stays)
 
     def filled(self, row: int) -> Array:
-        return _filled(self.pictures.raster(row).render()[..., 0])
+        return _filled(self.rasters.raster(row).render()[..., 0])
 
     def union(self, row: int, which: Index) -> Array:
-        return np.logical_or.reduce(self.pictures.raster(row).render()[which, ..., 0], axis=0)
+        return np.logical_or.reduce(self.rasters.raster(row).render()[which, ..., 0], axis=0)
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         twin = super().take(rows, extent)
@@ -90,7 +90,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         for index, row in enumerate(mix.rows.tolist()):
             self.sources[row] = self.sources[row] + other.sources[index]
-            mine, new = self.pictures.raster(row), other.pictures.raster(index).render()
+            mine, new = self.rasters.raster(row), other.rasters.raster(index).render()
             own, (top, left) = mine.render(), mix.corners[index] if mix.corners else (0, 0)
             mine.pixels = both = np.zeros((len(own) + len(new), *own.shape[1:]), own.dtype)
             both[: len(own)] = own
@@ -101,7 +101,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         owner, self.rendered = self.owner, []
         stays, fits = owner.present(), owner.fits_to(self.field.name)
         for row, start in enumerate(owner.starts[:-1]):
-            raster, which = self.pictures.raster(row), stays[owner.span(row)].nonzero()[0]
+            raster, which = self.rasters.raster(row), stays[owner.span(row)].nonzero()[0]
             assert isinstance(raster.pixels, np.ndarray)
             if len(which) < len(raster.pixels):
                 raster.pixels = raster.pixels[which]
@@ -139,7 +139,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         assert kept is not None
-        rows, starts = [], starts_of(kept.samples, self.pictures.count)
+        rows, starts = [], starts_of(kept.samples, self.rasters.count)
         for row, (objects, masks) in enumerate(self.rendered):
             chosen = kept.objects[starts[row] : starts[row + 1]]
             rows.append(masks if len(chosen) == len(masks) else masks[objects.searchsorted(chosen)])
@@ -151,10 +151,10 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         return result if outlet.batched else result[0]
 
     def mask(self, row: int) -> Array:
-        return np.logical_or.reduce(self.pictures.raster(row).render(), axis=0)
+        return np.logical_or.reduce(self.rasters.raster(row).render(), axis=0)
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        return Sketch(regions=self.pictures.raster(row).peek())
+        return Sketch(regions=self.rasters.raster(row).peek())
 
 
 class InstanceMasks(Pixels, ShapeKind, builtin=True):
@@ -203,7 +203,7 @@ class InstanceMasks(Pixels, ShapeKind, builtin=True):
         return replace(field, target=_Resized(scale=self.output_scale or self.scale))
 
     def objections(self, field: Field) -> dict[Effect, str]:
-        return UNLABELLED_REPEATS
+        return UNLABELED_REPEATS
 
     def render_style(self, field: Field, fused: bool) -> Style:
         return Style(field.name, fused, smooth=False, flat=True, instances=True)

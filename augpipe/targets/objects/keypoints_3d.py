@@ -144,7 +144,7 @@ def undone(
     """For `Trace.invert`."""
     value = as_prediction(value)
     if len(extent) < 3:
-        raise ValueError("'xyz' keypoints lie in a volume, but the trace is of a picture.")
+        raise ValueError("'xyz' keypoints lie in a volume, but the trace is of an image.")
     if not value.size:
         return value.reshape(0, 3) if value.ndim == 1 else value.copy()
     if value.ndim not in (1, 2):

@@ -63,8 +63,8 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
         else:
             self._check_numbers(values)
             self.angles = values[:, 4] * _RADIANS[target.angle]
-            centres, sides = (values[:, :4].reshape(-1, 2, 2) * scale).view(np.complex128).T[0]
-            self.quads = outlines.rectangle_corners(centres, sides, np.exp(1j * self.angles))
+            centers, sides = (values[:, :4].reshape(-1, 2, 2) * scale).view(np.complex128).T[0]
+            self.quads = outlines.rectangle_corners(centers, sides, np.exp(1j * self.angles))
         if relative and values.max(initial=0) > LARGEST_RELATIVE:
             # A box may reach far past the edge, as ours do after a small crop, but not start there.
             self.refuse(
@@ -134,14 +134,14 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
         if target.angle is None:
             tail = (8,) if len(field.tail) == 1 else (4, 2)
             return as_dtype(quads / scale, field.dtype).reshape(-1, *tail)
-        centres, sides, ways = outlines.smallest_rectangles(quads)
+        centers, sides, ways = outlines.smallest_rectangles(quads)
         unit = _RADIANS[target.angle]
         # The margin keeps rounding from sending a right angle to either end of the range.
         angles = np.angle(ways) * np.sign(unit)
         angles -= np.pi * np.floor(angles / np.pi + (0.5 + 1e-7))
         unturned = np.abs(ways - np.exp(1j * self.angles)) < 1e-9
         result = np.empty((len(quads), 5), field.dtype)
-        numbers = np.stack([centres, sides], axis=1)[..., None].view(np.float64)
+        numbers = np.stack([centers, sides], axis=1)[..., None].view(np.float64)
         result[:, :4] = (numbers / scale).reshape(-1, 4)
         result[:, 4] = np.where(unturned, self.angles / unit, angles / abs(unit))
         return result

@@ -76,8 +76,8 @@ class FrameTrack(ObjectTrack):
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         self.plain.cover(region, row, through_masks)
 
-    def keep_centres(self, rect: Rect, row: int) -> None:
-        self.plain.keep_centres(rect, row)
+    def keep_centers(self, rect: Rect, row: int) -> None:
+        self.plain.keep_centers(rect, row)
 
     def reslice(self, step: Step, row: int) -> None:
         if not isinstance(step, Frames):
@@ -179,7 +179,7 @@ def of_one_frame(shape: Shape, spec: Spec) -> Shape:
     """`shape` without its axis of frames, which must be the clip's."""
     if not spec.frames:
         raise ValueError(
-            "per_frame=True needs a clip, but the picture is a still one or a batch of them. "
+            "per_frame=True needs a clip, but the image is a still one or a batch of them. "
             "Declare it ap.Video(), or leave per_frame out."
         )
     if not shape or not agree(shape[:1], spec.frames):

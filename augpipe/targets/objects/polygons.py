@@ -1,4 +1,4 @@
-"""The outlines of objects, as labelling tools draw them."""
+"""The outlines of objects, as labeling tools draw them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -146,9 +146,9 @@ class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
         mask &= ~region[top : top + mask.shape[0], left : left + mask.shape[1]]
         return np.add(rasterizing.traced(mask, self.tolerance), (left, top))
 
-    def keep_centres(self, rect: Rect, row: int) -> None:
+    def keep_centers(self, rect: Rect, row: int) -> None:
         if self.owner is self:
-            super().keep_centres(rect, row)
+            super().keep_centers(rect, row)
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         twin = super().take(rows, extent)

@@ -17,7 +17,7 @@ _MOST_POINTS = 4096
 
 
 class Remains(NamedTuple):
-    """The centres of the pixels that still show an object, thinned out if they are many.
+    """The centers of the pixels that still show an object, thinned out if they are many.
 
     The outline of a box cannot tell whether a later crop or patch removes visible pixels or ones
     that were already covered. The points are computed only when such a step comes.
@@ -58,7 +58,7 @@ def of_polygon(polygon: Array) -> Remains:
     def points() -> Array:
         rows, across = _window([*polygon.min(axis=0), *polygon.max(axis=0)])
         shape = (rows.stop - rows.start, across.stop - across.start)
-        return _centres(_filled(polygon, shape, across.start, rows.start), across.start, rows.start)
+        return _centers(_filled(polygon, shape, across.start, rows.start), across.start, rows.start)
 
     return Remains(points)
 
@@ -73,7 +73,7 @@ def uncovered(outline: Array, corners: list[float], region: Array) -> tuple[Rema
     if len(outline) > 2:
         inside = _filled(outline, covered.shape, across.start, rows.start)
         left, whole = left & inside, int(np.count_nonzero(inside)) or 1
-    remains = Remains(partial(_centres, left, across.start, rows.start))
+    remains = Remains(partial(_centers, left, across.start, rows.start))
     return remains, np.count_nonzero(left) / whole
 
 
@@ -81,7 +81,7 @@ def _only(points: Array, stays: Array | np.bool_) -> tuple[Remains, float]:
     return Remains(points[stays].view), np.count_nonzero(stays) / max(len(points), 1)
 
 
-def _centres(mask: Array, left: int, top: int) -> Array:
+def _centers(mask: Array, left: int, top: int) -> Array:
     places = np.flatnonzero(mask)
     stride = len(places) // _MOST_POINTS + 1
     # A stride that divides the rows would pick the same few columns in each.
@@ -92,11 +92,11 @@ def _centres(mask: Array, left: int, top: int) -> Array:
 
 
 def _filled(polygon: Array, shape: tuple[int, ...], left: int, top: int) -> Array:
-    """The pixels whose centres lie in the hull of `polygon`, in a window at `left` and `top`."""
+    """The pixels whose centers lie in the hull of `polygon`, in a window at `left` and `top`."""
     corners, mask = convex.hull(polygon) - (left, top), np.zeros(shape, bool)
     rasterizing.paint(corners[None], mask[None])
     if np.count_nonzero(mask) < max(shape):
-        # It is thinner than a pixel and slips between the centres. Take the pixels that it crosses.
+        # It is thinner than a pixel and slips between the centers. Take the pixels that it crosses.
         outline = np.linspace(corners, np.roll(corners, 1, axis=0), 2 * max(shape) + 1)
         x, y = np.clip(outline, 0, np.subtract(shape[::-1], 1)).astype(np.intp).T
         mask[y, x] = True
@@ -109,6 +109,6 @@ def _window(corners: list[float]) -> tuple[slice, slice]:
 
 
 def _pixels(start: float, end: float) -> slice:
-    """The pixels whose centres lie between `start` and `end`; at least one."""
+    """The pixels whose centers lie between `start` and `end`; at least one."""
     first = max(0, min(math.ceil(start - 0.5), math.ceil(end) - 1))
     return slice(first, max(first + 1, math.ceil(end - 0.5)))

@@ -27,7 +27,7 @@ def relative_outlines(polygons: Array, samples: Array, size: Sides) -> Array:
 def relative_points(points: Array, axes: int, samples: Array, size: Sides) -> Array:
     """Which of `[N,...,C]` points look relative. After `axes` coordinates comes a visibility.
 
-    Whole numbers and the centre of the first pixel are accepted.
+    Whole numbers and the center of the first pixel are accepted.
     """
     places = points[..., :axes]
     small = _in_first_pixel(places, samples, size)
@@ -38,7 +38,7 @@ def relative_points(points: Array, axes: int, samples: Array, size: Sides) -> Ar
 
 
 def center_relative_points(points: Array, axes: int, samples: Array, size: Sides) -> None:
-    """Move the points that would be refused to the centres of their pixels."""
+    """Move the points that would be refused to the centers of their pixels."""
     if (doubtful := relative_points(points, axes, samples, size)).any():
         points[doubtful, :axes] = np.floor(points[doubtful, :axes]) + 0.5
 

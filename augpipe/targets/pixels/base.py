@@ -62,21 +62,21 @@ class PixelTrack(RasterTrack):
         if type(values) is np.ndarray and not inlet.final.reader:
             assert field.levels is not None
             pixels = self._viewed(values)
-            self.pictures = of_batch(inlet.style, pixels, field.levels)
+            self.rasters = of_batch(inlet.style, pixels, field.levels)
             self.extents = pixels.shape[1 if field.owner is None else 2 : -1]
             return
         if field.referred and (cached := self._cached(inlet, values)):
-            self.pictures, extents = cached
+            self.rasters, extents = cached
         else:
             read = self._files if inlet.final.reader else self._arrays
             rasters, extents = map(list, zip(*read(inlet, values), strict=True))
-            self.pictures = of_rasters(rasters)
+            self.rasters = of_rasters(rasters)
         self.extents = extents[0] if len(set(extents)) == 1 else extents
 
     def _cached(self, inlet: Inlet, values: Values) -> cached_rows.Opened | None:
         target = self.field.target_as(Pixels)
-        # Only these keep the numbers of their files. A mask with a palette reads colours.
-        plain = isinstance(target, ImageKind if target.reads_colours else MaskKind)
+        # Only these keep the numbers of their files. A mask with a palette reads colors.
+        plain = isinstance(target, ImageKind if target.reads_colors else MaskKind)
         if len(values) < 2 or not plain or inlet.final.sliced:
             return None
         assert inlet.reader is not None
@@ -84,7 +84,7 @@ class PixelTrack(RasterTrack):
             np.asarray(values, object).tolist(),
             inlet.style,
             target.levels_for(inlet.reader.dtype),
-            inlet.reader.channels if target.reads_colours else 1,
+            inlet.reader.channels if target.reads_colors else 1,
             lambda rows: self._files(inlet, [values[row] for row in rows], rows),
         )
 
@@ -105,7 +105,7 @@ class PixelTrack(RasterTrack):
         """`rows` are those of `values`, if not all. A repeated reference is decoded once."""
         target, reader, referred = self.field.target_as(Pixels), inlet.reader, self.field.referred
         assert reader is not None
-        levels, colours = target.levels_for(reader.dtype), target.reads_colours
+        levels, colors = target.levels_for(reader.dtype), target.reads_colors
         channels, at = reader.channels if isinstance(target, ImageKind) else 0, 0
         rows = rows or range(len(values))
         for value, run in groupby(values) if referred else ((each, "1") for each in values):
@@ -113,7 +113,7 @@ class PixelTrack(RasterTrack):
                 if not isinstance(value, bytes):
                     raise ValueError(f"an encoded file is bytes, got {type(value).__name__}.")
                 file = (
-                    references.opened(value, channels, colours, derived_files.read)
+                    references.opened(value, channels, colors, derived_files.read)
                     if referred
                     else value
                 )
@@ -150,28 +150,28 @@ class PixelTrack(RasterTrack):
         return height, width
 
     def move(self, step: Warp, rows: Rows) -> None:
-        self.pictures.push(step, rows)
+        self.rasters.push(step, rows)
 
     def bend(self, step: Displace, row: int) -> None:
-        self.pictures.push(step, row)
+        self.rasters.push(step, row)
 
     def reslice(self, step: Step, row: int) -> None:
-        self.pictures.push(step, row)
+        self.rasters.push(step, row)
 
     def erase(self, step: Erase, rows: Rows) -> None:
         if step.masks or isinstance(self.field.target, ImageKind):
-            self.pictures.push(step, rows)
+            self.rasters.push(step, rows)
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         if not columns.is_column(extent[-1]):
-            self.pictures = self.pictures.settled(extent, rows)
+            self.rasters = self.rasters.settled(extent, rows)
         twin = copy.copy(self)
-        twin.pictures = self.pictures.take(rows)
+        twin.rasters = self.rasters.take(rows)
         return twin
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         for index, row in enumerate(mix.rows.tolist()):
-            mine, piece = self.pictures.raster(row), other.pictures.raster(index)
+            mine, piece = self.rasters.raster(row), other.rasters.raster(index)
             deferred = isinstance(mine.pixels, Collage) and isinstance(piece.pixels, Collage)
             if deferred and mix.corners is not None and not mix.covers:
                 mine.pixels = as_collage(mine).beside(as_collage(piece), *mix.corners[index])
@@ -187,21 +187,21 @@ class PixelTrack(RasterTrack):
             mine.overlay(step)
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
-        field, pictures = outlet.field, self.pictures
+        field, images = outlet.field, self.rasters
         channels = field.channels
         if field.reformed:
             return self._close_reformed(outlet, extent)
         if not outlet.batched:
             if outlet.for_tensorflow and channels:
-                pixels = pictures.raster(0).render(aligned((*extent, channels), field.dtype))
+                pixels = images.raster(0).render(aligned((*extent, channels), field.dtype))
             else:
-                pixels = owned(pictures.raster(0).render())
+                pixels = owned(images.raster(0).render())
         elif channels and not outlet.ragged:
             allocate = recycled if outlet.for_tensorflow else aligned
-            pixels = allocate((pictures.count, *_one_extent(extent, field), channels), field.dtype)
-            pictures.render(pixels)
+            pixels = allocate((images.count, *_one_extent(extent, field), channels), field.dtype)
+            images.render(pixels)
         else:
-            rows = [owned(pictures.raster(row).render()) for row in range(pictures.count)]
+            rows = [owned(images.raster(row).render()) for row in range(images.count)]
             if outlet.ragged:
                 return rows if field.tail else [row[..., 0] for row in rows]
             check_equal(field, [row.shape for row in rows])
@@ -210,13 +210,13 @@ class PixelTrack(RasterTrack):
 
     def _close_reformed(self, outlet: Outlet, extent: Extent) -> Any:
         """For an output in another dtype or order of axes than the pixels have until then."""
-        field, pictures = outlet.field, self.pictures
+        field, images = outlet.field, self.rasters
         if field.channels and not outlet.ragged:
-            lead = (pictures.count, *_one_extent(extent, field))
+            lead = (images.count, *_one_extent(extent, field))
             rows: Any = _output(lead, field.channels, field, outlet.for_tensorflow)
-            pictures.render(np.moveaxis(rows, 1, -1) if field.planar else rows)
+            images.render(np.moveaxis(rows, 1, -1) if field.planar else rows)
         else:
-            rows = [pictures.raster(row).render() for row in range(pictures.count)]
+            rows = [images.raster(row).render() for row in range(images.count)]
             rows = [np.moveaxis(row, -1, 0) if field.planar else row for row in rows]
             rows = [row.astype(field.written_dtype, "C") for row in rows]
             if not outlet.ragged:
@@ -245,9 +245,7 @@ class Pixels(Target, PixelKind):
         lead, kind, full = len(spec.frames), type(self).__name__, place.shape
         if field.dtype.kind == "O":
             if shape or (lead and not field.referred):
-                raise ValueError(
-                    f"an encoded {kind} is one string for a still picture, got {full}."
-                )
+                raise ValueError(f"an encoded {kind} is one string for each image, got {full}.")
             return replace(field, encoded=True, sliced=bool(lead)), spec
         if len(shape) - lead not in (2, 3) or 0 in shape:
             axes = "B," * len(spec.batch) + "T," * lead + "H,W"
@@ -286,7 +284,7 @@ class Pixels(Target, PixelKind):
         )
 
     @property
-    def reads_colours(self) -> bool:
+    def reads_colors(self) -> bool:
         """Whether its files are read as images, and not as the numbers that they store."""
         return False
 
@@ -297,7 +295,7 @@ class Pixels(Target, PixelKind):
     def decoding_error(self, inlet: Inlet, value: Array, row: int) -> Refusal | None:
         """What keeps the whole of one file from being read, if anything does."""
         try:
-            raster = self.track_class(inlet, [value], ()).pictures.raster(0)
+            raster = self.track_class(inlet, [value], ()).rasters.raster(0)
             windowed = isinstance(raster.pixels, Converted)
             if not windowed or math.prod(raster.pixels.shape[:-1]) <= limits.decoded_pixels:
                 raster.render()

@@ -30,7 +30,7 @@ def open_batch(
     if not suits(style, levels.dtype, channels) or not _fits_bytes(style, levels, channels):
         return None
     sources = RowSources(len(texts), channels)
-    for rows, pack, offsets, sides in references.plain_bytes(texts, channels, style.colours):
+    for rows, pack, offsets, sides in references.plain_bytes(texts, channels, style.colors):
         height, width = sides.max(axis=0).tolist()
         if within_reach(height, width) and height * width <= limits.decoded_pixels:
             sources.put_packed(rows, pack, offsets, sides)
@@ -46,6 +46,6 @@ def open_batch(
 
 def _fits_bytes(style: Style, levels: Levels, channels: int) -> bool:
     """Whether the pixels can stay bytes while they move, padding included."""
-    if style.colours:
+    if style.colors:
         return levels.dtype == np.uint8 and channels != 4
     return all(0 <= each <= 255 for each in fill_values(levels.fill, levels.dtype, 1).tolist())

@@ -45,8 +45,8 @@ def read(path: str | bytes, derivation: bytes) -> bytes:
 def segment_ids(data: bytes) -> Array:
     """A panoptic PNG's ids: R + 256 G + 256^2 B."""
     stored = read_stored(data, 0, True)
-    bands = stored.bands[..., : stored.colours].astype(np.int32)
-    return sum((bands[..., band] << 8 * band for band in range(1, stored.colours)), bands[..., 0])
+    bands = stored.bands[..., : stored.colors].astype(np.int32)
+    return sum((bands[..., band] << 8 * band for band in range(1, stored.colors)), bands[..., 0])
 
 
 def mask_ids(data: bytes, derivation: bytes, palette: Palette | None) -> tuple[Array, int]:
@@ -55,7 +55,7 @@ def mask_ids(data: bytes, derivation: bytes, palette: Palette | None) -> tuple[A
     if "segments" in how:
         ids, orientation = segment_ids(data), 1
     elif how["palette"]:
-        ids, orientation = files.read_colour_codes(data, tuple(map(tuple, how["palette"])))
+        ids, orientation = files.read_color_codes(data, tuple(map(tuple, how["palette"])))
     else:
         ids, orientation = files.read_numbers(data, _IDS)
     assert isinstance(ids, np.ndarray)

@@ -42,9 +42,9 @@ def read_numbers(data: File, reader: Reader) -> Opened:
     return _opened(data, 0, False, lambda stored: _numbers(stored, reader))
 
 
-def read_colour_codes(data: File, palette: palettes.Palette) -> Opened:
-    """Each pixel's position in `palette`, whose colours are RGB or RGBA."""
-    return _opened(data, 0, True, lambda stored: _colour_codes(stored, palette))
+def read_color_codes(data: File, palette: palettes.Palette) -> Opened:
+    """Each pixel's position in `palette`, whose colors are RGB or RGBA."""
+    return _opened(data, 0, True, lambda stored: _color_codes(stored, palette))
 
 
 def read_scan(data: File, dtype: np.dtype, channels: int) -> Opened:
@@ -60,10 +60,10 @@ def read_scan(data: File, dtype: np.dtype, channels: int) -> Opened:
 
 
 def _opened(
-    data: File, wanted: int, colours: bool, convert: Callable[[Stored], Array], channels: int = 1
+    data: File, wanted: int, colors: bool, convert: Callable[[Stored], Array], channels: int = 1
 ) -> Opened:
     if isinstance(data, bytes):
-        stored = decode.read_stored(data, wanted, colours)
+        stored = decode.read_stored(data, wanted, colors)
         return convert(stored), stored.orientation
     sides = data.shape[:-1]
     if len(sides) != 2:
@@ -84,7 +84,7 @@ def _image(stored: Stored, reader: Reader, levels: Levels) -> Array:
     elif reader.background:
         bands.flatten(stored, reader.background, channels)
     bands.arrange(stored, channels)
-    if reader.recoloured and channels == 4 and stored.alpha is None:
+    if reader.recolored and channels == 4 and stored.alpha is None:
         raise ValueError(
             "the fourth band of the file is not alpha, but this pipeline or batch has alpha there. "
             "Declare the field ap.Image(alpha=False)."
@@ -97,11 +97,11 @@ def _numbers(stored: Stored, reader: Reader) -> Array:
     if ids and stored.lossy:
         raise ValueError(
             f"the mask was saved as {stored.lossy}, which changes its ids near every edge. Save it "
-            "as PNG, or list its true colours, as in Mask(palette=[(0, 0, 0), (255, 255, 255)]), "
+            "as PNG, or list its true colors, as in Mask(palette=[(0, 0, 0), (255, 255, 255)]), "
             "to take the nearest."
         )
     if numbers.shape[2] > 1:
-        count = 3 if stored.colours == 3 else numbers.shape[2]
+        count = 3 if stored.colors == 3 else numbers.shape[2]
         others = [numbers[..., band] for band in range(1, count) if band != stored.alpha]
         if not all(np.array_equal(other, numbers[..., 0], equal_nan=True) for other in others):
             raise ValueError(_not_one_number(stored, len(others) + 1, ids))
@@ -109,23 +109,23 @@ def _numbers(stored: Stored, reader: Reader) -> Array:
     return _cast(numbers[..., :1], reader.dtype)
 
 
-def _colour_codes(stored: Stored, palette: palettes.Palette) -> Array:
+def _color_codes(stored: Stored, palette: palettes.Palette) -> Array:
     count = stored.bands.shape[2] - (stored.alpha is not None)
     if count not in (1, 3) or stored.bands.dtype.kind == "f":
         raise ValueError(
-            f"the file holds {count} bands of {stored.bands.dtype}, which are no colours. "
+            f"the file holds {count} bands of {stored.bands.dtype}, which are no colors. "
             "Leave out palette= if they are ids."
         )
     has_alpha, listed = stored.alpha is not None, len(palette[0])
     bands.unsigned(stored)
     bands.arrange(stored, 4 if has_alpha else listed)
-    colours = bands.scaled(stored, _BYTE, 255)
+    colors = bands.scaled(stored, _BYTE, 255)
     if listed == 4:
-        # Programs leave any colour under what is wholly transparent.
-        colours = colours * (colours[..., 3:] > 0)
+        # Programs leave any color under what is wholly transparent.
+        colors = colors * (colors[..., 3:] > 0)
         palette = tuple(each if each[3] else (0, 0, 0, 0) for each in palette)
     find = palettes.nearest if stored.lossy else palettes.positions
-    ids = find(colours[..., :listed], palette)
+    ids = find(colors[..., :listed], palette)
     if listed == 3:
         _check_alpha(stored, ids)
     return ids[..., None]
@@ -169,9 +169,9 @@ def _cast(values: Array, dtype: np.dtype) -> Array:
 
 
 def _not_one_number(stored: Stored, count: int, ids: bool) -> str:
-    if stored.colours == 3:
+    if stored.colors == 3:
         advice = "List them with Mask(palette=[(r, g, b), ...]), or save" if ids else "Save"
-        return f"the file holds colours, not one number a pixel. {advice} it as a gray PNG."
+        return f"the file holds colors, not one number a pixel. {advice} it as a gray PNG."
     return (
         f"the file holds {count} bands that differ, not one number a pixel. Read it with "
         "tifffile.imread and pass the array, which may be [H,W,C]."
@@ -186,7 +186,7 @@ def _check_alpha(stored: Stored, values: Array) -> None:
     clear, solid = alpha == alpha.min(), alpha == alpha.max()
     if clear.all():
         return
-    advice = "List colours with their alpha, as in Mask(palette=[(0, 0, 0, 0), (0, 0, 0, 255)])."
+    advice = "List colors with their alpha, as in Mask(palette=[(0, 0, 0, 0), (0, 0, 0, 255)])."
     if values.min() == values.max():
         raise ValueError(f"the file marks its region by alpha alone. {advice}")
     if np.isin(values[solid], np.unique(values[clear])).any():

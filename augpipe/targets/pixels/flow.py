@@ -22,14 +22,14 @@ _LARGEST = np.float32(1e9)
 class FlowTrack(QuantityTrack):
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         """Hue is the direction and saturation the length. Missing values are black."""
-        raster = self.pictures.raster(row).peek()
+        raster = self.rasters.raster(row).peek()
         holes = self.field.target_as(Flow).missing_pixels(raster.render())
         x, y = np.moveaxis(np.where(holes, 0, raster.render()).astype(np.float32), -1, 0)
         length, degrees = np.hypot(x, y), np.degrees(np.arctan2(y, x)) % 360
         hsv = np.stack([degrees, length / (length.max() or 1), ~holes[..., 0]], axis=-1)
-        colours = cv2.cvtColor(hsv.reshape(-1, size[1], 3), cv2.COLOR_HSV2RGB).reshape(hsv.shape)
-        style = raster.style._replace(colours=True)
-        return Sketch(picture=Raster(style, colours, Levels.full(colours.dtype)))
+        colors = cv2.cvtColor(hsv.reshape(-1, size[1], 3), cv2.COLOR_HSV2RGB).reshape(hsv.shape)
+        style = raster.style._replace(colors=True)
+        return Sketch(image=Raster(style, colors, Levels.full(colors.dtype)))
 
 
 class Flow(Shifts, builtin=True):
@@ -57,7 +57,7 @@ class Flow(Shifts, builtin=True):
 
     def after_decoding(self, field: Field, reader: Reader) -> Field:
         raise ValueError(
-            "each data set stores flow in a way of its own, so Decode cannot read it. Give a "
+            "each dataset stores flow in a way of its own, so Decode cannot read it. Give a "
             "float32 array [H,W,2]."
         )
 

@@ -1,4 +1,4 @@
-"""Values that are interpolated like an image's, and never recoloured."""
+"""Values that are interpolated like an image's, and never recolored."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -91,7 +91,7 @@ class Heatmap(Scalable, Quantity, builtin=True):
         if self.fill is None:
             found[Effect.PAD] = found[Effect.ERASE] = (
                 "and the value for those pixels is not given. For depth write "
-                "ap.Heatmap(missing=0), which never blends into its neighbours, and leave 0 out of "
+                "ap.Heatmap(missing=0), which never blends into its neighbors, and leave 0 out of "
                 "the loss. For scores or a density write ap.Heatmap(fill=0)."
             )
         if self.flip_pairs is None and field.channels != 1:

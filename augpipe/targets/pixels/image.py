@@ -1,4 +1,4 @@
-"""Images: the only fields that colour steps apply to."""
+"""Images: the only fields that color steps apply to."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -30,10 +30,10 @@ class ImageTrack(PixelTrack):
         if reader := inlet.final.reader:
             levels = self.field.target_as(Image).levels_for(reader.dtype)
         if inlet.ranged_by and not (levels and levels.is_bytes):
-            self.pictures.check_range(self.field.name, inlet.ranged_by)
+            self.rasters.check_range(self.field.name, inlet.ranged_by)
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        return Sketch(picture=self.pictures.raster(row).peek())
+        return Sketch(image=self.rasters.raster(row).peek())
 
 
 def _in_c_order(values: Values) -> Values:
@@ -124,7 +124,7 @@ class Image(Scalable, ImageKind, builtin=True):
         return Levels(dtype, super().levels_for(dtype).fill, black, white - black, known=known)
 
     def render_style(self, field: Field, fused: bool) -> Style:
-        return Style(field.name, fused, colours=True, alpha=self.has_alpha, flat=not field.tail)
+        return Style(field.name, fused, colors=True, alpha=self.has_alpha, flat=not field.tail)
 
     def after_decoding(self, field: Field, reader: Reader) -> Field:
         if self.orient not in (None, reader.orient):
@@ -133,7 +133,7 @@ class Image(Scalable, ImageKind, builtin=True):
         return self._as_read(field, reader, (reader.channels,))
 
     @property
-    def reads_colours(self) -> bool:
+    def reads_colors(self) -> bool:
         return True
 
     def read_file(self, data: files.File, reader: Reader, levels: Levels) -> files.Opened:

@@ -23,25 +23,25 @@ from augpipe.targets.track import Sketch
 
 class MaskTrack(PixelTrack):
     def mask(self, row: int) -> Array:
-        return self.pictures.raster(row).lend()
+        return self.rasters.raster(row).lend()
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        return Sketch(regions=self.pictures.raster(row).peek())
+        return Sketch(regions=self.rasters.raster(row).peek())
 
 
 def _read_palette(value: object) -> Palette | None:
     if value is None:
         return None
-    colours = list(value) if params.is_sequence(value) else []
-    lengths = {len(colour) if params.is_sequence(colour) else 0 for colour in colours}
+    colors = list(value) if params.is_sequence(value) else []
+    lengths = {len(color) if params.is_sequence(color) else 0 for color in colors}
     if lengths not in ({3}, {4}):
         raise ValueError(
-            f"must be a list of colours, all (r, g, b) or all (r, g, b, a), got {value!r}."
+            f"must be a list of colors, all (r, g, b) or all (r, g, b, a), got {value!r}."
         )
-    palette = tuple(tuple(params.read_number(v, 0, 255, True) for v in each) for each in colours)
-    colour, count = Counter(palette).most_common(1)[0]
+    palette = tuple(tuple(params.read_number(v, 0, 255, True) for v in each) for each in colors)
+    color, count = Counter(palette).most_common(1)[0]
     if count > 1:
-        raise ValueError(f"lists {colour} {count} times. Each colour stands for one id.")
+        raise ValueError(f"lists {color} {count} times. Each color stands for one id.")
     return palette
 
 
@@ -85,12 +85,12 @@ class Mask(Scalable, MaskKind, builtin=True):
             )
 
     @property
-    def reads_colours(self) -> bool:
+    def reads_colors(self) -> bool:
         return bool(self.palette)
 
     def read_file(self, data: files.File, reader: Reader, levels: Levels) -> files.Opened:
         if self.palette:
-            return files.read_colour_codes(data, self.palette)
+            return files.read_color_codes(data, self.palette)
         return files.read_numbers(data, reader)
 
     def render_style(self, field: Field, fused: bool) -> Style:

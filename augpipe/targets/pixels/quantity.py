@@ -37,30 +37,30 @@ class QuantityTrack(PixelTrack):
         PixelTrack.__init__(self, inlet, values, extent)
         target = self.target = self.field.target_as(Quantity)
         if not target._is_plain:
-            rasters = list(map(self.pictures.raster, range(self.pictures.count)))
+            rasters = list(map(self.rasters.raster, range(self.rasters.count)))
             for raster in rasters:
                 target._check_channels(raster.pixels.shape[-1])
-            self.pictures = ImageBatch([Quantities(raster, target) for raster in rasters])
+            self.rasters = ImageBatch([Quantities(raster, target) for raster in rasters])
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         target = self.target
         if target.missing is None or mix.regions is not None or mix.corners is not None:
             return super().merge(other, mix, extent)
         holes = [
-            target.holes_in(self.pictures.raster(row).render())
-            | target.holes_in(other.pictures.raster(index).render())
+            target.holes_in(self.rasters.raster(row).render())
+            | target.holes_in(other.rasters.raster(index).render())
             for index, row in enumerate(mix.rows.tolist())
         ]
         with np.errstate(invalid="ignore"):
             super().merge(other, mix, extent)
         for row, where in zip(mix.rows.tolist(), holes, strict=True):
-            self.pictures.raster(row).writable()[where] = target.missing
+            self.rasters.raster(row).writable()[where] = target.missing
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        raster = self.pictures.raster(row).peek()
+        raster = self.rasters.raster(row).peek()
         if (holes := self.target.missing_pixels(values := raster.render())) is not None:
             raster = Raster(raster.style, np.where(holes, np.nan, values), raster.levels)
-        return Sketch(picture=raster)
+        return Sketch(image=raster)
 
 
 class Quantity(Pixels, PlaneKind):

@@ -67,8 +67,8 @@ class ScaledTrack(RasterTrack):
         """The image's size, for the rows where it ends within one of this field's pixels."""
 
     @property
-    def pictures(self) -> ImageBatch:  # type: ignore[override]
-        return self.inner.pictures
+    def rasters(self) -> ImageBatch:  # type: ignore[override]
+        return self.inner.rasters
 
     def move(self, step: Warp, rows: Rows) -> None:
         whole = columns.every(_is_whole(step.size, self.scale))
@@ -108,7 +108,7 @@ class ScaledTrack(RasterTrack):
             )
 
     def _trim(self, step: Warp, size: Extent, row: int) -> None:
-        """Before padding, drop a last pixel whose centre is not in the image, of `size`."""
+        """Before padding, drop a last pixel whose center is not in the image, of `size`."""
         a, b, x, d, e, y, g, h, _ = step.matrix
         if (a, b, d, e, g, h) == (1, 0, 0, 1, 0, 0):
             height, width = (
@@ -148,7 +148,7 @@ class ScaledTrack(RasterTrack):
             )
         return self.inner.close(outlet, scaled_extent(extent, self.scale), kept)
 
-    def at_picture_size(self, pixels: Array, size: tuple[int, int]) -> Array:
+    def at_image_size(self, pixels: Array, size: tuple[int, int]) -> Array:
         return _stretched(pixels, 1 / Fraction(self.scale), size, axis=pixels.ndim - 3)
 
     def mask(self, row: int) -> Array | None:
@@ -199,7 +199,7 @@ class Scalable(Pixels, PlaneKind, init=False):
         grid = self.size_ratio.denominator
         if any(side and side % grid for side in size):
             raise Refusal(
-                f"{field.name}: the picture ends at {size[0]}x{size[1]}, which at "
+                f"{field.name}: the image ends at {size[0]}x{size[1]}, which at "
                 f"scale={self.scale} is no whole number of pixels. End at a multiple of {grid}, "
                 f"as with PadTo(multiple={grid})."
             )

@@ -44,7 +44,7 @@ class ValidTrack(PixelTrack):
         if mix.corners is not None or mix.regions is not None:
             return super().merge(other, mix, extent)
         for index, row in enumerate(mix.rows.tolist()):
-            self.pictures.raster(row).writable()[...] |= other.pictures.raster(index).render()
+            self.rasters.raster(row).writable()[...] |= other.rasters.raster(index).render()
 
 
 class Valid(Pixels, PlaneKind, builtin=True):

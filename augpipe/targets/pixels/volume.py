@@ -25,13 +25,13 @@ class VolumeTrack(ImageTrack):
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         PixelTrack.__init__(self, inlet, values, extent)
         for row in range(len(values) if inlet.ranged_by and not inlet.final.reader else 0):
-            raster = self.pictures.raster(row)
+            raster = self.rasters.raster(row)
             scan: Any = raster.pixels
             try:
                 if scan.size <= _CHECKED_WHOLE:
                     raster.check_range()
                 else:
-                    # This finds a wrong range at once. What is recoloured is checked in full.
+                    # This finds a wrong range at once. What is recolored is checked in full.
                     steps = (slice(None, None, 1 + n // _CHECKED_SIDE) for n in scan.shape[:3])
                     raster.levels.check(scan[*steps])
             except ValueError as error:

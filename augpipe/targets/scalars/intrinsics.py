@@ -22,7 +22,7 @@ _REFUSALS = {
     Event.BEND: "no pinhole camera takes a distorted image. Leave this transform out.",
     Event.TURN_DEPTH: "a camera's frames cannot be rotated like a volume's depth. Leave this out.",
     Event.BLEND: "a blend of samples has several cameras. Leave the mixing out.",
-    Event.PASTE: "a picture pasted from several samples has several cameras. Leave the mixing out.",
+    Event.PASTE: "an image pasted from several samples has several cameras. Leave the mixing out.",
 }
 _CROSS = np.array([(-1, 0), (1, 0), (0, 0), (0, -1), (0, 1), (0, 0)])
 
@@ -61,8 +61,8 @@ class IntrinsicsTrack(Track):
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         """A cross where the optical axis meets the image."""
         x, y, depth = self._result(row)[..., 2].reshape(-1, 3).T
-        centres = np.stack([x, y], axis=-1)[depth > 0] / depth[depth > 0, None]
-        return Sketch(outlines=centres[:, None] + _CROSS * max(size) / 30)
+        centers = np.stack([x, y], axis=-1)[depth > 0] / depth[depth > 0, None]
+        return Sketch(outlines=centers[:, None] + _CROSS * max(size) / 30)
 
     def _result(self, row: int) -> Array:
         return self.moves[row] @ self.given[row]

@@ -161,7 +161,7 @@ class _BesideBoxes(Label, builtin=True, hidden=True):
         if None in counts:
             raise ValueError(
                 "it could be the boxes' classes, which are declared ap.PerBox(). For a label of "
-                "the whole picture give num_classes, or declare it ap.Label(), or ap.Keep() if it "
+                "the whole image give num_classes, or declare it ap.Label(), or ap.Keep() if it "
                 "is not to be mixed."
             )
         return super().after_mixing(field, counts)

@@ -58,7 +58,7 @@ def jpeg_shape(data: tf.Tensor) -> tf.Tensor:
 
 
 def is_plain_jpeg(data: tf.Tensor) -> tf.Tensor:
-    """Whether it is a gray or colour JPEG, and not a CMYK one."""
+    """Whether it is a gray or color JPEG, and not a CMYK one."""
     return tf.cond(
         _has(data, 0, _JPEG), lambda: jpeg_shape(data)[2] < 4, lambda: tf.constant(False)
     )
@@ -84,11 +84,11 @@ def read_image(data: tf.Tensor, how: Reader) -> tf.Tensor:
         readable = ~_has(data, 0, _BMP) | (_number(data, _BMP_BITS, 2, True) == 24)
         with require(readable, "Decode: of BMP files, only 24-bit ones are read. Send a PNG."):
             pixels = tf.io.decode_image(data, expand_animations=False)
-        colour = tf.broadcast_to(pixels[..., :3], tf.concat([tf.shape(pixels)[:2], [3]], 0))
+        color = tf.broadcast_to(pixels[..., :3], tf.concat([tf.shape(pixels)[:2], [3]], 0))
         if channels < 4:
-            return tf.ensure_shape(colour, [None, None, 3])
+            return tf.ensure_shape(color, [None, None, 3])
         alpha = tf.concat([pixels[..., 3:], tf.zeros_like(pixels[..., :1]) + 255], 2)[..., :1]
-        return tf.ensure_shape(tf.concat([colour, alpha], 2), [None, None, 4])
+        return tf.ensure_shape(tf.concat([color, alpha], 2), [None, None, 4])
 
     png, wanted = partial(tf.io.decode_png, data), max(channels, 3)
     is_png, bits = _has(data, 0, _PNG), _number(data, _PNG_BITS, 1)
@@ -149,8 +149,8 @@ def _read_gif(data: tf.Tensor) -> tf.Tensor:
     codes = tf.cast(tf.io.decode_image(file, expand_animations=False)[..., 0], tf.int32)
     palette = tf.io.decode_raw(_bytes(data, at, size), tf.uint8, fixed_length=3 * 256)
     alpha = tf.cast(~has_alpha | (tf.range(256) > 0), tf.uint8) * 255
-    colours = tf.concat([tf.gather(tf.reshape(palette, (256, 3)), indices), alpha[:, None]], 1)
-    return tf.ensure_shape(tf.gather(colours, codes), [None, None, 4])
+    colors = tf.concat([tf.gather(tf.reshape(palette, (256, 3)), indices), alpha[:, None]], 1)
+    return tf.ensure_shape(tf.gather(colors, codes), [None, None, 4])
 
 
 def _flattened(pixels: tf.Tensor, background: tuple[float, ...] | None) -> tf.Tensor:

@@ -219,7 +219,7 @@ def _check_field(field: Field) -> None:
     if field.encoded and not isinstance(field.target, ImageKind):
         raise Refusal(
             f"to_tf on {field.name}: it cannot decode a Mask, because TensorFlow reads a palette's "
-            "colours and not its ids. Pass the mask as numbers."
+            "colors and not its ids. Pass the mask as numbers."
         )
     if field.channels is None:
         raise Refusal(

@@ -13,7 +13,7 @@ from augpipe.core.reader import Reader
 from augpipe.core.spec import Field
 from augpipe.core.steps import Convert
 from augpipe.core.target import ImageKind, PixelKind
-from augpipe.render.opencv.recolouring import conversion
+from augpipe.render.opencv.recoloring import conversion
 from augpipe.render.opencv.resample import BORDERS
 from augpipe.tfdata.export import files
 from augpipe.tfdata.export.amounts import (

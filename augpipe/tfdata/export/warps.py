@@ -78,7 +78,7 @@ def render(
     dtype = pixels.dtype
     near, far = ends(origin, step, last - first)
     only_stretches = every(abs(near) + abs(far - size_of(pixels)) < EPSILON)
-    inside, centres = [], []
+    inside, centers = [], []
     for axis in (0, 1):
         counts = count_to(chain.size[axis]) - first[axis]
         inside.append((counts >= 0) & (counts < (last - first)[axis]))
@@ -86,11 +86,11 @@ def render(
         if interpolation == "lanczos" and not antialias:
             way = where(transposed ^ bool(axis), counts * step[axis], 0)
             places = where(only_stretches, places, _snapped(places, way))
-        centres.append(places)
+        centers.append(places)
     if antialias:
-        pixels = _antialiased(pixels, centres, chain, interpolation)
+        pixels = _antialiased(pixels, centers, chain, interpolation)
     else:
-        for axis, places in enumerate(centres, 1):
+        for axis, places in enumerate(centers, 1):
             pixels = _sample(pixels, axis, places, interpolation, chain.border)
     if pixels.dtype != dtype:
         pixels = files.quantize(pixels, dtype)
@@ -151,7 +151,7 @@ def _needed(
 
 
 def _antialiased(
-    pixels: tf.Tensor, centres: list[Amount], chain: ExportedChain, interpolation: str
+    pixels: tf.Tensor, centers: list[Amount], chain: ExportedChain, interpolation: str
 ) -> tf.Tensor:
     """The two passes of a `Filter`, in the order that `plan_resample` gives them."""
     shrink = abs(chain.step)
@@ -159,7 +159,7 @@ def _antialiased(
     def passes(*axes: int) -> tf.Tensor:
         result = pixels
         for axis in axes:
-            result = _filtered(result, axis + 1, centres[axis], shrink[axis], interpolation)
+            result = _filtered(result, axis + 1, centers[axis], shrink[axis], interpolation)
         return result
 
     if pixels.dtype != tf.uint8:
@@ -171,16 +171,16 @@ def _antialiased(
 
 
 def _filtered(
-    pixels: tf.Tensor, axis: int, centres: Amount, shrink: Amount, interpolation: str
+    pixels: tf.Tensor, axis: int, centers: Amount, shrink: Amount, interpolation: str
 ) -> tf.Tensor:
     (radius, curve), side = _FILTERS[interpolation], size_of(pixels)[axis - 1]
-    scale, centres = greater(shrink, 1), clipped(centres, 0, side)[:, None]
+    scale, centers = greater(shrink, 1), clipped(centers, 0, side)[:, None]
     taps = lesser(ceil(2 * radius * scale - EPSILON), side)
-    places = clipped(floor(centres - radius * scale + 0.5), 0, side - taps) + count_to(taps)
-    distances = abs(places + 0.5 - centres) / scale
+    places = clipped(floor(centers - radius * scale + 0.5), 0, side - taps) + count_to(taps)
+    distances = abs(places + 0.5 - centers) / scale
     within = distances < radius - 1e-6
     # A pixel without weight must not pass on its NaN.
-    places = where(within, places, clipped(floor(centres), 0, side - 1))
+    places = where(within, places, clipped(floor(centers), 0, side - 1))
     parts = _as_floats(tf.gather(pixels, whole(places), axis=axis))
     weights = curve(distances) * amount(within)
     weights = tf.cast(weights / tf.reduce_sum(weights, 1, keepdims=True), parts.dtype)

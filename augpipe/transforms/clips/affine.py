@@ -17,7 +17,7 @@ from augpipe.core.volume_steps import (
     Displace3D,
     Spacing,
     Warp3D,
-    about_centre,
+    about_center,
     read_spacing,
     rotation,
 )
@@ -109,7 +109,7 @@ class Affine3D(_Resampling):
             for spans in (zooms, _three(self.rotate), _three(self.translate))
         )
         shift = np.multiply(shares, extent)
-        matrix = about_centre(rotation(degrees) * scales, shift, extent, size, self.spacing)
+        matrix = about_center(rotation(degrees) * scales, shift, extent, size, self.spacing)
         return Warp3D(matrix, size, self.interpolation, self.border)
 
     def is_stochastic(self) -> bool:

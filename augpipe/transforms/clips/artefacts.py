@@ -14,7 +14,7 @@ from augpipe.core.view import View
 from augpipe.core.volume_steps import (
     Spacing,
     VolumeKernel,
-    about_centre,
+    about_center,
     read_spacing,
     require_depth,
     rotation,
@@ -153,7 +153,7 @@ class KSpaceSpike(_OfVolume):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         count, extent = params.between(rng, *self.count), extent_of(view)
-        # The centre itself is no stripe.
+        # The center itself is no stripe.
         places = 1 + (rng.random(count) * (math.prod(extent) - 1)).astype(np.intp)
         return VolumeKernel(
             scanner.spike,
@@ -197,7 +197,7 @@ class MotionArtifact(_OfVolume):
     def _pose(self, rng: Rng, extent: tuple[int, ...]) -> Array:
         turn, shift = rotation(rng.uniform(*self.rotate, 3)), rng.uniform(*self.translate, 3)
         last = [side - 1 for side in extent]
-        return np.linalg.inv(about_centre(turn, shift / self.spacing, last, last, self.spacing))[:3]
+        return np.linalg.inv(about_center(turn, shift / self.spacing, last, last, self.spacing))[:3]
 
 
 class Anisotropy(Transform):

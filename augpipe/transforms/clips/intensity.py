@@ -59,7 +59,7 @@ class Window(Transform):
             assert field.levels is not None
             channels = field.channels or max(len(step.low), len(field.levels.fill))
             try:
-                levels = levels_after(step, field.levels, channels, field.colours != field.channels)
+                levels = levels_after(step, field.levels, channels, field.colors != field.channels)
             except ValueError as error:
                 raise located(error, field.name, type(self).__name__) from None
             return replace(field, dtype=levels.dtype, levels=levels)

@@ -17,7 +17,7 @@ from augpipe.transforms.clips.volumetric import (
     stretched,
 )
 from augpipe.transforms.geometry.crop import may_lack
-from augpipe.transforms.kernels.labelled import random_voxel, require_class_mask
+from augpipe.transforms.kernels.labeled import random_voxel, require_class_mask
 
 
 class MaskCrop3D(Volumetric):
@@ -68,15 +68,15 @@ class MaskCrop3D(Volumetric):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         extent, size = extent_of(view), self.extent_after(view)
-        centred, seed = rng.random() < self.foreground, params.new_seed(rng)
-        centre = None
-        if centred and (mask := view.mask) is not None:
-            centre = random_voxel(mask, view.background_values(self.ignore), seed, self.per_class)
+        centered, seed = rng.random() < self.foreground, params.new_seed(rng)
+        center = None
+        if centered and (mask := view.mask) is not None:
+            center = random_voxel(mask, view.background_values(self.ignore), seed, self.per_class)
         starts = []
         for axis, side in enumerate(self.size):
             spare = extent[axis] - side
             start = params.between(rng, 0, max(spare, 0))
-            start = start if centre is None else min(max(centre[axis] - side // 2, 0), spare)
+            start = start if center is None else min(max(center[axis] - side // 2, 0), spare)
             starts.append((start if spare >= 0 else -(-spare // 2)) - self.margin[axis])
         return block(extent, starts, size, self.border)
 

@@ -67,8 +67,8 @@ def stretched(
     within = Warp(matrix, (height, width), interpolation=interpolation, antialias=antialias)
     if before == after:
         return [within]
-    centres = (2 * np.arange(after) + 1) * before / (2 * after) - 0.5
-    indices = np.floor(centres + 0.5) if interpolation == "nearest" else centres.clip(0, before - 1)
+    centers = (2 * np.arange(after) + 1) * before / (2 * after) - 0.5
+    indices = np.floor(centers + 0.5) if interpolation == "nearest" else centers.clip(0, before - 1)
     across = Frames(indices, Placement(after / before, 0, "constant", interpolation, antialias))
     return [within, across] if height * width < rows * columns else [across, within]
 

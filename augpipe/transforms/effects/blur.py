@@ -1,4 +1,4 @@
-"""Blurs other than the Gaussian. All are centred by default, so the picture stays on its labels."""
+"""Blurs other than the Gaussian. All are centered by default, so the image stays on its labels."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from augpipe.render.opencv import blurs
 def check_odd(*sizes: int) -> None:
     for size in sizes:
         if not size % 2:
-            raise ValueError(f"size must be odd, or the picture would shift. Got {size}.")
+            raise ValueError(f"size must be odd, or the image would shift. Got {size}.")
 
 
 def draw_odd(rng: Rng, sizes: tuple[int, int]) -> int:

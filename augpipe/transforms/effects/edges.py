@@ -1,4 +1,4 @@
-"""Filters that sharpen, outline, thicken or simplify what the picture shows."""
+"""Filters that sharpen, outline, thicken or simplify what the image shows."""
 
 from typing import Literal
 

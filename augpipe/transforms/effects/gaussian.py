@@ -42,7 +42,7 @@ class GaussianBlur(Transform):
 
     def _validate(self) -> None:
         if self.size and not self.size % 2:
-            raise ValueError(f"size must be odd, or the picture would shift. Got {self.size}.")
+            raise ValueError(f"size must be odd, or the image would shift. Got {self.size}.")
         if self.spacing != (1, 1, 1) and not self.depth:
             raise ValueError("spacing is for a blur in three dimensions. Pass depth=True as well.")
         if self.per_axis and not self.depth:

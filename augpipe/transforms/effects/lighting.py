@@ -26,7 +26,7 @@ def read_region(value: object) -> tuple[float, ...]:
     raise ValueError(f"must be (left, top, right, bottom) in fractions of 0..1, got {value!r}.")
 
 
-def read_colour(value: object) -> tuple[float, ...]:
+def read_color(value: object) -> tuple[float, ...]:
     values = value if params.is_sequence(value) else (value,)
     if len(values) not in (1, 3):
         raise ValueError(f"must be a gray or (red, green, blue), from 0 to 1. Got {value!r}.")
@@ -144,7 +144,7 @@ class SunFlare(Photometric):
 
     radius: Span = params.span(default=(0.3, 0.7), low=0.01, high=100)
     region: Region = params.custom(read_region, default=(0, 0, 1, 0.5), kw_only=True)
-    color: Numbers = params.custom(read_colour, default=(1, 0.93, 0.8), kw_only=True)
+    color: Numbers = params.custom(read_color, default=(1, 0.93, 0.8), kw_only=True)
     ghosts: WholeSpan = params.span(default=(4, 8), low=0, high=1000, whole=True, kw_only=True)
 
     needs_rgb = True
@@ -156,6 +156,6 @@ class SunFlare(Photometric):
             takes=TAKES,
             place=place_in(rng, self.region),
             radius=params.uniform(rng, self.radius),
-            colour=self.color * (3 // len(self.color)),
+            color=self.color * (3 // len(self.color)),
             ghosts=rng.uniform((0.4, 0.02, 0.08, 0.08, 0.08), (2.2, 0.12, 0.25, 0.25, 0.25), shape),
         )

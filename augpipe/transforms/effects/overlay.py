@@ -1,4 +1,4 @@
-"""Pasting pictures and text."""
+"""Pasting images and text."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
@@ -15,16 +15,16 @@ from augpipe.core.params import Numbers, Param, Rng, Span
 from augpipe.core.steps import Erase, Kernel, Step
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.transforms.effects.lighting import TAKES, Region, read_colour, read_region
+from augpipe.transforms.effects.lighting import TAKES, Region, read_color, read_region
 from augpipe.transforms.kernels import assets
 from augpipe.transforms.kernels.layers import paste, stamp
 
-Picture: TypeAlias = Array | PIL.Image.Image | bytes
-Pictures: TypeAlias = Param[Picture | Sequence[Picture], tuple[bytes, ...]]
+Image: TypeAlias = Array | PIL.Image.Image | bytes
+Images: TypeAlias = Param[Image | Sequence[Image], tuple[bytes, ...]]
 
 
 def listed(value: object) -> Sequence[object]:
-    """One picture or text, or a list of them, as a list."""
+    """One image or text, or a list of them, as a list."""
     if isinstance(value, np.ndarray) or not params.is_sequence(value):
         return [value]
     if not len(value):
@@ -32,15 +32,15 @@ def listed(value: object) -> Sequence[object]:
     return value
 
 
-def as_picture(value: object) -> Array:
+def as_image(value: object) -> Array:
     """An array, a Pillow image or an encoded file, as `[H, W, C]` uint8."""
     if isinstance(value, bytes):
         try:
             return assets.unpack(value)
         except ValueError as error:
-            raise ValueError(f"must be pictures, but {error}") from None
+            raise ValueError(f"must be images, but {error}") from None
     if isinstance(value, PIL.Image.Image):
-        value = from_pillow(value, colours=True)
+        value = from_pillow(value, colors=True)
     if not isinstance(value, np.ndarray):
         raise TypeError(
             f"must be arrays, Pillow images or encoded bytes, got {type(value).__name__}. "
@@ -49,7 +49,7 @@ def as_picture(value: object) -> Array:
     pixels = with_channels(value)
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
         raise ValueError(
-            f"must be gray, RGB or RGBA pictures (several in a list), got {value.shape}."
+            f"must be gray, RGB or RGBA images (several in a list), got {value.shape}."
         )
     is_float = pixels.dtype.kind == "f"
     if not (0 <= pixels.min() <= pixels.max() <= 1 if is_float else pixels.dtype in IMAGE_DTYPES):
@@ -60,16 +60,16 @@ def as_picture(value: object) -> Array:
     return Levels.full(np.dtype(np.uint8)).from_unit(Levels.full(pixels.dtype).to_unit(pixels))
 
 
-def read_pictures(value: object) -> tuple[bytes, ...]:
+def read_images(value: object) -> tuple[bytes, ...]:
     """Encoded files, which JSON can hold. Those that come encoded are checked and kept."""
-    pairs = ((each, as_picture(each)) for each in listed(value))
+    pairs = ((each, as_image(each)) for each in listed(value))
     return tuple(
         each if isinstance(each, bytes) else assets.to_png(pixels) for each, pixels in pairs
     )
 
 
 def _corner(rng: Rng, view: View, region: Sequence[float], size: Sequence[int]) -> list[int]:
-    """A (top, left) that puts `size` in the region, or else as near as the picture allows."""
+    """A (top, left) that puts `size` in the region, or else as near as the image allows."""
     corner = []
     for (low, high), side, length in zip((region[1::2], region[::2]), view.size, size, strict=True):
         first = round(low * side)
@@ -97,7 +97,7 @@ class Overlay(Photometric):
     Example: `Overlay([read_image("data_samples/chelsea.png")[100:140, 150:210]], 0.4)`
     """
 
-    pictures: Pictures = params.custom(read_pictures)
+    pictures: Images = params.custom(read_images)
     scale: Span = params.span(default=(0.2, 0.4), low=0, high=1)
     region: Region = params.custom(read_region, default=(0, 0, 1, 1), kw_only=True)
     opacity: Span = params.span(default=1, low=0, high=1, kw_only=True)
@@ -108,21 +108,21 @@ class Overlay(Photometric):
     places_pixels = True
 
     def draw(self, rng: Rng, view: View) -> Iterator[Step]:
-        picture = assets.unpacked(self.pictures[params.between(rng, 0, len(self.pictures) - 1)])
-        (height, width, channels), (left, top, right, bottom) = picture.shape, self.region
+        patch = assets.unpacked(self.pictures[params.between(rng, 0, len(self.pictures) - 1)])
+        (height, width, channels), (left, top, right, bottom) = patch.shape, self.region
         fit = min((bottom - top) * view.height / height, (right - left) * view.width / width)
         scale = params.uniform(rng, self.scale) * fit
         height, width = max(1, round(height * scale)), max(1, round(width * scale))
-        picture = assets.fitted(picture, (height, width))
+        patch = assets.fitted(patch, (height, width))
         top, left = _corner(rng, view, self.region, (height, width))
         opacity = params.uniform(rng, self.opacity)
         if opacity == 1 and (self.occlude or self.erase_masks):
             holes: Array | list[tuple[int, ...]] = [(top, left, top + height, left + width)]
             if channels == 4:
                 holes = np.zeros(view.size, bool)
-                holes[top : top + height, left : left + width] = picture[..., 3] == 255
+                holes[top : top + height, left : left + width] = patch[..., 3] == 255
             yield Erase(holes, (0,), self.occlude, self.erase_masks)
-        yield Kernel(paste, takes=TAKES, picture=picture, top=top, left=left, opacity=opacity)
+        yield Kernel(paste, takes=TAKES, patch=patch, top=top, left=left, opacity=opacity)
 
 
 def _read_texts(value: object) -> tuple[str, ...]:
@@ -159,7 +159,7 @@ class Text(Photometric):
 
     texts: Param[str | Sequence[str], tuple[str, ...]] = params.custom(_read_texts)
     size: Span = params.span(default=(0.05, 0.15), low=0, high=1)
-    color: Numbers = params.custom(read_colour, default=1, kw_only=True)
+    color: Numbers = params.custom(read_color, default=1, kw_only=True)
     region: Region = params.custom(read_region, default=(0, 0, 1, 1), kw_only=True)
     font: bytes | None = params.custom(_read_font, default=None, kw_only=True)
 
@@ -174,4 +174,4 @@ class Text(Photometric):
         size = max(1, round(params.uniform(rng, self.size) * view.height))
         cover = assets.lettering(text, self.font, size)
         top, left = _corner(rng, view, self.region, cover.shape)
-        return Kernel(stamp, takes=TAKES, cover=cover, top=top, left=left, colour=self.color)
+        return Kernel(stamp, takes=TAKES, cover=cover, top=top, left=left, color=self.color)

@@ -7,7 +7,7 @@ from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
 from augpipe.transforms.effects.kernels import weather
-from augpipe.transforms.effects.lighting import TAKES, Region, read_colour, read_region
+from augpipe.transforms.effects.lighting import TAKES, Region, read_color, read_region
 
 
 class Rain(Photometric):
@@ -110,7 +110,7 @@ class Spatter(Photometric):
 
     amount: Span = params.span(default=(0.03, 0.15), low=0, high=1)
     size: Span = params.span(default=(0.02, 0.05), low=0, high=1, kw_only=True)
-    color: Numbers = params.custom(read_colour, default=(0.25, 0.16, 0.08), kw_only=True)
+    color: Numbers = params.custom(read_color, default=(0.25, 0.16, 0.08), kw_only=True)
     opacity: Span = params.span(default=0.9, low=0, high=1, kw_only=True)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
@@ -122,7 +122,7 @@ class Spatter(Photometric):
             seed=params.new_seed(rng),
             amount=amount,
             size=params.uniform(rng, self.size),
-            colour=self.color,
+            color=self.color,
             opacity=params.uniform(rng, self.opacity),
         )
 

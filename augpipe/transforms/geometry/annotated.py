@@ -10,11 +10,11 @@ from augpipe.core import params
 from augpipe.core.base_transform import Drawn
 from augpipe.core.params import Numbers, Rng, Size, Span
 from augpipe.core.spec import Dim, Spec
-from augpipe.core.steps import KeepCentres, Warp
+from augpipe.core.steps import KeepCenters, Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
 from augpipe.transforms.geometry.crop import check_fits, window
-from augpipe.transforms.kernels.labelled import foreground, random_voxel, require_class_mask
+from augpipe.transforms.kernels.labeled import foreground, random_voxel, require_class_mask
 
 
 class IoUCrop(Reframing):
@@ -43,7 +43,7 @@ class IoUCrop(Reframing):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         boxes, full = view.boxes, np.array(view.size[::-1])
-        centres, areas = (
+        centers, areas = (
             (boxes[:, :2] + boxes[:, 2:]) / 2,
             (boxes[:, 2:] - boxes[:, :2]).prod(axis=1),
         )
@@ -58,13 +58,13 @@ class IoUCrop(Reframing):
             common = np.minimum(ends, boxes[:, 2:]) - np.maximum(starts, boxes[:, :2])
             overlap = common.clip(min=0).prod(axis=2)
             iou = overlap / (areas + sides.prod(axis=2) - overlap)
-            inside = ((centres > starts) & (centres < ends)).all(axis=2)
+            inside = ((centers > starts) & (centers < ends)).all(axis=2)
             good = (inside & (iou >= self.thresholds[option])).any(axis=1)
             good &= (ratios >= self.ratio[0]) & (ratios <= self.ratio[1])
             if good.any():
                 left, top, right, bottom = np.hstack([starts[:, 0], ends[:, 0]])[good][0].tolist()
                 crop = window(top, left, (bottom - top, right - left))
-                return KeepCentres((left, top, right, bottom)), crop
+                return KeepCenters((left, top, right, bottom)), crop
         return None
 
     def output_spec(self, spec: Spec) -> Spec:

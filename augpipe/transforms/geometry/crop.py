@@ -14,7 +14,7 @@ from augpipe.core.steps import Warp
 from augpipe.core.view import View
 from augpipe.engine.transform import Reframing
 from augpipe.geometry import sizes
-from augpipe.transforms.kernels.labelled import largest_class_fraction, require_class_mask
+from augpipe.transforms.kernels.labeled import largest_class_fraction, require_class_mask
 
 _REDRAWS = 10
 

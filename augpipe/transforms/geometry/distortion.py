@@ -1,4 +1,4 @@
-"""Warps that distort or cut up the picture. Masks, boxes and keypoints follow."""
+"""Warps that distort or cut up the image. Masks, boxes and keypoints follow."""
 
 import math
 from typing import Literal
@@ -61,7 +61,7 @@ class GridDistortion(_Distorting):
         reads = np.cumsum([0, *(1 + params.uniform(rng, self.distortion) for _ in range(cells))])
         lines = np.arange(cells + 1) * (side / cells)
         reads = reads * (side / (reads[-1] if self.keep_frame else cells))
-        return np.interp(fields.centres(side), lines, reads - lines)
+        return np.interp(fields.centers(side), lines, reads - lines)
 
 
 class MeshDistortion(_Distorting):
@@ -164,7 +164,7 @@ class GridShuffle(Transform):
         tile = view.height // self.grid[0] // unit * unit, view.width // self.grid[1] // unit * unit
         if not all(tile):
             raise ValueError(
-                f"a grid of {self.grid} does not fit a picture of {view.size}. Use fewer tiles."
+                f"a grid of {self.grid} does not fit an image of {view.size}. Use fewer tiles."
             )
         order = rng.permutation(math.prod(self.grid))
         return Displace.of_tiles(Tiles(view.size, self.grid, tile, order))

@@ -89,8 +89,8 @@ class CropToBox(Transform):
         turn = mx.rotation(self._value(rng, self.rotate))
         x = left + wide * (0.5 + self._value(rng, self.shift))
         y = top + tall * (0.5 + self._value(rng, self.shift))
-        centred = mx.product(mx.scaling(zoom, zoom), mx.translation(-x, -y))
-        matrix = mx.product(mx.translation(width / 2, height / 2), mx.product(turn, centred))
+        centered = mx.product(mx.scaling(zoom, zoom), mx.translation(-x, -y))
+        matrix = mx.product(mx.translation(width / 2, height / 2), mx.product(turn, centered))
         step = Warp(matrix, self.size, interpolation=self.interpolation, border=self.border)
         step.antialias = self.antialias
         return step

@@ -1,4 +1,4 @@
-"""Flips, rotations and other warps of the whole picture."""
+"""Flips, rotations and other warps of the whole image."""
 
 import math
 from collections.abc import Sequence
@@ -98,7 +98,7 @@ class RandomRotate90(Transform):
         turns = params.between(rng, *self.turns)
         odd, (height, width) = turns % 2 == 1, view.size
         size = columns.where(odd, width, height), columns.where(odd, height, width)
-        return Warp(mx.about_centre(mx.rotation(90 * turns), view.size, size), size)
+        return Warp(mx.about_center(mx.rotation(90 * turns), view.size, size), size)
 
 
 class _Warping(Transform, init=False):
@@ -143,7 +143,7 @@ class Rotate(_Warping):
     def draw(self, rng: Rng, view: View) -> Drawn:
         turn = mx.rotation(params.uniform(rng, self.degrees))
         size = _enclosing(turn, view.size) if self.expand else view.size
-        return self._warp(mx.about_centre(turn, view.size, size), size)
+        return self._warp(mx.about_center(turn, view.size, size), size)
 
 
 def _keeps_frame(degrees: tuple[float, float], spec: Spec, expand: bool = False) -> bool:
@@ -249,7 +249,7 @@ class Affine(_Warping):
         height, width = (1, 1) if self.pixels else size
         x = params.uniform(rng, self.translate) * width
         y = params.uniform(rng, self.translate_y or self.translate) * height
-        a, b, c, d, e, f, *_ = mx.about_centre(turned, view.size, size)
+        a, b, c, d, e, f, *_ = mx.about_center(turned, view.size, size)
         matrix: mx.Matrix = (a, b, c + x, d, e, f + y, 0, 0, 1)
         if any(self.perspective):
             matrix = mx.product(matrix, self._tilt(rng, view))

@@ -1,4 +1,4 @@
-"""Pictures and fonts that a transform carries as bytes."""
+"""Images and fonts that a transform carries as bytes."""
 
 import io
 from functools import lru_cache
@@ -22,7 +22,7 @@ def to_png(pixels: Array) -> bytes:
 
 
 def unpack(data: bytes) -> Array:
-    """An encoded picture as upright uint8 RGB, or as RGBA if some of it is transparent."""
+    """An encoded image as upright uint8 RGB, or as RGBA if some of it is transparent."""
     pixels, orientation = read_rgba(data)
     channels = 3 if pixels[..., 3].min() == 255 else 4
     return read_only(np.ascontiguousarray(upright(pixels, orientation)[..., :channels]))
@@ -31,16 +31,16 @@ def unpack(data: bytes) -> Array:
 unpacked = lru_cache(64)(unpack)
 
 
-def fitted(picture: Array, size: tuple[int, int]) -> Array:
-    """Resize without aliasing, and without the colour under transparent pixels bleeding in."""
-    if picture.shape[:2] == size:
-        return picture
-    if picture.shape[2] == 4:
-        resized = PIL.Image.fromarray(picture).resize(size[::-1], PIL.Image.Resampling.BILINEAR)
+def fitted(image: Array, size: tuple[int, int]) -> Array:
+    """Resize without aliasing, and without the color under transparent pixels bleeding in."""
+    if image.shape[:2] == size:
+        return image
+    if image.shape[2] == 4:
+        resized = PIL.Image.fromarray(image).resize(size[::-1], PIL.Image.Resampling.BILINEAR)
         return np.asarray(resized)
-    while picture.shape[0] >= 2 * size[0] and picture.shape[1] >= 2 * size[1]:
-        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
-    return cv2.resize(picture, size[::-1])
+    while image.shape[0] >= 2 * size[0] and image.shape[1] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, size[::-1])
 
 
 @lru_cache(64)

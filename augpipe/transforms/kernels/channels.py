@@ -10,7 +10,7 @@ from augpipe.core.buffers import Array, with_channels
 
 
 def gray_to_rgb(pixels: Array) -> Array:
-    """Repeat a single channel three times. Other pictures stay as they are."""
+    """Repeat a single channel three times. Other images stay as they are."""
     if with_channels(pixels).shape[2] != 1:
         return pixels
     if pixels.dtype.char not in "BHf":

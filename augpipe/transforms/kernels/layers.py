@@ -1,4 +1,4 @@
-"""Laying light and colour over a picture, which is uint8 or float32.
+"""Laying light and color over an image, which is uint8 or float32.
 
 A cover is `[H, W]` and says how much of an effect each pixel gets: 0..255 as uint8, else 0..1.
 """
@@ -22,7 +22,7 @@ def white_of(pixels: Array) -> int:
 
 
 def coarse_grid(size: Sequence[int]) -> tuple[Array, Array]:
-    """A column of y and a row of x, as shares of the sides, at the centres of coarse cells."""
+    """A column of y and a row of x, as shares of the sides, at the centers of coarse cells."""
     sides = min(size[0], _COARSE), min(size[1], _COARSE)
     y, x = ((np.arange(n, dtype=np.float32) + 0.5) / n for n in sides)
     return y[:, None], x[None]
@@ -72,45 +72,45 @@ def relight(pixels: Array, cover: Array, gain: float, bias: float = 0) -> Array:
     return (cv2.add if gain > 0 else cv2.subtract)(rows, change, change).reshape(pixels.shape)
 
 
-def veil(pixels: Array, cover: Array, colour: Sequence[float], opacity: float = 1) -> Array:
-    """Blend towards `colour`, which is one 0..1 value or one for each channel."""
+def veil(pixels: Array, cover: Array, color: Sequence[float], opacity: float = 1) -> Array:
+    """Blend towards `color`, which is one 0..1 value or one for each channel."""
     channels = pixels.shape[2]
-    if len(colour) not in (1, channels):
+    if len(color) not in (1, channels):
         raise ValueError(
-            f"color has {len(colour)} values for {channels} channel(s). Give a single one."
+            f"color has {len(color)} values for {channels} channel(s). Give a single one."
         )
     weights = _spread(cover, pixels)
     if pixels.dtype != np.uint8:
-        return pixels + weights * opacity * (np.array(colour, np.float32) - pixels)
+        return pixels + weights * opacity * (np.array(color, np.float32) - pixels)
     rows, flat = pixels.reshape(len(pixels), -1), weights.reshape(len(pixels), -1)
     kept = cv2.multiply(rows, flat, scale=opacity / 255)
     cv2.subtract(rows, kept, kept)
-    if len(colour) == 1:
-        return cv2.addWeighted(kept, 1, flat, colour[0] * opacity, 0, kept).reshape(pixels.shape)
-    tint = cv2.merge([cv2.convertScaleAbs(cover, alpha=value * opacity) for value in colour])
+    if len(color) == 1:
+        return cv2.addWeighted(kept, 1, flat, color[0] * opacity, 0, kept).reshape(pixels.shape)
+    tint = cv2.merge([cv2.convertScaleAbs(cover, alpha=value * opacity) for value in color])
     return cv2.add(kept, tint.reshape(rows.shape), kept).reshape(pixels.shape)
 
 
 @on_rgb
-def paste(pixels: Array, picture: Array, top: int, left: int, opacity: float) -> Array:
-    """Lay a uint8 RGB or RGBA `picture`, which fits, over RGB `pixels`."""
+def paste(pixels: Array, patch: Array, top: int, left: int, opacity: float) -> Array:
+    """Lay a uint8 RGB or RGBA `patch`, which fits, over RGB `pixels`."""
     result = pixels.copy()
-    window = result[top : top + picture.shape[0], left : left + picture.shape[1]]
-    colours = picture if picture.shape[2] == 3 else cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB)
+    window = result[top : top + patch.shape[0], left : left + patch.shape[1]]
+    colors = patch if patch.shape[2] == 3 else cv2.cvtColor(patch, cv2.COLOR_RGBA2RGB)
     if pixels.dtype != np.uint8:
-        colours = colours / np.float32(255)
-    if picture.shape[2] == 4:
-        weights = picture[..., 3] * np.float32(opacity / 255)
-        colours = cv2.blendLinear(colours, window, weights, 1 - weights)
+        colors = colors / np.float32(255)
+    if patch.shape[2] == 4:
+        weights = patch[..., 3] * np.float32(opacity / 255)
+        colors = cv2.blendLinear(colors, window, weights, 1 - weights)
     elif opacity < 1:
-        colours = cv2.addWeighted(colours, opacity, window, 1 - opacity, 0)
-    window[...] = colours
+        colors = cv2.addWeighted(colors, opacity, window, 1 - opacity, 0)
+    window[...] = colors
     return result
 
 
-def stamp(pixels: Array, cover: Array, top: int, left: int, colour: Sequence[float]) -> Array:
+def stamp(pixels: Array, cover: Array, top: int, left: int, color: Sequence[float]) -> Array:
     """`veil` for a small cover, which is cut off where it hangs over the bottom or the right."""
     result = pixels.copy()
     window = result[top : top + cover.shape[0], left : left + cover.shape[1]]
-    window[...] = veil(window, cover[: window.shape[0], : window.shape[1]], colour)
+    window[...] = veil(window, cover[: window.shape[0], : window.shape[1]], color)
     return result

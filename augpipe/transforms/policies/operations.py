@@ -10,9 +10,9 @@ from augpipe.core.buffers import Array
 from augpipe.core.params import Border, Interpolation
 from augpipe.core.steps import ColorMatrix, Curve, Erase, Gain, Kernel, Measured, Step, Warp
 from augpipe.render import measures
-from augpipe.render.opencv.colour import saturation_and_hue
+from augpipe.render.opencv.color import saturation_and_hue
 from augpipe.render.sampling import FILTER_ABOVE
-from augpipe.transforms.colour import tone
+from augpipe.transforms.color import tone
 from augpipe.transforms.policies.sharpness import adjust_sharpness
 
 _Moving: TypeAlias = Literal["shear_x", "shear_y", "translate_x", "translate_y", "rotate"]
@@ -60,7 +60,7 @@ def move(
     elif name == "shear_y":
         matrix = (1, 0, 0, strength * reach.shear, 1, 0, 0, 0, 1)
     elif name == "rotate":
-        matrix = mx.about_centre(mx.rotation(strength * reach.degrees), size)
+        matrix = mx.about_center(mx.rotation(strength * reach.degrees), size)
     else:
         across = name == "translate_x"
         shift = int(strength * (reach.shift_share * size[across] + reach.shift_pixels))
@@ -70,7 +70,7 @@ def move(
     return Warp(matrix, size, interpolation=interpolation, border=border, antialias=slight)
 
 
-def recolour(name: str, strength: float, reach: Reach) -> Step:
+def recolor(name: str, strength: float, reach: Reach) -> Step:
     """An operation that moves nothing. Only those in `ENHANCING` heed the sign of `strength`."""
     size, (most, least) = abs(strength), reach.bits
     if reach.from_harshest:

@@ -29,7 +29,7 @@ from augpipe.transforms.policies.operations import (
     Reach,
     cut_out,
     move,
-    recolour,
+    recolor,
     sharpen,
 )
 from augpipe.transforms.policies.tables import POLICIES
@@ -121,7 +121,7 @@ class _Policy(Transform, init=False):
                 y, x = (params.between(rng, 0, side - 1) for side in view.size)
                 steps += [cut_out(strength, y, x)]
             elif name != "identity":
-                steps += [recolour(name, signed, self._reach)]
+                steps += [recolor(name, signed, self._reach)]
         return steps
 
     def _names(self) -> Iterable[str]:
@@ -137,7 +137,7 @@ class _Policy(Transform, init=False):
 
     def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
-            if field.colours not in (1, 3, None) and "color" in self._names():
+            if field.colors not in (1, 3, None) and "color" in self._names():
                 raise ValueError(
                     f'its "color" operation needs RGB, RGBA or gray, but {field.name} has '
                     f"{field.channels} channels. Use a policy whose operations leave it out."
@@ -315,21 +315,21 @@ class AugMix(_Policy):
 
     def _allowed(self, spec: Spec) -> Sequence[str]:
         barred = MOVING if spec.aligned else ()
-        if not self.operations and any(field.colours not in (1, 3, None) for field in spec.images):
+        if not self.operations and any(field.colors not in (1, 3, None) for field in spec.images):
             barred += ("color",)
         return [name for name in self._names() if name not in barred]
 
     def output_spec(self, spec: Spec) -> Spec:
         if not self._allowed(spec):
             raise ValueError(
-                f"all its operations move the picture, and {spec.aligned[0].name} cannot "
-                "follow a blend of them. Add operations that recolour, or use RandAugment."
+                f"all its operations move the image, and {spec.aligned[0].name} cannot "
+                "follow a blend of them. Add operations that recolor, or use RandAugment."
             )
         return super().output_spec(spec) if self.operations else spec
 
 
 def _blend_chains(pixels: Array, weights: Sequence[float], chains: Sequence[list[Step]]) -> Array:
-    style = Style("a chain", colours=True)
+    style = Style("a chain", colors=True)
     mixed, total = pixels.astype(np.float32), max(1 - sum(weights), 1e-9)
     for weight, chain in zip(weights, chains, strict=True):
         raster = Raster(style, pixels, Levels.full(pixels.dtype))

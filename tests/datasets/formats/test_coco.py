@@ -20,7 +20,7 @@ from tests.datasets.disk import (
     write,
     write_coco,
 )
-from tests.pictures import noise
+from tests.images import noise
 
 
 def opened(root, change=None, **options):
@@ -97,7 +97,7 @@ def test_a_mask_that_would_harm_its_decoder_is_refused(tmp_path, segmentation, w
         data[2]
 
 
-def test_all_masks_of_a_picture_count_towards_the_limit(tmp_path, monkeypatch):
+def test_all_masks_of_an_image_count_towards_the_limit(tmp_path, monkeypatch):
     data = opened(tmp_path, masks=True)
     monkeypatch.setattr(ap.limits, "decoded_pixels", 1000)
     assert data[2]["objects"]["masks"].any()
@@ -251,7 +251,7 @@ def test_a_resized_image_is_refused_and_a_damaged_one_is_left_to_decode(tmp_path
     write(tmp_path / "images/empty.png", b"")
     assert ap.datasets.coco(*arguments)[1]["image"] == b""
     write(tmp_path / "images/a.jpg", noise(10, 15, 3))
-    with pytest.raises(ValueError, match=r"a.jpg \(10x15, labelled as 20x30\)"):
+    with pytest.raises(ValueError, match=r"a.jpg \(10x15, labeled as 20x30\)"):
         ap.datasets.coco(*arguments)
 
 

@@ -11,8 +11,8 @@ DOG, SKY = rectangle(2, 10, 12, 18), rectangle(0, 0, 30, 5)
 
 def write_panoptic(root, sky=0x010203):
     write(root / "val2017/1.jpg")
-    colours = DOG[..., None] * [44, 1, 0] + SKY[..., None] * [3, 2, 1]
-    write(root / "annotations/panoptic_val2017/1.png", colours.astype(np.uint8))
+    colors = DOG[..., None] * [44, 1, 0] + SKY[..., None] * [3, 2, 1]
+    write(root / "annotations/panoptic_val2017/1.png", colors.astype(np.uint8))
     segments = [
         {"id": sky, "category_id": 187, "bbox": [0, 0, 30, 5]},
         {"id": 300, "category_id": 18, "bbox": [2, 10, 10, 8], "iscrowd": 0},

@@ -78,7 +78,7 @@ def test_splits_agree_on_labels(read):
             "line 4.*thousands",
         ),
         (BOXES.replace("dog", ""), "line 2: the row has no class"),
-        (BOXES.replace("30,20", "60,40"), "labelled as 40x60"),
+        (BOXES.replace("30,20", "60,40"), "labeled as 40x60"),
         (BOXES.encode("cp1252"), "Save it as UTF-8"),
         (BOXES.encode("utf-16"), "Save it as UTF-8"),
         ("file,class\na.jpg,cat\na.jpg,dog\n", "line 3: line 2 gives"),

@@ -67,7 +67,7 @@ def test_a_wrong_root_is_noticed(tmp_path):
         ("all", "all", "_m.png", "_m.png"),
     ],
 )
-def test_each_picture_gets_its_own_mask(tmp_path, images, masks, ending, suffix):
+def test_each_image_gets_its_own_mask(tmp_path, images, masks, ending, suffix):
     stems = ["1", "1.5", "10", "sub/1", "é"]
     touch(tmp_path / images, *STRAY, *(f"{stem}.JPG" for stem in stems))
     touch(tmp_path / masks, *STRAY, *(unicodedata.normalize("NFD", s) + ending for s in stems))
@@ -117,7 +117,7 @@ def test_padding_needs_a_fill(tmp_path):
     assert np.unique(next(iter(padded(fill=255)))["mask"]).tolist() == [3, 255]
 
 
-def test_a_pair_decodes_to_a_picture_and_its_ids(tmp_path):
+def test_a_pair_decodes_to_an_image_and_its_ids(tmp_path):
     ids = np.arange(600, dtype=np.uint8).reshape(SIZE)
     write(tmp_path / "images/1.jpg")
     write(tmp_path / "masks/1.png", ids)
@@ -129,8 +129,8 @@ def test_a_pair_decodes_to_a_picture_and_its_ids(tmp_path):
 @pytest.mark.parametrize(
     ("extra", "words"),
     [
-        ("images/2.jpg", r"no mask for 1 picture\(s\): .*2.jpg"),
-        ("masks/2.png", r"no picture for 1 mask\(s\): .*2.png"),
+        ("images/2.jpg", r"no mask for 1 image\(s\): .*2.jpg"),
+        ("masks/2.png", r"no image for 1 mask\(s\): .*2.png"),
         ("masks/1_mask.png", "1_mask.png all go by the name '1'"),
         ("images/1.png", "all go by the name '1'"),
     ],

@@ -6,7 +6,7 @@ import pytest
 
 import augpipe as ap
 from tests.datasets.disk import SIZE, rectangle, write
-from tests.pictures import encode
+from tests.images import encode
 
 
 def shape(label, kind, points, **more):

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 import augpipe as ap
 from tests.datasets.disk import SIZE, labels_of, turned_photo, write
-from tests.pictures import encode, noise
+from tests.images import encode, noise
 
 IMAGES = [encode(noise(*SIZE, 3, seed=seed)) for seed in range(3)]
 LABEL_MAP = """# Pets {

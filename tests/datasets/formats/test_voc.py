@@ -60,7 +60,7 @@ def test_a_file_from_another_system_reads_alike(folders):
         assert labels_of(ap.datasets.voc(*folders)) == clean
 
 
-def test_a_picture_is_found_by_either_name(folders):
+def test_an_image_is_found_by_either_name(folders):
     write(folders[0] / "b.xml", voc_file(filename="before it was renamed.jpg"))
     write(folders[0] / "c.xml", voc_file(filename="other.jpg"))
     write(folders[1] / "other.jpg")
@@ -68,9 +68,9 @@ def test_a_picture_is_found_by_either_name(folders):
     assert names == ["a.jpg", "b.PNG", "other.jpg"]
 
 
-def test_pictures_without_a_file_are_not_dropped_in_silence(folders):
-    write(folders[1] / "unlabelled.jpg")
-    with pytest.raises(ValueError, match="no file for 1 image.*unlabelled.jpg.*split="):
+def test_images_without_a_file_are_not_dropped_in_silence(folders):
+    write(folders[1] / "unlabeled.jpg")
+    with pytest.raises(ValueError, match="no file for 1 image.*unlabeled.jpg.*split="):
         ap.datasets.voc(*folders)
     assert len(ap.datasets.voc(*folders, split=["a", "b"])) == 2
 
@@ -78,7 +78,7 @@ def test_pictures_without_a_file_are_not_dropped_in_silence(folders):
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
-        ("c", voc_file(filename="c.jpg"), "no picture of the same name, nor one named 'c.jpg'"),
+        ("c", voc_file(filename="c.jpg"), "no image of the same name, nor one named 'c.jpg'"),
         ("b", voc_file(filename="a.jpg"), "named after .*b.PNG, but its <filename> is .*a.jpg"),
         ("b", voc_file(CAT, CAT.replace("<ymax>4</ymax>", "")), "object 2: <ymax> must be"),
         ("b", voc_file(voc_object("cat", ("1,5", 1, 4, 4))), "got '1,5'"),
@@ -125,7 +125,7 @@ def test_every_box_is_an_object(folders, text, boxes):
 
 def test_another_size_than_the_image_has_is_refused(folders):
     write(folders[0] / "b.xml", voc_file(CAT, size=(40, 60)))
-    with pytest.raises(ValueError, match=r"b.PNG \(20x30, labelled as 40x60\)"):
+    with pytest.raises(ValueError, match=r"b.PNG \(20x30, labeled as 40x60\)"):
         ap.datasets.voc(*folders)
 
 

@@ -65,7 +65,7 @@ def test_rows_as_people_save_them_read_alike(tmp_path):
     assert labels_of(ap.datasets.yolo(file)) == EXPECTED
 
 
-def test_labels_may_lie_beside_their_pictures(tmp_path):
+def test_labels_may_lie_beside_their_images(tmp_path):
     write(tmp_path / "obj/é.jpg")
     write(tmp_path / "obj/é.txt", "2 0.5 0.5 1 1")
     data = ap.datasets.yolo(write(tmp_path / "data.yaml", "train: obj\nnames: [no, 010, null]"))
@@ -192,7 +192,7 @@ def test_a_mistake_is_named_on_opening(tmp_path, settings, words):
         ap.datasets.yolo(write_yolo(tmp_path, settings))
 
 
-def test_labels_that_reach_no_picture_are_not_dropped_in_silence(tmp_path):
+def test_labels_that_reach_no_image_are_not_dropped_in_silence(tmp_path):
     file = write_yolo(tmp_path)
     write(tmp_path / "labels/train/gone.txt", "0 0.5 0.5 1 1")
     with pytest.raises(ValueError, match="no image for the label file.*gone.txt"):

@@ -68,7 +68,7 @@ def hole(rng):
     return Erase([tuple(number(rng, side) for side in rng.integers(-20, 80, 4))])
 
 
-def colour(rng):
+def color(rng):
     a, b, c, d = (number(rng, value) for value in rng.normal(1, 1, 4))
     options = [
         Gain(a, b),
@@ -98,11 +98,11 @@ def run(seed):
     ids = rng.random() < 0.2
     dtype = BYTES if ids else pick(rng, [BYTES, BYTES, FLOATS, np.dtype(np.uint16)])
     channels = int(pick(rng, [1, 2, 3, 4] if ids or dtype != BYTES else [1, 3, 4]))
-    style = Style("x", smooth=not ids, colours=not ids, alpha=rng.random() < 0.5, reformed=not ids)
+    style = Style("x", smooth=not ids, colors=not ids, alpha=rng.random() < 0.5, reformed=not ids)
     pixels, program = source(rng, channels, dtype), Program(style, Levels.full(dtype), channels)
     shape, program.checked = pixels.shape[1:3], True
     for _ in range(rng.integers(1, 6)):
-        make = pick(rng, [warp, warp, resize, hole] + [colour] * (not ids))
+        make = pick(rng, [warp, warp, resize, hole] + [color] * (not ids))
         step = resize(rng, shape) if make is resize else make(rng)
         if program.add(step) and isinstance(step, Warp):
             shape = step.size
@@ -123,12 +123,12 @@ def run_rows(seed):
     """Rows of different sizes, some of them packed or shrunk, give what each gives alone."""
     rng = np.random.default_rng(seed)
     ids, channels, count, shape = rng.random() < 0.3, pick(rng, [1, 3, 4]), 3, size(rng)
-    style, levels = Style("x", smooth=not ids, colours=not ids), Levels.full(BYTES)
+    style, levels = Style("x", smooth=not ids, colors=not ids), Levels.full(BYTES)
     sources, program = RowSources(count, channels), BatchProgram(style, levels, channels)
     expected = np.zeros((count, *shape, channels), BYTES)
     for row in range(count):
         pixels = source(rng, channels)[0]
-        steps = [pick(rng, [warp, hole] + [colour] * (not ids))(rng), warp(rng)]
+        steps = [pick(rng, [warp, hole] + [color] * (not ids))(rng), warp(rng)]
         steps[-1].size = shape
         steps = [step for step in steps if program.add(step, row)]
         if rng.random() < 0.5:
@@ -172,13 +172,13 @@ def main(count):
             error.add_note(f"seed {seed}")
             raise
     # This processor's own instructions may differ, so its pixels are compared too.
-    picture = np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
+    image = np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
     for chain in (
         [ap.Resize(70), ap.Gamma(0.3)],
         [ap.Resize(70, interpolation="cubic")],
         [ap.Rotate(20), ap.ColorJitter(0.2, 0.2)],
     ):
-        fused, plain = (ap.Compose(chain, fuse=fuse)(picture, seed=1) for fuse in (True, False))
+        fused, plain = (ap.Compose(chain, fuse=fuse)(image, seed=1) for fuse in (True, False))
         assert np.abs(fused.astype(int) - plain).mean() < 1
     print(count, "programs")
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import augpipe as ap
-from tests.pictures import ROOT, noise
+from tests.images import ROOT, noise
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2"}
 CALL = (
@@ -37,7 +37,7 @@ def output(process):
 
 @pytest.mark.parametrize("processor", [{}, AVX2], ids=["own", "avx2"])
 @pytest.mark.slow
-def test_no_program_reaches_outside_its_pictures(processor):
+def test_no_program_reaches_outside_its_images(processor):
     if processor and platform.machine() != "x86_64":
         pytest.skip("AVX2 is for x86")
     fuzz = start("-m", "tests.render.compiled.fuzz", "2500", NUMBA_BOUNDSCHECK="1", **processor)

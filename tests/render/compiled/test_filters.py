@@ -8,11 +8,11 @@ from scipy import ndimage
 
 import augpipe as ap
 from augpipe.render.compiled import filters, hsv
-from augpipe.render.opencv.colour import adjust_hsv
-from tests.pictures import ROOT, noise
+from augpipe.render.opencv.color import adjust_hsv
+from tests.images import ROOT, noise
 
 
-def pictures(count):
+def images(count):
     """Down to the smallest that the kernels serve, with a reach that fits."""
     rng = np.random.default_rng(0)
     for seed in range(count):
@@ -23,7 +23,7 @@ def pictures(count):
 
 
 def test_a_gaussian_blur_is_scipys_rounded():
-    for pixels, reach, sigma in pictures(100):
+    for pixels, reach, sigma in images(100):
         exact = ndimage.gaussian_filter(
             pixels * 1.0, sigma, mode="mirror", radius=reach, axes=(0, 1)
         )
@@ -33,7 +33,7 @@ def test_a_gaussian_blur_is_scipys_rounded():
 
 
 def test_a_box_blur_is_scipys_rounded():
-    for pixels, reach, _ in pictures(100):
+    for pixels, reach, _ in images(100):
         size = 2 * min(reach, 5) + 1
         for each in (pixels, pixels | 248):
             exact = ndimage.uniform_filter(each * 1.0, size, mode="mirror", axes=(0, 1))

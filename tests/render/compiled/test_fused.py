@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import augpipe as ap
 from augpipe.render.raster import Raster
-from tests.pictures import difference, noise, read_photo
+from tests.images import difference, noise, read_photo
 
 MODES = {
     "constant": "grid-constant",
@@ -54,7 +54,7 @@ def slanted(rng, source, size, perspective):
 
 
 def indices(matrix, size):
-    """The row and the column of the source that each output pixel's centre shows."""
+    """The row and the column of the source that each output pixel's center shows."""
     y, x = np.indices(size) + 0.5
     u, v, w = np.tensordot(np.linalg.inv(matrix), [x, y, np.ones(size)], 1)
     return np.array([v / w, u / w]) - 0.5
@@ -144,14 +144,14 @@ def test_a_rotation_is_pillows_away_from_the_edge(degrees):
     ],
     ids=lambda each: type(each).__name__,
 )
-def test_colour_is_pillows_for_each_image_of_a_batch(transform, by_pillow, levels):
+def test_color_is_pillows_for_each_image_of_a_batch(transform, by_pillow, levels):
     images = np.stack([PHOTO, PHOTO // 2 + 40])
     for image, result in zip(images, transform(images), strict=True):
         assert difference(result, np.array(by_pillow(PIL.Image.fromarray(image)))).max() <= levels
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_chain_of_colour_steps_is_its_formula(seed):
+def test_a_chain_of_color_steps_is_its_formula(seed):
     rng, image = np.random.default_rng(seed), noise(33, 47, 3, seed=seed)
     gain, power, vividness = rng.uniform((0.6, 1, 0.3), (1.3, 1.3, 1.2)).tolist()
     mixing, offset = rng.uniform(-0.15, 0.4, (3, 3)), rng.uniform(-0.1, 0.3, 3)

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 import augpipe as ap
 from augpipe.render.raster import Raster
-from tests.pictures import difference, noise
+from tests.images import difference, noise
 from tests.render.compiled.test_fused import FILL, LUMA, MODES, given, indices, sampled, slanted
 
 KERAS = ap.Image(value_range=(0, 255))
@@ -42,8 +42,8 @@ def test_a_warp_of_noise_is_scipys(dtype, border, channels, monkeypatch):
 def test_a_recipe_is_what_opencv_gives(dtype, scale, black, channels, monkeypatch):
     images = (noise(5, 41, 47, channels) * float(scale) + black).astype(dtype)
     target = ap.Image(value_range=(black, black + 255 * scale))
-    colour = [ap.ColorJitter(0.4, 0.4, 0.4, 0.1)] * (channels != 2) + [ap.Sepia()] * (channels > 2)
-    transforms = [*RECIPE, *colour, ap.Normalize(0.5, 0.25), ap.Erasing()]
+    color = [ap.ColorJitter(0.4, 0.4, 0.4, 0.1)] * (channels != 2) + [ap.Sepia()] * (channels > 2)
+    transforms = [*RECIPE, *color, ap.Normalize(0.5, 0.25), ap.Erasing()]
     expected = ap.Compose(transforms, target, fuse=False)(images, seed=1)
     monkeypatch.delattr(Raster, "_run")
     result = ap.Compose(transforms, target)(images, seed=1)

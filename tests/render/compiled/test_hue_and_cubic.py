@@ -6,15 +6,15 @@ import pytest
 import augpipe as ap
 from augpipe.render.compiled import cubic
 from augpipe.render.opencv import resample
-from tests.pictures import difference, noise
+from tests.images import difference, noise
 
 
 @pytest.mark.parametrize("turns", [-0.5, -0.07, 0.01, 1 / 3, 0.9])
 def test_the_hue_is_rotated_as_by_colorsys(turns):
     image = noise(13, 11, 3)
     image[0], image[1, :, 0] = image[0, :, :1], image[1, :, 1]
-    colours = (colorsys.rgb_to_hsv(*pixel) for pixel in image.reshape(-1, 3).tolist())
-    expected = [colorsys.hsv_to_rgb((hue + turns) % 1, *rest) for hue, *rest in colours]
+    colors = (colorsys.rgb_to_hsv(*pixel) for pixel in image.reshape(-1, 3).tolist())
+    expected = [colorsys.hsv_to_rgb((hue + turns) % 1, *rest) for hue, *rest in colors]
     result = ap.ColorJitter(hue=(turns, turns), style="torchvision")(image)
     assert abs(result.reshape(-1, 3) - np.array(expected)).max() < 0.501
 

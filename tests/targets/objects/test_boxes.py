@@ -5,7 +5,7 @@ import tensorflow as tf
 import augpipe as ap
 from augpipe.core.steps import Erase
 from augpipe.targets.objects.box_formats import BOX_FORMATS
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(64, 64, 3)
 WHOLE_FORMATS = [format for format in BOX_FORMATS if not format.startswith("rel_")]
@@ -88,7 +88,7 @@ def test_a_sliver_that_its_dtype_cannot_hold_is_dropped(dtype):
     assert len(moved([ap.Pad((0, 0, 1500, 0)), ap.Pad(600)], boxes)) == 1
 
 
-def test_whole_centred_boxes_keep_their_odd_sides():
+def test_whole_centered_boxes_keep_their_odd_sides():
     boxes = np.int32([[10, 10, 5, 5], [11, 11, 5, 7], [2, 62, 5, 5]])
     assert moved([ap.Invert()], boxes, "center_xywh").tolist() == boxes.tolist()
     sides = moved([ap.ConvertBoxes("xywh")], boxes[:2], "center_xywh")[:, 2:]

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(48, 64, 3)
 BOXES = np.float32([[8, 4, 40, 28], [32, 20, 60, 44], [4, 40, 5, 41]])

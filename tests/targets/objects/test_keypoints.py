@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(64, 64, 3)
 STEPS = [ap.Rotate(30), ap.Elastic(3, 6), ap.GridShuffle(), ap.Cutout(20), ap.Perspective(0.3)]

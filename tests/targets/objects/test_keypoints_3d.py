@@ -75,8 +75,8 @@ def test_landmarks_in_dense_and_ragged_batches():
         ((result, moved),) = tf.data.Dataset.from_tensors((scans, points)).apply(aug.seeded(0))
         assert [len(row) for row in moved] == [len(row) for row in points]
         for scan, row in zip(result.numpy(), moved, strict=True):
-            centre = np.add(ndimage.center_of_mass(scan[..., 0]), 0.5)
-            assert_allclose(centre, row[-1].numpy()[::-1], atol=0.1)
+            center = np.add(ndimage.center_of_mass(scan[..., 0]), 0.5)
+            assert_allclose(center, row[-1].numpy()[::-1], atol=0.1)
 
 
 @pytest.mark.parametrize("transforms", UNDOABLE, ids=repr)

@@ -38,8 +38,8 @@ def test_a_painted_rectangle_still_fills_its_corners(seed):
     if not any(isinstance(step, ap.IoUCrop) for step in steps):
         assert all(layers[..., number].sum() < 8 for number in dropped)
     for quad, number in zip(moved, ids, strict=True):
-        labelled = painted(quad, layers.shape[:2]) & (layers[..., 3] > 0.5)
-        assert disagreement(layers[..., number] > 0.5, labelled, 2) <= 3
+        labeled = painted(quad, layers.shape[:2]) & (layers[..., 3] > 0.5)
+        assert disagreement(layers[..., number] > 0.5, labeled, 2) <= 3
 
 
 @pytest.mark.parametrize("angle", UNITS)

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(20, 40, 3)
 # Beyond the right edge, touching it, above the top, a line inside, and one that is shown.

@@ -47,11 +47,11 @@ def assert_on_paint(out):
     """Gives how many boxes it has checked."""
     seen = (out["boxes"] >= 0).all(axis=-1)
     assert (seen.any(axis=0) == (out["ids"] >= 0)).all()
-    for frame, picture in enumerate(out["clip"]):
-        shown = np.flatnonzero(picture.any(axis=(0, 1)))
+    for frame, image in enumerate(out["clip"]):
+        shown = np.flatnonzero(image.any(axis=(0, 1)))
         assert sorted(out["ids"][seen[frame]]) == shown.tolist()
         for row in np.flatnonzero(seen[frame]):
-            plane = picture[..., out["ids"][row]]
+            plane = image[..., out["ids"][row]]
             ((down, across),) = ndimage.find_objects((plane > 0).view(np.uint8))
             assert out["boxes"][frame, row].tolist() == [
                 across.start,

@@ -35,9 +35,9 @@ def test_a_painted_polygon_still_fills_its_label(seed):
     layers, moved, ids = aug(stacked_layers(masks), polygons, np.arange(3), seed=seed)
     for number in ids if isinstance(steps[0], ap.IoUCrop) else range(3):
         label = moved[ids == number]
-        shown, labelled = layers[..., number], painted(label, layers.shape[:2])
-        assert disagreement(shown > 0.5, labelled, 2) <= 6
-        assert abs(int(labelled.sum()) - shown.sum()) <= 20 + 0.05 * shown.sum()
+        shown, labeled = layers[..., number], painted(label, layers.shape[:2])
+        assert disagreement(shown > 0.5, labeled, 2) <= 6
+        assert abs(int(labeled.sum()) - shown.sum()) <= 20 + 0.05 * shown.sum()
         assert (vertices(label) >= 0).all() and (vertices(label) <= layers.shape[1::-1]).all()
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import encode
+from tests.images import encode
 from tests.targets.scenes import SIZE, frames, misses, scattered
 
 STEREO = (ap.Image(), ap.Image(), ap.Disparity(missing=0))

@@ -15,7 +15,7 @@ import pytest
 
 import augpipe as ap
 from augpipe.codecs.decode import read_header
-from tests.pictures import difference, encode, noise
+from tests.images import difference, encode, noise
 
 BLACK, RED, GREEN, WHITE = (0, 0, 0), (255, 0, 0), (0, 128, 0), (255, 255, 255)
 IDS = np.zeros((32, 48), np.int32)
@@ -27,8 +27,8 @@ def ids(data, **options):
     return ap.Compose([ap.Decode()], ap.Mask(**options))(data)
 
 
-def stroke(colour=BLACK, ground=BLACK):
-    return np.dstack([np.where(REGION[..., None], colour, ground), REGION]).astype(np.uint8)
+def stroke(color=BLACK, ground=BLACK):
+    return np.dstack([np.where(REGION[..., None], color, ground), REGION]).astype(np.uint8)
 
 
 STORED = {
@@ -85,12 +85,12 @@ def test_12_bits_scale_alike_in_every_format(channels):
 
 @pytest.mark.parametrize("format", ["PNG", "BMP", "TIFF", "GIF"])
 @pytest.mark.parametrize("indexed", [False, True])
-def test_a_palette_gives_each_colours_position(format, indexed):
-    picture = PIL.Image.fromarray(np.uint8([GREEN, BLACK, RED])[IDS])
-    data = encode(picture.quantize(3) if indexed else picture, format)
+def test_a_palette_gives_each_colors_position(format, indexed):
+    image = PIL.Image.fromarray(np.uint8([GREEN, BLACK, RED])[IDS])
+    data = encode(image.quantize(3) if indexed else image, format)
     np.testing.assert_array_equal(ids(data, palette=[GREEN, BLACK, RED]), IDS, strict=True)
     with pytest.raises(
-        ValueError, match=r"colour \(255, 0, 0\) at x=33, y=22 is not in the palette"
+        ValueError, match=r"color \(255, 0, 0\) at x=33, y=22 is not in the palette"
     ):
         ids(data, palette=[GREEN, BLACK])
 
@@ -101,12 +101,12 @@ def test_a_palette_serves_gray_and_16_bit_files():
         np.testing.assert_array_equal(ids(data, palette=[BLACK, WHITE]), IDS == 1)
 
 
-def test_colours_without_a_palette_and_a_palette_without_a_file_are_refused():
-    colours = np.uint8([BLACK, RED, GREEN])[IDS]
-    with pytest.raises(ValueError, match=r"holds colours.*Mask\(palette="):
-        ids(encode(colours))
+def test_colors_without_a_palette_and_a_palette_without_a_file_are_refused():
+    colors = np.uint8([BLACK, RED, GREEN])[IDS]
+    with pytest.raises(ValueError, match=r"holds colors.*Mask\(palette="):
+        ids(encode(colors))
     with pytest.raises(ValueError, match="palette= is applied by Decode"):
-        ids(colours, palette=[BLACK, RED, GREEN])
+        ids(colors, palette=[BLACK, RED, GREEN])
     np.testing.assert_array_equal(ids(IDS, palette=[BLACK, RED, GREEN]), IDS)
 
 
@@ -127,14 +127,14 @@ def test_a_bad_palette_is_refused(palette):
         ("JPEG2000", {"irreversible": True}, "lossy JPEG 2000"),
     ],
 )
-def test_a_lossy_mask_is_named_and_a_palette_takes_the_nearest_colour(format, options, name):
+def test_a_lossy_mask_is_named_and_a_palette_takes_the_nearest_color(format, options, name):
     data = encode(REGION, format, **options)
     with pytest.raises(ValueError, match=f"{name}.*palette="):
         ids(data)
     np.testing.assert_array_equal(ids(data, palette=[BLACK, WHITE]), IDS == 1)
 
 
-def test_the_nearest_colour_is_taken_only_if_it_is_beyond_doubt():
+def test_the_nearest_color_is_taken_only_if_it_is_beyond_doubt():
     data = encode(np.uint8([BLACK, RED, GREEN])[IDS], "JPEG")
     assert (ids(data, palette=[BLACK, RED, GREEN]) == IDS).mean() > 0.98
     with pytest.raises(ValueError, match="not in the palette, nor near"):
@@ -169,12 +169,12 @@ def test_alpha_that_parts_one_id_is_refused_and_alpha_that_repeats_the_ids_is_no
 @pytest.mark.parametrize("mode", ["RGBA", "LA"])
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_background_blends_as_pillow_does(background, mode, channels):
-    picture = PIL.Image.fromarray(noise(9, 7, 4)).convert(mode)
-    ground = PIL.Image.new("RGBA", picture.size, (*np.broadcast_to(background, 3).tolist(), 255))
-    expected = PIL.Image.alpha_composite(ground, picture.convert("RGBA"))
+    image = PIL.Image.fromarray(noise(9, 7, 4)).convert(mode)
+    ground = PIL.Image.new("RGBA", image.size, (*np.broadcast_to(background, 3).tolist(), 255))
+    expected = PIL.Image.alpha_composite(ground, image.convert("RGBA"))
     expected = np.atleast_3d(expected.convert({1: "L", 3: "RGB", 4: "RGBA"}[channels]))
     for dtype, white in (("uint8", 255), ("uint16", 65535), ("float32", 1)):
-        result = ap.Decode(channels, dtype=dtype, background=background)(encode(picture))
+        result = ap.Decode(channels, dtype=dtype, background=background)(encode(image))
         assert difference(result * (255 / white), expected).max() <= 1.01
 
 
@@ -216,15 +216,15 @@ XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="6
     + [("AVIF", "RGB")] * (".avif" in PIL.Image.registered_extensions())
     + [("JPEG", "CMYK"), ("TIFF", "CMYK")],
 )
-def test_only_exif_turns_a_picture(format, mode, tmp_path):
-    picture, exif = PIL.Image.fromarray(noise(8, 12, 3)).convert(mode), PIL.Image.Exif()
+def test_only_exif_turns_an_image(format, mode, tmp_path):
+    image, exif = PIL.Image.fromarray(noise(8, 12, 3)).convert(mode), PIL.Image.Exif()
     exif[0x0112] = 6
     text = PIL.PngImagePlugin.PngInfo()
     text.add_itxt("XML:com.adobe.xmp", XMP.decode())
-    xmp = encode(picture, format, xmp=XMP, pnginfo=text, tiffinfo={700: XMP})
-    turned = encode(picture, format, exif=exif)
+    xmp = encode(image, format, xmp=XMP, pnginfo=text, tiffinfo={700: XMP})
+    turned = encode(image, format, exif=exif)
     assert b"tiff:Orientation" in xmp
-    stored = ap.Decode()(encode(picture, format))
+    stored = ap.Decode()(encode(image, format))
     np.testing.assert_array_equal(ap.Decode()(xmp), stored)
     np.testing.assert_array_equal(ap.Decode(orient=False)(turned), stored)
     np.testing.assert_array_equal(ap.Decode()(turned), np.rot90(stored, -1))
@@ -295,6 +295,6 @@ def test_a_mask_of_the_stored_size_names_the_orientation(encoded):
 @pytest.mark.parametrize("options", [{}, {"transparency": 1, "dpi": (72, 72)}])
 def test_a_palette_png_gives_its_indices_at_every_depth(bits, options):
     indices = noise(5, 61) >> (8 - bits)
-    picture = PIL.Image.fromarray(indices)
-    picture.putpalette(noise(2**bits, 3).tobytes())
-    np.testing.assert_array_equal(ids(encode(picture, bits=bits, **options)), indices)
+    image = PIL.Image.fromarray(indices)
+    image.putpalette(noise(2**bits, 3).tobytes())
+    np.testing.assert_array_equal(ids(encode(image, bits=bits, **options)), indices)

@@ -41,7 +41,7 @@ def test_warping_the_second_frame_by_the_flow_gives_the_first(border, monkeypatc
             patch.setattr(ap.Warp, "antialias", property(lambda _: False, lambda *_: None), False)
             first, second, _ = ap.Compose([transform], PAIR)(SAMPLE, seed=1)
         errors = misses(first, second, flow)
-        # A wrapping border has seams, along which the pictures blend their opposite edges.
+        # A wrapping border has seams, along which the images blend their opposite edges.
         share = 0.93 if border == "wrap" else 0.995
         assert len(errors) > 600 and np.quantile(errors, share) < 0.5, transform
 

@@ -6,7 +6,7 @@ from scipy.ndimage import minimum_filter
 
 import augpipe as ap
 from tests import chains
-from tests.pictures import noise
+from tests.images import noise
 from tests.targets.scenes import SIZE, scattered
 
 PAIRS = [(1, 2)]
@@ -77,7 +77,7 @@ def peaks(heatmap):
     return np.stack(np.unravel_index(flat, heatmap.shape[:2])[::-1], axis=1) + 0.5
 
 
-def test_each_channel_peaks_on_its_keypoint_whether_or_not_the_picture_is_mirrored():
+def test_each_channel_peaks_on_its_keypoint_whether_or_not_the_image_is_mirrored():
     rng, joints = np.random.default_rng(0), np.float32([[38, 20, 1], [28, 34, 1], [48, 36, 1]])
     targets = ap.Heatmap(flip_pairs=PAIRS), ap.Keypoints(PAIRS)
     batch = np.stack([bumps(joints)] * 3), np.stack([joints] * 3)

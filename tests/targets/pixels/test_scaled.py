@@ -1,4 +1,4 @@
-"""Fields at another resolution show the same thing as the picture."""
+"""Fields at another resolution show the same thing as the image."""
 
 import cv2
 import numpy as np
@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 EXACT = [
     ap.RandomCrop((24, 32), padding=3),
@@ -30,7 +30,7 @@ def enlarged(pixels, times, axis=0):
 
 
 def places(height, width, scale):
-    """Each pixel holds the x and the y of its centre, at scale 1."""
+    """Each pixel holds the x and the y of its center, at scale 1."""
     y, x = (np.indices((round(height * scale), round(width * scale))) + 0.5) / scale
     return np.float32(np.dstack([x, y]))
 
@@ -52,7 +52,7 @@ def test_crops_land_on_whole_pixels_of_every_field(batch, fuse):
 
 @pytest.mark.parametrize("scale", [4, 1.5, 0.5])
 @pytest.mark.parametrize("transform", SMOOTH, ids=lambda each: type(each).__name__)
-def test_resizing_the_augmented_field_gives_the_augmented_picture(transform, scale):
+def test_resizing_the_augmented_field_gives_the_augmented_image(transform, scale):
     sample = {"own": places(48, 60, scale), "base": places(48, 60, 1)}
     aug = ap.Compose(
         [transform],
@@ -61,7 +61,7 @@ def test_resizing_the_augmented_field_gives_the_augmented_picture(transform, sca
     for seed in range(4):
         out = aug(sample, seed=seed)
         gap = cv2.resize(out["own"], out["base"].shape[1::-1]) - out["base"]
-        # The centre of a widened triangle's few weights is off by up to a 20th of a pixel.
+        # The center of a widened triangle's few weights is off by up to a 20th of a pixel.
         assert np.abs(np.median(gap, axis=(0, 1))).max() < max(0.03, 0.05 / scale)
         assert np.median(np.abs(gap)) < max(0.06, 0.05 / scale)
 
@@ -114,7 +114,7 @@ def test_what_does_not_fit_is_refused(transform, target, size, message):
 
 @pytest.mark.parametrize("batch", [(), (3,)])
 @pytest.mark.parametrize(("width", "shown"), [(61, 15), (62, 15), (63, 16)])
-def test_a_last_pixel_whose_centre_is_in_the_padding_is_padding(batch, width, shown):
+def test_a_last_pixel_whose_center_is_in_the_padding_is_padding(batch, width, shown):
     steps = [ap.RandomCrop((52, width)), ap.Views([ap.PadTo(64, position="top_left")], 2)]
     aug = ap.Compose(steps, (ap.Image(), ap.Mask(fill=0, scale=0.25)))
     sample = np.ones((*batch, 80, 80, 3), np.uint8), np.ones((*batch, 20, 20), np.uint8)

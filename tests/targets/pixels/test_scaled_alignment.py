@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 
 def enlarged(pixels, times):
@@ -34,7 +34,7 @@ def test_tiles_that_were_drawn_without_the_field_are_not_replayed_on_it():
 
 
 @pytest.mark.parametrize("scale", [0.25, 4])
-def test_a_mirror_at_pixel_centres_is_refused(scale):
+def test_a_mirror_at_pixel_centers_is_refused(scale):
     aug = ap.Compose([ap.Pad(8, border="mirror", p=0.001)], (ap.Image(), ap.Image(scale=scale)))
     with pytest.raises(ValueError, match="Use border='reflect'"):
         aug(noise(16, 16), noise(int(16 * scale), int(16 * scale)))

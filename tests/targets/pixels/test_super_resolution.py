@@ -1,4 +1,4 @@
-"""Shrinking the augmented large picture gives the augmented small one, with no shift."""
+"""Shrinking the augmented large image gives the augmented small one, with no shift."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from scipy.ndimage import minimum_filter
 
 import augpipe as ap
 from tests import chains
-from tests.pictures import noise
+from tests.images import noise
 
 
 def shrunk(pixels, factor):
@@ -15,7 +15,7 @@ def shrunk(pixels, factor):
 
 
 def ramps(size, factor):
-    """Pixels that hold their own place, counted in the small picture's pixels, and a 1."""
+    """Pixels that hold their own place, counted in the small image's pixels, and a 1."""
     y, x = (np.indices(np.multiply(size, factor)) + 0.5) / factor
     high = np.dstack([x, y, x > 0]).astype(np.float32)
     return shrunk(high, factor), high
@@ -33,7 +33,7 @@ def test_copying_transforms_keep_the_pair_exactly(factor, sized_by):
     high = low.repeat(factor, axis=0).repeat(factor, axis=1)
     whole_pixels = [ap.RandomCrop(48, padding=5), ap.HorizontalFlip(), ap.RandomRotate90()]
     for seed in range(25):
-        # Sizes that count in the large picture's pixels must not end within a small one's.
+        # Sizes that count in the large image's pixels must not end within a small one's.
         chain = chains.chain(rng, chains.lossless) if sized_by == "low" else whole_pixels
         chain = [*chain, ap.RandomCrop(24, pad_if_needed=True)]
         aug = ap.Compose(chain, targets(factor, sized_by))
@@ -44,7 +44,7 @@ def test_copying_transforms_keep_the_pair_exactly(factor, sized_by):
 
 @pytest.mark.parametrize("sized_by", ["low", "high"])
 @pytest.mark.parametrize("factor", [2, 3, 4])
-def test_resampling_shifts_neither_picture(factor, sized_by):
+def test_resampling_shifts_neither_image(factor, sized_by):
     rng, pair, compared = np.random.default_rng(factor), ramps((40, 48), factor), 0
     for seed in range(25):
         chain = chains.chain(rng, chains.lossless, chains.resampling, chains.bending, most=3)

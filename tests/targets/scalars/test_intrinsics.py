@@ -3,7 +3,7 @@ import pytest
 
 import augpipe as ap
 from tests import chains
-from tests.pictures import noise
+from tests.images import noise
 
 TARGETS = (ap.Image(), ap.Keypoints(()), ap.Intrinsics())
 IMAGE = noise(60, 76, 3)
@@ -32,7 +32,7 @@ def test_a_point_in_space_is_projected_onto_its_keypoint():
             assert np.allclose(projected(camera), keypoints[:, :2]), chain
 
 
-def test_a_crop_shifts_the_centre_and_a_resize_scales_the_focal_lengths():
+def test_a_crop_shifts_the_center_and_a_resize_scales_the_focal_lengths():
     aug = ap.Compose([ap.CenterCrop((40, 56)), ap.Resize((20, 112))], TARGETS[::2])
     camera = aug(IMAGE, CAMERA.tolist())[1]
     assert camera.dtype == np.float32

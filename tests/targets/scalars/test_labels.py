@@ -7,7 +7,7 @@ from scipy import ndimage
 import augpipe as ap
 from augpipe.targets.objects.boxes import BOX_FORMATS
 from tests import chains
-from tests.pictures import noise
+from tests.images import noise
 
 HEIGHT, WIDTH = 67, 90
 
@@ -148,10 +148,10 @@ def test_all_eight_formats_agree(fuse):
             )
             for format in BOX_FORMATS
         }
-        picture, expected = results["xyxy"]
+        moved, expected = results["xyxy"]
         for format, (_, boxes) in results.items():
             np.testing.assert_allclose(
-                boxes, written_as(format, expected, *picture.shape), atol=2e-3
+                boxes, written_as(format, expected, *moved.shape), atol=2e-3
             )
 
 

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import difference, encode, noise
+from tests.images import difference, encode, noise
 
 BORDERS = ["constant"] * 3 + ["reflect", "mirror", "wrap", "replicate"]
 POSITIONS = ["center", "center", "top_left", "top_right", "bottom_right"]
@@ -124,7 +124,7 @@ def test_xla_compiles_a_batch_of_any_length():
 
 
 @pytest.mark.parametrize("size", [(426, 640), (640, 426), (427, 640), (333, 500)])
-def test_a_pixel_whose_centre_is_on_the_edge_of_padding(size):
+def test_a_pixel_whose_center_is_on_the_edge_of_padding(size):
     aug = ap.Compose([ap.LetterBox(448), ap.Resize(224)])
     image = np.full((*size, 3), 255, np.uint8)
     np.testing.assert_array_equal(aug.to_tf()(image), aug(image))

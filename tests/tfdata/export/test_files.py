@@ -11,7 +11,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import difference, encode, noise, read_photo
+from tests.images import difference, encode, noise, read_photo
 from tests.tfdata.graphs import unoptimised as unoptimised
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
@@ -100,7 +100,7 @@ def test_orientation_is_found_after_other_segments_and_not_inside_them():
 
 
 @pytest.mark.parametrize("damaged", [exif(6)[:length] for length in (6, 9, 15, 30)])
-def test_damaged_exif_leaves_the_picture_as_stored(damaged):
+def test_damaged_exif_leaves_the_image_as_stored(damaged):
     got = served(ap.Decode())(encode(PHOTO, "JPEG", exif=damaged))
     np.testing.assert_array_equal(got, ap.Decode()(FILES["RGB JPEG"]))
 

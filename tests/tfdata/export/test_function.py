@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import augpipe as ap
 from tests.catalogue import EXAMPLES
-from tests.pictures import SAMPLES, difference, encode, noise, read_photo
+from tests.images import SAMPLES, difference, encode, noise, read_photo
 from tests.tfdata.graphs import unoptimised as unoptimised
 
 FILL = ap.Image(fill=(9, 114, 200))
@@ -135,7 +135,7 @@ def test_nan_is_no_data():
         ap.ToDtype("uint8").to_tf()(image)
 
 
-def test_an_overshoot_is_held_only_in_a_picture_that_lies_in_its_range():
+def test_an_overshoot_is_held_only_in_an_image_that_lies_in_its_range():
     board = np.float32(np.indices((4, 4)).sum(0) % 2).repeat(2, 0).repeat(2, 1)[..., None]
     aug, batch = ap.Resize(29, interpolation="lanczos"), np.stack([board, board * 3])
     got = aug.to_tf()(batch).numpy()

@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 IMAGE = noise(30, 44, 3)
 FILE = tf.io.encode_png(IMAGE)

@@ -4,7 +4,7 @@ import tensorflow as tf
 from numpy.testing import assert_array_equal
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 TARGETS = (ap.Video(), ap.Mask(fill=255))
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import noise
+from tests.images import noise
 
 TARGETS = (ap.Volume(), ap.Mask(fill=0))
 VOXELS = np.arange(1, 4 * 5 * 6 + 1, dtype=np.uint8).reshape(4, 5, 6)
@@ -107,7 +107,7 @@ def test_resizing_matches_scipy(size):
 
 
 @pytest.mark.parametrize("depth", [1, 3, 7, 13, 20, 30, 41, 90])
-def test_a_resized_mask_takes_the_central_slice_and_a_ramp_stays_centred(depth):
+def test_a_resized_mask_takes_the_central_slice_and_a_ramp_stays_centered(depth):
     ramp = np.arange(60, dtype=np.float32).reshape(-1, 1, 1) * np.ones((2, 2), np.float32)
     aug = ap.Compose([ap.Resize3D((depth, 2, 2))], TARGETS)
     volume, mask = aug(ramp / 60, ramp.astype(np.int32))

@@ -18,23 +18,23 @@ def patches(transform, mask, count):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_each_labelled_voxel_is_the_centre_equally_often(order):
+def test_each_labeled_voxel_is_the_center_equally_often(order):
     voxels = [(10, 10, 10), (10, 30, 40), (10, 30, 41), (25, 12, 33)]
     mask = np.zeros(SHAPE, np.uint8, order)
     mask[tuple(np.transpose(voxels))], mask[30:] = 2, 255
     crop = ap.MaskCrop3D((5, 6, 7), ignore=(0, 255))
-    centres = [tuple(scan[2, 3, 3]) for scan, _ in patches(crop, mask, 200)]
-    counts = collections.Counter(centres)
+    centers = [tuple(scan[2, 3, 3]) for scan, _ in patches(crop, mask, 200)]
+    counts = collections.Counter(centers)
     assert counts.keys() == set(voxels) and min(counts.values()) > 32
-    assert centres[:20] == [tuple(scan[2, 3, 3]) for scan, _ in patches(crop, mask.copy("C"), 20)]
+    assert centers[:20] == [tuple(scan[2, 3, 3]) for scan, _ in patches(crop, mask.copy("C"), 20)]
 
 
-def test_foreground_is_the_share_that_is_centred():
+def test_foreground_is_the_share_that_is_centered():
     mask = distances(SHAPE, (20, 20, 20)) < 4
-    centred = [
+    centered = [
         labels[4, 4, 4] for _, labels in patches(ap.MaskCrop3D(8, foreground=0.3), mask, 300)
     ]
-    assert 0.23 < np.mean(centred) < 0.38
+    assert 0.23 < np.mean(centered) < 0.38
 
 
 def test_a_patch_stays_inside_and_only_its_margin_is_padded():
@@ -45,7 +45,7 @@ def test_a_patch_stays_inside_and_only_its_margin_is_padded():
     assert_array_equal(scan, expected)
 
 
-def test_without_labels_it_is_anywhere_and_a_small_scan_is_centred():
+def test_without_labels_it_is_anywhere_and_a_small_scan_is_centered():
     empty = np.zeros(SHAPE, np.uint8)
     crop = ap.MaskCrop3D((44, 49, 60), pad_if_needed=True)
     assert {tuple(scan[2, 0, 0]) for scan, _ in patches(crop, empty, 20)} == {(0, 0, 0), (0, 1, 0)}

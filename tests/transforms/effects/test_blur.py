@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference, noise, read_photo
+from tests.images import as_dtype, difference, noise, read_photo
 
 # Large enough to be filtered in several strips.
 PHOTO = read_photo(size=(180, 260))
@@ -87,7 +87,7 @@ def test_zoom_is_the_mean_of_many_zooms():
     assert difference(image, expected).mean() > 0.03
 
 
-def test_glass_takes_each_neighbour_equally_often():
+def test_glass_takes_each_neighbor_equally_often():
     places = np.float32(np.dstack(np.mgrid[:100, :120]))
     moves = (ap.GlassBlur(0, reach=2)(places, seed=0) - places)[2:-2, 2:-2].reshape(-1, 2)
     found, counts = np.unique(moves, axis=0, return_counts=True)
@@ -115,6 +115,6 @@ def test_only_odd_sizes_are_taken_and_drawn():
     assert {(ap.BoxBlur()(spot, seed=seed) > 1e-4).sum() for seed in range(30)} == {9, 25, 49}
 
 
-def test_a_zoom_blur_is_centred():
+def test_a_zoom_blur_is_centered():
     image, blur = noise(21, 30, 3).astype(np.float32) / 255, ap.ZoomBlur((1.3, 1.3))
     np.testing.assert_allclose(blur(image[::-1, ::-1]), blur(image)[::-1, ::-1], atol=0.015)

@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import difference, encode, noise
+from tests.images import difference, encode, noise
 
 
 @pytest.mark.parametrize("format", ["jpeg", "webp"])
@@ -26,7 +26,7 @@ def test_compression_refuses_a_side_that_the_format_cannot_hold():
         ap.Compression(format="webp")(noise(1, 16384, 3))
 
 
-def test_downscale_pixelates_about_centres_and_leaves_masks_sharp():
+def test_downscale_pixelates_about_centers_and_leaves_masks_sharp():
     image, mask = noise(12, 18, 3), noise(12, 18, seed=1)
     result = ap.Downscale(1 / 3)(image=image, mask=mask)
     np.testing.assert_array_equal(result["image"], image[1::3, 1::3].repeat(3, 0).repeat(3, 1))
@@ -40,11 +40,11 @@ def test_downscale_by_area_averages_and_enlarges_as_scipy_does():
     assert difference(ap.Downscale(1 / 3, down="area", up="linear")(image), expected).max() < 1.5
 
 
-def test_chromatic_aberration_magnifies_red_and_blue_about_the_centre(photo):
+def test_chromatic_aberration_magnifies_red_and_blue_about_the_center(photo):
     result = ap.ChromaticAberration((0.05, 0.05), (-0.1, -0.1))(photo)
-    centre = (np.array(photo.shape[:2]) - 1) / 2
+    center = (np.array(photo.shape[:2]) - 1) / 2
     for channel, factor in enumerate((1.05, 1, 0.9)):
-        plane, offset = photo[..., channel].astype(float), centre * (1 - 1 / factor)
+        plane, offset = photo[..., channel].astype(float), center * (1 - 1 / factor)
         expected = ndimage.affine_transform(
             plane, np.eye(2) / factor, offset, order=1, mode="nearest"
         )

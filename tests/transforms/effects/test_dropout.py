@@ -47,7 +47,7 @@ def test_holes_within_a_mask_are_in_each_object():
     assert black.sum() == 150
 
 
-def test_stripes_cross_the_picture():
+def test_stripes_cross_the_image():
     rows = ap.StripeDropout(1, 0, height=7, pixels=True)(WHITE, seed=0)
     columns = ap.StripeDropout(0, 1, width=0.2)(WHITE, seed=0)
     assert [hole[2:] for hole in holes(rows) + holes(columns)] == [(7, 60), (40, 12)]

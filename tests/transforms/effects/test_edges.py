@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference, noise, read_photo
+from tests.images import as_dtype, difference, noise, read_photo
 
 # Large enough to be filtered in several strips.
 PHOTO = read_photo(size=(180, 260))
@@ -57,13 +57,13 @@ def test_morphology_agrees_with_scipy_and_leaves_masks(operation, oracle):
     np.testing.assert_array_equal(result["mask"], image)
 
 
-def test_superpixels_are_flat_in_their_mean_colour():
+def test_superpixels_are_flat_in_their_mean_color():
     image = as_dtype(PHOTO[:90, :120], "float32")
     result = ap.Superpixels(48, share=1)(image)
-    colours, labels = np.unique(result.reshape(-1, 3), axis=0, return_inverse=True)
-    assert 40 <= len(colours) <= 48
-    means = ndimage.mean(image[..., 1].ravel(), labels.ravel(), range(len(colours)))
-    assert np.median(difference(colours[:, 1], means)) < 0.01
+    colors, labels = np.unique(result.reshape(-1, 3), axis=0, return_inverse=True)
+    assert 40 <= len(colors) <= 48
+    means = ndimage.mean(image[..., 1].ravel(), labels.ravel(), range(len(colors)))
+    assert np.median(difference(colors[:, 1], means)) < 0.01
 
 
 def test_superpixels_follow_an_edge_that_is_off_the_grid():

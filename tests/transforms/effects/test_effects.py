@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference, noise
+from tests.images import as_dtype, difference, noise
 
 LOGO = noise(9, 5, 4)
 STEADY = [

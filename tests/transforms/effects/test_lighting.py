@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference
+from tests.images import as_dtype, difference
 
 GRAY = np.full((90, 120, 3), 100, np.uint8)
 Y, X = np.mgrid[:90, :120] + 0.5
@@ -75,7 +75,7 @@ def test_a_flare_is_brightest_at_the_sun_and_never_darkens():
     assert ndimage.center_of_mass(ghosts)[0] == pytest.approx(44.5, abs=1)
 
 
-def test_regions_and_colours_are_checked():
+def test_regions_and_colors_are_checked():
     with pytest.raises(ValueError, match="Shadow: region must be"):
         ap.Shadow(region=(0.8, 0, 0.2, 1))
     with pytest.raises(ValueError, match="SunFlare: color must be within 0..1"):

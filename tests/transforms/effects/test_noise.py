@@ -4,13 +4,13 @@ import pytest
 from scipy import stats
 
 import augpipe as ap
-from tests.pictures import as_dtype
+from tests.images import as_dtype
 
 both_kernels = pytest.mark.parametrize("dtype", ["uint8", "float32"])
 
 
 def on_flat(transform, dtype, level=128):
-    """The result for a flat picture, on 0..1."""
+    """The result for a flat image, on 0..1."""
     result = transform(as_dtype(np.full((150, 150, 3), level, np.uint8), dtype), seed=0)
     return result / (255 if dtype == "uint8" else 1)
 
@@ -33,7 +33,7 @@ def test_additive_noise_follows_its_distribution(dtype, distribution, law):
 
 
 @both_kernels
-def test_grain_makes_neighbours_alike(dtype):
+def test_grain_makes_neighbors_alike(dtype):
     for grain, likeness in ((1, 0), (6, 0.95)):
         noise = on_flat(ap.AdditiveNoise(0.1, grain=grain), dtype)
         found = np.corrcoef(noise[1:].ravel(), noise[:-1].ravel())[0, 1]

@@ -8,7 +8,7 @@ import PIL.ImageOps
 import pytest
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference, encode, noise
+from tests.images import as_dtype, difference, encode, noise
 
 REGION = (0.25, 0.5, 0.5, 0.75)
 """24x32 pixels of the photo, from row 48 and column 32."""
@@ -37,7 +37,7 @@ def test_opaque_parts_hide_keypoints_and_masks(photo):
     assert points[:, 2].tolist() == [0, 2]
 
 
-def test_every_form_of_a_picture_is_the_same_picture(photo):
+def test_every_form_of_an_image_is_the_same_image(photo):
     logo = noise(12, 16, 3)
     forms = encode(logo), PIL.Image.fromarray(logo), as_dtype(logo, "uint16"), logo / 255
     for form in forms:
@@ -47,11 +47,11 @@ def test_every_form_of_a_picture_is_the_same_picture(photo):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_an_encoded_overlay_is_upright(orientation):
-    picture = PIL.Image.fromarray(noise(6, 6, 3))
-    picture.getexif()[0x0112] = orientation
-    data = encode(picture, exif=picture.getexif())
+    image = PIL.Image.fromarray(noise(6, 6, 3))
+    image.getexif()[0x0112] = orientation
+    data = encode(image, exif=image.getexif())
     result = ap.Overlay(data, 1)(noise(6, 6, 3, seed=1), seed=0)
-    np.testing.assert_array_equal(result, PIL.ImageOps.exif_transpose(picture))
+    np.testing.assert_array_equal(result, PIL.ImageOps.exif_transpose(image))
 
 
 @pytest.mark.parametrize("built_in", [True, False])
@@ -71,7 +71,7 @@ def test_text_is_what_pillow_writes(photo, built_in):
     ("build", "message"),
     [
         (lambda: ap.Overlay("logo.png"), "read_image"),
-        (lambda: ap.Overlay(b"no picture"), "not an image"),
+        (lambda: ap.Overlay(b"no image"), "not an image"),
         (lambda: ap.Overlay([]), "at least one"),
         (lambda: ap.Overlay(noise(4, 4, 3) * 1.0), "within 0..1"),
         (lambda: ap.Overlay(noise(2, 4, 4, 3)), "in a list"),

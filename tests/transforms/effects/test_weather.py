@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import difference
+from tests.images import difference
 
 BLACK = np.zeros((200, 300, 3), np.uint8)
 any_size = pytest.mark.parametrize("size", [(200, 300), (900, 600)])
@@ -20,7 +20,7 @@ def test_rain_falls_at_its_slant(size):
     assert 0.015 < rain.mean() / 255 < 0.06
 
 
-def test_rain_dims_the_picture(photo):
+def test_rain_dims_the_image(photo):
     assert difference(ap.Rain(0, brightness=0.6)(photo, seed=0), photo * 0.6).max() <= 0.5
 
 
@@ -43,7 +43,7 @@ def test_even_fog_is_a_blend_with_gray(photo):
     assert np.ptp(ap.Fog(0.4, patchiness=1)(BLACK, seed=0)) > 100
 
 
-def test_spatter_covers_its_share_in_its_colour():
+def test_spatter_covers_its_share_in_its_color():
     def splashes(size):
         result = ap.Spatter(0.2, size=size, color=(1, 0.4, 0), opacity=0.5)(BLACK, seed=0)
         assert result.max(axis=(0, 1)) == pytest.approx((127.5, 51, 0), abs=1)
@@ -53,7 +53,7 @@ def test_spatter_covers_its_share_in_its_colour():
     assert splashes(0.03) > 5 * splashes(0.1)
 
 
-def test_a_colour_on_a_gray_picture_is_refused():
+def test_a_color_on_a_gray_image_is_refused():
     with pytest.raises(ValueError, match="Spatter.*3 values for 1 channel"):
         ap.Spatter()(BLACK[..., 0])
 

@@ -34,8 +34,8 @@ def test_iou_crop():
         sides, common = window[2:] - window[:2], overlap(window, BOXES)
         assert (common / (AREAS + sides.prod() - common)).max() >= 0.3
         assert 0.5 <= sides[0] / sides[1] <= 2
-        centres = (BOXES[:, :2] + BOXES[:, 2:]) / 2
-        inside = ((centres > window[:2]) & (centres < window[2:])).all(axis=1)
+        centers = (BOXES[:, :2] + BOXES[:, 2:]) / 2
+        inside = ((centers > window[:2]) & (centers < window[2:])).all(axis=1)
         assert rows.tolist() == np.flatnonzero(inside).tolist() != []
     assert 50 < uncropped < 130
 

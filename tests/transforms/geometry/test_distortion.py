@@ -5,24 +5,24 @@ from scipy.interpolate import RBFInterpolator, RegularGridInterpolator
 
 import augpipe as ap
 from augpipe.transforms.geometry.kernels import fields
-from tests.pictures import difference, noise
+from tests.images import difference, noise
 
 HEIGHT, WIDTH = 60, 80
-CENTRES = np.stack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT)), axis=-1) + 0.5
+CENTERS = np.stack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT)), axis=-1) + 0.5
 SIDES = np.array([WIDTH, HEIGHT])
 
 
 def reads(transform, seed=0):
     """The (x, y) that each output pixel shows, or NaN where it reads outside."""
-    moved = ap.Compose([transform], ap.Image(fill=-1e6))(CENTRES.astype(np.float32), seed=seed)
+    moved = ap.Compose([transform], ap.Image(fill=-1e6))(CENTERS.astype(np.float32), seed=seed)
     return np.where(moved < 0, np.nan, moved)
 
 
 def test_a_fixed_grid_distortion_is_a_scaling_that_keep_frame_undoes():
     squeeze = (-0.25, -0.25)
     free = reads(ap.GridDistortion(distortion=squeeze, keep_frame=False))
-    assert difference(free, CENTRES * 0.75)[1:, 1:].max() < 0.03
-    assert difference(reads(ap.GridDistortion(distortion=squeeze)), CENTRES).max() < 0.03
+    assert difference(free, CENTERS * 0.75)[1:, 1:].max() < 0.03
+    assert difference(reads(ap.GridDistortion(distortion=squeeze)), CENTERS).max() < 0.03
 
 
 def test_each_cell_of_a_grid_has_one_slope_of_its_own():
@@ -37,7 +37,7 @@ def test_each_cell_of_a_grid_has_one_slope_of_its_own():
 def test_meshes_agree_with_scipy():
     moves = np.random.default_rng(0).normal(0, 3, (3, 5, 2))
     ys, xs = np.linspace(0, 1, 3), np.linspace(0, 1, 5)
-    places = (CENTRES / SIDES)[..., ::-1].reshape(-1, 2)
+    places = (CENTERS / SIDES)[..., ::-1].reshape(-1, 2)
     linear = RegularGridInterpolator((ys, xs), moves)(places)
     assert difference(fields.mesh(moves, (HEIGHT, WIDTH)).reshape(-1, 2), linear).max() < 1e-4
     points = np.stack(np.meshgrid(ys, xs, indexing="ij"), axis=-1).reshape(-1, 2)
@@ -48,7 +48,7 @@ def test_meshes_agree_with_scipy():
 @pytest.mark.parametrize("smooth", [False, True])
 def test_a_mesh_point_moves_by_its_share_of_each_side(smooth):
     transform = ap.MeshDistortion(0.02, 3, smooth=smooth, keep_frame=True, border="replicate")
-    moves = np.array([reads(transform, seed) - CENTRES for seed in range(200)])
+    moves = np.array([reads(transform, seed) - CENTERS for seed in range(200)])
     np.testing.assert_allclose(moves[:, 30, 40].std(axis=0), 0.02 * SIDES, rtol=0.15)
     assert np.abs(moves[:, 0, 0]).max() < 0.05
 
@@ -99,7 +99,7 @@ def test_labels_stay_on_their_pixels(transform):
     mask = np.zeros((HEIGHT, WIDTH), np.uint8)
     mask[14:33, 20:45] = 1
     points = np.float32([[15.5, 12.5], [40.5, 30.5], [60.5, 47.5], [26.5, 20.5], [25.5, 19.5]])
-    sample = (CENTRES.astype(np.float32), mask, np.float32([[20, 14, 45, 33]]), points)
+    sample = (CENTERS.astype(np.float32), mask, np.float32([[20, 14, 45, 33]]), points)
     aug = ap.Compose([transform], (ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy"), ap.Keypoints()))
     for seed in range(6):
         shown, moved, (box,), places = aug(sample, seed=seed)
@@ -123,7 +123,7 @@ def test_keypoints_beside_the_seams_of_a_shuffle_stay_on_their_pixels():
     points = np.float32(np.random.default_rng(0).random((300, 2)) * SIDES)
     aug = ap.Compose([ap.GridShuffle(3)], (ap.Image(), ap.Keypoints()))
     for seed in range(3):
-        shown, places = aug((CENTRES.astype(np.float32), points), seed=seed)
+        shown, places = aug((CENTERS.astype(np.float32), points), seed=seed)
         x, y = places.astype(int).T
         assert difference(shown[y, x], points).max() < 0.51
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 from scipy import ndimage
 
 import augpipe as ap
-from tests.pictures import difference, noise
+from tests.images import difference, noise
 
 IMAGE = noise(20, 30, 3)
 NUMPY_MODES = {
@@ -20,7 +20,7 @@ NUMPY_MODES = {
 
 
 def corners_after(transform, seed, size=(60, 80)):
-    """Where the picture's corners go, clockwise from top left."""
+    """Where the image's corners go, clockwise from top left."""
     corners = np.float64([[0, 0], [1, 0], [1, 1], [0, 1]]) * size[::-1]
     aug = ap.Compose([transform], (ap.Image(), ap.Keypoints()))
     return aug(np.zeros(size, np.uint8), corners, seed=seed)[1]
@@ -56,17 +56,15 @@ def test_lossless_transforms(transform, expected):
 @pytest.mark.parametrize("channels", [1, 3, 6])
 @pytest.mark.parametrize("transform", [ap.Pad(9), ap.Rotate((45, 45))])
 def test_the_fill_reaches_every_channel(transform, channels):
-    colour = list(range(10, 10 + channels))
+    color = list(range(10, 10 + channels))
     assert (
         ap.Compose([transform], ap.Image(114))(noise(20, 20, channels))[0, 0].tolist()
         == [114] * channels
     )
-    assert (
-        ap.Compose([transform], ap.Image(colour))(noise(20, 20, channels))[0, 0].tolist() == colour
-    )
+    assert ap.Compose([transform], ap.Image(color))(noise(20, 20, channels))[0, 0].tolist() == color
 
 
-def test_a_fill_keeps_its_colour_through_conversions():
+def test_a_fill_keeps_its_color_through_conversions():
     for convert in (ap.ToFloat(), ap.Normalize()):
         first, second = (
             ap.Compose(t, ap.Image(114)) for t in ([convert, ap.Pad(1)], [ap.Pad(1), convert])
@@ -83,7 +81,7 @@ def test_random_crop_reaches_every_place():
     assert places == {(x, y) for x in (-1, 0) for y in (-1, 0, 1)}
 
 
-def test_zoom_out_keeps_the_whole_picture():
+def test_zoom_out_keeps_the_whole_image():
     out = ap.ZoomOut((2, 2))(IMAGE | 1, seed=0)
     assert out.shape == (40, 60, 3)
     np.testing.assert_array_equal(out[out > 0], (IMAGE | 1).ravel())
@@ -106,7 +104,7 @@ def test_a_shrink_by_four_is_tensorflows_antialiased_one():
 def test_masks_are_resized_as_pillow_does(size):
     expected = PIL.Image.fromarray(IMAGE).resize(size[::-1], PIL.Image.NEAREST)
     result = ap.Compose([ap.Resize(size)], ap.Mask())(IMAGE)
-    # A centre exactly between two pixels may go to either, and OpenCV 4 and 5 differ there.
+    # A center exactly between two pixels may go to either, and OpenCV 4 and 5 differ there.
     clear = [
         np.arange(1, 2 * new, 2) * old % (2 * new) > 0
         for new, old in zip(size, (20, 30), strict=True)
@@ -200,7 +198,7 @@ def test_a_side_too_long_to_warp_is_refused_but_can_be_cropped():
 
 
 @pytest.mark.parametrize("border", ["reflect", "mirror", "wrap"])
-def test_a_cubic_warp_repeats_the_picture_however_far_it_reads(border):
+def test_a_cubic_warp_repeats_the_image_however_far_it_reads(border):
     shifted = ap.Affine(translate=(2.025, 2.025), interpolation="cubic", border=border)(IMAGE)
     padded = np.pad(IMAGE, ((60, 60), (90, 90), (0, 0)), NUMPY_MODES[border])
     near = ap.Affine(

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import difference, noise, read_photo
+from tests.images import difference, noise, read_photo
 from tests.shapes import SIZE, disagreement, padded, painted, star
 
 IMAGE = read_photo("coffee.png", SIZE)
@@ -29,14 +29,14 @@ def test_crop_to_box_widens_the_box_to_the_aspect_of_its_size():
 
 def test_crop_to_box_equals_one_warp_of_opencv():
     aug = ap.Compose([ap.CropToBox((120, 90), rotate=(30, 30), shift=(0.25, 0.25))], PERSON)
-    centre = np.array([52, 44]) - 0.5
-    matrix = cv2.getRotationMatrix2D(centre.tolist(), 30, 3)
-    matrix[:, 2] += np.array([44.5, 59.5]) - centre
+    center = np.array([52, 44]) - 0.5
+    matrix = cv2.getRotationMatrix2D(center.tolist(), 30, 3)
+    matrix[:, 2] += np.array([44.5, 59.5]) - center
     expected = cv2.warpAffine(IMAGE, matrix, (90, 120))
     assert difference(aug(IMAGE, BOX, JOINTS)[0], expected).max() <= 4
 
 
-def test_crop_to_box_takes_the_first_box_of_each_sample_or_else_the_picture():
+def test_crop_to_box_takes_the_first_box_of_each_sample_or_else_the_image():
     boxes = np.float32([[[0, 0, 32, 24], [50, 9, 90, 60]], [[-1] * 4] * 2])
     aug = ap.Compose([ap.CropToBox((24, 32), scale=1)], PERSON[:2])
     images, _ = aug(np.stack([IMAGE] * 2), boxes)
@@ -56,14 +56,14 @@ def test_crop_to_box_is_invertible():
         np.testing.assert_allclose(trace.invert(joints, PERSON[2])[:, :2], JOINTS[:, :2], atol=1e-3)
 
 
-def test_rasterize_paints_the_pixels_whose_centres_are_inside():
+def test_rasterize_paints_the_pixels_whose_centers_are_inside():
     polygons = np.concatenate([scene(0), scene(1) * np.where(scene(1) == -1, 1, 1.6)])
     _, masks, ids = ap.Compose([ap.Rasterize()], POLYGONS)(IMAGE, polygons, np.arange(6))
     assert (masks.shape, masks.dtype) == ((6, *SIZE), np.uint8)
     for mask, row in zip(masks, polygons[ids].astype(np.float32), strict=True):
         ring = row[row[:, 0] != -1]
-        centres = [(x + 0.5, y + 0.5) for y, x in np.ndindex(SIZE)]
-        inside = [cv2.pointPolygonTest(ring, centre, False) > 0 for centre in centres]
+        centers = [(x + 0.5, y + 0.5) for y, x in np.ndindex(SIZE)]
+        inside = [cv2.pointPolygonTest(ring, center, False) > 0 for center in centers]
         np.testing.assert_array_equal(mask.ravel(), inside)
 
 

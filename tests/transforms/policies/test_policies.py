@@ -8,7 +8,7 @@ from PIL import ImageEnhance, ImageOps
 
 import augpipe as ap
 from augpipe.transforms.policies.tables import POLICIES
-from tests.pictures import as_dtype, difference, noise
+from tests.images import as_dtype, difference, noise
 
 ENHANCERS = {
     "brightness": ImageEnhance.Brightness,
@@ -16,14 +16,14 @@ ENHANCERS = {
     "contrast": ImageEnhance.Contrast,
     "sharpness": ImageEnhance.Sharpness,
 }
-RECOLOURING = [*ENHANCERS, "posterize", "solarize", "auto_contrast", "equalize", "invert"]
+RECOLORING = [*ENHANCERS, "posterize", "solarize", "auto_contrast", "equalize", "invert"]
 MOVING = ["shear_x", "shear_y", "translate_x", "translate_y", "rotate"]
 
 
 def pillow(pixels, name, level, shear=0.3, shift=None, degrees=30, enhance=0.9, lost_bits=4):
     """An operation as the papers' code runs it, at a `level` from -1 to 1."""
-    picture = PIL.Image.fromarray(pixels)
-    x, y = (int(level * (shift or side * 150 / 331)) for side in picture.size)
+    image = PIL.Image.fromarray(pixels)
+    x, y = (int(level * (shift or side * 150 / 331)) for side in image.size)
     affine = {
         "shear_x": (1, level * shear, 0, 0, 1, 0),
         "shear_y": (1, 0, 0, level * shear, 1, 0),
@@ -33,17 +33,17 @@ def pillow(pixels, name, level, shear=0.3, shift=None, degrees=30, enhance=0.9, 
     linear = PIL.Image.Resampling.BILINEAR
     if name in affine:
         kind = PIL.Image.Transform.AFFINE
-        return np.array(picture.transform(picture.size, kind, affine[name], linear))
+        return np.array(image.transform(image.size, kind, affine[name], linear))
     if name in ENHANCERS:
-        return np.array(ENHANCERS[name](picture).enhance(1 + level * enhance))
+        return np.array(ENHANCERS[name](image).enhance(1 + level * enhance))
     run = {
-        "identity": lambda: picture,
-        "rotate": lambda: picture.rotate(level * degrees, linear),
-        "posterize": lambda: ImageOps.posterize(picture, 8 - round(abs(level) * lost_bits)),
-        "solarize": lambda: ImageOps.solarize(picture, 256 * (1 - abs(level))),
-        "auto_contrast": lambda: ImageOps.autocontrast(picture),
-        "equalize": lambda: ImageOps.equalize(picture),
-        "invert": lambda: ImageOps.invert(picture),
+        "identity": lambda: image,
+        "rotate": lambda: image.rotate(level * degrees, linear),
+        "posterize": lambda: ImageOps.posterize(image, 8 - round(abs(level) * lost_bits)),
+        "solarize": lambda: ImageOps.solarize(image, 256 * (1 - abs(level))),
+        "auto_contrast": lambda: ImageOps.autocontrast(image),
+        "equalize": lambda: ImageOps.equalize(image),
+        "invert": lambda: ImageOps.invert(image),
     }
     return np.array(run[name]())
 
@@ -53,7 +53,7 @@ def alike(result, expected, name):
     return np.quantile(difference(result, expected), 0.9 if name in MOVING else 1) <= 1
 
 
-@pytest.mark.parametrize("name", RECOLOURING + MOVING)
+@pytest.mark.parametrize("name", RECOLORING + MOVING)
 @pytest.mark.parametrize("magnitude", [0, 9, 15, 30])
 def test_each_operation_is_within_a_level_of_pillow(photo, name, magnitude):
     aug = ap.RandAugment(1, magnitude, operations=[name])
@@ -131,7 +131,7 @@ def test_autoaugment_applies_operations_with_their_probabilities(policy):
 @pytest.mark.parametrize(
     "policy", [ap.RandAugment(2, 15, operations=MOVING), ap.TrivialAugment(operations=MOVING)]
 )
-def test_masks_and_boxes_follow_the_picture(policy):
+def test_masks_and_boxes_follow_the_image(policy):
     mask = np.zeros((128, 128), np.uint8)
     mask[54:74, 50:78] = 1
     aug = ap.Compose([policy], (ap.Image(), ap.Mask(fill=0), ap.Boxes("xyxy")))
@@ -192,17 +192,17 @@ def test_mistakes_are_refused():
 
 def as_the_library_does(pixels, style, name, level):
     """The results that timm or TensorFlow Models can give at `level` of 10, by Pillow."""
-    picture, share = PIL.Image.fromarray(pixels), level / 10
+    image, share = PIL.Image.fromarray(pixels), level / 10
     rising = style == "timm_increasing"
     if name in ENHANCERS:
         factors = [1 + 0.9 * share, 1 - 0.9 * share] if rising else [0.1 + 1.8 * share]
-        return [np.array(ENHANCERS[name](picture).enhance(factor)) for factor in factors]
+        return [np.array(ENHANCERS[name](image).enhance(factor)) for factor in factors]
     if name == "posterize":
         bits = 4 - int(4 * share) if rising else int(4 * share)
         return [pixels >> (8 - bits) << (8 - bits)]
     if name == "solarize":
         threshold = 256 - int(256 * share) if rising else int(256 * share)
-        return [np.array(ImageOps.solarize(picture, threshold))]
+        return [np.array(ImageOps.solarize(image, threshold))]
     if name == "solarize_add":
         return [np.where(pixels < 128, np.minimum(pixels + np.int32(110 * share), 255), pixels)]
     shift = 100 if style == "tf_models" else 0.45 * pixels.shape[1]

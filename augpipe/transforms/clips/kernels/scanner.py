@@ -73,7 +73,7 @@ def _weighted(pixels: Array, axis: int, weights: Array) -> Array:
 
 
 def spike(pixels: Array, waves: Array, phases: Array, intensity: float) -> Array:
-    """Add `intensity` times the centre of k-space at each of `[N,3]` `waves`, with its phase."""
+    """Add `intensity` times the center of k-space at each of `[N,3]` `waves`, with its phase."""
     height = np.float32(intensity) * pixels.mean(axis=(0, 1, 2), dtype=np.float64).astype("f")
     z, y, x = (
         np.exp(2j * np.pi * np.outer(waves[:, axis], np.arange(side) / side)).astype(np.complex64)
@@ -90,7 +90,7 @@ def spike(pixels: Array, waves: Array, phases: Array, intensity: float) -> Array
 def move_during_scan(pixels: Array, axis: int, times: Array, poses: Sequence[Array]) -> Array:
     """Fill k-space along `axis` from a subject that changes its pose at each of `times` (0..1).
 
-    The centre of k-space, which decides where things appear, sees the subject as it is. The other
+    The center of k-space, which decides where things appear, sees the subject as it is. The other
     stretches take `poses` in turn: 3x4 matrices from a voxel's index to the place that it shows.
     """
     side = pixels.shape[axis]

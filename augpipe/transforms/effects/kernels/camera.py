@@ -1,4 +1,4 @@
-"""What codecs, small sensors and lenses do to a picture."""
+"""What codecs, small sensors and lenses do to an image."""
 
 import cv2
 import numpy as np
@@ -46,7 +46,7 @@ def down_and_up(pixels: Array, size: tuple[int, int], down: str, up: str) -> Arr
 
 @on_rgb
 def magnify_channels(pixels: Array, factors: tuple[float, ...]) -> Array:
-    """Scale each channel about the picture's centre by its own factor."""
+    """Scale each channel about the image's center by its own factor."""
     height, width = pixels.shape[:2]
     planes = list(cv2.split(pixels))
     for index, factor in enumerate(factors):

@@ -76,8 +76,8 @@ def multiply_noise(
 @on_rgb
 def iso_noise(pixels: Array, seed: int, intensity: float, turns: float) -> Array:
     is_bytes = pixels.dtype == np.uint8
-    colours = pixels * np.float32(1 / 255) if is_bytes else pixels.clip(0, 1)
-    hue, light, saturation = cv2.split(cv2.cvtColor(colours, cv2.COLOR_RGB2HLS))
+    colors = pixels * np.float32(1 / 255) if is_bytes else pixels.clip(0, 1)
+    hue, light, saturation = cv2.split(cv2.cvtColor(colors, cv2.COLOR_RGB2HLS))
     rate = cv2.meanStdDev(light)[1][0] * intensity
     lifts = np.minimum(np.arange(12, dtype=np.float32) * intensity, 1)
     table = _poisson_quantiles(rate, lifts, 2**16)
@@ -85,8 +85,8 @@ def iso_noise(pixels: Array, seed: int, intensity: float, turns: float) -> Array
     if turns:
         hue += normal(seed + 1, hue.shape) * (360 * turns)
         hue -= np.floor(hue / 360) * 360
-    colours = cv2.cvtColor(cv2.merge([hue, light, saturation]), cv2.COLOR_HLS2RGB)
-    return cv2.convertScaleAbs(colours, alpha=255) if is_bytes else colours
+    colors = cv2.cvtColor(cv2.merge([hue, light, saturation]), cv2.COLOR_HLS2RGB)
+    return cv2.convertScaleAbs(colors, alpha=255) if is_bytes else colors
 
 
 @noise_of_its_own

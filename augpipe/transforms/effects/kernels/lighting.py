@@ -1,4 +1,4 @@
-"""Uneven light, shadows and flares. Places are (x, y) shares of the picture's sides."""
+"""Uneven light, shadows and flares. Places are (x, y) shares of the image's sides."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -62,9 +62,9 @@ def cast_shadows(pixels: Array, polygons: Array, darkness: float, softness: floa
 
 @on_rgb
 def flare(
-    pixels: Array, place: Sequence[float], radius: float, colour: Sequence[float], ghosts: Array
+    pixels: Array, place: Sequence[float], radius: float, color: Sequence[float], ghosts: Array
 ) -> Array:
-    """A ghost is its way from the sun (0) past the centre (1), its radius, and its RGB light."""
+    """A ghost is its way from the sun (0) past the center (1), its radius, and its RGB light."""
     height, width = pixels.shape[:2]
     shrink = max(1, max(height, width) / 160)
     rows, columns = math.ceil(height / shrink), math.ceil(width / shrink)
@@ -72,10 +72,10 @@ def flare(
     across = (np.arange(columns, dtype=np.float32) - float(sun[0])) / (radius * shorter)
     down = (np.arange(rows, dtype=np.float32)[:, None] - float(sun[1])) / (radius * shorter)
     glow = 1.3 / (1 + 6 * (across**2 + down**2))
-    light = cv2.merge([glow * value for value in colour])
-    centre = (np.array((columns, rows)) - 1) / 2
+    light = cv2.merge([glow * value for value in color])
+    center = (np.array((columns, rows)) - 1) / 2
     for way, reach, *tint in ghosts.tolist():
-        x, y = np.rint(sun + way * (centre - sun)).astype(int).tolist()
+        x, y = np.rint(sun + way * (center - sun)).astype(int).tolist()
         disc = cv2.circle(np.zeros_like(light), (x, y), round(reach * shorter), tint, -1)
         light += disc
     shade = 1 - np.minimum(cv2.blur(light, (3, 3)), 1)

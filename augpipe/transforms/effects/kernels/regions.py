@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from augpipe.core.buffers import Array
-from augpipe.transforms.kernels.labelled import Ignored
+from augpipe.transforms.kernels.labeled import Ignored
 
 
 class Region(NamedTuple):

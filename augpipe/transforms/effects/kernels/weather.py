@@ -67,7 +67,7 @@ def _brightest(pixels: Array, share: float) -> Array:
 
 
 def _canvas(pixels: Array) -> tuple[tuple[int, int], float]:
-    """The size on which drops are drawn, and how many times smaller than the picture it is."""
+    """The size on which drops are drawn, and how many times smaller than the image it is."""
     height, width = pixels.shape[:2]
     shrink = max(1, min(height, width) / _FINE)
     return (round(height / shrink), round(width / shrink)), shrink
@@ -79,7 +79,7 @@ def fog(pixels: Array, seed: int, density: float, patchiness: float) -> Array:
 
 
 def spatter(
-    pixels: Array, seed: int, amount: float, size: float, colour: Sequence[float], opacity: float
+    pixels: Array, seed: int, amount: float, size: float, color: Sequence[float], opacity: float
 ) -> Array:
     height, width = pixels.shape[:2]
     cell = max(1, size * min(height, width) / 3)
@@ -93,17 +93,17 @@ def spatter(
     level, steepness = float(np.partition(sample, rank)[rank]), 2000 * cell
     field = cv2.resize(field, (width, height))
     cover = cv2.addWeighted(field, steepness, field, 0, 128 - steepness * level, dtype=cv2.CV_8U)
-    return veil(pixels, cover, colour, opacity)
+    return veil(pixels, cover, color, opacity)
 
 
 @on_rgb
 def gravel(pixels: Array, seed: int, count: int, size: float, region: Sequence[float]) -> Array:
     height, width = pixels.shape[:2]
     rng = np.random.default_rng(seed)
-    centres = rng.uniform(region[:2], region[2:], (count, 1, 2)) * (width, height)
+    centers = rng.uniform(region[:2], region[2:], (count, 1, 2)) * (width, height)
     turns = (np.arange(6) + rng.random((count, 6))) * (math.tau / 6)
     radii = rng.uniform(0.4, 1.2, (count, 1, 1)) * (size * min(height, width) / 2)
-    outlines = centres + radii * np.stack([np.cos(turns), 0.75 * np.sin(turns)], axis=2)
+    outlines = centers + radii * np.stack([np.cos(turns), 0.75 * np.sin(turns)], axis=2)
     stones = np.floor(outlines).astype(np.int32)
     shadows = np.floor(outlines + radii * (0.15, 0.3)).astype(np.int32)
     tints = rng.uniform(0.3, 0.75, (count, 1)) * (1, 0.96, 0.9) * white_of(pixels)

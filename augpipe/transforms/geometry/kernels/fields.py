@@ -11,7 +11,7 @@ _SPLINE_DETAIL = 12
 _MOST_SPLINE_NODES = 97
 
 
-def centres(side: int) -> Array:
+def centers(side: int) -> Array:
     return np.arange(side) + 0.5
 
 
@@ -23,7 +23,7 @@ def separable(across: Array, down: Array) -> Array:
 
 
 def mesh(offsets: Array, size: tuple[int, int]) -> Array:
-    """Interpolate the `offsets` of an even mesh whose outer nodes lie on the picture's edges."""
+    """Interpolate the `offsets` of an even mesh whose outer nodes lie on the image's edges."""
     rows, columns = offsets.shape[:2]
     return _mix_rows(_tents(size[0], rows), _tents(size[1], columns) @ offsets)
 
@@ -40,7 +40,7 @@ def radial(size: tuple[int, int], unit: tuple[float, float], second: float, four
 
     `unit` is the (vertical, horizontal) distance at which `r` is 1.
     """
-    y, x = (centres(side) - side / 2 for side in size)
+    y, x = (centers(side) - side / 2 for side in size)
     yy, xx = (y / unit[0]) ** 2, (x / unit[1]) ** 2
     # The factor is a polynomial in yy, with one set of coefficients for each column.
     powers = np.stack([np.ones_like(yy), yy, yy * yy], axis=1)
@@ -58,7 +58,7 @@ def _mix_rows(weights: Array, rows: Array) -> Array:
 
 def _tents(side: int, nodes: int) -> Array:
     """The weight `[side, nodes]` of each node in a linear interpolation at each pixel."""
-    places = centres(side) * ((nodes - 1) / side)
+    places = centers(side) * ((nodes - 1) / side)
     return np.maximum(1 - np.abs(places[:, None] - np.arange(nodes)), 0)
 
 

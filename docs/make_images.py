@@ -1,7 +1,7 @@
-"""Make the pictures of the manual's pages by running their programs.
+"""Make the images of the manual's pages by running their programs.
 
-`python docs/make_pictures.py` does every page that shows a picture, and
-`python docs/make_pictures.py detection pose` only those two.
+`python docs/make_images.py` does every page that shows an image, and
+`python docs/make_images.py detection pose` only those two.
 """
 
 import sys
@@ -22,7 +22,7 @@ if __name__ == "__main__":
         if page.stem in names or (illustrated and not names):
             with tempfile.TemporaryDirectory() as folder:
                 for path, made in pages.run(page, Path(folder)).items():
-                    picture = PIL.Image.open(made).convert("RGB")
-                    picture.thumbnail(_LARGEST, PIL.Image.Resampling.LANCZOS)
-                    picture.save(path, quality=75, subsampling=0, optimize=True)
+                    image = PIL.Image.open(made).convert("RGB")
+                    image.thumbnail(_LARGEST, PIL.Image.Resampling.LANCZOS)
+                    image.save(path, quality=75, subsampling=0, optimize=True)
                     print(pages.name(path))

@@ -1,4 +1,4 @@
-"""Changes that depend on how the picture's own values are spread."""
+"""Changes that depend on how the image's own values are spread."""
 
 from dataclasses import replace
 from typing import Literal
@@ -14,11 +14,11 @@ from augpipe.core.spec import Field, Spec
 from augpipe.core.steps import ColorMatrix, Convert, Kernel, Measured, Pointwise
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.render.opencv import colour
-from augpipe.transforms.colour.kernels import statistics
+from augpipe.render.opencv import color
+from augpipe.transforms.color.kernels import statistics
 
 _FLOAT32 = np.dtype(np.float32)
-# Below this fraction of the range, a spread is rounding error and the picture is flat.
+# Below this fraction of the range, a spread is rounding error and the image is flat.
 _FLAT = 1e-7
 
 
@@ -72,11 +72,11 @@ class FancyPCA(Photometric):
     std: float = params.number(default=0.1, low=0)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return Measured(_along_principal_colours, std=self.std, seed=params.new_seed(rng))
+        return Measured(_along_principal_colors, std=self.std, seed=params.new_seed(rng))
 
 
-def _along_principal_colours(pixels: Array, white: float, std: float, seed: int) -> Pointwise:
-    variances, axes = statistics.principal_colours(pixels)
+def _along_principal_colors(pixels: Array, white: float, std: float, seed: int) -> Pointwise:
+    variances, axes = statistics.principal_colors(pixels)
     steps = np.random.default_rng(seed).normal(0, std, len(axes)) * variances / white**2
     return ColorMatrix(np.eye(len(axes)), axes @ steps)
 
@@ -116,7 +116,7 @@ class Standardize(Photometric):
 def _standardize(pixels: Array, white: float, method: str, per_channel: bool) -> Pointwise:
     values = pixels if per_channel else pixels.reshape(len(pixels), -1, 1)
     if method == "min_max":
-        origin, highest = colour.extremes(values)
+        origin, highest = color.extremes(values)
         spread = highest - origin
     else:
         origin, spread = statistics.moments(values)

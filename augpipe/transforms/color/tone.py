@@ -1,4 +1,4 @@
-"""Tone curves. Neighbouring ones run as a single lookup."""
+"""Tone curves. Neighboring ones run as a single lookup."""
 
 import math
 from typing import Literal
@@ -14,7 +14,7 @@ from augpipe.core.steps import Curve, Gain, Measured, Pointwise
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
 from augpipe.render.measures import auto_contrast, contrast, equalize, through_table
-from augpipe.render.opencv import colour
+from augpipe.render.opencv import color
 from augpipe.render.opencv.pointwise import channel_means, invert_from
 
 
@@ -66,7 +66,7 @@ class Contrast(Photometric):
 
 
 def _contrast_within_range(pixels: Array, white: float, factor: float) -> Pointwise:
-    low, high = (np.float32(end / white) for end in colour.extremes(pixels))
+    low, high = (np.float32(end / white) for end in color.extremes(pixels))
     bias = np.float32(np.multiply(channel_means(pixels), (1 - factor) / white))
     return Curve(_clipped_gain, factor=factor, bias=bias, low=low, high=high)
 
@@ -102,7 +102,7 @@ class Gamma(Photometric):
 
 
 def _gamma_with_same_stats(pixels: Array, white: float, factor: float) -> Pointwise:
-    low, high = (np.float32(end / white) for end in colour.extremes(pixels))
+    low, high = (np.float32(end / white) for end in color.extremes(pixels))
     curve = {"factor": factor, "low": low, "span": np.maximum(high - low, 1e-7)}
     before = pixels / np.float32(white)
     (mean, std), (new_mean, new_std) = map(_moments, (before, _scaled_power(before, **curve)))
@@ -227,7 +227,7 @@ class Equalize(Photometric):
 
 
 def _equalize_as_opencv(pixels: Array, white: float) -> Pointwise:
-    counts = colour.histograms(pixels, white)
+    counts = color.histograms(pixels, white)
     darkest = counts[(counts > 0).argmax(axis=0), np.arange(counts.shape[1])]
     rest = counts.sum(axis=0) - darkest
     table = np.rint((counts.cumsum(axis=0) - darkest).clip(min=0) * 255 / np.maximum(rest, 1))

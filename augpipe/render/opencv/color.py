@@ -1,4 +1,4 @@
-"""Colour spaces and histograms."""
+"""Color spaces and histograms."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def mean_gray(pixels: Array) -> float:
 
 @compilable
 def saturation_and_hue(saturation: float, turns: float) -> Sequence[Sequence[float]]:
-    """The matrix that scales colours away from their gray, and rotates them about the gray axis."""
+    """The matrix that scales colors away from their gray, and rotates them about the gray axis."""
     cos, sin = math.cos(2 * math.pi * turns), math.sin(2 * math.pi * turns) / math.sqrt(3)
     third, gray = (1 - cos) / 3, 1 - saturation
     same = saturation * (third + cos)

@@ -1,11 +1,11 @@
-"""Giving a picture the statistics of another."""
+"""Giving an image the statistics of another."""
 
 import cv2
 import numpy as np
 
 from augpipe.core.buffers import Array
 from augpipe.core.dtypes import quantize
-from augpipe.render.opencv.colour import extremes
+from augpipe.render.opencv.color import extremes
 from augpipe.transforms.kernels import assets
 from augpipe.transforms.kernels.layers import white_of
 
@@ -21,7 +21,7 @@ def matching_levels(counts: Array, wanted: Array) -> Array:
     )
 
 
-def colour_statistics(pixels: Array, white: float) -> Array:
+def color_statistics(pixels: Array, white: float) -> Array:
     """`[C + 3, C]` on 0..1: the means, the lowest and the highest values, and the covariance."""
     planes = np.array(pixels.reshape(-1, pixels.shape[2]).T, np.float64, order="C")
     means = planes.mean(axis=1)
@@ -31,14 +31,14 @@ def colour_statistics(pixels: Array, white: float) -> Array:
 
 
 def matching_map(own: Array, wanted: Array, match: str) -> tuple[Array, Array]:
-    """The matrix and offset that turn one set of `colour_statistics` into another."""
+    """The matrix and offset that turn one set of `color_statistics` into another."""
     if match == "range":
         matrix = np.diag((wanted[2] - wanted[1]) / np.maximum(own[2] - own[1], _FLAT))
         return matrix, wanted[1] - matrix @ own[1]
     source, target = own[3:], wanted[3:]
     if match == "std":
         source, target = np.diag(source.diagonal()), np.diag(target.diagonal())
-    # Of all the matrices that give the covariance, this one moves colours the least.
+    # Of all the matrices that give the covariance, this one moves colors the least.
     root = _root(source, _FLAT**2)
     inverse = np.linalg.inv(root)
     matrix = inverse @ _root(root @ target @ root, 0) @ inverse
@@ -51,7 +51,7 @@ def _root(matrix: Array, floor: float) -> Array:
 
 
 def swap_amplitudes(pixels: Array, reference: bytes, cycles: int) -> Array:
-    """Take the amplitudes of the waves of up to `cycles` a picture from an encoded `reference`."""
+    """Take the amplitudes of the waves of up to `cycles` an image from an encoded `reference`."""
     height, width, channels = pixels.shape
     other = assets.fitted(
         np.ascontiguousarray(assets.unpacked(reference)[..., :3]), (height, width)

@@ -1,4 +1,4 @@
-"""What a picture's values look like as a whole, and in each neighbourhood."""
+"""What an image's values look like as a whole, and in each neighborhood."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ def moments(pixels: Array) -> tuple[Array, Array]:
     if pixels.shape[2] > 4:
         return pixels.mean((0, 1), np.float64), pixels.std((0, 1), np.float64)
     if pixels.dtype.kind == "f":
-        # OpenCV 4 squares in single precision, which gives a flat picture a deviation.
+        # OpenCV 4 squares in single precision, which gives a flat image a deviation.
         first = pixels[0, 0]
         means, deviations = cv2.meanStdDev(pixels - np.tile(first, (pixels.shape[1], 1)))
         return means.ravel() + first, deviations.ravel()
@@ -21,13 +21,13 @@ def moments(pixels: Array) -> tuple[Array, Array]:
     return means.ravel(), deviations.ravel()
 
 
-def principal_colours(pixels: Array) -> tuple[Array, Array]:
-    """The variances along the colours' principal axes, largest first, and the axes as columns."""
-    colours = pixels.reshape(-1, pixels.shape[2])
+def principal_colors(pixels: Array) -> tuple[Array, Array]:
+    """The variances along the colors' principal axes, largest first, and the axes as columns."""
+    colors = pixels.reshape(-1, pixels.shape[2])
     means = np.array(channel_means(pixels))
-    products = cv2.mulTransposed(colours, True, dtype=cv2.CV_64F)
-    variances, axes = np.linalg.eigh(products / len(colours) - np.outer(means, means))
-    # An axis may come out pointing either way, and one seed must give one picture everywhere.
+    products = cv2.mulTransposed(colors, True, dtype=cv2.CV_64F)
+    variances, axes = np.linalg.eigh(products / len(colors) - np.outer(means, means))
+    # An axis may come out pointing either way, and one seed must give one image everywhere.
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
     return variances[::-1], axes[:, ::-1]
 

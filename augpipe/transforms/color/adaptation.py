@@ -1,4 +1,4 @@
-"""Domain adaptation: taking on the look of one of some reference pictures."""
+"""Domain adaptation: taking on the look of one of some reference images."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias, TypeVar
@@ -13,28 +13,28 @@ from augpipe.core.params import Param, Rng, Span
 from augpipe.core.steps import ColorMatrix, Curve, Kernel, Measured
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.render.opencv.colour import histograms
-from augpipe.transforms.colour.kernels import adaptation
+from augpipe.render.opencv.color import histograms
+from augpipe.transforms.color.kernels import adaptation
 from augpipe.transforms.effects.lighting import TAKES
-from augpipe.transforms.effects.overlay import Picture, Pictures, as_picture, listed, read_pictures
+from augpipe.transforms.effects.overlay import Image, Images, as_image, listed, read_images
 
 _Reference = TypeVar("_Reference")
 Summary: TypeAlias = tuple[tuple[float, ...], ...]
-Summaries: TypeAlias = Param[Picture | Sequence[Picture | Summary], tuple[Summary, ...]]
+Summaries: TypeAlias = Param[Image | Sequence[Image | Summary], tuple[Summary, ...]]
 
 
 def _summaries(summarize: Callable[[Array], Array], fits: Callable[[Array], bool]) -> Summaries:
-    """A parameter that takes pictures, or the summaries that it holds of them."""
+    """A parameter that takes images, or the summaries that it holds of them."""
 
     def read(value: object) -> Summary:
         if not isinstance(value, tuple):
-            pixels = as_picture(value)[..., :3]
+            pixels = as_image(value)[..., :3]
             is_gray = (pixels == pixels[..., :1]).all()
             return freeze(summarize(np.ascontiguousarray(pixels[..., :1] if is_gray else pixels)))
         summary = np.array(value)
         numeric = summary.ndim == 2 and summary.dtype.kind in "if" and np.isfinite(summary).all()
         if not (numeric and fits(summary)):
-            raise ValueError("must be pictures, or the summaries that this transform saved.")
+            raise ValueError("must be images, or the summaries that this transform saved.")
         return value
 
     return params.custom(lambda value: tuple(map(read, listed(value))))
@@ -100,7 +100,7 @@ class ColorMatching(Photometric):
     """
 
     references: Summaries = _summaries(
-        lambda pixels: adaptation.colour_statistics(pixels, 255),
+        lambda pixels: adaptation.color_statistics(pixels, 255),
         lambda statistics: statistics.shape in ((4, 1), (6, 3)),
     )
     blend: Span = params.span(default=(0.5, 1), low=0, high=1)
@@ -108,17 +108,17 @@ class ColorMatching(Photometric):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         wanted, blend = _pick(rng, self.references), params.uniform(rng, self.blend)
-        return Measured(_match_colours, wanted=np.array(wanted), blend=blend, match=self.match)
+        return Measured(_match_colors, wanted=np.array(wanted), blend=blend, match=self.match)
 
 
-def _match_colours(
+def _match_colors(
     pixels: Array, white: float, wanted: Array, blend: float, match: str
 ) -> ColorMatrix:
     channels = pixels.shape[2]
     _check_channels(wanted.shape[1], channels)
     if wanted.shape[1] != channels:
         wanted = wanted[[0, 1, 2, *[3] * channels]].repeat(channels, axis=1)
-    own = adaptation.colour_statistics(pixels, white)
+    own = adaptation.color_statistics(pixels, white)
     matrix, offset = adaptation.matching_map(own, wanted, match)
     return ColorMatrix(blend * matrix + (1 - blend) * np.eye(channels), blend * offset)
 
@@ -136,7 +136,7 @@ class FourierMatching(Photometric):
     Example: `FourierMatching([read_image("data_samples/chelsea.png")[::8, ::8]], 0.05)`
     """
 
-    references: Pictures = params.custom(read_pictures)
+    references: Images = params.custom(read_images)
     beta: Span = params.span(default=(0, 0.01), low=0, high=0.5)
 
     def draw(self, rng: Rng, view: View) -> Drawn:

@@ -1,4 +1,4 @@
-"""Recolouring and measuring float32 and uint16 images. NaN is "no data", and stays so."""
+"""Recoloring and measuring float32 and uint16 images. NaN is "no data", and stays so."""
 
 import math
 
@@ -112,9 +112,7 @@ def find_extremes(image: ImageBuffer, ends: Memory, item: Value) -> None:
 
 
 @kernel
-def find_means(
-    image: ImageBuffer, means: Memory, colours: Value, black: Value, item: Value
-) -> None:
+def find_means(image: ImageBuffer, means: Memory, colors: Value, black: Value, item: Value) -> None:
     """Write four means to `means`, as float64, of the pixels that `missing.present` would give."""
     channels, lanes = image.depth // item, Memory.on_stack(8 * _PADDED)
     total = Variable(vector(F64, [0] * _PADDED))
@@ -132,7 +130,7 @@ def find_means(
     for lane in loop(Value(I64(_RUN)) // channels, unroll=False):
         sums.value += lanes.load(8 * lane * channels, F64, 4)
     means.store(0, sums.value / (image.height * image.width))
-    unused = vector(I64, range(4)) >= colours
+    unused = vector(I64, range(4)) >= colors
     with when(~((sums.value == sums.value) | unused).all(), likely=False):
         _means_around_gaps(image, means, unused, black)
 

@@ -15,18 +15,18 @@ from augpipe.core.steps import ColorMatrix, Gain, Kernel, Measured, Step
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
 from augpipe.render.measures import contrast, jitter
-from augpipe.render.opencv import colour
+from augpipe.render.opencv import color
 from augpipe.render.opencv.hue import rotate_hue
 
 
 class _Chromatic(Photometric):
-    """Works on RGB, and leaves a gray picture gray."""
+    """Works on RGB, and leaves a gray image gray."""
 
     uses_rng = False
 
     def check_input(self, spec: Spec) -> Spec:
         for field in spec.images:
-            if field.colours not in (1, 3, None):
+            if field.colors not in (1, 3, None):
                 raise Refusal(
                     f"{type(self).__name__} on {field.name}: it needs RGB, RGBA or gray, got "
                     f"{field.channels} channels. Brightness, Contrast and Gamma take any number."
@@ -48,7 +48,7 @@ class Saturation(_Chromatic):
     factor: Span = params.span(around=1, low=0)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return ColorMatrix(colour.saturation_and_hue(params.uniform(rng, self.factor), 0))
+        return ColorMatrix(color.saturation_and_hue(params.uniform(rng, self.factor), 0))
 
 
 class Hue(_Chromatic):
@@ -65,7 +65,7 @@ class Hue(_Chromatic):
     turns: Span = params.span(around=0, low=-1, high=1)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        return ColorMatrix(colour.saturation_and_hue(1, params.uniform(rng, self.turns)))
+        return ColorMatrix(color.saturation_and_hue(1, params.uniform(rng, self.turns)))
 
 
 class ColorJitter(_Chromatic):
@@ -121,7 +121,7 @@ class ColorJitter(_Chromatic):
         if (factor := params.uniform(rng, self.contrast)) != 1:
             steps.append(Measured(contrast, factor=factor))
         if (factor := params.uniform(rng, self.saturation)) != 1:
-            steps.append(ColorMatrix(colour.saturation_and_hue(factor, 0)))
+            steps.append(ColorMatrix(color.saturation_and_hue(factor, 0)))
         if turns := params.uniform(rng, self.hue):
             steps.append(Kernel(rotate_hue, turns=turns))
         return steps
@@ -154,7 +154,7 @@ class HueSaturationValue(_Chromatic):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         return Kernel(
-            colour.adjust_hsv,
+            color.adjust_hsv,
             takes=(np.uint8, np.float32),
             turns=params.uniform(rng, self.hue),
             saturation=params.uniform(rng, self.saturation),

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference, noise, read_photo
+from tests.images import as_dtype, difference, noise, read_photo
 
 PHOTO = read_photo(size=(60, 80))
 
@@ -49,7 +49,7 @@ def test_standardize_agrees_with_numpy(dtype, per_channel):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
-def test_a_flat_picture_standardizes_to_zero(dtype):
+def test_a_flat_image_standardizes_to_zero(dtype):
     flat = as_dtype(np.full((375, 500, 3), 77), dtype)
     assert np.abs(ap.Standardize()(flat)).max() < 1e-6
 
@@ -60,7 +60,7 @@ def test_standardize_only_scales_alpha():
     assert difference(result, np.dstack([ap.Standardize()(PHOTO), alpha / 255])).max() < 1e-5
 
 
-def test_colour_is_refused_after_standardize():
+def test_color_is_refused_after_standardize():
     with pytest.raises(ValueError, match=r"Gamma.*needs the value range"):
         ap.Compose([ap.Standardize(), ap.Gamma(0.2)])(PHOTO)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import as_dtype, noise
+from tests.images import as_dtype, noise
 
 IMAGE = noise(6, 8, 3)
 
@@ -19,8 +19,8 @@ def test_to_rgb_repeats_gray(gray):
 def test_to_rgb_on_a_batch_and_on_mixed_fields():
     batch = noise(2, 6, 8, 1)
     np.testing.assert_array_equal(ap.ToRGB()(batch), batch.repeat(3, axis=3))
-    colour, gray = ap.Compose([ap.ToRGB()], (ap.Image(), ap.Image()))(IMAGE, IMAGE[..., 0])
-    np.testing.assert_array_equal(colour, IMAGE)
+    color, gray = ap.Compose([ap.ToRGB()], (ap.Image(), ap.Image()))(IMAGE, IMAGE[..., 0])
+    np.testing.assert_array_equal(color, IMAGE)
     np.testing.assert_array_equal(gray, IMAGE[..., [0, 0, 0]])
 
 

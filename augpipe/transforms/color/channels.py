@@ -38,7 +38,7 @@ class ToRGB(Transform):
 
     def output_spec(self, spec: Spec) -> Spec:
         def widen(field: Field) -> Field:
-            if field.colours not in (1, 3, None):
+            if field.colors not in (1, 3, None):
                 raise Refusal(
                     f"ToRGB on {field.name}: it needs gray, RGB or RGBA, got {field.channels} "
                     "channels. Choose three with a Lambda."
@@ -85,9 +85,9 @@ class ChannelDropout(Photometric):
 
     def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
-            if field.colours and field.colours <= self.count[1]:
+            if field.colors and field.colors <= self.count[1]:
                 raise Refusal(
-                    f"ChannelDropout on {field.name}: dropping {self.count[1]} of {field.colours} "
+                    f"ChannelDropout on {field.name}: dropping {self.count[1]} of {field.colors} "
                     "channel(s) would leave nothing. Lower count, or leave this transform out."
                 )
         return spec
@@ -148,7 +148,7 @@ class OnChannels(Photometric):
     def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
             try:
-                self._check_count(field.colours)
+                self._check_count(field.colors)
             except ValueError as error:
                 raise located(error, field.name, "OnChannels") from None
             tail, levels = (len(self.channels),), Levels.full(field.dtype)

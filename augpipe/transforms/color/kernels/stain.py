@@ -54,6 +54,6 @@ def _estimate(density: Array) -> Array:
     along, across = (tissue @ plane).T
     angles = np.percentile(np.arctan2(across, along), (1, 99))
     if angles[1] - angles[0] < 0.02:
-        return np.array(HEMATOXYLIN_EOSIN)  # One colour cannot tell two stains apart.
+        return np.array(HEMATOXYLIN_EOSIN)  # One color cannot tell two stains apart.
     vectors = np.column_stack([np.cos(angles), np.sin(angles)]) @ plane.T
     return vectors[np.argsort(-vectors[:, 0])]

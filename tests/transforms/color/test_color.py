@@ -1,4 +1,4 @@
-"""Tone, colour, filters, erasing and output, against Pillow, SciPy and colorsys."""
+"""Tone, color, filters, erasing and output, against Pillow, SciPy and colorsys."""
 
 import colorsys
 
@@ -10,7 +10,7 @@ from scipy import ndimage, stats
 from scipy.spatial.transform import Rotation
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference, noise
+from tests.images import as_dtype, difference, noise
 
 PILLOW = [
     (ap.Brightness((1.4, 1.4)), lambda x: ImageEnhance.Brightness(x).enhance(1.4), 1),
@@ -43,7 +43,7 @@ def test_against_pillow(photo, transform, oracle, levels, dtype):
 @pytest.mark.parametrize(
     "transform", [ap.Equalize(), ap.AutoContrast(), ap.Contrast(0.5), ap.Hue(0.5)]
 )
-def test_a_flat_gray_picture_stays(transform):
+def test_a_flat_gray_image_stays(transform):
     for shape in ((30, 30), (30, 30, 3)):
         assert (transform(np.full(shape, 77, np.uint8)) == 77).all()
 
@@ -54,7 +54,7 @@ def test_a_flat_gray_picture_stays(transform):
 @pytest.mark.parametrize(
     "transform", [row[0] for row in PILLOW[:6]] + [ap.ColorJitter(0.5, 0.5, 0.5, 0.2)], ids=repr
 )
-def test_any_value_range_gives_the_same_picture(photo, transform, dtype, value_range):
+def test_any_value_range_gives_the_same_image(photo, transform, dtype, value_range):
     black, span = value_range[0], np.ptp(value_range)
     image = (photo / 255 * span + black).astype(dtype)
     unit = ((image.astype(float) - black) / span).astype(np.float32)
@@ -98,7 +98,7 @@ def test_hsv_is_colorsys(dtype, tolerance):
     )
 
 
-def test_a_fourth_channel_can_be_a_colour():
+def test_a_fourth_channel_can_be_a_color():
     assert ap.Compose([ap.Invert()], ap.Image(alpha=False))(
         np.uint8([[[1, 2, 3, 4]]])
     ).tolist() == [[[254, 253, 252, 251]]]
@@ -164,7 +164,7 @@ def test_convert_boxes_and_truncation():
 
 
 @pytest.mark.parametrize("shape", [(300, 400, 3), (301, 401, 3), (700, 600)])
-def test_large_pictures_take_the_same_tables(shape):
+def test_large_images_take_the_same_tables(shape):
     image = noise(*shape)
     np.testing.assert_array_equal(ap.Posterize(3)(image), image & 0b11100000)
     mean = (0.1, 0.2, 0.3)[: image[0, 0].size]

@@ -1,4 +1,4 @@
-"""Recolouring and measuring images of bytes. `source` and `out` may be the same image."""
+"""Recoloring and measuring images of bytes. `source` and `out` may be the same image."""
 
 from collections.abc import Sequence
 
@@ -44,10 +44,10 @@ def _channel(pixels: Value, channel: int) -> Value:
     return pixels.view(I8).pick(order).view(I32)
 
 
-def _interleaved(colours: Sequence[Value], alpha: Value) -> Value:
+def _interleaved(colors: Sequence[Value], alpha: Value) -> Value:
     """Pixels of the lowest bytes of three channels, and the highest of `alpha`."""
     result = alpha.view(I8)
-    for channel, values in enumerate(colours):
+    for channel, values in enumerate(colors):
         order = [4 * LANES + at - channel if at % 4 == channel else at for at in range(4 * LANES)]
         result = result.pick(order, values.view(I8))
     return result.view(I32)
@@ -106,11 +106,11 @@ def mix(source: ImageBuffer, out: ImageBuffer, matrix: tuple[Value, ...]) -> Non
     for start, into, length in runs(source, out):
         for x in loop(length, LANES):
             pixels = load_pixels(source, start + x * source.depth, length - x, 3)
-            colours = [_channel(pixels, channel).to(F32) for channel in range(3)]
+            colors = [_channel(pixels, channel).to(F32) for channel in range(3)]
             mixed = []
             for *weights, total in rows:
-                for colour, weight in zip(colours, weights, strict=True):
-                    total = colour.times_plus(weight, total)
+                for color, weight in zip(colors, weights, strict=True):
+                    total = color.times_plus(weight, total)
                 mixed.append(nearest_byte(total))
             result = _interleaved(mixed, pixels)
             store_pixels(out, into + x * out.depth, result, length - x, 3)

@@ -1,4 +1,4 @@
-"""Every registered transform, on every kind of picture that users have."""
+"""Every registered transform, on every kind of image that users have."""
 
 import dataclasses
 from functools import cache
@@ -12,7 +12,7 @@ from augpipe.core.params import options_of
 from tests.cases import HEIGHT, PHOTO, WIDTH, case
 from tests.catalogue import EXAMPLES
 from tests.contract.outcomes import arrays, attempt, is_refusal
-from tests.pictures import noise
+from tests.images import noise
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_transform = pytest.mark.parametrize("transform", EXAMPLES.values(), ids=EXAMPLES)
@@ -85,7 +85,7 @@ def test_a_librarys_error_does_not_pass_for_ours():
 
 
 @every_transform
-def test_tiny_pictures_of_each_dtype_and_channel_count(transform):
+def test_tiny_images_of_each_dtype_and_channel_count(transform):
     shapes = [((1, 1, count), dtype) for count in range(1, 7) for dtype in IMAGE_DTYPES]
     cases = [lean(transform, typed(noise(*shape), dtype)) for shape, dtype in shapes]
     cases += [case(transform, noise(*shape)) for shape in ((1, 1, 3), (1, 3, 4), (4, 1, 1))]
@@ -107,7 +107,7 @@ def test_more_bands_and_longer_sides_than_opencv_takes(transform):
 
 
 @every_transform
-def test_each_choice_on_odd_pictures(transform):
+def test_each_choice_on_odd_images(transform):
     for other in list(with_each_choice(transform))[1:]:
         for shape, dtype in zip(
             ((1, 1, 4), (9, 9, 2), (1, 1, 1), (2, 1, 6), (1, 1, 3), (9, 9, 5)),
@@ -120,7 +120,7 @@ def test_each_choice_on_odd_pictures(transform):
 
 @every_transform
 @pytest.mark.parametrize("dtype", ["int16", "float16", "float64"])
-def test_a_picture_keeps_its_dtype_and_looks_as_it_does_in_float32(transform, dtype):
+def test_an_image_keeps_its_dtype_and_looks_as_it_does_in_float32(transform, dtype):
     for channels in (1, 3, 4, 5):
         given = typed(PLANES[..., :channels], dtype)
         expected = attempt(*lean(transform, unit(given).astype(np.float32)))
@@ -133,7 +133,7 @@ def test_a_picture_keeps_its_dtype_and_looks_as_it_does_in_float32(transform, dt
         for image, oracle in zip(images(result or ()), images(expected or ()), strict=True):
             if type(transform).__name__ not in CONVERTING:
                 assert image.dtype == dtype
-            if type(transform).__name__ != "Window":  # Its numbers are in the picture's units.
+            if type(transform).__name__ != "Window":  # Its numbers are in the image's units.
                 assert np.abs(unit(image) - unit(oracle)).mean() < 2e-3
 
 

@@ -1,4 +1,4 @@
-"""Finding the labelled pixels of a mask, and those of a volume `[D,H,W,C]` without copying it."""
+"""Finding the labeled pixels of a mask, and those of a volume `[D,H,W,C]` without copying it."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -40,7 +40,7 @@ def largest_class_fraction(mask: Array, ignore: Ignored) -> float:
     """The fraction of the pixels not in `ignore` that the commonest class has, or 1 for none."""
     values, lengths = _runs(mask)
     if ignore:
-        counted = _labelled(values, ignore)
+        counted = _labeled(values, ignore)
         values, lengths = values[counted], lengths[counted]
     if not len(values):
         return 1
@@ -66,7 +66,7 @@ def _classes(mask: Array, ignore: Ignored) -> Array:
     count = max(1, _AT_A_TIME // planes[0].size)
     parts = (_runs(planes[at : at + count])[0] for at in range(0, len(planes), count))
     found = _distinct(np.concatenate([_distinct(part)[0] for part in parts]))[0]
-    return found[_labelled(found, ignore)]
+    return found[_labeled(found, ignore)]
 
 
 def random_voxel(
@@ -78,7 +78,7 @@ def random_voxel(
     """
     rng = np.random.default_rng(seed)
     if not per_class:
-        return _random_place(mask, partial(_labelled, ignore=ignore), rng)
+        return _random_place(mask, partial(_labeled, ignore=ignore), rng)
     if not len(classes := _classes(mask, ignore)):
         return None
     chosen = classes[rng.integers(len(classes))]
@@ -111,7 +111,7 @@ def _counts(mask: Array, wanted: _Test) -> Array:
     return counts
 
 
-def _labelled(values: Array, ignore: Ignored) -> Array:
+def _labeled(values: Array, ignore: Ignored) -> Array:
     return _in_any_channel(foreground(values, ignore))
 
 

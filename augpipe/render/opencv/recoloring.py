@@ -14,13 +14,13 @@ from augpipe.render.opencv import missing, pointwise
 
 _TONES = (Curve, Gain)
 _FLOAT32 = np.dtype(np.float32)
-# int16 and float16 are recoloured as float32, and rounded once at the end.
+# int16 and float16 are recolored as float32, and rounded once at the end.
 _WIDENED = "he"
 # A lookup costs about as much as this many gains applied one after the other.
 _GAINS_PER_LOOKUP = 3
 
 
-def recolour(
+def recolor(
     pixels: Array, steps: Sequence[Pointwise], levels: Levels, alpha: bool, out: Array | None
 ) -> tuple[Array, Levels]:
     """The image after `steps`, which may or may not be `out`, and its levels.
@@ -31,21 +31,21 @@ def recolour(
     while queue:
         if levels.dtype.char in _WIDENED:
             wide = levels._replace(dtype=_FLOAT32)
-            pixels, reached = recolour(pixels.astype(_FLOAT32), queue, wide, alpha, None)
+            pixels, reached = recolor(pixels.astype(_FLOAT32), queue, wide, alpha, None)
             if reached is not wide:
                 return pixels, reached
             return quantize(pixels, levels.dtype), levels
         step = queue.pop(0)
-        colour = pixels[..., :3].copy() if alpha and pixels.shape[2] == 4 else pixels
+        color = pixels[..., :3].copy() if alpha and pixels.shape[2] == 4 else pixels
         if levels.normalized:
             raise ValueError(AFTER_NORMALIZE)
         if isinstance(step, Measured):
-            step = measure(step, colour, levels)
+            step = measure(step, color, levels)
         if not levels.known and step.needs_white:
             levels.require_known()
-        if colour is not pixels and not isinstance(step, Convert):
-            colour, _ = recolour(colour, [step], levels, False, None)
-            pixels = np.dstack([colour, pixels[..., 3]]) if colour.shape[2] == 3 else colour
+        if color is not pixels and not isinstance(step, Convert):
+            color, _ = recolor(color, [step], levels, False, None)
+            pixels = np.dstack([color, pixels[..., 3]]) if color.shape[2] == 3 else color
             continue
         table = None
         if isinstance(step, _TONES):
@@ -73,11 +73,11 @@ def recolour(
     return pixels, levels
 
 
-def measure(step: Measured, colour: Array, levels: Levels) -> Pointwise:
+def measure(step: Measured, color: Array, levels: Levels) -> Pointwise:
     """The step that `step` stands for on an image without alpha. NaN does not count."""
     if levels.black or levels.dtype.char in _WIDENED:
-        return step.fn(missing.present(levels.to_unit(colour)), 1, **step.params)
-    return step.fn(missing.present(colour), levels.span, **step.params)
+        return step.fn(missing.present(levels.to_unit(color)), 1, **step.params)
+    return step.fn(missing.present(color), levels.span, **step.params)
 
 
 def _place(pixels: Array, out: Array | None) -> Array | None:
@@ -137,7 +137,7 @@ def with_offsets(step: ColorMatrix, channels: int) -> Array:
         gray = np.array(LUMA) @ matrix if rows == 3 else matrix[0]
         return np.array([[gray[:3].sum(), gray[3]]])
     if columns != channels:
-        raise ValueError(f"the colour matrix takes {columns} channels, got {channels}.")
+        raise ValueError(f"the color matrix takes {columns} channels, got {channels}.")
     return matrix
 
 
@@ -199,10 +199,10 @@ def conversion(
     """Each channel's scale and offset, the kernel that applies them, and the levels then."""
     after = converted(levels, dtype, mean, std)
     mean, std = mean or (0,), std or (1,)
-    colours = 3 if alpha and channels == 4 and len(mean) != 4 else channels
-    _check_channels(len(mean), colours, "the mean")
+    colors = 3 if alpha and channels == 4 and len(mean) != 4 else channels
+    _check_channels(len(mean), colors, "the mean")
     if len(mean) == 1:
-        mean, std = mean * colours, std * colours
+        mean, std = mean * colors, std * colors
     scaling = levels.scaling(dtype, (*mean, 0)[:channels], (*std, 1)[:channels])
     return *scaling, pointwise.Rescaling(*scaling), after
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference
+from tests.images import as_dtype, difference
 
 STANDARD = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11]])
 OTHER = np.array([[0.55, 0.76, 0.35], [0.22, 0.80, 0.56]])

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import augpipe as ap
-from tests.pictures import as_dtype, difference, encode, read_photo
+from tests.images import as_dtype, difference, encode, read_photo
 
 CAT = read_photo("chelsea.png", (96, 128))
 every_kind = pytest.mark.parametrize(
@@ -11,16 +11,16 @@ every_kind = pytest.mark.parametrize(
 )
 
 
-def colours(pixels):
+def colors(pixels):
     return pixels.reshape(-1, 3).astype(float)
 
 
 def test_histogram_matching_gives_each_pixel_the_value_of_its_rank(photo):
-    ranks = stats.rankdata(colours(photo), "max", axis=0).astype(int) - 1
-    expected = np.take_along_axis(np.sort(colours(CAT), axis=0), ranks, axis=0)
+    ranks = stats.rankdata(colors(photo), "max", axis=0).astype(int) - 1
+    expected = np.take_along_axis(np.sort(colors(CAT), axis=0), ranks, axis=0)
     for blend in (1, 0.5):
-        result = colours(ap.HistogramMatching(CAT, blend)(photo, seed=0))
-        assert difference(result, blend * expected + (1 - blend) * colours(photo)).mean() < 0.6
+        result = colors(ap.HistogramMatching(CAT, blend)(photo, seed=0))
+        assert difference(result, blend * expected + (1 - blend) * colors(photo)).mean() < 0.6
 
 
 @pytest.mark.parametrize(
@@ -31,13 +31,13 @@ def test_histogram_matching_gives_each_pixel_the_value_of_its_rank(photo):
         ("range", lambda x: np.array([x.min(axis=0), x.max(axis=0)])),
     ],
 )
-def test_colour_matching_gives_the_statistics_of_the_reference(photo, match, measure):
+def test_color_matching_gives_the_statistics_of_the_reference(photo, match, measure):
     reference = CAT // 2 + 70
     result = ap.ColorMatching(reference, 1, match=match)(photo, seed=0)
-    np.testing.assert_allclose(measure(colours(result)), measure(colours(reference)), atol=0.5)
+    np.testing.assert_allclose(measure(colors(result)), measure(colors(reference)), atol=0.5)
 
 
-def test_a_flat_picture_takes_the_mean_colour():
+def test_a_flat_image_takes_the_mean_color():
     result = ap.ColorMatching(CAT, 1)(np.full((8, 8, 3), 90, np.uint8), seed=0)
     assert np.abs(result - CAT.mean(axis=(0, 1))).max() <= 1
 

@@ -11,7 +11,7 @@ from augpipe.core.params import Param, Rng, Span
 from augpipe.core.steps import Kernel
 from augpipe.core.view import View
 from augpipe.engine.transform import Photometric
-from augpipe.transforms.colour.kernels.stain import HEMATOXYLIN_EOSIN, restain
+from augpipe.transforms.color.kernels.stain import HEMATOXYLIN_EOSIN, restain
 
 _Stains: TypeAlias = str | tuple[tuple[float, ...], ...]
 

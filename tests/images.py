@@ -1,4 +1,4 @@
-"""Pictures and files for tests, made without augpipe."""
+"""Images and files for tests, made without augpipe."""
 
 import io
 from pathlib import Path
@@ -14,14 +14,14 @@ COARSE_WARPS = cv2.__version__.startswith("4.")
 
 
 def read_photo(name="coffee.png", size=None):
-    picture = PIL.Image.open(SAMPLES / name).convert("RGB")
-    return np.array(picture.resize(size[::-1]) if size else picture)
+    image = PIL.Image.open(SAMPLES / name).convert("RGB")
+    return np.array(image.resize(size[::-1]) if size else image)
 
 
 def encode(pixels, format="PNG", **options):
     file = io.BytesIO()
-    picture = pixels if isinstance(pixels, PIL.Image.Image) else PIL.Image.fromarray(pixels)
-    picture.save(file, format, **options)
+    image = pixels if isinstance(pixels, PIL.Image.Image) else PIL.Image.fromarray(pixels)
+    image.save(file, format, **options)
     return file.getvalue()
 
 

@@ -87,10 +87,10 @@ class ChannelShift(Photometric):
 
     def output_spec(self, spec: Spec) -> Spec:
         for field in spec.images:
-            if field.colours and len(self.shift) not in (1, field.colours):
+            if field.colors and len(self.shift) not in (1, field.colors):
                 raise Refusal(
                     f"ChannelShift on {field.name}: shift is for {len(self.shift)} channels, but "
-                    f"the image has {field.colours}. Give one range, or one for each channel."
+                    f"the image has {field.colors}. Give one range, or one for each channel."
                 )
         return spec
 
@@ -119,7 +119,7 @@ class ColorTemperature(Photometric):
 
 
 def _black_body(kelvin: float) -> Array:
-    """Its linear sRGB colour, by Krystek's (1985) fit of the Planckian locus in CIE 1960 (u, v)."""
+    """Its linear sRGB color, by Krystek's (1985) fit of the Planckian locus in CIE 1960 (u, v)."""
     t = kelvin / 1000
     u = (0.860117757 + 0.154118254 * t + 0.128641212 * t * t) / (
         1 + 0.842420235 * t + 0.708145163 * t * t

@@ -3,7 +3,7 @@ import pytest
 from scipy.interpolate import BPoly
 
 import augpipe as ap
-from tests.pictures import difference, noise
+from tests.images import difference, noise
 
 RAMP = np.linspace(0, 1, 256, dtype=np.float32)[None, :, None].repeat(3, axis=2)
 GRAY = np.full((2, 2, 3), 0.4, np.float32)
@@ -41,7 +41,7 @@ def test_channel_shift_refuses_the_wrong_number_of_ranges():
         ap.ChannelShift([(0, 0.1)] * 3)(noise(4, 4))
 
 
-def test_2856_kelvin_is_the_colour_of_illuminant_a():
+def test_2856_kelvin_is_the_color_of_illuminant_a():
     # In linear sRGB, from the CIE's chromaticities: A (0.4476, 0.4074), 6500 K (0.3135, 0.3237).
     gains = np.array([1.845, 0.826, 0.233]) / [1.043, 0.983, 1.035]
     expected = 0.4 * (gains / gains[1]) ** (1 / 2.2)

@@ -1,0 +1,1 @@
+"""Transforms that recolor each pixel by itself."""

@@ -1,0 +1,1 @@
+"""The array functions of the color transforms."""

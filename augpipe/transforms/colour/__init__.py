@@ -1,1 +1,0 @@
-"""Transforms that recolour each pixel by itself."""

@@ -1,1 +1,0 @@
-"""The array functions of the colour transforms."""
