@@ -42,13 +42,13 @@ def check_sizes(
     if turned and orient:
         raise ValueError(
             f"{source}: the labels of {some(turned)} are for the pixels as they are stored, but "
-            "Decode turns such a photo upright by its EXIF orientation. Pass orient=False both "
+            "Decode rotates such a photo by its EXIF orientation. Pass orient=False both "
             "here and to Decode."
         )
     if turned:
         raise ValueError(
             f"{source}: the labels of {some(turned)} are for the photo as its EXIF orientation "
-            "turns it, not for its stored pixels. Leave out orient=False both here and in Decode."
+            "shows it, not for its stored pixels. Leave out orient=False both here and in Decode."
         )
     if resized:
         raise ValueError(

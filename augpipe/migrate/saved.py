@@ -156,7 +156,7 @@ class Saved:
             self.refuse(argument)
         values = _channels(values)
         if self.findings.dtype is None and white == 255 and 0 < max(values) <= 1:
-            self.refuse(argument, "it could be a level or a share. Pass the images' dtype=")
+            self.refuse(argument, "it could be a level or a fraction. Pass the images' dtype=")
         if any(values):
             self.findings.recolored_by = self.findings.recolored_by or self.name
         return tuple(each / (white or 1) for each in values)

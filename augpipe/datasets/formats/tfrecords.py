@@ -105,7 +105,7 @@ def _samples(read: "_Records", names: Names, classes: list[str]) -> Samples:
         table = Table(files, objects=objects, derivations=parts)
         if len(read.orients) > 1:
             raise ValueError(
-                f"the boxes of {read.orients[True]} are for the photo as EXIF turns it, and those "
+                f"the boxes of {read.orients[True]} are for the photo as EXIF shows it, and those "
                 f"of {read.orients[False]} for its stored pixels. Write both alike."
             )
         image = Image(orient=next(iter(read.orients), None))
