@@ -128,7 +128,7 @@ def main() -> None:
     for share in (10, 1):
         with tempfile.TemporaryDirectory() as name:
             # A child starts with its parent's peak, so the parent must stay small.
-            _apart(write, folder := Path(name), args.rasters // share, args.objects // share)
+            _apart(write, folder := Path(name), args.images // share, args.objects // share)
             size = (folder / "train.json").stat().st_size
             for title, way in WAYS.items():
                 runs = [_apart(measure, way, folder) for _ in range(args.repeats)]

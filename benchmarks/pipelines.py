@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
+from augpipe import from_json
 from augpipe.core.buffers import aligned
 from benchmarks import photos, with_albumentations, with_augpipe, with_tensorflow
 from benchmarks.forms import (
@@ -54,6 +55,10 @@ def contenders(recipe: str, samples: tf.data.Dataset) -> list[Contender]:
     found += [
         Contender(f"{name}, 1 OpenCV thread", "aside", form, 1) for name, form in ours.items()
     ]
+
+    if (plain := aug.to_json().replace('"antialias": true', '"antialias": false')) != aug.to_json():
+        form = mapped(None, from_json(plain))
+        found.append(Contender("augpipe, by batch, antialias=False", "aside", form))
 
     on_decoded = with_albumentations.ON_DECODED[recipe]
     theirs = _both_ways("albumentations", on_decoded, specs)

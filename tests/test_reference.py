@@ -66,7 +66,7 @@ def test_the_gallery_covers_every_transform():
 
 
 def test_the_gallery_renders_and_its_images_are_there_and_small(script):
-    made = dict(script("make_gallery").rasters())
+    made = dict(script("make_gallery").images())
     assert sorted(made) == sorted(DOCS.glob("images/gallery-*")), STALE
     for path, image in made.items():
         with PIL.Image.open(path) as saved:

@@ -115,7 +115,7 @@ def _walk(node: Any, guide: object, path: Path, leaves: list[Leaf]) -> None:
         for index, child in enumerate(node):
             _walk(child, guides[index] if index < len(guides) else ..., (*path, index), leaves)
     elif guide is ...:
-        leaves.append(Leaf(path, node, None))
+        leaves.append(_leaf(path, node, None))
     else:
         raise ValueError(f"{field_name(path)} is a single field, but its targets are {guide}.")
 

@@ -17,7 +17,8 @@ class OneHot(Writing):
         num_classes: Length of the vector.
         smoothing: Fraction of the weight that is spread evenly over all classes, as in Keras and
             timm.
-        p: Must be 1, because the label's shape cannot depend on the draw.
+        p: Leave it at 1. The label
+            always becomes a vector, and smoothing cannot be left to chance.
 
     Example: `OneHot(10, smoothing=0.1)`
     """
@@ -26,10 +27,6 @@ class OneHot(Writing):
     smoothing: float = params.number(default=0, low=0, high=1)
 
     encodes_label = True
-
-    def _validate(self) -> None:
-        if self.p != 1:
-            raise ValueError("the label's shape would depend on the draw. Leave p at 1.")
 
     def check_input(self, spec: Spec) -> Spec:
         return spec

@@ -1,4 +1,5 @@
 import itertools
+import sys
 import time
 
 import numpy as np
@@ -120,6 +121,7 @@ def test_the_bar_counts_up_to_the_samples_that_are_read(check, tmp_path, monkeyp
     for number in range(12):
         write(tmp_path / f"photos/{number}.png")
     monkeypatch.setattr(time, "monotonic", itertools.count().__next__)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     _, printed, bar = check("[]", "photos", "--limit", 6)
     assert "from 6 samples" in printed and "] 3/6" in bar and "] 6/6" in bar
     assert check("[]", "photos", "--no-progress")[2] == ""

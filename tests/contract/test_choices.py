@@ -76,7 +76,7 @@ ap.Compose([ap.Rotate(10, border="reflect"), ap.ToDtype(np.uint8)], {"boxes": ap
 ap.Compose([ap.RandomCrop([8, 8]), ap.Cutout(4, fill="mean"), ap.ToDtype(np.dtype("uint8"))])
 ap.Rotate(10, border="reflekt")  # typo
 ap.Resize(8, interpolation="bilinear")  # typo
-ap.LetterBox(8, position="center")  # typo
+ap.LetterBox(8, position="centre")  # typo
 ap.Boxes("pascal_voc")  # typo
 ap.Cutout(4, fill="average")  # typo
 ap.ToDtype("unit8")  # typo

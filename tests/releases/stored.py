@@ -66,11 +66,11 @@ def from_files(root):
 def main(folder):
     sample, aug = labeled()
     pipelines = {code: ap.Compose([ap.Decode()], {"it": eval(code, vars(ap))}) for code in TARGETS}
-    pipelines |= {name: getattr(ap.recipes, name)() for name in RECIPES} | {"labeled": aug}
+    pipelines |= {name: getattr(ap.recipes, name)() for name in RECIPES} | {"labelled": aug}
     texts = {name: json.loads(each.to_json()) for name, each in pipelines.items()}
     (folder / "targets.json").write_text(json.dumps(texts) + "\n")
     (folder / "targets.pickle").write_bytes(pickle.dumps(pipelines))
-    np.savez_compressed(folder / "labeled.npz", *aug(sample))
+    np.savez_compressed(folder / "labelled.npz", *aug(sample))
 
     root = Path("classes")  # The checkpoint holds the paths of the samples that were read ahead.
     write_classes(root)

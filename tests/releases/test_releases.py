@@ -123,5 +123,5 @@ def test_stored_targets_keep_the_meaning_of_their_releases_defaults():
     texts = json.loads((folder / "targets.json").read_text())
     loaded = {name: ap.from_json(json.dumps(text)) for name, text in texts.items()}
     assert loaded == pickle.loads((folder / "targets.pickle").read_bytes())
-    expected = tuple(np.load(folder / "labeled.npz").values())
-    assert_same(loaded["labeled"](stored.labeled()[0]), expected)
+    expected = tuple(np.load(folder / "labelled.npz").values())
+    assert_same(loaded["labelled"](stored.labeled()[0]), expected)

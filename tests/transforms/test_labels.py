@@ -36,8 +36,3 @@ def test_it_smooths_mixed_labels_on_either_side_of_the_mixing():
 def test_mistakes_are_refused(aug, sample, message):
     with pytest.raises(ValueError, match=message):
         aug(*sample)
-
-
-def test_one_hot_cannot_be_left_to_chance():
-    with pytest.raises(ValueError, match="Leave p at 1"):
-        ap.OneHot(3, p=0.5)

@@ -150,9 +150,7 @@ def test_all_eight_formats_agree(fuse):
         }
         moved, expected = results["xyxy"]
         for format, (_, boxes) in results.items():
-            np.testing.assert_allclose(
-                boxes, written_as(format, expected, *moved.shape), atol=2e-3
-            )
+            np.testing.assert_allclose(boxes, written_as(format, expected, *moved.shape), atol=2e-3)
 
 
 def moved_box(transforms, box, size=(100, 100), **options):
