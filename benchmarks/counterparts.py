@@ -63,7 +63,9 @@ def _referring(key: str) -> Feed:
 
 GRAY = Feed(_gray, lambda photo: {"image": _gray(photo)})
 FLOATS = Feed(_unit, lambda photo: {"image": _unit(photo)})
-MASKED = Feed(_beside(mask=_MASK), _beside(mask=_MASK))
+MASKED = Feed(
+    _beside(mask=_MASK), _beside(mask=_MASK), {"image": ap.Image(), "mask": ap.Mask(fill=0)}
+)
 BOXED = Feed(
     _beside(boxes=_BOXES, labels=_LABELS),
     _beside(bboxes=_BOXES, labels=_LABELS),
