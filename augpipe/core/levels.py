@@ -133,7 +133,8 @@ class Levels(NamedTuple):
         """The ends that `check` accepts, and those that `contain` clips at."""
         low, high = self._bounds(_OWN_OVERSHOOT)
         if self.dtype.kind != "f":
-            low, high = math.ceil(low), math.floor(high)
+            least, most = integer_range(self.dtype)
+            low, high = max(math.ceil(low), least), min(math.floor(high), most)
         return self._bounds(_OVERSHOOT), (low, high)
 
     def _bounds(self, slack: float) -> tuple[float, float]:

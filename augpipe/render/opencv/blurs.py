@@ -11,7 +11,7 @@ from augpipe.core.buffers import Array, in_fours, with_channels
 from augpipe.render.opencv.filters import gaussian_blur
 from augpipe.render.opencv.noise import random_bytes
 from augpipe.render.opencv.pointwise import DEPTHS
-from augpipe.render.opencv.resample import check_sides
+from augpipe.render.opencv.resample import check_affine_sides, check_sides
 
 # Weights that add up to less than this change no 8-bit value by more than a quarter of a level.
 _NEGLIGIBLE = 1e-3
@@ -178,6 +178,7 @@ def _sum_of_separable(pixels: Array, downs: Array, acrosses: Array) -> Array:
 def zoom(pixels: Array, factor: float) -> Array:
     """The mean over zooms from `factor**-0.5` to `factor**0.5`. Each pass doubles their number."""
     height, width = pixels.shape[:2]
+    check_affine_sides(height, width)
     half = math.log(factor) / 2
     # Neighboring zooms end up no more than about two pixels apart, in the corners.
     passes = max(1, math.ceil(math.log2(half * math.hypot(height, width) / 4 + 1)))

@@ -131,5 +131,7 @@ def channel_means(pixels: Array) -> Sequence[float]:
 def blend(first: Array, second: Array, weight: float) -> Array:
     """`first * weight + second * (1 - weight)`, for arrays of any rank."""
     rows = (-1, first.shape[-2] * first.shape[-1])
-    mixed = cv2.addWeighted(first.reshape(rows), weight, second.reshape(rows), 1 - weight, 0)
+    # OpenCV 4 rounds the end of each row in another way, unless the rows are contiguous.
+    one, other = (np.ascontiguousarray(each.reshape(rows)) for each in (first, second))
+    mixed = cv2.addWeighted(one, weight, other, 1 - weight, 0)
     return mixed.reshape(first.shape)

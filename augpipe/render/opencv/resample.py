@@ -279,6 +279,12 @@ def paint_behind(pixels: Array, lines: Sequence[tuple[float, float, float]], fil
         paint_where(pixels, canvas.view(bool), fill)
 
 
+def check_affine_sides(height: int, width: int) -> None:
+    """For a direct `cv2.warpAffine`, which takes any size only from OpenCV 5 on."""
+    if not _OPENCV_5:
+        check_sides(height, width)
+
+
 def check_sides(*sides: int) -> None:
     if max(sides) > LONGEST_SIDE:
         raise ValueError(

@@ -6,7 +6,7 @@ from scipy.ndimage import minimum_filter
 
 import augpipe as ap
 from tests import chains
-from tests.images import noise
+from tests.images import COARSE_WARPS, noise
 
 
 def shrunk(pixels, factor):
@@ -56,7 +56,9 @@ def test_resampling_shifts_neither_image(factor, sized_by):
         inside = minimum_filter(np.minimum(small, large)[..., 2], 3, mode="constant") > 0.999
         if inside.sum() > 20:
             compared += 1
-            assert np.abs(np.median((small - large)[inside], axis=0)).max() < 0.03, chain
+            # OpenCV 4 rounds each place to a 32nd of a pixel.
+            limit = 0.03 + COARSE_WARPS / 64
+            assert np.abs(np.median((small - large)[inside], axis=0)).max() < limit, chain
     assert compared > 20
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from augpipe.core.buffers import Array, in_fours, with_channels
-from augpipe.render.opencv.resample import resize
+from augpipe.render.opencv.resample import check_affine_sides, resize
 from augpipe.transforms.kernels.channels import on_rgb
 
 _CODECS = {
@@ -48,6 +48,7 @@ def down_and_up(pixels: Array, size: tuple[int, int], down: str, up: str) -> Arr
 def magnify_channels(pixels: Array, factors: tuple[float, ...]) -> Array:
     """Scale each channel about the image's center by its own factor."""
     height, width = pixels.shape[:2]
+    check_affine_sides(height, width)
     planes = list(cv2.split(pixels))
     for index, factor in enumerate(factors):
         if factor != 1:
