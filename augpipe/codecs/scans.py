@@ -36,8 +36,8 @@ class Scan(StoredSource):
                 ) from None
             with damage_reported():
                 image = nibabel.load(path, mmap="r")
-                self.spacing = tuple(map(float, image.header.get_zooms()[:3]))  # type: ignore[attr-defined]
-            data = image.dataobj  # type: ignore[attr-defined]
+                self.spacing = tuple(map(float, image.header.get_zooms()[:3]))
+            data = image.dataobj
             self._load, self._slope, self._intercept = data.get_unscaled, data.slope, data.inter
         channels = [side for side in data.shape[3:] if side != 1]
         if data.ndim < 3 or len(channels) > 1 or 0 in data.shape or data.dtype.kind not in "biuf":
