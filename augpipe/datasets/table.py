@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -99,6 +99,11 @@ class Table:
     def __post_init__(self) -> None:
         if "mask" in self.files:
             mask_files.remember(self.files["image"], self.files["mask"])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickling builds the table anew, so fields that a pickle lacks get their defaults."""
+        given = {each.name: state[each.name] for each in fields(self) if each.name in state}
+        vars(self).update(state | vars(Table(**given)))
 
     def __len__(self) -> int:
         return len(self.files["image"])

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _MOST_FAILURES = 10
 
@@ -24,7 +24,7 @@ class Report:
     """The file or the position of each sample that raised an error, and the message."""
     boxes_lost: dict[str, float] | None
     """The fraction of bounding boxes that are dropped. None if there are no boxes."""
-    boxes_outside: float | None
+    boxes_outside: float | None = field(default=None, kw_only=True)
     """The fraction of boxes that were given partly or wholly outside their image."""
     keypoints_lost: dict[str, float] | None
     """The fraction of visible keypoints that become hidden. None if there are no keypoints."""
