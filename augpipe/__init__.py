@@ -36,7 +36,7 @@ from augpipe.tfdata import local_service, py_func
 from augpipe.tfdata.export.registration import register_layer
 from augpipe.transforms.batch import PadBatch, PerBatch
 from augpipe.transforms.clips.affine import Affine3D, Elastic3D
-from augpipe.transforms.clips.artefacts import (
+from augpipe.transforms.clips.artifacts import (
     Anisotropy,
     BiasField,
     Ghosting,

@@ -57,8 +57,8 @@ def write(folder: Path, image_files: int, objects: int) -> None:
 
 
 def _annotation(rng: np.random.Generator, number: int, images: int) -> dict[str, Any]:
-    turns, radius = np.sort(rng.uniform(0, 2 * np.pi, rng.integers(6, 49))), rng.uniform(5, 100)
-    corners = rng.uniform(100, 380, 2) + radius * np.stack([np.cos(turns), np.sin(turns)], axis=1)
+    angles, radius = np.sort(rng.uniform(0, 2 * np.pi, rng.integers(6, 49))), rng.uniform(5, 100)
+    corners = rng.uniform(100, 380, 2) + radius * np.stack([np.cos(angles), np.sin(angles)], axis=1)
     return {
         "segmentation": [corners.round(2).ravel().tolist()],
         "area": np.pi * radius**2,
@@ -125,14 +125,14 @@ def main() -> None:
         return dataset_scaling.main()
 
     results: dict[tuple[str, int], tuple[float, ...]] = {}
-    for share in (10, 1):
+    for fraction in (10, 1):
         with tempfile.TemporaryDirectory() as name:
             # A child starts with its parent's peak, so the parent must stay small.
-            _apart(write, folder := Path(name), args.images // share, args.objects // share)
+            _apart(write, folder := Path(name), args.images // fraction, args.objects // fraction)
             size = (folder / "train.json").stat().st_size
             for title, way in WAYS.items():
                 runs = [_apart(measure, way, folder) for _ in range(args.repeats)]
-                results[title, share] = tuple(map(statistics.median, zip(*runs, strict=True)))
+                results[title, fraction] = tuple(map(statistics.median, zip(*runs, strict=True)))
 
     print(f"{args.images:,} images and {args.objects:,} objects in {size / 1e6:.0f} MB\n")
     print(

@@ -68,8 +68,8 @@ def read_split(folder, split):
 def displaced(images):
     """Each image shifted by up to 3 pixels and turned by up to 15 degrees, by neither library."""
     rng = np.random.default_rng(0)
-    turned = (ndimage.rotate(x, rng.uniform(-15, 15), reshape=False, order=1) for x in images)
-    return np.stack([ndimage.shift(x, (*rng.integers(-3, 4, 2), 0), order=0) for x in turned])
+    rotated = (ndimage.rotate(x, rng.uniform(-15, 15), reshape=False, order=1) for x in images)
+    return np.stack([ndimage.shift(x, (*rng.integers(-3, 4, 2), 0), order=0) for x in rotated])
 
 
 def small_cnn(steps):

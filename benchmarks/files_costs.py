@@ -12,7 +12,7 @@ import psutil
 
 import augpipe as ap
 from benchmarks import photos
-from benchmarks.gil import share_with_gil
+from benchmarks.gil import fraction_with_gil
 from benchmarks.with_augpipe import RECIPES
 
 MILLION = 10**6
@@ -56,7 +56,7 @@ def gil(root: Path, batch: int) -> Iterator[tuple[str, float]]:
     """The seconds a sample for which some thread holds the GIL, the loop over batches included."""
     with _child("_run_for_gil", root, batch) as child:
         for line in child.stdout:
-            held = share_with_gil(child.pid)
+            held = fraction_with_gil(child.pid)
             (root / "stop").touch()
             yield json.loads(line)[0], held * json.loads(next(child.stdout))[0]
 
@@ -86,14 +86,14 @@ def growth(root: Path, count: int) -> Iterator[list[float]]:
 
 
 def _run_for_growth(root: Path, count: str) -> None:
-    for turn, size in enumerate((int(count), int(count), 10 * int(count))):
-        folder, most = photos.write_classify(root / f"photos{turn}", size), 0
+    for index, size in enumerate((int(count), int(count), 10 * int(count))):
+        folder, most = photos.write_classify(root / f"photos{index}", size), 0
         start = time.perf_counter()
-        data = ap.datasets.folders(folder).cached(root / f"cache{turn}")
+        data = ap.datasets.folders(folder).cached(root / f"cache{index}")
         for _ in _batches(data, "classify", epochs=1):
             memory = psutil.Process().memory_info()
             most = max(most, memory.rss - memory.shared)
-        if turn:  # The first turn pays for the imports.
+        if index:  # The first turn pays for the imports.
             _say(size, time.perf_counter() - start, most)
 
 

@@ -42,7 +42,7 @@ def work(recipes: list[str], parent: Connection) -> None:
         parent.send(((time.process_time() - cpu) / wall, wall / count))
 
 
-def share_with_gil(pid: int) -> float:
+def fraction_with_gil(pid: int) -> float:
     spy = Path(sys.executable).with_name("py-spy")
     with tempfile.TemporaryDirectory() as folder:
         stacks = Path(folder, "stacks")
@@ -62,7 +62,7 @@ def main() -> None:
     child.start()
     print("| Recipe | With the GIL, us a sample | Share of the time |\n|---|---:|---:|")
     for recipe in recipes:
-        held = share_with_gil(ours.recv())
+        held = fraction_with_gil(ours.recv())
         ours.send("stop")
         busy, seconds = ours.recv()
         print(f"| {recipe} | {held * seconds * 1e6:.1f} | {held / busy:.1%} |", flush=True)

@@ -128,15 +128,15 @@ def measure(samples: tf.data.Dataset, found: list[Contender], rounds: int, secon
         while (rate := timer(samples, contender, batches)()) * seconds > 8 * batches * BATCH:
             batches *= 4
         timers.append(timer(samples, contender, 2 * math.ceil(rate * seconds / BATCH / 2)))
-    for turn in range(rounds):
+    for round_index in range(rounds):
         best = {
             kind: max((c.rate for c in found if c.rates and c.kind == kind), default=0)
             for kind in ("peer", "floor")
         }
         for contender, timed in zip(found, timers, strict=True):
             # A form far behind the best of its kind cannot decide a ratio, so it stops early.
-            margin = 0.3 if turn < 3 else 0.75
-            if not turn or contender.rate >= margin * best.get(contender.kind, 0):
+            margin = 0.3 if round_index < 3 else 0.75
+            if not round_index or contender.rate >= margin * best.get(contender.kind, 0):
                 contender.rates.append(timed())
 
 

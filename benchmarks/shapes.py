@@ -33,8 +33,10 @@ def corners(rng: np.random.Generator, count: int) -> np.ndarray:
 
 
 def polygons(rng: np.random.Generator, count: int) -> np.ndarray:
-    turns = np.linspace(0, 2 * np.pi, _VERTICES, endpoint=False)
-    rays = rng.uniform(10, 28, (count, _VERTICES, 1)) * np.stack([np.cos(turns), np.sin(turns)], 1)
+    angles = np.linspace(0, 2 * np.pi, _VERTICES, endpoint=False)
+    rays = rng.uniform(10, 28, (count, _VERTICES, 1)) * np.stack(
+        [np.cos(angles), np.sin(angles)], 1
+    )
     return (rng.uniform(30, _SIDE - 30, (count, 1, 2)) + rays).astype(np.float32)
 
 

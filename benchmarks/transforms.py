@@ -54,7 +54,7 @@ def calls(pair: Pair) -> tuple[Callable[[], Any], Callable[[], Any]]:
     )
 
 
-def _turn(call: Callable[[], Any]) -> float:
+def _time_round(call: Callable[[], Any]) -> float:
     """The mean CPU seconds of a call, so that a transform's cheap and costly draws all count."""
     count, start, end = 0, time.process_time(), time.perf_counter() + _ROUND
     while not count or time.perf_counter() < end:
@@ -68,7 +68,7 @@ def measure(pair: Pair, seconds: float) -> tuple[float, float]:
     ours(), theirs()
     rounds, end = [], time.perf_counter() + seconds
     while len(rounds) < _FEWEST_ROUNDS or time.perf_counter() < end:
-        rounds.append((_turn(ours), _turn(theirs)))
+        rounds.append((_time_round(ours), _time_round(theirs)))
     our_times, their_times = zip(*rounds, strict=True)
     return statistics.median(our_times), statistics.median(their_times)
 

@@ -68,8 +68,8 @@ def with_scipy(scan: np.ndarray, mask: np.ndarray) -> Call:
     rng = np.random.default_rng(0)
 
     def call() -> tuple[Any, Any]:
-        turn = Rotation.from_euler("xyz", rng.uniform(-DEGREES, DEGREES, 3), degrees=True)
-        matrix = turn.as_matrix() / rng.uniform(*SCALE)
+        rotation = Rotation.from_euler("xyz", rng.uniform(-DEGREES, DEGREES, 3), degrees=True)
+        matrix = rotation.as_matrix() / rng.uniform(*SCALE)
         offset = matrix @ (rng.integers(0, SIDE - PATCH + 1, 3) - (SIDE - 1) / 2) + (SIDE - 1) / 2
         how = {"matrix": matrix, "offset": offset, "output_shape": (PATCH,) * 3, "prefilter": False}
         patch = ndimage.affine_transform(scan, output=np.float32, order=1, cval=AIR, **how)
@@ -145,9 +145,9 @@ def with_torchio(scan: np.ndarray, mask: np.ndarray) -> Call:
 
     def call() -> tuple[Any, Any]:
         # RandomAffine would resample the whole scan. Resampling onto a turned grid is far faster.
-        turn = Rotation.from_euler("xyz", rng.uniform(-DEGREES, DEGREES, 3), degrees=True)
+        rotation = Rotation.from_euler("xyz", rng.uniform(-DEGREES, DEGREES, 3), degrees=True)
         grid, middle = np.eye(4), (SIDE - 1) / 2
-        grid[:3, :3] = turn.as_matrix() / rng.uniform(*SCALE)
+        grid[:3, :3] = rotation.as_matrix() / rng.uniform(*SCALE)
         grid[:3, 3] = grid[:3, :3] @ (rng.integers(0, SIDE - PATCH + 1, 3) - middle) + middle
         fresh = tio.Subject({key: type(image)(tensor=image.data) for key, image in subject.items()})
         result = intensity(tio.Resample(((PATCH,) * 3, grid), copy=False)(fresh))

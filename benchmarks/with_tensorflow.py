@@ -84,8 +84,8 @@ def _flip_and_cutout(images: tf.Tensor) -> tf.Tensor:
     images = tf.image.random_flip_left_right(images)
     starts = tf.random.uniform([2, tf.shape(images)[0], 1], -4, 28, tf.int32)
     inside = (tf.range(32) >= starts) & (tf.range(32) < starts + 8)
-    hole = inside[0][:, :, None, None] & inside[1][:, None, :, None]
-    return normalize(tf.where(hole, tf.zeros([], images.dtype), images))
+    region = inside[0][:, :, None, None] & inside[1][:, None, :, None]
+    return normalize(tf.where(region, tf.zeros([], images.dtype), images))
 
 
 def _central(data: tf.Tensor) -> tf.Tensor:

@@ -28,7 +28,7 @@ _PLACES = {
     "Mixing": ("mixing",),
     "Video": ("clips.temporal",),
     "Volumes": ("clips",),
-    "Scan intensities": ("clips.intensity", "clips.artefacts"),
+    "Scan intensities": ("clips.intensity", "clips.artifacts"),
     "Other transforms": ("",),
 }
 """For each family, its modules and packages under `augpipe.transforms`."""

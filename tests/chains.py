@@ -60,7 +60,7 @@ def chain(rng, *makers, most=5):
     return [makers[rng.integers(len(makers))](rng) for _ in range(rng.integers(2, most + 1))]
 
 
-def bending(rng):
+def distorting(rng):
     options = [
         ap.Elastic(4, 12),
         ap.Elastic(2, 7),

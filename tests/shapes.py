@@ -30,8 +30,8 @@ def disagreement(first, second, reach=1):
 
 def star(rng, count, size=SIZE):
     """A concave polygon of `count` vertices within the image."""
-    turns = (np.arange(count) + rng.uniform(0, 0.6, count)) * 2 * np.pi / count
-    reach = rng.uniform(12, 24, (count, 1)) * np.stack([np.cos(turns), np.sin(turns)], axis=1)
+    angles = (np.arange(count) + rng.uniform(0, 0.6, count)) * 2 * np.pi / count
+    reach = rng.uniform(12, 24, (count, 1)) * np.stack([np.cos(angles), np.sin(angles)], axis=1)
     return (rng.uniform(24, np.subtract(size[::-1], 24)) + reach).astype(np.float32)
 
 

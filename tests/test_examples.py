@@ -96,8 +96,8 @@ def test_the_classifier_resumes_another_process_exactly_and_exports(run):
         run(f"{CLASSIFY} --data pets --out parts --seed 1")
 
     served = tf.saved_model.load("parts/saved_model")
-    shares = served.serve([encode(noise(40, 50, 3))]).numpy()
-    assert shares.shape == (1, 2) and np.isclose(shares.sum(), 1)
+    fractions = served.serve([encode(noise(40, 50, 3))]).numpy()
+    assert fractions.shape == (1, 2) and np.isclose(fractions.sum(), 1)
 
 
 def test_the_segmenter_trains_on_pairs_of_files(run):

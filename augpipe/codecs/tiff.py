@@ -204,8 +204,8 @@ def _converted(data: bytes, page: Page) -> Stored:
     _check_jpegs(data, page)
     try:
         with damage_reported(), pillow.opened(data, ["TIFF"]) as file:
-            turned = valid_orientation(file.getexif().get(ORIENTATION_TAG))
-            bands = as_stored(with_channels(pillow.from_pillow(file, True)), turned)
+            orientation = valid_orientation(file.getexif().get(ORIENTATION_TAG))
+            bands = as_stored(with_channels(pillow.from_pillow(file, True)), orientation)
     except Unreadable as error:
         if str(error) == DAMAGED or _PILLOWS_LIMIT in str(error):
             raise

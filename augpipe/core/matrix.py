@@ -78,8 +78,8 @@ def onto_quad(size: Sequence[int], corners: Sequence[Sequence[float]]) -> Matrix
     h = ((x1 - x2) * skew_y - skew_x * (y1 - y2)) / area
     x, y = 1 / size[1], 1 / size[0]
     top = ((x1 - x0 + g * x1) * x, (x3 - x0 + h * x3) * y, x0)
-    middle = ((y1 - y0 + g * y1) * x, (y3 - y0 + h * y3) * y, y0)
-    return (*top, *middle, g * x, h * y, 1)
+    second_row = ((y1 - y0 + g * y1) * x, (y3 - y0 + h * y3) * y, y0)
+    return (*top, *second_row, g * x, h * y, 1)
 
 
 @compilable

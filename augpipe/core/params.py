@@ -251,8 +251,8 @@ def is_sequence(value: object) -> TypeGuard[Sequence[Any]]:
 
 def uniform(rng: Rng, ends: Sequence[float]) -> float:
     """Equal ends use up a draw too, so that fixing one range leaves the other draws as they are."""
-    share, width = rng.random(), ends[1] - ends[0]
-    return ends[0] + (width * share if type(width) is np.ndarray or width else 0.0)
+    fraction, width = rng.random(), ends[1] - ends[0]
+    return ends[0] + (width * fraction if type(width) is np.ndarray or width else 0.0)
 
 
 def log_uniform(rng: Rng, ends: Sequence[float]) -> float:
@@ -261,8 +261,10 @@ def log_uniform(rng: Rng, ends: Sequence[float]) -> float:
 
 def between(rng: Rng, low: int, high: int) -> int:
     """A whole number from `low` to `high`, both included."""
-    share, width = rng.random(), high - low
-    return low + (columns.whole(share * (width + 1)) if type(width) is np.ndarray or width else 0)
+    fraction, width = rng.random(), high - low
+    return low + (
+        columns.whole(fraction * (width + 1)) if type(width) is np.ndarray or width else 0
+    )
 
 
 def new_seed(rng: Rng) -> int:

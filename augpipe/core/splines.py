@@ -51,9 +51,9 @@ class Spline(NamedTuple):
         samples, cells = self._samples(), np.subtract(self.knots.shape[:3], 3)
         fine = (places / self.cell).clip(0, cells) * samples
         before = np.minimum(np.floor(fine), cells * samples - 1)
-        first, share = (before // samples).astype(np.intp), (fine - before)[..., None]
-        weights = _basis(before / samples - first) * (1 - share)
-        weights += _basis((before + 1) / samples - first) * share
+        first, fraction = (before // samples).astype(np.intp), (fine - before)[..., None]
+        weights = _basis(before / samples - first) * (1 - fraction)
+        weights += _basis((before + 1) / samples - first) * fraction
         z, y, x = weights.swapaxes(0, 1)
         return np.einsum("nijkc,ni,nj,nk->nc", _around(self.knots, first, (4, 4, 4)), z, y, x)
 

@@ -31,10 +31,10 @@ class Event(enum.Enum):
     REFRAME = "a crop, padding or a resize"
     KEEP_ROWS = "a warp that keeps each row level, and left on the left"
     MOVE = "a warp"
-    BEND = "a displacement"
+    DISTORT = "a displacement"
     RESLICE = "a change of frames"
     SHIFT_DEPTH = "a move along the depth"
-    TURN_DEPTH = "a rotation of the depth into the image's plane"
+    ROTATE_DEPTH = "a rotation of the depth into the image's plane"
     BLEND = "a blend of samples"
     PASTE = "pasting from other samples"
 

@@ -109,9 +109,9 @@ def rotation(degrees: Iterable[float]) -> Array:
     total = np.eye(3)
     for axis, angle in enumerate(degrees):
         cos, sin, *_ = mx.rotation(angle)
-        turn, b, c = np.eye(3), (axis + 1) % 3, (axis + 2) % 3
-        turn[b, b], turn[b, c], turn[c, b], turn[c, c] = cos, -sin, sin, cos
-        total = turn @ total
+        rotation, b, c = np.eye(3), (axis + 1) % 3, (axis + 2) % 3
+        rotation[b, b], rotation[b, c], rotation[c, b], rotation[c, c] = cos, -sin, sin, cos
+        total = rotation @ total
     return total
 
 

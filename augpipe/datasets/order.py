@@ -112,8 +112,8 @@ class Order:
         # The classes take turns, and each goes through all its samples before it repeats one.
         classes, drawn = len(starts) - 1, np.empty(self.count, np.int64)
         rng = generator((*self.seed, _CLASS, epoch))
-        for turn, label in enumerate(rng.permutation(classes)):
-            own, places = members[starts[label] : starts[label + 1]], drawn[turn::classes]
+        for index, label in enumerate(rng.permutation(classes)):
+            own, places = members[starts[label] : starts[label + 1]], drawn[index::classes]
             places[:] = np.resize(rng.permutation(own), len(places))
         return drawn[order]
 

@@ -28,7 +28,7 @@ def check_sizes(
 
     A file that cannot be read is left to `Decode`, which can skip it.
     """
-    turned, resized, matters = [], [], not orient
+    rotated, resized, matters = [], [], not orient
     for path, size in zip(paths, sizes, strict=True):
         if size is None or (header := read_header(path)) is None:
             continue
@@ -36,18 +36,18 @@ def check_sizes(
         if (real := _size(header, orient)) == size:
             continue
         if _size(header, not orient) == size:
-            turned.append(path)
+            rotated.append(path)
         else:
             resized.append(f"{path} ({real[0]}x{real[1]}, labeled as {size[0]}x{size[1]})")
-    if turned and orient:
+    if rotated and orient:
         raise ValueError(
-            f"{source}: the labels of {some(turned)} are for the pixels as they are stored, but "
+            f"{source}: the labels of {some(rotated)} are for the pixels as they are stored, but "
             "Decode rotates such a photo by its EXIF orientation. Pass orient=False both "
             "here and to Decode."
         )
-    if turned:
+    if rotated:
         raise ValueError(
-            f"{source}: the labels of {some(turned)} are for the photo as its EXIF orientation "
+            f"{source}: the labels of {some(rotated)} are for the photo as its EXIF orientation "
             "shows it, not for its stored pixels. Leave out orient=False both here and in Decode."
         )
     if resized:
@@ -59,7 +59,7 @@ def check_sizes(
     return orient if matters else None
 
 
-def turned_corners(box: Sequence[float], degrees: float) -> list[float]:
+def rotated_corners(box: Sequence[float], degrees: float) -> list[float]:
     """The x and y of each corner of an `xyxy` box that is rotated clockwise about its center.
 
     CVAT exports a rotated rectangle as the upright one, with a "rotation" among its attributes.
@@ -67,15 +67,15 @@ def turned_corners(box: Sequence[float], degrees: float) -> list[float]:
     left, top, right, bottom = box
     if not math.isfinite(degrees):
         raise ValueError(f"its rotation must be a number of degrees, got {degrees}.")
-    center, turn = complex(left + right, top + bottom) / 2, cmath.rect(1, math.radians(degrees))
+    center, rotation = complex(left + right, top + bottom) / 2, cmath.rect(1, math.radians(degrees))
     upright = (
         complex(*each) for each in ((left, top), (right, top), (right, bottom), (left, bottom))
     )
-    corners = [center + (corner - center) * turn for corner in upright]
+    corners = [center + (corner - center) * rotation for corner in upright]
     return [value for corner in corners for value in (corner.real, corner.imag)]
 
 
-def around_turned(box: Sequence[float], degrees: float) -> list[float]:
-    """The `xyxy` box around `turned_corners`."""
-    corners = turned_corners(box, degrees)
+def around_rotated(box: Sequence[float], degrees: float) -> list[float]:
+    """The `xyxy` box around `rotated_corners`."""
+    corners = rotated_corners(box, degrees)
     return [min(corners[::2]), min(corners[1::2]), max(corners[::2]), max(corners[1::2])]

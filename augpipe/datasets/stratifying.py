@@ -29,7 +29,7 @@ def stratified(owners: Array, labels: Array, groups: Array, fraction: float, see
     for label in real:
         division.reserve(label)
     for label in classes:
-        division.share_out(label)
+        division.distribute(label)
     division.count()
     for label in real:
         division.complete(label)
@@ -66,7 +66,7 @@ class _Division:
                 excess = np.maximum(weights[free] - fraction * self.totals[label], 0)
                 self.sides[groups[free[excess.argmin()]]] = side
 
-    def share_out(self, label: int) -> None:
+    def distribute(self, label: int) -> None:
         groups, weights = self._holders(label)
         lacking = self.fraction * self.totals[label] - weights[self.sides[groups] == _PART].sum()
         free = np.flatnonzero(self.sides[groups] == _OPEN)

@@ -10,7 +10,7 @@ import numpy as np
 from augpipe.core.buffers import Array
 from augpipe.core.target import Declaration, PixelKind, PointKind
 from augpipe.datasets.finding import some
-from augpipe.datasets.sizes import Size, turned_corners
+from augpipe.datasets.sizes import Size, rotated_corners
 from augpipe.datasets.table import Table
 from augpipe.geometry import outlines
 from augpipe.targets.objects import box_formats
@@ -211,4 +211,4 @@ def _corners(boxes: Array, target: OrientedBoxes, size: Size) -> Array:
     upright = box_formats.to_corners(boxes[:, :4], target.format.removesuffix("a"), size)
     degrees = np.degrees(boxes[:, 4]) if target.angle.endswith("radians") else boxes[:, 4]
     clockwise = degrees if target.angle.startswith("cw") else -degrees
-    return np.reshape(list(map(turned_corners, upright.tolist(), clockwise)), (-1, 4, 2))
+    return np.reshape(list(map(rotated_corners, upright.tolist(), clockwise)), (-1, 4, 2))

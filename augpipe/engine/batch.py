@@ -208,10 +208,10 @@ def _size_refusal(track: RasterTrack, first: RasterTrack, count: int) -> Refusal
     row = next(row for row in range(count) if own[row] != known[row])
     problem = different_size(own[row], known[row], track.field)
     for each in (first, track):
-        if row in each.turned and own[row] == known[row][::-1]:
+        if row in each.rotated and own[row] == known[row][::-1]:
             problem = (
                 f"{problem.partition('. ')[0]}. The file of {each.field.name} has EXIF orientation "
-                f"{each.turned[row]}, which Decode applies. If the labels were made for the pixels "
-                "as they are stored, use Decode(orient=False)."
+                f"{each.rotated[row]}, which Decode applies. If the labels were made for the "
+                "pixels as they are stored, use Decode(orient=False)."
             )
     return located(ValueError(problem), track.field.name, row=row)

@@ -286,7 +286,7 @@ class Selection(View):
                 raise ValueError(f"offsets must be {(*self.size, 2)}, got {step.offsets.shape}.")
             validation.check_sampling(step)
             for track in batch.tracks:
-                track.bend(step, self.row)
+                track.distort(step, self.row)
         elif isinstance(step, KeepCenters):
             for track in batch.tracks:
                 track.keep_centers(step.rect, self.row)

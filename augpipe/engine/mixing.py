@@ -63,9 +63,9 @@ def defer(batch: Batch) -> None:
                 as_collage(raster)
 
 
-def blend(batch: Batch, rows: Array, others: Batch, shares: Array) -> None:
+def blend(batch: Batch, rows: Array, others: Batch, fractions: Array) -> None:
     """Make each of `rows` show `shares` of its other, with the objects of both."""
-    _merge(batch, others, Mix(rows, shares))
+    _merge(batch, others, Mix(rows, fractions))
 
 
 def paste(
@@ -73,7 +73,7 @@ def paste(
     rows: Array,
     pieces: Batch,
     corners: Sequence[tuple[int, int]],
-    shares: Array,
+    fractions: Array,
     covers: bool,
 ) -> None:
     """Lay each piece, which must fit, over its row. `covers` is False if that hides nothing."""
@@ -88,7 +88,7 @@ def paste(
     for track in pieces.tracks:
         if track.field.target.has_place and not isinstance(track.field.target, PixelKind):
             track.move(step, pieces.rows)
-    _merge(batch, pieces, Mix(rows, shares, corners=corners, covers=covers))
+    _merge(batch, pieces, Mix(rows, fractions, corners=corners, covers=covers))
 
 
 def paste_objects(batch: Batch, rows: Array, others: Batch, masks: int, chosen: Array) -> None:

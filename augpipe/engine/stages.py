@@ -75,7 +75,7 @@ class _Mixer(NamedTuple):
         if pool is None and any(len(own) < batch.count for own in groups.values()):
             pool = batch.copy()
         for children, own in groups.items():
-            batch = self._run_in_turn(batch, children, np.array(own), pool)
+            batch = self._run_in_order(batch, children, np.array(own), pool)
         return batch
 
     def _choices(
@@ -95,7 +95,7 @@ class _Mixer(NamedTuple):
             groups[drawn(row)].append(row)
         return groups
 
-    def _run_in_turn(
+    def _run_in_order(
         self, batch: Batch, children: Sequence[BaseTransform], rows: Array, pool: Batch | None
     ) -> Batch:
         for done, child in enumerate(children, 1):

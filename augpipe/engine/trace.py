@@ -104,7 +104,7 @@ def _inverted(
     try:
         if isinstance(target, Target) and any(isinstance(step, Warp3D) for step in steps):
             field = Field("the prediction", target, np.dtype(np.float32), ())
-            target.check_event(Event.TURN_DEPTH, field, Spec((field,), (None, None), (None,)))
+            target.check_event(Event.ROTATE_DEPTH, field, Spec((field,), (None, None), (None,)))
         undo = type(target).invert_value if isinstance(target, Target) else Target.invert_value
         return undo(target, prediction, steps, log[-1].after if log else source)
     except ValueError as error:

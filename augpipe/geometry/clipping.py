@@ -27,16 +27,16 @@ def clip(
     count, corners = polygons.shape[:2]
     sides = np.empty((count, 2))
     sides[:, 1], sides[:, 0] = size
-    shares = np.ones(count)
+    fractions = np.ones(count)
     if not count or (polygons.min() >= 0 and polygons.max() <= sides.min()):
-        return polygons, shares
+        return polygons, fractions
     # A cut adds one corner to a convex polygon, and up to half as many again to any other.
     polygons, spare = np.ascontiguousarray(polygons), np.empty((2, 6 * corners + 8, 2))
     run, room = _compiled() if compile else _clip, corners + 4
     while True:
         out = np.empty((count, room, 2))
-        if (most := run(polygons, sides, out, shares, spare, _HAIR * tidy)) <= room:
-            return out[:, : max(most, 4)], shares
+        if (most := run(polygons, sides, out, fractions, spare, _HAIR * tidy)) <= room:
+            return out[:, : max(most, 4)], fractions
         room = most
 
 
@@ -47,7 +47,7 @@ def _compiled() -> Callable[..., int]:
 
 
 def _clip(
-    polygons: Array, sides: Array, out: Array, shares: Array, spare: Array, hair: float
+    polygons: Array, sides: Array, out: Array, fractions: Array, spare: Array, hair: float
 ) -> int:
     """Sutherland and Hodgman's method. Gives the most corners that a polygon needs in `out`."""
     most, ring, other = 0, spare[0], spare[1]
@@ -62,7 +62,7 @@ def _clip(
                 ring[at, axis], cut = held if within else value, cut or not within
                 if at and ring[at, axis] != ring[at - 1, axis]:
                     end = at + 1
-        shares[row] = 1.0
+        fractions[row] = 1.0
         if cut:
             whole = _area(ring, 0, end)
             for axis in range(2):
@@ -70,9 +70,9 @@ def _clip(
                 end = _cut(other, end, ring, axis, sides[row, axis], -1.0)
             if hair:
                 first, end = _tidy(ring, end, hair)
-            share = _area(ring, first, end) / whole if whole else 0.0
+            fraction = _area(ring, first, end) / whole if whole else 0.0
             # The loops of an outline that crosses itself cancel, though something is left.
-            shares[row] = min(max(abs(share), 1e-3 * hair), 1.0) if hair and end else share
+            fractions[row] = min(max(abs(fraction), 1e-3 * hair), 1.0) if hair and end else fraction
         most = max(most, end - first)
         for at in range(out.shape[1]):
             for axis in range(2):

@@ -19,12 +19,12 @@ def cut(polygon: Polygon, a: float, b: float, c: float) -> Polygon:
     (x0, y0), was = polygon[-1], depths[-1]
     for (x1, y1), depth in zip(polygon, depths, strict=True):
         if (was < 0) != (depth < 0):
-            share = was / (was - depth)
+            fraction = was / (was - depth)
             # On an upright line the crossing lies exactly on it.
             kept.append(
                 (
-                    x0 + (x1 - x0) * share if b else 0.0 - c / a,
-                    y0 + (y1 - y0) * share if a else 0.0 - c / b,
+                    x0 + (x1 - x0) * fraction if b else 0.0 - c / a,
+                    y0 + (y1 - y0) * fraction if a else 0.0 - c / b,
                 )
             )
         if depth >= 0:

@@ -13,7 +13,7 @@ _CELL = 8
 _NO_SHIFT = (np.nan, np.nan)
 
 
-def bent(offsets: Array, polygons: Array) -> tuple[Array, Array]:
+def distorted(offsets: Array, polygons: Array) -> tuple[Array, Array]:
     """`[N,P,2]` polygons after the field, and which of them it tears or folds.
 
     A polygon keeps its corners, and gains some where its sides have come to curve. One that is
@@ -29,7 +29,7 @@ def bent(offsets: Array, polygons: Array) -> tuple[Array, Array]:
     return outlines.thinned(places, rows, corners, _TOLERANCE)[0], torn
 
 
-def bent_boxes(offsets: Array, boxes: Array) -> Array:
+def distorted_boxes(offsets: Array, boxes: Array) -> Array:
     """The `[N,P,2]` outlines of boxes after the field, with their bounds kept exact.
 
     One that is torn, is folded or leaves the image becomes the convex hull of all that shows it.

@@ -101,8 +101,8 @@ def smallest_rectangles(quads: Array) -> tuple[Array, Array, Array]:
     """
     corners = np.ascontiguousarray(quads).view(np.complex128)[..., 0].T
     ways = unit(corners[_TO] - corners[_FROM])
-    turned = corners[:, None] * ways.conj()
-    areas = np.ptp(turned.real, axis=0) * np.ptp(turned.imag, axis=0)
+    rotated = corners[:, None] * ways.conj()
+    areas = np.ptp(rotated.real, axis=0) * np.ptp(rotated.imag, axis=0)
     # Rounding must not take a rectangle off its first side.
     best = (areas <= areas.min(axis=0) * (1 + 1e-9)).argmax(axis=0)
     return rectangles_along(quads, nearest_side(ways[best, np.arange(len(best))], ways[0]))
@@ -113,8 +113,8 @@ def rectangles_along(polygons: Array, ways: Array) -> tuple[Array, Array, Array]
 
     Each is a complex number: x + iy, width + i height, and a direction of length 1.
     """
-    turned = np.ascontiguousarray(polygons).view(np.complex128)[..., 0] * ways.conj()[:, None]
-    low, high = bounds(turned[..., None].view(np.float64)).view(np.complex128).T
+    rotated = np.ascontiguousarray(polygons).view(np.complex128)[..., 0] * ways.conj()[:, None]
+    low, high = bounds(rotated[..., None].view(np.float64)).view(np.complex128).T
     return (low + high) / 2 * ways, high - low, ways
 
 
@@ -127,8 +127,8 @@ def rectangle_corners(centers: Array, sides: Array, ways: Array) -> Array:
 
 def nearest_side(ways: Array, wanted: Array) -> Array:
     """Each of `ways`, given the quarter turns that bring it closest to `wanted`."""
-    turns = np.rint(np.angle(wanted * ways.conj()) / (np.pi / 2)).astype(np.intp)
-    return ways * np.array([1, 1j, -1, -1j])[turns]
+    quarters = np.rint(np.angle(wanted * ways.conj()) / (np.pi / 2)).astype(np.intp)
+    return ways * np.array([1, 1j, -1, -1j])[quarters]
 
 
 def unit(vectors: Array) -> Array:

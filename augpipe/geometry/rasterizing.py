@@ -33,12 +33,12 @@ def union(polygons: Array, size: tuple[int, int]) -> Array:
 def covered(polygons: Array, region: Array) -> Array:
     """The fraction of each polygon's pixels that lie in the bool mask `region`."""
     counts = _surveyed(polygons, region)[1]
-    shares = counts[:, 1] / np.maximum(counts[:, 0], 1)
+    fractions = counts[:, 1] / np.maximum(counts[:, 0], 1)
     # A polygon that slips between the pixels' centers shares the fate of the pixel it lies on.
     tiny = counts[:, 0] == 0
     x, y = np.clip(polygons[tiny].mean(axis=1), 0, np.subtract(region.shape[::-1], 1)).astype(int).T
-    shares[tiny] = region[y, x]
-    return shares
+    fractions[tiny] = region[y, x]
+    return fractions
 
 
 def has_pixels(polygons: Array) -> Array:

@@ -62,11 +62,11 @@ class Tiles:
         corners = (cells * self._sides())[:, None]
         # The strip that is left over can be wider than a tile.
         sides = np.where(cells < self.grid[::-1], self._sides(), max(self.size))
-        pieces, shares = clipping.clip(shapes[owners] - corners, tuple(sides.T[::-1]), compile)
+        pieces, fractions = clipping.clip(shapes[owners] - corners, tuple(sides.T[::-1]), compile)
         pieces = pieces + corners + self._shifts(cells)[:, None]
         hulls: list[Array] = list(moved)
         for row, start, end in zip(parted, starts, starts + counts, strict=True):
-            hulls[row] = convex.hull(pieces[start:end][shares[start:end] > 1e-9].reshape(-1, 2))
+            hulls[row] = convex.hull(pieces[start:end][fractions[start:end] > 1e-9].reshape(-1, 2))
         return convex.stacked(hulls), parted
 
     def _sides(self) -> Array:

@@ -116,7 +116,7 @@ class Blend:
             return self._vote(values, _spread(counted, values.ndim))
         factor = None if weights is None else _spread(weights, values.ndim)
         if isinstance(self._kind, Quantity) and self._kind.missing is not None:
-            known = ~self._kind.holes_in(values) & _spread(seen > 0.5, values.ndim)
+            known = ~self._kind.where_missing(values) & _spread(seen > 0.5, values.ndim)
             values, counted = np.where(known, values, 0), known * np.float32(1)
             counted = counted if factor is None else counted * factor
         if not self._slots:

@@ -92,8 +92,8 @@ class WindowReader:
         if self._source and len(self._source.shape) == 4:
             self.extent, self.target = self._source.shape[:3], _for_volume(self.target)
         elif self._source:
-            turned = decode.orient and ORIENTATIONS[self._source.orientation][0]
-            self.extent = self._source.shape[1::-1] if turned else self._source.shape[:2]
+            transposes = decode.orient and ORIENTATIONS[self._source.orientation][0]
+            self.extent = self._source.shape[1::-1] if transposes else self._source.shape[:2]
             self._heed_fourth_band(references.file_of(self._reference.text)[0])
         else:
             self._hold(_value(file), axes)

@@ -64,10 +64,10 @@ _BORDER = {"border_mode": 0, "fill": 0, "fill_mask": 0}
 _SAMPLING = {"interpolation": 1, "mask_interpolation": 0}
 _RESIZE = {**_SAMPLING, "area_for_downscale": None}
 _WARP = {**_SAMPLING, **_BORDER}
-_TURN = {**_WARP, "rotate_method": "largest_box"}
+_ROTATION = {**_WARP, "rotate_method": "largest_box"}
 _CROP = {"pad_if_needed": False, "pad_position": "center", **_BORDER}
 _MAX_SIZE = {"max_size": None, "max_size_hw": None, **_RESIZE}
-_HOLES = {"fill": 0, "fill_mask": None}
+_FILLS = {"fill": 0, "fill_mask": None}
 _BLUR = {"blur_limit": _odd_sizes((3, 7))}
 _SOME = {"n": 1, "replace": False}
 
@@ -81,7 +81,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
         "fit_output": False,
         "keep_ratio": False,
         "balanced_scale": False,
-        **_TURN,
+        **_ROTATION,
     },
     "AutoContrast": {"cutoff": 0, "ignore": None, "method": "cdf"},
     "BBoxSafeRandomCrop": {"erosion_rate": 0},
@@ -97,7 +97,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
         "num_holes_range": (1, 2),
         "hole_height_range": (0.1, 0.2),
         "hole_width_range": (0.1, 0.2),
-        **_HOLES,
+        **_FILLS,
     },
     "ColorJitter": {
         **dict.fromkeys(("brightness", "contrast", "saturation"), _around(1, (0.8, 1.2), 0)),
@@ -119,7 +119,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
     },
     "Emboss": {"alpha": (0.2, 0.5), "strength": (0.2, 0.7)},
     "Equalize": {"mode": "cv", "by_channels": True, "mask": None},
-    "Erasing": {"scale": (0.02, 0.33), "ratio": (0.3, 3.3), **_HOLES},
+    "Erasing": {"scale": (0.02, 0.33), "ratio": (0.3, 3.3), **_FILLS},
     "FrequencyMasking": {"freq_mask_param": 30},
     "FromFloat": {"dtype": "uint8", "max_value": None},
     "GaussNoise": {
@@ -141,7 +141,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
         "unit_size_range": None,
         "holes_number_xy": None,
         "shift_xy": (0, 0),
-        **_HOLES,
+        **_FILLS,
     },
     "HueSaturationValue": {
         "hue_shift_limit": _around(0, 20),
@@ -208,7 +208,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
     "RandomToneCurve": {"scale": 0.1, "per_channel": False},
     "Resize": _RESIZE,
     "RingingOvershoot": {"blur_limit": _odd_sizes((7, 15)), "cutoff": (math.pi / 4, math.pi / 2)},
-    "Rotate": {"limit": _around(0, 90), "crop_border": False, **_TURN},
+    "Rotate": {"limit": _around(0, 90), "crop_border": False, **_ROTATION},
     "SaltAndPepper": {"amount": (0.01, 0.06), "salt_vs_pepper": (0.4, 0.6)},
     "Sharpen": {
         "alpha": (0.2, 0.5),
@@ -223,7 +223,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
         "shift_limit_y": _around(0, None),
         "scale_limit": _around(0, 0.1),
         "rotate_limit": _around(0, 45),
-        **_TURN,
+        **_ROTATION,
     },
     "ShotNoise": {"scale_range": (0.1, 0.3)},
     "SmallestMaxSize": _MAX_SIZE,
@@ -243,7 +243,7 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
     "XYMasking": {
         **dict.fromkeys(("num_masks_x", "num_masks_y"), _from(0, 0)),
         **dict.fromkeys(("mask_x_length", "mask_y_length"), _from(0, 0)),
-        **_HOLES,
+        **_FILLS,
     },
 }
 

@@ -114,9 +114,9 @@ def _keypoints(saved: Saved) -> Target:
             "a point that leaves the image keeps its row, and its visibility becomes 0. Also, "
             f"{places}. Then {remedy}",
         )
-    if turned_by := saved.findings.turned_by:
+    if rotated_by := saved.findings.rotated_by:
         raise Unmappable(
-            f"{turned_by} would put keypoints up to a pixel off: {places}. Then {remedy}."
+            f"{rotated_by} would put keypoints up to a pixel off: {places}. Then {remedy}."
         )
     saved.finish()
     return keypoints

@@ -133,9 +133,9 @@ def _max_size(saved: Saved) -> Transform:
     return any_of([kind(length, **options) for length in lengths])
 
 
-def _note_box_rule(saved: Saved, turns: bool) -> None:
+def _note_box_rule(saved: Saved, rotates: bool) -> None:
     rule = saved.choose("rotate_method", {"largest_box": "corners", "ellipse": "ellipse"})
-    if turns:
+    if rotates:
         saved.wish("box rule", rule, "rotate_method")
 
 
@@ -172,10 +172,10 @@ def _affine(saved: Saved) -> Transform:
     scale, shear = saved["scale"], saved["shear"]
     sheared = any(shear["x"] + shear["y"])
     _note_box_rule(saved, sheared or any(saved["rotate"]))
-    in_pixels, in_shares = saved["translate_px"], saved["translate_percent"]
-    if in_pixels and in_shares:
+    in_pixels, in_fractions = saved["translate_px"], saved["translate_percent"]
+    if in_pixels and in_fractions:
         saved.refuse("translate_px", "translate_percent is given as well")
-    shift = in_pixels or in_shares or {"x": (0, 0), "y": (0, 0)}
+    shift = in_pixels or in_fractions or {"x": (0, 0), "y": (0, 0)}
     options = saved.warping()
 
     def halves(ends: Sequence[float]) -> list[Sequence[float]]:

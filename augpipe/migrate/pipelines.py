@@ -119,7 +119,7 @@ def _name_of(node: object) -> str:
     return name.rpartition(".")[2] if name.startswith("albumentations.") else name
 
 
-def _chance(node: _Entry) -> float:
+def _probability(node: _Entry) -> float:
     """The `p` of an entry."""
     name = _name_of(node)
     if "p" in node:
@@ -141,7 +141,7 @@ class _Reader:
         """`forced` is for the choices of a `OneOf`, which run whatever their `p` is."""
         name = _name_of(node)
         try:
-            saved, p = Saved(name, node, self.findings), _chance(node)
+            saved, p = Saved(name, node, self.findings), _probability(node)
             saved.idle(_NAME, "p")
             # albumentations 2.0 ignores what used to override `p`.
             if saved.get("always_apply") and p != 1:
@@ -161,7 +161,7 @@ class _Reader:
                     each.geometric and not isinstance(each, Reframing)
                     for each in result.walk_tree()
                 ):
-                    self.findings.turned_by = self.findings.turned_by or name
+                    self.findings.rotated_by = self.findings.rotated_by or name
             else:
                 raise Unmappable(
                     f"{name} has no faithful equal in augpipe. Choose what takes its place with "
@@ -203,7 +203,7 @@ class _Reader:
             self.findings.white, self.findings.converted = before
             children.append(self.transform(node, forced))
         if name == "OneOf":
-            weights = list(map(_chance, nodes))
+            weights = list(map(_probability, nodes))
             return OneOf(children, weights if len(set(weights)) > 1 else None)
         if name == "OneOrOther":
             p = saved.get("p", 0.5)

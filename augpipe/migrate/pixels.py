@@ -56,7 +56,7 @@ MAPPERS.update(
     RandomToneCurve=lambda saved: ToneCurve(saved["scale"], per_channel=saved["per_channel"]),
     CLAHE=lambda saved: CLAHE(saved["clip_limit"], saved["tile_grid_size"][::-1]),
     ChannelDropout=lambda saved: ChannelDropout(
-        saved["channel_drop_range"], fill=saved.shares("fill")[0]
+        saved["channel_drop_range"], fill=saved.fractions("fill")[0]
     ),
     HueSaturationValue=lambda saved: HueSaturationValue(
         hue=saved.scaled("hue_shift_limit", 1 / 180),
@@ -294,7 +294,7 @@ def _erasing(saved: Saved) -> dict[str, Any]:
     if erase_masks:
         saved.wish_mask_fill()
         saved.findings.erases_masks = True
-    fill = "noise" if saved["fill"] == "random" else saved.shares("fill")
+    fill = "noise" if saved["fill"] == "random" else saved.fractions("fill")
     return {"fill": fill, "erase_masks": erase_masks}
 
 
@@ -346,5 +346,5 @@ def _pixel_dropout(saved: Saved) -> Transform:
     if saved["mask_drop_value"] is not None and saved.findings.masks:
         saved.refuse("mask_drop_value", "a mask cannot lose other pixels than its image")
     return PixelDropout(
-        saved["dropout_prob"], fill=saved.shares("drop_value"), per_channel=saved["per_channel"]
+        saved["dropout_prob"], fill=saved.fractions("drop_value"), per_channel=saved["per_channel"]
     )

@@ -46,7 +46,7 @@ class Findings:
     """Whether the image has lost the dtype that it came with."""
     recolored_by: str | None = None
     """The first transform that took the input's white to be its dtype's."""
-    turned_by: str | None = None
+    rotated_by: str | None = None
     """The first transform that does more to the geometry than to crop, pad or resize."""
 
     @property
@@ -149,7 +149,7 @@ class Saved:
         self.wish_mask_fill()
         return border
 
-    def shares(self, argument: str) -> tuple[float, ...]:
+    def fractions(self, argument: str) -> tuple[float, ...]:
         """A color in the image's units as shares of white. Normalized ones stay as they are."""
         values, white = self[argument], self.findings.white
         if values is None or isinstance(values, str):

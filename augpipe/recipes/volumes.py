@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from augpipe.targets.pixels.mask import Mask
 from augpipe.targets.pixels.volume import Volume
 from augpipe.transforms.clips.affine import Affine3D
-from augpipe.transforms.clips.artefacts import Anisotropy
+from augpipe.transforms.clips.artifacts import Anisotropy
 from augpipe.transforms.clips.intensity import Window
 from augpipe.transforms.clips.patches import MaskCrop3D
 from augpipe.transforms.clips.volume import CenterCrop3D, Flip3D

@@ -65,7 +65,7 @@ class ImageBatch:
 class _Shared:
     """A step that was drawn for several rows at once."""
 
-    turn: int
+    order: int
     step: Step
     rows: Array
 
@@ -110,7 +110,7 @@ class ProgramBatch(ImageBatch):
 
     def raster(self, row: int) -> Raster:
         if row not in self.rasters:
-            steps = [(each.turn, own) for each in self.shared if (own := each.by_row.get(row))]
+            steps = [(each.order, own) for each in self.shared if (own := each.by_row.get(row))]
             steps += self.own.pop(row, ())
             self.rasters[row] = self._unrendered(row)
             self.rasters[row].pending += [

@@ -31,7 +31,7 @@ _NO_TABLES = np.frombuffer(b"", np.uint8)
 _NO_BATCH, _NO_ROWS = _NO_TABLES.reshape(0, 0, 0, 0), RowSources(0, 0).table
 _PACKERS = [struct.Struct(f"{count}d{8 * (records.LENGTH - count)}x").pack for count in range(17)]
 _LARGEST = 2**29 - 1
-_MOST_HOLES = 64
+_MAX_ERASED_REGIONS = 64
 
 
 @cache
@@ -161,7 +161,7 @@ class Program:
         size, bfloat, planes, gap = out.itemsize, False, 1, 0
         if self.style.reformed:
             gap, bfloat = _gap(out), out.dtype.kind == "V"
-            program = _with_narrow_holes(program, out.dtype, gap > 0) if size == 2 else program
+            program = _with_narrow_fills(program, out.dtype, gap > 0) if size == 2 else program
             if gap:
                 planes, out = out.shape[-1], out[..., :1]
         rows = _NO_ROWS
@@ -255,15 +255,19 @@ class Program:
 
     def _erase(self, step: Erase, rows: Rows) -> bool:
         choice = step.fill if self.style.colors else None
-        plain = type(step.holes) is list and len(step.holes) <= _MOST_HOLES and step.depths is None
+        plain = (
+            type(step.holes) is list
+            and len(step.holes) <= _MAX_ERASED_REGIONS
+            and step.depths is None
+        )
         # A color leaves alpha alone, and needs pixels that are known to lie in their range.
         ranged = self._in_range() if self.floats else self.levels.is_full
         paintable = self.colors == self.channels and (ranged or self.levels.normalized)
         if not plain or not (choice is None or (type(choice) is tuple and paintable)):
             return False
         words = _fill_words(self.levels, self.channels, choice)
-        for hole in step.holes:
-            self.write(records.HOLE, rows, *hole, *words, self.levels.dtype != _BYTES)
+        for region in step.holes:
+            self.write(records.ERASE, rows, *region, *words, self.levels.dtype != _BYTES)
         return True
 
 
@@ -310,11 +314,11 @@ def _gap(out: Array) -> int:
     return 0 if out.shape[-1] == 1 or out.strides[-1] == out.itemsize else out.strides[-1]
 
 
-def _with_narrow_holes(program: Array, dtype: np.dtype, planes: bool) -> Array:
+def _with_narrow_fills(program: Array, dtype: np.dtype, planes: bool) -> Array:
     """`program`, with the float32 fills of its erased regions as the 16-bit `dtype`."""
     table = program.reshape(-1, records.LENGTH).copy()
-    late = (table[:, records.OPERATION] == records.HOLE) & (table[:, records.HOLE_IS_FLOAT] != 0)
-    words = slice(records.HOLE_WORDS, records.HOLE_IS_FLOAT)
+    late = (table[:, records.OPERATION] == records.ERASE) & (table[:, records.ERASE_IS_FLOAT] != 0)
+    words = slice(records.ERASE_WORDS, records.ERASE_IS_FLOAT)
     bits = table[late, words].astype(np.uint32).view(np.float32).astype(dtype).view(np.uint16)
     table[late, words] = bits if planes else np.tile(bits.view(np.uint32), 2)
     return table.ravel()

@@ -69,27 +69,27 @@ class Quantities(Raster):
         return super().render(out)
 
     def _resampled(self, motion: Motion) -> Array:
-        pixels, holes_of = self._array(), self.meaning.missing_pixels
-        if motion.copies or (holes := holes_of(pixels)) is None:
+        pixels, find_missing = self._array(), self.meaning.missing_pixels
+        if motion.copies or (missing := find_missing(pixels)) is None:
             return self._after(motion.steps, pixels, self.levels)
         wide = np.dtype(np.float64 if pixels.dtype == np.float64 else np.float32)
         fill = self.fill(pixels.shape[-1])
         # NaN spreads to every pixel that reads a hole, and so marks them.
-        apart = np.logical_or(holes_of(fill), not self.meaning.blends_fill)  # type: ignore[arg-type]
+        apart = np.logical_or(find_missing(fill), not self.meaning.blends_fill)  # type: ignore[arg-type]
         marked_fill = tuple(np.where(apart, np.nan, fill).tolist())
         marked = read_only(np.asarray(pixels, wide))
-        if sparse := holes.any():
-            marked = np.where(holes, wide.type("nan"), marked)
+        if sparse := missing.any():
+            marked = np.where(missing, wide.type("nan"), marked)
         blended = self._after(motion.steps, marked, Levels(wide, marked_fill))
-        if not sparse and pixels.dtype == wide and not np.any(holes_of(blended)):
+        if not sparse and pixels.dtype == wide and not np.any(find_missing(blended)):
             return blended
         nearest = self._nearest(motion.steps, pixels, fill)
-        spoilt = ~np.isfinite(blended) | holes_of(nearest)
+        spoilt = ~np.isfinite(blended) | find_missing(nearest)
         blended = np.where(spoilt, nearest, blended)
         if pixels.dtype != wide:
             blended = quantize(blended, pixels.dtype)
         # Nor may the blend of two values happen to read as a hole.
-        np.copyto(blended, nearest, where=holes_of(blended))
+        np.copyto(blended, nearest, where=find_missing(blended))
         return blended
 
     def _nearest(self, steps: Sequence[Step], pixels: Array, fill: Array) -> Array:

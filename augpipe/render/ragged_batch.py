@@ -49,8 +49,8 @@ class RaggedBatch(ProgramBatch):
         self.sources.put(row, pixels)
         if isinstance(raster.pixels, Shrunk):
             self.sources.frames[row] = raster.pixels.shape[:2]
-        for turn in raster.pending:
-            self.program.add(turn, row)
+        for step in raster.pending:
+            self.program.add(step, row)
 
     def _unrendered(self, row: int) -> Raster:
         return self.opened.pop(row, None) or self.open(row)
@@ -73,8 +73,8 @@ class RaggedBatch(ProgramBatch):
         return of_rasters([Raster(self.style, each, self.levels) for each in read_only(out)])
 
     def take(self, rows: Sequence[int]) -> ImageBatch:
-        turned = any(raster.pending for raster in self.opened.values())
-        if self.rasters or self.pushed or turned or rows != range(self.count):
+        oriented = any(raster.pending for raster in self.opened.values())
+        if self.rasters or self.pushed or oriented or rows != range(self.count):
             return super().take(rows)
         twin = RaggedBatch(self.style, self.sources, self.levels, self.program.channels, self.open)
         twin.opened = {row: raster.copy() for row, raster in self.opened.items()}

@@ -19,7 +19,9 @@ def _fields(*widths: int) -> list[int]:
     return list(accumulate(widths, initial=ROW + 1))[:-1]
 
 
-END, FILE, WARP, HOLE, CONVERT, MATRIX, JITTER, CONTRAST, STRETCH, EQUALIZE, GAIN, TABLE = range(12)
+END, FILE, WARP, ERASE, CONVERT, MATRIX, JITTER, CONTRAST, STRETCH, EQUALIZE, GAIN, TABLE = range(
+    12
+)
 
 # A row's first record, if its pixels are part of a larger image, at 1 / reduction of its scale.
 FILE_HEIGHT, FILE_WIDTH, FILE_REDUCTION = _fields(1, 1, 1)
@@ -27,7 +29,7 @@ WARP_MATRIX, WARP_HEIGHT, WARP_WIDTH, WARP_INTERPOLATION, WARP_BORDER, WARP_ANTI
     9, 1, 1, 1, 1, 1
 )
 # Top, left, bottom, right. Four 32-bit words hold the pixel's bytes, or for planes a channel each.
-HOLE_BOUNDS, HOLE_WORDS, HOLE_IS_FLOAT = _fields(4, 4, 1)
+ERASE_BOUNDS, ERASE_WORDS, ERASE_IS_FLOAT = _fields(4, 4, 1)
 # Converts to the dtype and the layout of the output.
 CONVERT_SCALES, CONVERT_OFFSETS = _fields(4, 4)
 # Three weights and an offset for each channel of the result.

@@ -131,7 +131,7 @@ def plan_resample(
         across, down = shrinkage(chain, back, size)
         scales = max(across, 1.0), max(down, 1.0)
         if keeps_axes(back) and only_fills(chain.border):
-            turned = back[0] == 0
+            transposes = back[0] == 0
             lost = sides[1] - sides[1] / across, sides[0] - sides[0] / down
             if interpolation == LINEAR:
                 down_first = down > 1  # Nothing overshoots, so the quicker order will do.
@@ -139,12 +139,14 @@ def plan_resample(
                 down_first = not starts_down(lost[1], lost[0])
             else:
                 down_first = starts_down(lost[0], lost[1])
-            kernel, sides = (COPY, (x1 - x0, y1 - y0)) if turned else (FILTER, (y1 - y0, x1 - x0))
+            kernel, sides = (
+                (COPY, (x1 - x0, y1 - y0)) if transposes else (FILTER, (y1 - y0, x1 - x0))
+            )
             a, b, x, d, e, y, _, _, w = back
             first = Filter(
                 sides, x / w, y / w, (a + b) / w, (d + e) / w, scales, interpolation, down_first
             )
-            back, interpolation = _TRANSPOSE if turned else IDENTITY, NEAREST
+            back, interpolation = _TRANSPOSE if transposes else IDENTITY, NEAREST
         elif max(across, down) > FILTER_ABOVE:
             first, onto = _reduction(back, size, sides, scales, interpolation, border)
             # A mirror reflects at pixel centers, which a resize moves. So it gets its size back.

@@ -14,6 +14,7 @@ _MODULES = {
     "transforms": "adaptation annotated blur camera casts channels colour crop distortion dropout "
     "edges erasing gaussian histogram lighting noise overlay policies resize stain temporal tone "
     "volume warps weather",
+    "transforms.clips": "artefacts",
     "transforms.colour": "adaptation casts channels histogram jitter stain tone",
 }
 

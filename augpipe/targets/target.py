@@ -21,10 +21,10 @@ _ANSWERS = {
     Event.REFRAME: "move",
     Event.KEEP_ROWS: "move",
     Event.MOVE: "move",
-    Event.BEND: "bend",
+    Event.DISTORT: "distort",
     Event.RESLICE: "reslice",
     Event.SHIFT_DEPTH: "reslice",
-    Event.TURN_DEPTH: "reslice",
+    Event.ROTATE_DEPTH: "reslice",
     Event.BLEND: "merge",
     Event.PASTE: "merge",
 }

@@ -86,7 +86,7 @@ class Mix(NamedTuple):
 
     rows: Array
     """The rows that they are mixed into, in ascending order."""
-    shares: Array | None
+    fractions: Array | None
     """How much of each result is the other's, or None if that leaves the labels as they are."""
     corners: Sequence[tuple[int, int]] | None = None
     """The top and left at which the other is pasted whole."""
@@ -144,7 +144,7 @@ class Track:
         """Apply a projective map, and crop to the step's size."""
         raise self._refusal(step)
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         raise self._refusal(step)
 
     def reslice(self, step: Step, row: int) -> None:
@@ -207,7 +207,7 @@ class RasterTrack(Track):
     rasters: ImageBatch
     extents: tuple[int, ...] | list[tuple[int, ...]]
     """The extent of the samples as they came: one tuple, or a list of them if they differ."""
-    turned: Mapping[int, int] = MappingProxyType({})
+    rotated: Mapping[int, int] = MappingProxyType({})
     """The rows whose sides `Decode` has exchanged, with their EXIF orientation."""
 
 
@@ -217,7 +217,7 @@ class Placeless(Track):
     def move(self, step: Warp, rows: Rows) -> None:
         pass
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         pass
 
     def reslice(self, step: Step, row: int) -> None:

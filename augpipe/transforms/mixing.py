@@ -77,25 +77,28 @@ class CutMix(Mixing):
     alpha: float = params.number(default=1.0, low=1e-6)
 
     def mix_batch(self, rng: Rng, batch: Batch, rows: Array, pool: Batch) -> Batch:
-        others, windows, corners, shares = mixing.partners(batch, rows, pool, rng), [], [], []
+        others, windows, corners, fractions = mixing.partners(batch, rows, pool, rng), [], [], []
         for row in rows.tolist():
-            size, share = batch.extent_of(row)[-2:], math.sqrt(1 - rng.beta(self.alpha, self.alpha))
-            (top, height), (left, width) = (_interval(rng, side, share) for side in size)
+            size, fraction = (
+                batch.extent_of(row)[-2:],
+                math.sqrt(1 - rng.beta(self.alpha, self.alpha)),
+            )
+            (top, height), (left, width) = (_interval(rng, side, fraction) for side in size)
             windows.append(window(top, left, (height, width)))
             corners.append((top, left))
-            shares.append(height * width / math.prod(size))
+            fractions.append(height * width / math.prod(size))
         mixing.warp_each(others, windows, "CutMix")
         # A lone sample is its own partner, and its image stays as it is.
-        mixing.paste(batch, rows, others, corners, np.array(shares), covers=batch.count > 1)
+        mixing.paste(batch, rows, others, corners, np.array(fractions), covers=batch.count > 1)
         return batch
 
     def output_spec(self, spec: Spec) -> Spec:
         return mixing.mixed_spec(spec, 2)
 
 
-def _interval(rng: Rng, side: int, share: float) -> tuple[int, int]:
+def _interval(rng: Rng, side: int, fraction: float) -> tuple[int, int]:
     """The start and length of the fraction `share` of `side`, centered anywhere and clipped."""
-    length = max(1, round(side * share))
+    length = max(1, round(side * fraction))
     start = params.between(rng, 0, side - 1) - length // 2
     return max(start, 0), min(start + length, side) - max(start, 0)
 

@@ -139,7 +139,7 @@ def _report(run: _Run, stopped: bool) -> Report:
         boxes_lost=_lost(tally, "boxes", run.meter.legs),
         keypoints_lost=_lost(tally, "keypoints", run.meter.legs),
         uncounted=tuple(sorted(run.meter.mixers)),
-        fill=_shares(tally.by_transform("fill"), outputs),
+        fill=_fractions(tally.by_transform("fill"), outputs),
         saturated=float(tally.total("saturated") / outputs),
         saturated_before=float(tally.total("saturated before") / draws),
         output=tuple(tally.shapes),
@@ -159,21 +159,21 @@ def _report(run: _Run, stopped: bool) -> Report:
 
 def _lost(tally: Tally, objects: str, legs: int) -> dict[str, float] | None:
     """Each leg loses its share of what the legs before it have left."""
-    shares: dict[str, float] = {}
+    fractions: dict[str, float] = {}
     for leg in range(legs):
-        lost, left = tally.by_transform(f"{objects} {leg}"), 1 - sum(shares.values())
+        lost, left = tally.by_transform(f"{objects} {leg}"), 1 - sum(fractions.values())
         had = sum(lost.values()) + tally.total(f"{objects} {leg}")
         if not had and not leg:
             return None
         # A gain, as when the frames that show the fewest keypoints are dropped, offsets the losses.
         gross = sum(amount for amount in lost.values() if amount > 0)
         lost = {name: each * sum(lost.values()) / gross for name, each in lost.items() if each > 0}
-        for name, share in _shares(lost, had).items():
-            shares[name] = shares.get(name, 0) + share * left
-    return _shares(shares, 1)
+        for name, fraction in _fractions(lost, had).items():
+            fractions[name] = fractions.get(name, 0) + fraction * left
+    return _fractions(fractions, 1)
 
 
-def _shares(amounts: dict[str, float], total: float) -> dict[str, float]:
+def _fractions(amounts: dict[str, float], total: float) -> dict[str, float]:
     ranked = sorted(amounts.items(), key=lambda entry: -entry[1])
     return {name: float(amount / total) for name, amount in ranked if amount > 0}
 
@@ -191,14 +191,14 @@ def _warnings(report: Report, tally: Tally, aug: Transform) -> Iterator[str]:
     for noun, lost in (("boxes", report.boxes_lost), ("keypoints", report.keypoints_lost)):
         much = lost and sum(lost.values()) >= _MUCH_LOST
         causes = dict(_main_causes(lost)) if lost and much else {}
-        for name, share in (lost or {}).items():
+        for name, fraction in (lost or {}).items():
             if name in causes or name == INPUT:
-                yield f"{_percent(share)} of {noun} are {_fate(name, aug, noun)}."
+                yield f"{_percent(fraction)} of {noun} are {_fate(name, aug, noun)}."
     if sum(report.fill.values()) >= _MUCH_FILL:
-        for name, share in _main_causes(report.fill):
-            yield f"{share:.0%} of the output's pixels are fill from {name}, not image."
+        for name, fraction in _main_causes(report.fill):
+            yield f"{fraction:.0%} of the output's pixels are fill from {name}, not image."
     if report.saturated - report.saturated_before >= _MUCH_SATURATED:
-        clipping = list(_shares(tally.by_transform("saturated"), 1))
+        clipping = list(_fractions(tally.by_transform("saturated"), 1))
         yield (
             f"{report.saturated:.0%} of the output's values are at black or white, against "
             f"{report.saturated_before:.0%} of the input's."
@@ -237,9 +237,9 @@ def _percent(fraction: float) -> str:
     return f"{fraction:.0%}" if fraction >= 0.01 else "Under 1%"
 
 
-def _main_causes(shares: dict[str, float]) -> list[tuple[str, float]]:
-    least = max(shares.values()) / 4
-    return [(name, share) for name, share in shares.items() if share >= least]
+def _main_causes(fractions: dict[str, float]) -> list[tuple[str, float]]:
+    least = max(fractions.values()) / 4
+    return [(name, fraction) for name, fraction in fractions.items() if fraction >= least]
 
 
 def _fate(name: str, aug: Transform, noun: str) -> str:

@@ -105,6 +105,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _blame(shares: Mapping[str, float]) -> str:
-    causes = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
-    return f"{sum(shares.values()):.1%}" + f" ({causes})" * bool(causes)
+def _blame(fractions: Mapping[str, float]) -> str:
+    causes = ", ".join(f"{name} {fraction:.1%}" for name, fraction in fractions.items())
+    return f"{sum(fractions.values()):.1%}" + f" ({causes})" * bool(causes)

@@ -68,8 +68,8 @@ def _cut(sketch: Sketch, center: Array, sample: Sample) -> list[Sketch]:
     return [sketch, Sketch(tags=sketch.tags), Sketch(tags=sketch.tags)]
 
 
-def _index(share: float, side: int) -> int:
-    return min(max(int(share * side), 0), side - 1)
+def _index(fraction: float, side: int) -> int:
+    return min(max(int(fraction * side), 0), side - 1)
 
 
 def _planes(raster: Raster, center: Array) -> list[Raster]:

@@ -20,8 +20,8 @@ for number in range(4):
     image[:, :40] = (130, 140, 145)
     rows = []
     for cell in rng.permutation(9)[:5]:
-        label, turn = int(rng.random() < 0.4), rng.uniform(0, 2 * np.pi)
-        axes = np.array([(np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn))])
+        label, angle = int(rng.random() < 0.4), rng.uniform(0, 2 * np.pi)
+        axes = np.array([(np.cos(angle), np.sin(angle)), (-np.sin(angle), np.cos(angle))])
         axes *= [((130,), (34,)), ((64,), (26,))][label]
         center = np.array(divmod(cell, 3)) * (140, 150) + (120, 90)
         for shape, color in ((HULL, (225, 230, 235)), (CORNERS / 2 - (0.1, 0), (60, 80, 180))):

@@ -89,7 +89,7 @@ def mask_pairs(root):
         ("pairs", mask_pairs, []),
     ],
 )
-def test_a_data_set_shows_its_own_labels(folder, format, writer, options, capsys):
+def test_a_dataset_shows_its_own_labels(folder, format, writer, options, capsys):
     places = writer(folder / "set")
     write(folder / "aug.yaml", "- Rotate: {degrees: 30}")
     flags = [f"--{option}" for option in options]
@@ -103,7 +103,7 @@ def test_a_data_set_shows_its_own_labels(folder, format, writer, options, capsys
     assert np.array_equal(written(), ap.show(aug, list(data), 1, size=90, class_names=data.classes))
 
 
-def test_a_recipe_keeps_its_fill_and_takes_the_data_sets_format(folder):
+def test_a_recipe_keeps_its_fill_and_takes_the_datasets_format(folder):
     file = write_yolo(folder / "set")
     main(["preview", "ssd", str(file), "-n", "2", "--size", "60"])
     data = ap.datasets.yolo(file)

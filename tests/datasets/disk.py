@@ -22,7 +22,7 @@ def write(path, content=None):
     return path
 
 
-def turned_photo(format="JPEG"):
+def rotated_photo(format="JPEG"):
     """Stored at `SIZE`, and shown a quarter turn from that."""
     exif = PIL.Image.Exif()
     exif[0x0112] = 6

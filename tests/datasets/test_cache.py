@@ -15,7 +15,7 @@ import tensorflow as tf
 
 import augpipe as ap
 from augpipe.datasets import cache
-from tests.datasets.disk import coco_document, turned_photo, write
+from tests.datasets.disk import coco_document, rotated_photo, write
 from tests.images import noise
 
 
@@ -64,7 +64,7 @@ def assert_like_the_files(root):
     ],
 )
 def test_one_cache_serves_every_option_of_decode(root, decode):
-    write(root / "data/a/turned.jpg", turned_photo())
+    write(root / "data/a/turned.jpg", rotated_photo())
     write(root / "data/a/clear.png", noise(20, 30, 4))
     write(root / "data/a/bands.tif", noise(20, 30, 3))
     PIL.Image.fromarray(noise(20, 30, 3)[..., 0]).save(root / "data/a/gray.jpg")

@@ -16,7 +16,7 @@ from tests.datasets.disk import (
     coco_document,
     labels_of,
     rectangle,
-    turned_photo,
+    rotated_photo,
     voc_file,
     voc_object,
     write,
@@ -127,9 +127,9 @@ def test_voc_and_yolo_come_back_equal(tmp_path):
 def test_rotated_boxes_are_written_from_any_format(tmp_path):
     data = painted(tmp_path / "in", 2, oriented=True)
     plain = [ap.Rotate(40)]
-    turned = [*plain, ap.ConvertBoxes("rel_center_xywha", angle="ccw_degrees"), ap.PadBoxes(3)]
+    rotated = [*plain, ap.ConvertBoxes("rel_center_xywha", angle="ccw_degrees"), ap.PadBoxes(3)]
     coco = data.write(tmp_path / "coco", "coco", aug=ap.Compose(plain))
-    yolo = data.write(tmp_path / "yolo", "yolo", aug=ap.Compose(turned))
+    yolo = data.write(tmp_path / "yolo", "yolo", aug=ap.Compose(rotated))
     for first, second in zip(coco, yolo, strict=True):
         assert np.allclose(
             first["objects"]["bbox"], second["objects"]["bbox"] * (30, 20), atol=1e-3
@@ -217,8 +217,8 @@ def test_prepared_datasets_and_records_are_written(tmp_path):
 
 @pytest.mark.parametrize("format", ["coco", "voc", "yolo"])
 @pytest.mark.parametrize(("orient", "ending"), [(True, "JPEG"), (False, "JPEG"), (False, "PNG")])
-def test_labels_stay_with_the_pixels_of_a_turned_photo(tmp_path, format, orient, ending):
-    photo = write(tmp_path / f"images/a.{ending}", turned_photo(ending))
+def test_labels_stay_with_the_pixels_of_a_rotated_photo(tmp_path, format, orient, ending):
+    photo = write(tmp_path / f"images/a.{ending}", rotated_photo(ending))
     size = SIZE[::-1] if orient else SIZE
     write(tmp_path / "xml/a.xml", voc_file(voc_object("a", (2, 3, 9, 8)), size=size))
     data = ap.datasets.voc(tmp_path / "xml", tmp_path / "images", orient=orient)

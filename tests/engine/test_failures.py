@@ -134,7 +134,7 @@ def test_skipping_before_batching_is_refused_when_the_dataset_is_built():
         dataset([]).map(pipeline("skip"))
 
 
-def test_a_mask_of_a_turned_photos_stored_size_names_the_orientation():
+def test_a_mask_of_a_rotated_photos_stored_size_names_the_orientation():
     file, exif = io.BytesIO(), PIL.Image.Exif()
     exif[0x0112] = 6
     PIL.Image.fromarray(noise(20, 30, 3)).save(file, "JPEG", exif=exif)

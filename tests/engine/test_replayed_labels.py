@@ -7,7 +7,7 @@ import augpipe as ap
 from tests.images import noise
 
 IMAGE, MASK = noise(32, 32, 3), noise(32, 32) % 5
-TURNING = ap.AugMix(operations=["rotate", "posterize"], width=8)
+ROTATING = ap.AugMix(operations=["rotate", "posterize"], width=8)
 LABELS = {
     "mask": (MASK, ap.Mask(fill=255)),
     "boxes": (np.float32([[2, 2, 20, 20]]), ap.Boxes("xyxy")),
@@ -18,7 +18,7 @@ LABELS = {
 @pytest.mark.parametrize("kind", LABELS)
 def test_a_blend_of_moved_images_is_not_replayed_beside_a_label(kind):
     label, target = LABELS[kind]
-    out, trace = TURNING.record(IMAGE, seed=0)
+    out, trace = ROTATING.record(IMAGE, seed=0)
     np.testing.assert_array_equal(trace.replay(IMAGE), out)
     with pytest.raises(
         ValueError, match=r"AugMix drew a blend of moved images.*Record on a sample"
@@ -27,7 +27,7 @@ def test_a_blend_of_moved_images_is_not_replayed_beside_a_label(kind):
 
 
 def test_a_blend_that_moves_nothing_is_replayed_and_undone():
-    aug = ap.Compose([TURNING], (ap.Image(), ap.Mask(fill=255)))
+    aug = ap.Compose([ROTATING], (ap.Image(), ap.Mask(fill=255)))
     (out, _), trace = aug.record(IMAGE, MASK, seed=0)
     again, mask = trace.replay(IMAGE, MASK)
     np.testing.assert_array_equal(again, out)
@@ -37,11 +37,11 @@ def test_a_blend_that_moves_nothing_is_replayed_and_undone():
 
 def test_a_blend_of_moved_images_cannot_be_undone():
     with pytest.raises(ValueError, match="AugMix drew cannot be undone"):
-        TURNING.record(IMAGE, seed=0)[1].invert(MASK, ap.Mask(fill=255))
+        ROTATING.record(IMAGE, seed=0)[1].invert(MASK, ap.Mask(fill=255))
 
 
 def test_augmix_keeps_images_of_two_scales_aligned():
-    aug = ap.Compose([TURNING], (ap.Image(), ap.Image(scale=2)))
+    aug = ap.Compose([ROTATING], (ap.Image(), ap.Image(scale=2)))
     low, high = aug(IMAGE, IMAGE.repeat(2, 0).repeat(2, 1), seed=0)
     np.testing.assert_array_equal(high[::2, ::2], low)
 

@@ -72,11 +72,11 @@ def test_a_box_holds_the_places_that_read_from_it(steepest):
     low = rng.uniform(15, (90, 58), (40, 2))
     boxes = np.hstack([low, low + rng.uniform(4, 22, (40, 2))])
 
-    class Bend(ap.Transform):
+    class Distort(ap.Transform):
         def draw(self, rng, view):
             return ap.Displace(offsets)
 
-    aug = ap.Compose([Bend()], (ap.Image(), ap.Boxes("xyxy")))
+    aug = ap.Compose([Distort()], (ap.Image(), ap.Boxes("xyxy")))
     result = aug(np.zeros((*SIZE, 3), np.uint8), boxes)[1]
     places = np.mgrid[0 : SIZE[1] : 0.25, 0 : SIZE[0] : 0.25].reshape(2, -1).T
     x, y = sources(offsets, places).T

@@ -49,7 +49,7 @@ def test_the_edges_of_a_convolution_do_not_show():
     assert np.abs(ap.sliding_window(model, IMAGE, 48) - model(IMAGE[None])[0]).max() < 2e-3
 
 
-def test_a_vote_goes_to_the_window_whose_middle_is_nearest():
+def test_a_vote_goes_to_the_window_whose_center_is_nearest():
     def model(batch):
         return np.broadcast_to(np.array([7, 300])[:, None, None], batch.shape)
 

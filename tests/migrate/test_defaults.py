@@ -135,7 +135,7 @@ def test_to_float_divides_by_its_max_value(most, options):
     np.testing.assert_allclose(got, theirs(image=image)["image"], atol=1e-5)
 
 
-def test_a_fill_after_to_float_is_a_share_of_its_max_value():
+def test_a_fill_after_to_float_is_a_fraction_of_its_max_value():
     theirs = A.Compose([A.ToFloat(4000), A.Pad(1, fill=0.5)])
     image = noise(6, 8, 3).astype(np.uint16)
     got = ap.from_albumentations(A.to_dict(theirs))(image)

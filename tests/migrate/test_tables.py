@@ -48,10 +48,10 @@ def test_entry_builds_and_runs(text):
         targets |= {key: entry for key, each in targets.items() if type(each) is type(entry)}
         if entry not in targets.values():
             corners = np.float32([[90, 80, 210, 80, 210, 180, 90, 180]])
-            turned = (
+            rotated = (
                 corners if entry.format == "corners" else np.float32([[150, 130, 120, 100, 10]])
             )
-            sample, targets = (PHOTO, turned), (ap.Image(), entry)
+            sample, targets = (PHOTO, rotated), (ap.Image(), entry)
     aug = ap.Compose([transform], targets)
     for seed in range(3):
         out = aug(sample, seed=seed)

@@ -280,11 +280,11 @@ def test_elastic_has_the_same_distribution(text):
 
 @pytest.mark.parametrize("text", ["Erasing()", "Erasing((0.05, 0.6), (0.5, 6))"])
 def test_erasing_has_the_same_distribution(text):
-    def hole(aug):
+    def region(aug):
         rows, columns = np.nonzero(aug(image=GRAY)["image"][..., 0] == 0)
         return rows.min(), columns.min(), np.ptp(rows), np.ptp(columns), len(rows)
 
-    assert_same_columns(hole, text, 800)
+    assert_same_columns(region, text, 800)
 
 
 def test_erasing_covers_nothing_where_not_every_ratio_fits():
@@ -313,7 +313,7 @@ def test_compression_is_theirs_with_red_and_blue_in_their_places():
     assert difference(ours(image=PHOTO)["image"], expected).max() <= 1
 
 
-def test_dropout_fills_masks_in_the_same_holes():
+def test_dropout_fills_masks_in_the_same_regions():
     _, ours = pair("CoarseDropout((3, 3), fill=0, fill_mask=9)")
     out = ours(image=noise(60, 80, 3) | 1, mask=MASK)
     assert (out["mask"] == 9).any()

@@ -24,7 +24,7 @@ def test_a_point_in_the_last_pixel_survives_a_flip():
     assert moved(ap.HorizontalFlip(p=1), ap.Keypoints(), [[9.5, 3, 1]]) == [[0.5, 3, 1]]
 
 
-def test_a_point_and_its_pixel_turn_together():
+def test_a_point_and_its_pixel_rotate_together():
     image = np.zeros((6, 6), np.uint8)
     image[2, 1] = 255
     out, points = ap.Compose([ap.Rotate((180, 180))], (ap.Image(), ap.Keypoints()))(
@@ -130,9 +130,9 @@ def test_a_hue_change_keeps_alpha(transform):
 
 
 def test_a_cubic_warp_takes_six_channels():
-    image, turn = noise(4, 4, 6), ap.Rotate((20, 20), interpolation="cubic")
-    alone = np.dstack([turn(image[..., channel]) for channel in range(6)])
-    np.testing.assert_array_equal(turn(image), alone)
+    image, rotation = noise(4, 4, 6), ap.Rotate((20, 20), interpolation="cubic")
+    alone = np.dstack([rotation(image[..., channel]) for channel in range(6)])
+    np.testing.assert_array_equal(rotation(image), alone)
 
 
 def test_a_box_slightly_past_the_edge_is_clipped():

@@ -121,7 +121,7 @@ def test_a_row_stays_exactly_if_enough_of_its_paint_does(layout):
         pairs = (painted.samples_of(each, layout) for each in (sample, output))
         for given, out in zip(*pairs, strict=True):
             for color in given["colors"]:
-                share = out["image"][..., color].sum() / given["image"][..., color].sum()
-                assert (color in out["colors"]) == (share >= least), (seed, transforms)
-                outcomes.append(share >= least)
+                fraction = out["image"][..., color].sum() / given["image"][..., color].sum()
+                assert (color in out["colors"]) == (fraction >= least), (seed, transforms)
+                outcomes.append(fraction >= least)
     assert min(outcomes.count(True), outcomes.count(False)) > len(SEEDS) / 2

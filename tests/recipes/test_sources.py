@@ -94,5 +94,5 @@ def test_nnunets_blur_has_a_sigma_for_each_axis():
 
 def test_rafts_rectangles_start_anywhere():
     cover = ap.CoarseDropout(1, (4, 4), (4, 4), pixels=True, overhang=True)
-    holes = cover(np.ones((300, 6, 6, 1), np.uint8), seed=0) == 0
-    assert set(holes.sum(axis=(1, 2, 3))) == {a * b for a in range(1, 5) for b in range(1, 5)}
+    erased = cover(np.ones((300, 6, 6, 1), np.uint8), seed=0) == 0
+    assert set(erased.sum(axis=(1, 2, 3))) == {a * b for a in range(1, 5) for b in range(1, 5)}

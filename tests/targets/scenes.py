@@ -29,5 +29,5 @@ def misses(first, second, flow):
     return np.hypot(*(warped - first)[shown][:, :2].T)
 
 
-def scattered(size=SIZE, share=0.5, seed=0):
-    return np.random.default_rng(seed).random(size) < share
+def scattered(size=SIZE, fraction=0.5, seed=0):
+    return np.random.default_rng(seed).random(size) < fraction

@@ -181,5 +181,5 @@ def test_a_ragged_batch_of_images():
     dense = batches.map(ap.Resize(8))
     assert tuple(dense.element_spec.shape) == (None, 8, 8, 3)
     np.testing.assert_array_equal(next(iter(dense)), [ap.Resize(8)(image) for image in images])
-    turned = next(iter(batches.map(ap.Transpose())))
-    assert turned.to_list() == [image.swapaxes(0, 1).tolist() for image in images]
+    rotated = next(iter(batches.map(ap.Transpose())))
+    assert rotated.to_list() == [image.swapaxes(0, 1).tolist() for image in images]

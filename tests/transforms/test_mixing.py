@@ -19,7 +19,7 @@ MIXERS = [
 
 @pytest.mark.parametrize("mixer", MIXERS, ids=repr)
 @pytest.mark.parametrize("one_hot", [False, True])
-def test_label_weights_are_the_true_pixel_shares(mixer, one_hot):
+def test_label_weights_are_the_true_pixel_fractions(mixer, one_hot):
     for seed in range(10):
         images, labels = mixer(IMAGES, np.eye(COUNT) if one_hot else LABELS, seed=seed)
         assert labels.dtype == np.float32
@@ -67,8 +67,8 @@ def scenes(count):
     for index in np.ndindex(count, 2):
         left, top, right, bottom = boxes[index]
         masks[index][top:bottom, left:right] = True
-    middles = (boxes[..., None, :2] + boxes[..., None, 2:]) / 2 + 0.25
-    points = np.concatenate([middles, np.ones((count, 2, 1, 1))], axis=3)
+    centers = (boxes[..., None, :2] + boxes[..., None, 2:]) / 2 + 0.25
+    points = np.concatenate([centers, np.ones((count, 2, 1, 1))], axis=3)
     objects = {"boxes": boxes.astype(np.float32), "ids": ids, "masks": masks, "points": points}
     return (masks * ids[..., None, None]).sum(axis=1).astype(np.uint8)[..., None], objects
 

@@ -14,13 +14,15 @@ TARGETS = [
 ]
 
 
-def test_the_color_of_flow_is_its_direction_and_a_hole_is_black():
+def test_the_color_of_flow_is_its_direction_and_a_missing_value_is_black():
     flow = np.zeros((40, 40, 2), np.float32)
     flow[:20] = (5, 0)
     sheet = ap.show(ap.Compose([ap.HorizontalFlip(p=1)], ap.Flow(missing=0)), flow, n=1, size=40)
     pixels = np.array(sheet.convert("RGB")).reshape(-1, 3)
-    right, left, holes = ((pixels == c).all(axis=1).sum() for c in [(255, 0, 0), (0, 255, 255), 0])
-    assert right == left == 800 and holes >= 1600
+    right, left, missing = (
+        (pixels == c).all(axis=1).sum() for c in [(255, 0, 0), (0, 255, 255), 0]
+    )
+    assert right == left == 800 and missing >= 1600
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=repr)

@@ -18,7 +18,7 @@ def colored(panel):
     return places.min(axis=0).tolist(), places.max(axis=0).tolist()
 
 
-def test_three_slices_go_through_a_lesion_that_is_far_from_the_middle():
+def test_three_slices_go_through_a_lesion_that_is_far_from_the_center():
     scan, mask = np.full((40, 50, 60), -1000, np.int16), np.zeros((40, 50, 60), np.uint8)
     scan[:, :, 30:], mask[3:8, 40:46, 10:17] = 60, 1
     axial, coronal, sagittal = panels(scan, mask, targets=[ap.Mask()])

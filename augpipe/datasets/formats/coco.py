@@ -16,7 +16,7 @@ from augpipe.datasets.flip_pairs import Pairs, checked_pairs, pairs_by_name
 from augpipe.datasets.formats import coco_segmentation, foreign
 from augpipe.datasets.formats.coco_categories import Categories, Entry, Id, as_id, each_entry
 from augpipe.datasets.samples import Samples
-from augpipe.datasets.sizes import Size, around_turned, check_sizes, decoded_size, turned_corners
+from augpipe.datasets.sizes import Size, around_rotated, check_sizes, decoded_size, rotated_corners
 from augpipe.datasets.table import Table, grouped
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.instance_masks import InstanceMasks
@@ -272,18 +272,18 @@ class _Objects:
         shape, box = entry.get("segmentation"), box_of(entry)
         attributes = entry.get("attributes")
         degrees = float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
-        self._boxes.extend(around_turned(box, degrees) if degrees and not shape else box)
+        self._boxes.extend(around_rotated(box, degrees) if degrees and not shape else box)
         if self._corners is not None:
             parts = None if degrees else coco_segmentation.shape_of(shape)
             self._corners.extend(
-                _rectangle_around(parts) if parts else turned_corners(box, degrees)
+                _rectangle_around(parts) if parts else rotated_corners(box, degrees)
             )
         self.owners.append(row)
         self._labels.append(label)
         self._crowds.append(crowd == 1)
         if self._masks is not None or self.outlines is not None:
             # Labeling tools save a rectangle among polygons without a segmentation.
-            shape = coco_segmentation.shape_of(shape) or [array("d", turned_corners(box, degrees))]
+            shape = coco_segmentation.shape_of(shape) or [array("d", rotated_corners(box, degrees))]
             if self._masks is not None:
                 self._masks.append(coco_segmentation.packed(shape, self._sizes[row]))
             if self.outlines is not None:

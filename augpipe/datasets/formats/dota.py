@@ -115,5 +115,5 @@ def _crosses_itself(box: list[float]) -> bool:
     """Such a quadrilateral turns twice to the left and twice to the right."""
     corners = list(map(complex, box[::2], box[1::2]))
     sides = [corners[at] - corners[at - 1] for at in range(4)]
-    turns = sorted((sides[at - 1].conjugate() * sides[at]).imag for at in range(4))
-    return turns[1] < -1e-3 and turns[2] > 1e-3
+    crosses = sorted((sides[at - 1].conjugate() * sides[at]).imag for at in range(4))
+    return crosses[1] < -1e-3 and crosses[2] > 1e-3

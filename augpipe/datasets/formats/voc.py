@@ -14,7 +14,7 @@ from augpipe.datasets import finding, notes, splits
 from augpipe.datasets.finding import Location, some
 from augpipe.datasets.formats import foreign
 from augpipe.datasets.samples import Samples
-from augpipe.datasets.sizes import Size, around_turned, check_sizes
+from augpipe.datasets.sizes import Size, around_rotated, check_sizes
 from augpipe.datasets.table import Table, grouped
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.per_box import PerBox
@@ -205,14 +205,14 @@ def _box(element: ElementTree.Element, origin: int, degrees: float) -> list[floa
         )
     # Tools that count from 0 write a 0 for the image's edge.
     box = [*(max(side - origin, min(side, 0)) for side in (left, top)), right, bottom]
-    return around_turned(box, degrees) if degrees else box
+    return around_rotated(box, degrees) if degrees else box
 
 
 def _around_rotated(element: ElementTree.Element) -> list[float]:
     """The upright box around roLabelImg's `<robndbox>`, whose angle is in radians."""
     x, y, width, height, angle = (_number(element, n) for n in ("cx", "cy", "w", "h", "angle"))
     box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-    return around_turned(box, math.degrees(angle))
+    return around_rotated(box, math.degrees(angle))
 
 
 def _text(element: ElementTree.Element, path: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import yaml
 
 from augpipe.core.buffers import Array
-from augpipe.datasets.sizes import Size, turned_corners
+from augpipe.datasets.sizes import Size, rotated_corners
 from augpipe.datasets.written import Item, Opening, Things, Writer, area_of, is_inside
 from augpipe.geometry import clipping, outlines
 
@@ -62,7 +62,7 @@ class YoloWriter(Writer[None]):
         if things.polygons is not None:
             if len(ring := things.polygons[at]) < 3:
                 shown = things.boxes[at].clip(0, sides * 2).tolist()
-                ring = np.reshape(turned_corners(shown, 0), (4, 2))
+                ring = np.reshape(rotated_corners(shown, 0), (4, 2))
             if not is_inside(ring, size).all():
                 ring = _cut(ring, size)
             return ring / sides if ring.any() else None

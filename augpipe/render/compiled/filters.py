@@ -23,10 +23,10 @@ from augpipe.render.compiled.simd import (
     Operand,
     Value,
     Variable,
+    fraction_of,
     loop,
     maximum,
     minimum,
-    share_of,
 )
 
 _LANES, _STEP = 32, 64
@@ -104,7 +104,7 @@ def _weigh(
     def weighed(pair: _Pair, bits: int) -> list[Value]:
         def term(tap: Operand) -> list[Value]:
             weight = weights.load(2 * tap, I16).spread(_LANES)
-            return [share_of(each << bits, weight) for each in pair(tap)]
+            return [fraction_of(each << bits, weight) for each in pair(tap)]
 
         # Each product is rounded down, by a half on average.
         return [total + (reach + 1) // 2 for total in _summed(term(0), term, reach)]
@@ -130,7 +130,7 @@ def _average(
         return _summed([each >> 1 for each in pair(0)], pair, reach)
 
     def across(pair: _Pair) -> list[Value]:
-        return [share_of(total + half, inverse) >> shift for total in added(pair)]
+        return [fraction_of(total + half, inverse) >> shift for total in added(pair)]
 
     _filter(source, out, row, shape, reach, added, across)
 

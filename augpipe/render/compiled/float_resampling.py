@@ -124,13 +124,15 @@ def warp(
     projective = (back[6] != 0) | (back[7] != 0) | (back[8] != 1)
     results = Memory.on_stack(16 * _CHUNK + 64)
     # For each of the four taps its offset, or -1 for fill, and then the two shares.
-    offsets, shares = Memory.on_stack(4 * 8 * _LANES), Memory.on_stack(2 * 4 * _LANES)
+    offsets, fractions = Memory.on_stack(4 * 8 * _LANES), Memory.on_stack(2 * 4 * _LANES)
 
     def blend(at: Value, lanes: list[Value], taps: list[Value]) -> None:
         """Each of `taps` has four numbers for each of `lanes`."""
         count = 4 * len(lanes)
         across, down = (
-            shares.load(4 * (lanes[0] + each), F32, len(lanes)).pick([n // 4 for n in range(count)])
+            fractions.load(4 * (lanes[0] + each), F32, len(lanes)).pick(
+                [n // 4 for n in range(count)]
+            )
             for each in (0, _LANES)
         )
         upper, lower = ((b - a).times_plus(across, a) for a, b in (taps[:2], taps[2:]))
@@ -180,8 +182,8 @@ def warp(
                 scale = either(projective, lambda w=w: 1 / w, lambda w=w: w)  # type: ignore[misc]
                 u, v = (each.times_plus(scale, shift).clip(-(2**30), 2**30) for each in (u, v))
                 left, top = u.floor(), v.floor()
-                shares.store(0, (u - left).to(F32))
-                shares.store(4 * _LANES, (v - top).to(F32))
+                fractions.store(0, (u - left).to(F32))
+                fractions.store(4 * _LANES, (v - top).to(F32))
                 starts = top.times_plus(source.stride, left * source.depth)
                 safe = (u >= 0) & (u < source.width - 1) & (v >= 0) & (v < source.height - 1)
                 direct = (safe & (starts <= last)).all()

@@ -28,8 +28,8 @@ from augpipe.render.compiled.rows import (
     WRONG_SIZE,
     after_last_reshaping,
     destination,
+    erased_region,
     four,
-    hole_in,
     listed,
     new_lines,
     only_crops,
@@ -44,9 +44,9 @@ from augpipe.render.records import (
     CONTRAST,
     CONVERT,
     END,
+    ERASE,
     FILE,
     GAIN,
-    HOLE,
     JITTER,
     LENGTH,
     MATRIX,
@@ -108,7 +108,7 @@ def _run(
                     depth = _converted_depth(image, form) if operation == CONVERT else image.depth
                     out = destination(final, stop >= reshaped, size, depth)
                 record = program[at:stop]
-                if operation == HOLE:
+                if operation == ERASE:
                     _erase(image, out, record, form, out.address == final.address)
                 elif operation == CONVERT:
                     _convert(image, out, record, form)
@@ -145,11 +145,11 @@ def _erase(
 ) -> None:
     if out.address != source.address:
         copy(source, out, False, False)
-    address, stride, height, width, depth = hole_in(out, record)
-    _, second, third, fourth = words = pixels_of(four(record, records.HOLE_WORDS))
+    address, stride, height, width, depth = erased_region(out, record)
+    _, second, third, fourth = words = pixels_of(four(record, records.ERASE_WORDS))
     for plane in range(form.planes if is_final else 1):
-        hole = ImageBuffer(address + plane * form.gap, stride, height, width, depth)
-        paint(hole, (words[plane], second, third, fourth))
+        region = ImageBuffer(address + plane * form.gap, stride, height, width, depth)
+        paint(region, (words[plane], second, third, fourth))
 
 
 @compilable

@@ -30,8 +30,8 @@ from augpipe.render.compiled.rows import (
     WRONG_SIZE,
     after_last_reshaping,
     destination,
+    erased_region,
     four,
-    hole_in,
     new_lines,
     only_crops,
     resampler,
@@ -42,8 +42,8 @@ from augpipe.render.opencv import color, resample
 from augpipe.render.records import (
     CONVERT,
     END,
+    ERASE,
     GAIN,
-    HOLE,
     JITTER,
     LENGTH,
     MATRIX,
@@ -85,10 +85,10 @@ def _run(sources: Array, outs: Array, program: Array, numbers: FloatFormat) -> N
                     depth = 4 * channels if operation == CONVERT else image.depth
                     out = destination(final, stop >= reshaped, size, depth)
                 record = program[at:stop]
-                if operation == HOLE:
+                if operation == ERASE:
                     if out.address != image.address:
                         copy(image, out, False, False)
-                    paint(hole_in(out, record), pixels_of(four(record, records.HOLE_WORDS)))
+                    paint(erased_region(out, record), pixels_of(four(record, records.ERASE_WORDS)))
                 else:
                     _recolor(image, out, record, form)
             if out.address != image.address:
@@ -113,10 +113,10 @@ def _each(colors: int, value: float, alpha: float) -> _Four:
 def _contain(source: ImageBuffer, out: ImageBuffer, form: FloatFormat) -> None:
     """Clip an overshoot as `Levels.contain` does."""
     ends, (low, high) = _new_numbers(), form.contained
-    for turn in range(2):
-        find_extremes(source if turn else out, ends, form.item)
-        lowest, highest = form.accepted if turn else form.contained
-        if (ends[0] < lowest or ends[1] > highest) == (turn == 1):
+    for pass_index in range(2):
+        find_extremes(source if pass_index else out, ends, form.item)
+        lowest, highest = form.accepted if pass_index else form.contained
+        if (ends[0] < lowest or ends[1] > highest) == (pass_index == 1):
             return
     terms = (
         (1.0, 1.0, 1.0, 1.0),

@@ -16,10 +16,10 @@ from augpipe.render.compiled.simd import (
     I32,
     PERMUTES,
     Value,
+    fraction_of,
     loop,
     maximum,
     minimum,
-    share_of,
     when,
     where,
 )
@@ -82,12 +82,12 @@ def _hue(red: Value, green: Value, blue: Value, high: Value, chroma: Value) -> V
     return _joined(sums[0], sums[1], 12) - _HUE_BITS
 
 
-def _levels(colors: list[Value], turn: Value, saturation: _Line, value: _Line) -> list[Value]:
+def _levels(colors: list[Value], hue_shift: Value, saturation: _Line, value: _Line) -> list[Value]:
     """The new red, green and blue, in 256ths of a level."""
     red, green, blue = colors
     high = maximum(maximum(red, green), blue)
     chroma = high - minimum(minimum(red, green), blue)
-    hue = _hue(red, green, blue, high, chroma) + turn
+    hue = _hue(red, green, blue, high, chroma) + hue_shift
     purities, highs = [], []
     for top, span in zip(_floats(high), _floats(maximum(chroma, 1)), strict=True):
         purity = span.times_plus(_reciprocal(255, maximum(top, 1)), 0.5)
@@ -103,7 +103,7 @@ def _levels(colors: list[Value], turn: Value, saturation: _Line, value: _Line) -
     for center in (0, 60, 120):
         # A channel is at its highest within 30 of its own hue, and at its lowest beyond 60.
         distance = _size(_size(hue - center) - 90)
-        levels.append(high - share_of(fall, (60 - distance).clip(0, 30) * (2**16 // 30)))
+        levels.append(high - fraction_of(fall, (60 - distance).clip(0, 30) * (2**16 // 30)))
     return levels
 
 
@@ -117,7 +117,7 @@ def _adjust(source: Memory, out: Memory, amounts: tuple[Value, ...]) -> None:
 
     One loop would need more registers than there are.
     """
-    turn, (a, b, c, d) = amounts[0].to(I16), (each.to(F32) for each in amounts[1:])
+    hue_shift, (a, b, c, d) = amounts[0].to(I16), (each.to(F32) for each in amounts[1:])
     planes, spare = Memory.on_stack(_CHUNK), Memory.on_stack(_CHUNK)
     for start in loop(out.size, _CHUNK):
         size = minimum(out.size - start, _CHUNK)
@@ -137,8 +137,8 @@ def _adjust(source: Memory, out: Memory, amounts: tuple[Value, ...]) -> None:
                 planes.store(at + channel * _LANES, block.pick(range(channel, _BYTES, 3)))
         for at in loop(size, _BYTES, unroll=False):
             pairs = [planes.load(at + each * _LANES, I16, _LANES // 2) for each in range(3)]
-            even = _levels([each & 255 for each in pairs], turn, (a, b), (c, d))
-            odd = _levels([each >> 8 for each in pairs], turn, (a, b), (c, d))
+            even = _levels([each & 255 for each in pairs], hue_shift, (a, b), (c, d))
+            odd = _levels([each >> 8 for each in pairs], hue_shift, (a, b), (c, d))
             for channel in range(3):
                 planes.store(at + channel * _LANES, (even[channel] >> 8) | (odd[channel] & -256))
         for at in loop(size, _BYTES, unroll=False):

@@ -21,7 +21,7 @@ from augpipe.render.compiled.simd import (
     loop,
     maximum,
     minimum,
-    rounded_share,
+    rounded_fraction,
     vector,
     when,
     where,
@@ -55,9 +55,9 @@ def resize(source: ImageBuffer, out: ImageBuffer, plan: Filter, item: int) -> No
         source, plan, _FEW_TAPS, strip + height * width * depth
     )
     between = ImageBuffer(scratch + strip, width * depth, height, width, depth)
-    for turn in range(2):
-        given, made = (between, out) if turn else (source, between)
-        if plan.down_first != (turn == 1):
+    for pass_index in range(2):
+        given, made = (between, out) if pass_index else (source, between)
+        if plan.down_first != (pass_index == 1):
             _down(given, made, rows)
         else:
             _across(given, made, columns, scratch, strip)
@@ -86,7 +86,7 @@ def _sums(
         weight = weight_of(table, output, tap)
         for total, values in zip(sums, read(tap), strict=True):
             if few:
-                total.value += rounded_share(values, weight.spread(8).view(I16))
+                total.value += rounded_fraction(values, weight.spread(8).view(I16))
             else:
                 halves = (values ^ -(2**15)).to(F32).times_plus(0.5, -ONE)
                 total.value = halves.times_plus(weight.view(F32)[0], total.value)

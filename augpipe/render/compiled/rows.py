@@ -93,8 +93,8 @@ def only_crops(chain: WarpChain) -> bool:
 
 
 @compilable
-def hole_in(image: ImageBuffer, record: Array) -> ImageBuffer:
-    top, left, bottom, right = four(record, records.HOLE_BOUNDS)
+def erased_region(image: ImageBuffer, record: Array) -> ImageBuffer:
+    top, left, bottom, right = four(record, records.ERASE_BOUNDS)
     x, y = held(left, 0, image.width), held(top, 0, image.height)
     return part(image, x, y, held(right, x, image.width), held(bottom, y, image.height))
 

@@ -186,25 +186,25 @@ def permute(first: Value, second: Value, places: Value) -> Value:
     return call("llvm.x86.avx512.vpermi2var.qi.512", first, places, second)
 
 
-def share_of(amount: Value, share: Value) -> Value:
+def fraction_of(amount: Value, fraction: Value) -> Value:
     """`amount * share / 2**16` for 16 or 32 unsigned 16-bit lanes."""
     # This is one instruction, but LLVM rewrites the plain form until it no longer sees that.
     if amount.lanes == 16 and "+avx2" in _FEATURES:
-        return call("llvm.x86.avx2.pmulhu.w", amount, share)
+        return call("llvm.x86.avx2.pmulhu.w", amount, fraction)
     if "+avx512bw" in _FEATURES:
-        return call("llvm.x86.avx512.pmulhu.w.512", amount, share)
+        return call("llvm.x86.avx512.pmulhu.w.512", amount, fraction)
     if "+avx2" in _FEATURES:
         halves = range(16), range(16, 32)
-        low, high = (share_of(amount.pick(half), share.pick(half)) for half in halves)
+        low, high = (fraction_of(amount.pick(half), fraction.pick(half)) for half in halves)
         return low.pick(range(32), high)
-    return ((amount.to(I32) * share.to(I32)) >> 16).to(I16)
+    return ((amount.to(I32) * fraction.to(I32)) >> 16).to(I16)
 
 
-def rounded_share(amount: Value, share: Value) -> Value:
+def rounded_fraction(amount: Value, fraction: Value) -> Value:
     """`amount * share / 2**15`, rounded, for 16 signed 16-bit lanes."""
     if "+avx2" in _FEATURES:
-        return call("llvm.x86.avx2.pmul.hr.sw", amount, share)
-    first, second = (Value(emit().sext(x.raw, ir.VectorType(I32, 16))) for x in (amount, share))
+        return call("llvm.x86.avx2.pmul.hr.sw", amount, fraction)
+    first, second = (Value(emit().sext(x.raw, ir.VectorType(I32, 16))) for x in (amount, fraction))
     return ((first * second + 2**14) >> 15).to(I16)
 
 

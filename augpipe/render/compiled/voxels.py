@@ -130,8 +130,8 @@ class _Job:
         for axis, place in enumerate(places):
             side = number(Column.GRID + axis)
             among = place.value * number(Column.RATE + axis) - number(Column.FIRST + axis)
-            index, share = _split(among, side)
-            spare.store(4 * _LANES * (4 + axis), share.to(F32))
+            index, fraction = _split(among, side)
+            spare.store(4 * _LANES * (4 + axis), fraction.to(F32))
             cell = index + cell * side
         spare.store(28 * _LANES, (cell + number(Column.LATTICE)).to(I32))
         down = number(Column.GRID + 2).to(I64) * 16
@@ -214,8 +214,8 @@ def _linear(
         return values if like.is_real else ((values.to(I32) ^ sign) - sign).to(real)
 
     def reader(places: list[Value], cover: Value) -> Reader:
-        indices, shares = zip(*map(_split, places, job.sides), strict=True)
-        offsets, weights = job.offsets(indices), [share.to(real) for share in shares]
+        indices, fractions = zip(*map(_split, places, job.sides), strict=True)
+        offsets, weights = job.offsets(indices), [fraction.to(real) for fraction in fractions]
 
         def interpolated(channel: Value, paired: int | None) -> Value:
             """Along the axis `paired`, two voxels lie side by side and are read as one."""
@@ -268,13 +268,15 @@ def _split(places: Value, side: Value) -> tuple[Value, Value]:
     return index, held - index
 
 
-def _mixed(first: Value, second: Value, share: Value) -> Value:
-    return (second - first).times_plus(share, first)
+def _mixed(first: Value, second: Value, fraction: Value) -> Value:
+    return (second - first).times_plus(fraction, first)
 
 
-def _mixed_apart(first: Value, second: Value, share: Value) -> Value:
+def _mixed_apart(first: Value, second: Value, fraction: Value) -> Value:
     """An end that has no weight is left out, so that a NaN does not spread."""
-    return where(share == 0, first, where(share == 1, second, _mixed(first, second, share)))
+    return where(
+        fraction == 0, first, where(fraction == 1, second, _mixed(first, second, fraction))
+    )
 
 
 def _covered(places: Value, side: Value, soft: Value) -> Value:
@@ -288,8 +290,8 @@ def _folded(places: Value, side: Value, border: Value) -> Value:
         edge = where(border == REFLECT, Value(F64(0.5)), 0)
         period = where(border == WRAP, side, maximum((side - 1 + edge * 2) * 2, 1))
         within = places + edge - ((places + edge) / period).floor() * period
-        turned = (minimum(within, period - within) - edge).clip(0, side - 1)
-        return where(border == WRAP, within, turned)
+        reflected = (minimum(within, period - within) - edge).clip(0, side - 1)
+        return where(border == WRAP, within, reflected)
 
     repeats = (border == REFLECT) | (border == MIRROR) | (border == WRAP)
     return either(repeats, repeated, lambda: places.clip(0, side - 1))

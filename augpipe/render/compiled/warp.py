@@ -15,11 +15,11 @@ from augpipe.render.compiled.simd import (
     Value,
     Variable,
     either,
+    fraction_of,
     loop,
     maximum,
     minimum,
     permute,
-    share_of,
     vector,
     when,
     where,
@@ -177,7 +177,9 @@ def _inside(
 ) -> Value:
     """A block whose places are all safe. If it is `level`, they lie within 128 bytes."""
     below = Memory(pixels.address + source.stride, pixels.size - source.stride)
-    across, down = (shares.load(4 * at, I32, LANES) for shares in (places.across, places.down))
+    across, down = (
+        fractions.load(4 * at, I32, LANES) for fractions in (places.across, places.down)
+    )
 
     def offset(lane: int) -> Value:
         return places.offsets.load(4 * at + 4 * lane, I32).to(I64)
@@ -271,11 +273,13 @@ def taps_around(places: Value, side: Value, border: Value) -> list[Value]:
     whole = places.floor()
     taps = [Variable(whole.to(I32) + step) for step in (0, 1)]
     with when((border == REFLECT) | (border == MIRROR) | (border == WRAP)):
-        turn = 2 * side - where(border == REFLECT, 1, 2)
-        period = where(border == WRAP, side, where(border == REFLECT, turn + 1, maximum(turn, 1)))
+        mirror_sum = 2 * side - where(border == REFLECT, 1, 2)
+        period = where(
+            border == WRAP, side, where(border == REFLECT, mirror_sum + 1, maximum(mirror_sum, 1))
+        )
         first = (whole - (whole / period).floor() * period).to(I32)
         for tap, place in zip(taps, (first, where(first + 1 < period, first + 1, 0)), strict=True):
-            tap.value = where(place < side, place, turn - place)
+            tap.value = where(place < side, place, mirror_sum - place)
     return [tap.value for tap in taps]
 
 
@@ -285,14 +289,16 @@ def _blend(taps: list[Value], across: Value, down: Value) -> Value:
     The even and the odd bytes each get 16 bits, so all channels are blended at once.
     """
     # As a `pick`, LLVM would move these one at a time on AVX2.
-    right, lower = (((share & _ONE - 1) | (share << 16)).view(I16) for share in (across, down))
+    right, lower = (
+        ((fraction & _ONE - 1) | (fraction << 16)).view(I16) for fraction in (across, down)
+    )
     weights = []
     for row in (~lower, lower):
-        weights.append(share_of(row, ~right))
+        weights.append(fraction_of(row, ~right))
         weights.append(row - weights[-1])
     # Half a level rounds to the nearest, and 5 makes up for what the shares have cut off.
     even = odd = vector(I16, [128 + 5] * 2 * LANES)
     for tap, weight in zip(taps, weights, strict=True):
-        even += share_of(tap.view(I16) << 8, weight)
-        odd += share_of(tap.view(I16) & -256, weight)
+        even += fraction_of(tap.view(I16) << 8, weight)
+        odd += fraction_of(tap.view(I16) & -256, weight)
     return ((even >> 8) | (odd & -256)).view(I32)

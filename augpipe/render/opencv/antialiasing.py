@@ -33,10 +33,10 @@ def resize(pixels: Array, plan: Filter) -> Array:
     dtype = pixels.dtype
     between = dtype if dtype == np.uint8 else np.result_type(dtype, np.float32)
     if plan.down_first:
-        turned = resample.transpose(_down(pixels, rows, between))
-        return resample.transpose(_down(turned, columns, dtype))
-    turned = _down(resample.transpose(pixels), columns, between)
-    return _down(resample.transpose(turned), rows, dtype)
+        transposed = resample.transpose(_down(pixels, rows, between))
+        return resample.transpose(_down(transposed, columns, dtype))
+    transposed = _down(resample.transpose(pixels), columns, between)
+    return _down(resample.transpose(transposed), rows, dtype)
 
 
 def _taps(

@@ -137,9 +137,9 @@ def ringing(pixels: Array, cutoff: float, size: int) -> Array:
     """The ideal round low-pass filter, cut off at `size`. `cutoff` is 1 at Nyquist's frequency."""
     y, x = np.ogrid[-(size // 2) : size // 2 + 1, -(size // 2) : size // 2 + 1]
     # J1(r) / r is in proportion to the integral of cos(r cos t) sin(t)**2 over a half turn.
-    turn = (np.arange(2 * size + 8) + 0.5) * (math.pi / (2 * size + 8))
+    angle = (np.arange(2 * size + 8) + 0.5) * (math.pi / (2 * size + 8))
     weights = (
-        np.cos(math.pi * cutoff * np.hypot(x, y)[..., None] * np.cos(turn)) @ np.sin(turn) ** 2
+        np.cos(math.pi * cutoff * np.hypot(x, y)[..., None] * np.cos(angle)) @ np.sin(angle) ** 2
     )
     return correlate(pixels, weights / weights.sum())
 

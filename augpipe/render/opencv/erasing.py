@@ -31,13 +31,13 @@ def erase(pixels: Array, step: Erase, levels: Levels, style: Style, alpha: bool)
     for index, (top, left, bottom, right) in enumerate(step.holes):
         if top < 0 or left < 0:
             top, left, bottom, right = (max(side, 0) for side in (top, left, bottom, right))
-        hole = target[..., top:bottom, left:right, :]
+        region = target[..., top:bottom, left:right, :]
         if step.depths is not None:
-            hole = hole[slice(*step.depths[index])]
+            region = region[slice(*step.depths[index])]
         if row is not None:
-            hole[...] = row[: hole.shape[-2]] if row.ndim else row
+            region[...] = row[: region.shape[-2]] if row.ndim else row
         elif rng is not None:
-            hole[...] = _noise(rng, hole.shape if style.voxels else hole.shape[-3:], levels)
+            region[...] = _noise(rng, region.shape if style.voxels else region.shape[-3:], levels)
     return pixels
 
 

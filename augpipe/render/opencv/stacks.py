@@ -33,6 +33,6 @@ def folded(start: int, stop: int, side: int, border: str) -> Array:
         return np.where((places >= 0) & (places < side), places, -1)
     if border == "replicate":
         return places.clip(0, side - 1)
-    turn = 2 * side - (1 if border == "reflect" else 2)
-    places %= side if border == "wrap" else max(turn + (border == "reflect"), 1)
-    return np.where(places < side, places, turn - places)
+    period = 2 * side - (1 if border == "reflect" else 2)
+    places %= side if border == "wrap" else max(period + (border == "reflect"), 1)
+    return np.where(places < side, places, period - places)

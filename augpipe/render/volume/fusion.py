@@ -119,7 +119,7 @@ def _stages(chain: VolumeChain) -> tuple[list[Stage], Array, Array]:
     """
     stages: list[Stage] = []
     corners = _CORNERS * np.subtract(chain.extents[-1], 1.0)
-    matrix, turned = np.eye(4), np.eye(3, dtype=bool)
+    matrix, rotated = np.eye(4), np.eye(3, dtype=bool)
     for number in reversed(range(len(chain.moves))):
         move, last = chain.moves[number], np.subtract(chain.extents[number], 1.0)
         lattice = None
@@ -131,12 +131,12 @@ def _stages(chain: VolumeChain) -> tuple[list[Stage], Array, Array]:
             back = _TO_INDEX @ np.linalg.inv(move.matrix) @ _TO_POINT
             matrix, own = back @ matrix, np.abs(back[:3, :3]) > EPSILON**2
             corners = corners @ back[:3, :3].T + back[:3, 3]
-        turned, low, high = own @ turned, corners.min(axis=0), corners.max(axis=0)
+        rotated, low, high = own @ rotated, corners.min(axis=0), corners.max(axis=0)
         outside = (low < -EPSILON) | (high > last + EPSILON)
         crosses = bool(outside.any())
         if number and lattice is None and not crosses:
             continue
-        soft = (turned if chain.lossless[number] else own).sum(axis=1) > 1
+        soft = (rotated if chain.lossless[number] else own).sum(axis=1) > 1
         border = move.border if crosses else "replicate"
         stages.append(Stage(matrix[:3], chain.extents[number], border, soft.tolist(), lattice))
         low, high = low.clip(0, last), high.clip(0, last)

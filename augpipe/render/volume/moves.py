@@ -144,9 +144,9 @@ def _averaged(pixels: Array, centers: Array, offsets: Array) -> Array:
     real = np.result_type(pixels.dtype, np.float32).type
     for plane, center in zip(result, centers, strict=True):
         places = (center + offsets).clip(0, len(pixels) - 1)
-        first, shares = math.floor(places.min()), places % 1
+        first, fractions = math.floor(places.min()), places % 1
         before = places.astype(np.intp) - first
-        weights = np.bincount(np.append(before, before + 1), np.append(1 - shares, shares))
+        weights = np.bincount(np.append(before, before + 1), np.append(1 - fractions, fractions))
         mixed = sum(pixels[z] * real(w / len(places)) for z, w in enumerate(weights, first) if w)
         plane[...] = mixed if pixels.dtype.kind == "f" else np.rint(mixed)
     return result

@@ -85,13 +85,13 @@ def _linear(pixels: Array, places: Array) -> Array:
     """`[N,C]` values. A voxel that has no weight is not read, so that a NaN does not spread."""
     places = _held(places, pixels)
     ends = np.floor(places).astype(np.intp), np.ceil(places).astype(np.intp)
-    shares = (places - ends[0])[..., None]
+    fractions = (places - ends[0])[..., None]
     values = [
         pixels[ends[z][0], ends[y][1], ends[x][2]].astype(np.float64)
         for z, y, x in itertools.product((0, 1), repeat=3)
     ]
     with np.errstate(invalid="ignore"):
-        for share in shares[::-1]:
+        for fraction in fractions[::-1]:
             pairs = zip(values[::2], values[1::2], strict=True)
-            values = [np.where(share > 0, a + (b - a) * share, a) for a, b in pairs]
+            values = [np.where(fraction > 0, a + (b - a) * fraction, a) for a, b in pairs]
     return values[0]

@@ -237,7 +237,7 @@ class OwnerTrack(ObjectTrack):
     def fit(self, chosen: Array, corners: Array) -> None:
         """Give some objects new upright boxes."""
 
-    def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
+    def shrink(self, row: int, which: Array, corners: Array, fractions: Array) -> None:
         """Some objects of a sample now lie within `corners`, with `shares` of their area."""
 
     def obscure(self, region: Array, row: int, which: Index) -> None:
@@ -295,7 +295,7 @@ class Coordinates(RowTarget):
             raise ValueError(f"{format!r} coordinates cannot be {dtype}. Cast them to float32.")
 
     def check_event(self, event: Event, field: Field, spec: Spec) -> None:
-        if event is Event.TURN_DEPTH:
+        if event is Event.ROTATE_DEPTH:
             raise ValueError(
                 "it mixes the depth with the image's plane, and boxes and keypoints have no "
                 "depth. Declare (x, y, z) points as ap.Keypoints(format='xyz'), give objects as an "
@@ -340,8 +340,8 @@ def with_fractions(field: Field, format: str) -> Field:
 
 def points_on_ellipse(count: int, format: str, size: tuple[int, int]) -> Array:
     """`[1, count, 2]` points around the center of the image, as a made-up label."""
-    turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
-    points = 0.5 + np.stack([np.sin(turns), -np.cos(turns)], axis=1) / 4
+    angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    points = 0.5 + np.stack([np.sin(angles), -np.cos(angles)], axis=1) / 4
     points *= 1 if format.startswith("rel_") else size[::-1]
     return (points[:, ::-1] if format.endswith("yx") else points)[None].astype(np.float32)
 

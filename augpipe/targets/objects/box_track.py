@@ -75,31 +75,33 @@ class BoxTrack(OwnerTrack):
     def move(self, step: Warp, rows: Rows) -> None:
         chosen, spread = self.objects(rows)
         if not columns.every(stays := mx.keeps_axes(step.matrix)):
-            self._turn(chosen, ~np.asarray(spread([stays])[0]))
+            self._mark_rotated(chosen, ~np.asarray(spread([stays])[0]))
         entries, size = spread(step.matrix), spread(step.size)
         matrix = tuple(v[:, None] if columns.is_column(v) else v for v in entries)
-        shares = self._cut(chosen, mx.move_points(matrix, self.points[chosen]), size)
+        fractions = self._cut(chosen, mx.move_points(matrix, self.points[chosen]), size)
         if self.remains is not None:
             for place, index in enumerate(np.arange(len(self.points))[chosen].tolist()):
                 if (left := self.remains[index]) is not None:
                     left = left.moved(columns.at(entries, place))
-                    if 0 < shares[place] < 1 - EPSILON:
-                        left, shares[place] = left.within(columns.at(size, place))
+                    if 0 < fractions[place] < 1 - EPSILON:
+                        left, fractions[place] = left.within(columns.at(size, place))
                     self.remains[index] = left
-        self.visible[chosen] *= shares
+        self.visible[chosen] *= fractions
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         chosen = self.span(row)
-        self._turn(chosen, np.True_)
+        self._mark_rotated(chosen, np.True_)
         if step.tiles is not None:
             return self._shuffle(step.tiles, chosen)
         if not len(left := chosen.start + np.flatnonzero(self.visible[chosen])):
             return
-        bent = displacement.bent_boxes(step.offsets, self.points[left])
-        self.visible[left] *= self._cut(left, bent, step.offsets.shape[:2])
+        distorted = displacement.distorted_boxes(step.offsets, self.points[left])
+        self.visible[left] *= self._cut(left, distorted, step.offsets.shape[:2])
         if self.remains is not None:
             for index in left.tolist():
-                self.remains[index] = self.remains[index] and self.remains[index].bent(step.offsets)
+                self.remains[index] = self.remains[index] and self.remains[index].distorted(
+                    step.offsets
+                )
 
     def reslice(self, step: Step, row: int) -> None:
         """A box holds for every frame."""
@@ -130,10 +132,10 @@ class BoxTrack(OwnerTrack):
         )
         self.upright[chosen] = True
 
-    def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
+    def shrink(self, row: int, which: Array, corners: Array, fractions: Array) -> None:
         """Give some objects of a sample new upright boxes, and scale their visible fraction."""
         self.fit(chosen := which + self.starts[row], corners)
-        self.visible[chosen] *= shares
+        self.visible[chosen] *= fractions
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         most = max(self.points.shape[1], other.points.shape[1])
@@ -157,8 +159,8 @@ class BoxTrack(OwnerTrack):
         corners = self.corners(chosen) if corners is None else corners
         width, height = corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]
         least_size = max(self.target.min_size - EPSILON, _THINNEST) if final else EPSILON
-        least_share = max(self.target.min_visibility - EPSILON, 1e-12)
-        stays = (np.minimum(width, height) >= least_size) & (self.visible[chosen] >= least_share)
+        min_fraction = max(self.target.min_visibility - EPSILON, 1e-12)
+        stays = (np.minimum(width, height) >= least_size) & (self.visible[chosen] >= min_fraction)
         if final and self.target.min_area:
             stays &= width * height >= self.target.min_area - EPSILON
         if final and self.target.max_aspect:
@@ -205,22 +207,22 @@ class BoxTrack(OwnerTrack):
         stays = self.present(corners=corners, final=True)
         if np.count_nonzero(corners[:, 2][stays] <= FIRST_PIXELS) and not format.startswith("rel_"):
             # The next pipeline would take so tiny a box for a relative one, unless it starts at 0.
-            specks = box_formats.look_relative(boxes * stays[:, None], corners, self.samples, size)
-            boxes[specks] = from_corners(corners[specks] * (0, 0, 1, 1), format, (1, 1), dtype)
+            tiny = box_formats.look_relative(boxes * stays[:, None], corners, self.samples, size)
+            boxes[tiny] = from_corners(corners[tiny] * (0, 0, 1, 1), format, (1, 1), dtype)
         if self.given.shape[1] > 4:
             boxes = np.concatenate([boxes, self.given[:, 4:].astype(dtype)], axis=1)
         return boxes, stays
 
     def _uncovered(self, chosen: Array, region: Array) -> Array:
         """Take `region` from what is left of each box. Gives the fraction that stays."""
-        shares, known = [], self._with_remains()
+        fractions, known = [], self._with_remains()
         for index, corners in zip(chosen.tolist(), self.corners(chosen).tolist(), strict=True):
             if (left := known[index]) is None:
-                known[index], share = remains.uncovered(self.points[index], corners, region)
+                known[index], fraction = remains.uncovered(self.points[index], corners, region)
             else:
-                known[index], share = left.beside(region)
-            shares.append(share)
-        return np.array(shares)
+                known[index], fraction = left.beside(region)
+            fractions.append(fraction)
+        return np.array(fractions)
 
     def _with_remains(self) -> Array:
         if self.remains is None:
@@ -237,13 +239,13 @@ class BoxTrack(OwnerTrack):
         for place, left in enumerate(all_remains):
             all_remains[place] = left and left.shuffled(tiles)
 
-    def _turn(self, chosen: Index, turned: Array | np.bool_) -> None:
+    def _mark_rotated(self, chosen: Index, rotated: Array | np.bool_) -> None:
         """Make polygons of the boxes that are about to be rotated or distorted."""
         # A line, such as a box outside the image is clipped to, would get an area by slanting.
         self.visible[chosen] *= self.present(chosen)
         self._widen(4)
         if self.target.rule == "ellipse":
-            fresh = np.arange(len(self.points))[chosen][self.upright[chosen] & turned]
+            fresh = np.arange(len(self.points))[chosen][self.upright[chosen] & rotated]
             corners = self.corners(fresh)[:, None]
             first, second = corners[..., :2], corners[..., 2:]
             self._set(fresh, (first + second) / 2 + (second - first) / 2 * _CIRCLE)
@@ -261,15 +263,15 @@ class BoxTrack(OwnerTrack):
     def _cut(self, chosen: Index, points: Array, size: Sides) -> Array:
         """Keep what an image of `size` shows of `points`. Gives the fraction of each that it is."""
         if points.shape[1] > 2:
-            points, shares = clipping.clip(points, size, self.fused)
+            points, fractions = clipping.clip(points, size, self.fused)
         elif np.count_nonzero((held := _held(points, size)) != points):
             before, after = points[:, 1] - points[:, 0], held[:, 1] - held[:, 0]
             areas = np.abs(after[:, 0] * after[:, 1]), np.abs(before[:, 0] * before[:, 1])
-            points, shares = held, areas[0] / np.maximum(areas[1], 1e-300)
+            points, fractions = held, areas[0] / np.maximum(areas[1], 1e-300)
         else:
-            shares = np.ones(len(points))
+            fractions = np.ones(len(points))
         self._set(chosen, points)
-        return shares
+        return fractions
 
     def _check(self, corners: Array, size: Sides) -> None:
         """Refuse bad rows, and empty the padding rows of `corners`."""

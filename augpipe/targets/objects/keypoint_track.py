@@ -58,7 +58,7 @@ class KeypointTrack(ObjectTrack):
         self.mirrored[chosen] ^= spread([mx.determinant(step.matrix) < 0])[0]
         self.hidden[chosen] |= self._outside(xy, spread(step.size))
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         xy = self.xy[chosen := self.span(row)]
         if step.tiles is not None:
             xy[...] = step.tiles.follow(xy)

@@ -65,7 +65,7 @@ class Keypoint3DTrack(ObjectTrack):
             self.mirrored[row] ^= mx.determinant(own.matrix) < 0
             self._frame(row, (self.sides[row, 0], *own.size))
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         xy = self.zyx[row, :, :0:-1].copy()
         if step.tiles is not None:
             xy = step.tiles.follow(xy)

@@ -76,9 +76,9 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
     def _check_order(self) -> None:
         corners = self.quads.view(np.complex128)[..., 0]
         sides = corners[:, [1, 2, 3, 0]] - corners
-        turns = (sides.conj() * sides[:, [1, 2, 3, 0]]).imag
+        crosses = (sides.conj() * sides[:, [1, 2, 3, 0]]).imag
         self.refuse(
-            ((turns > 1e-3).sum(axis=1) == 2) & ((turns < -1e-3).sum(axis=1) == 2),
+            ((crosses > 1e-3).sum(axis=1) == 2) & ((crosses < -1e-3).sum(axis=1) == 2),
             "has sides that cross. Give the four (x, y) corners in their order around the box.",
         )
 
@@ -97,7 +97,7 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
     def _move(self, chosen: Index, matrix: mx.Matrix) -> None:
         self.quads[chosen] = mx.move_points(matrix, self.quads[chosen])
 
-    def _bend(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
+    def _distort(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
         before = self.quads[chosen]
         places, found = inversion.follow_points(offsets, before.reshape(-1, 2))
         quads = np.where(torn[:, None, None], before + shifts[:, None], places.reshape(-1, 4, 2))
@@ -139,11 +139,11 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
         # The margin keeps rounding from sending a right angle to either end of the range.
         angles = np.angle(ways) * np.sign(unit)
         angles -= np.pi * np.floor(angles / np.pi + (0.5 + 1e-7))
-        unturned = np.abs(ways - np.exp(1j * self.angles)) < 1e-9
+        unrotated = np.abs(ways - np.exp(1j * self.angles)) < 1e-9
         result = np.empty((len(quads), 5), field.dtype)
         numbers = np.stack([centers, sides], axis=1)[..., None].view(np.float64)
         result[:, :4] = (numbers / scale).reshape(-1, 4)
-        result[:, 4] = np.where(unturned, self.angles / unit, angles / abs(unit))
+        result[:, 4] = np.where(unrotated, self.angles / unit, angles / abs(unit))
         return result
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
@@ -160,10 +160,10 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
         """The corners of boxes that have shrunk, along their own axes, to what is left."""
         points, quads = self.points[chosen], self.quads[chosen].copy()
         _, sides, ways = outlines.smallest_rectangles(quads)
-        middles, left, _ = outlines.rectangles_along(points, ways)
+        centers, left, _ = outlines.rectangles_along(points, ways)
         loss = sides - left
         cut = (np.maximum(loss.real, loss.imag) > 1e-3) & (self.visible[chosen] > 0)
-        quads[cut] = outlines.rectangle_corners(middles[cut], left[cut], ways[cut])
+        quads[cut] = outlines.rectangle_corners(centers[cut], left[cut], ways[cut])
         return quads
 
 

@@ -47,8 +47,8 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         if len(extent) == 3:
             self.refuse_frames(np.diff(self.starts), extent)
         solid = has_area(points)
-        self.points, shares = clipping.clip(points, size, self.fused, tidy=True)
-        self.visible = (solid & (shares > 0)).astype(np.float64)
+        self.points, fractions = clipping.clip(points, size, self.fused, tidy=True)
+        self.visible = (solid & (fractions > 0)).astype(np.float64)
         self.hidden: dict[int, Raster] = {}
         """For some samples, a mask of what is covered. It moves with the image, so that nothing
         counts twice for being covered twice, or covered and then cut off."""
@@ -82,12 +82,12 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
     def _move(self, chosen: Index, matrix: mx.Matrix) -> None:
         """Move what a subclass keeps besides the outline."""
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         self._move_hidden(step, row)
         if not len(chosen := self._left(row)):
             return
         before = self.points[chosen]
-        after, torn = displacement.bent(step.offsets, before)
+        after, torn = displacement.distorted(step.offsets, before)
         self._cut(chosen[~torn], after[~torn], step.offsets.shape[:2])
         shifts = np.full((len(chosen), 2), np.nan)
         if torn.any():
@@ -97,9 +97,9 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
             )
             self._set(chosen[torn], convex.stacked(found))
             self.visible[chosen[torn]] *= [len(each) > 1 for each in found]
-        self._bend(chosen, step.offsets, torn, shifts)
+        self._distort(chosen, step.offsets, torn, shifts)
 
-    def _bend(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
+    def _distort(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
         """Displace it. `shifts` is NaN except for `torn` objects that moved in one piece."""
 
     def reslice(self, step: Step, row: int) -> None:
@@ -112,24 +112,24 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
     def _hidden(self, row: int) -> Array:
         return self.hidden[row].render()[..., 0] > 0
 
-    def _shares(self, chosen: Index) -> Array:
+    def _fractions(self, chosen: Index) -> Array:
         """How much of each object is neither cut off nor covered."""
-        shares = self.visible[chosen]
+        fractions = self.visible[chosen]
         if self.hidden:
-            shares, points, samples = shares.copy(), self.points[chosen], self.samples[chosen]
+            fractions, points, samples = fractions.copy(), self.points[chosen], self.samples[chosen]
             for row in self.hidden.keys() & set(samples.tolist()):
                 own = samples == row
-                shares[own] *= 1 - rasterizing.covered(points[own], self._hidden(row))
-        return shares
+                fractions[own] *= 1 - rasterizing.covered(points[own], self._hidden(row))
+        return fractions
 
     def obscure(self, region: Array, row: int, which: Index) -> None:
         """Lower the visible fraction of some objects of a sample by the part under `region`."""
         chosen = np.arange(self.starts[row], self.starts[row + 1])[which]
         self.visible[chosen] *= 1 - rasterizing.covered(self.points[chosen], region)
 
-    def shrink(self, row: int, which: Array, corners: Array, shares: Array) -> None:
+    def shrink(self, row: int, which: Array, corners: Array, fractions: Array) -> None:
         """Upright `corners` say nothing about an outline, so only the visible fraction changes."""
-        self.visible[which + self.starts[row]] *= shares
+        self.visible[which + self.starts[row]] *= fractions
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
         twin = super().take(rows, extent)
@@ -139,7 +139,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         # What covers one sample's objects does not cover the other's.
         for track in (self, other):
-            track.visible, track.hidden = track._shares(slice(None)), {}
+            track.visible, track.hidden = track._fractions(slice(None)), {}
         most = max(self.points.shape[1], other.points.shape[1])
         self.points, other.points = (convex.widened(t.points, most) for t in (self, other))
         super().merge(other, mix, extent)
@@ -150,7 +150,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
 
     def present(self, chosen: Index = ALL, *, final: bool = False) -> Array:
         """Which objects are still there. The limits on size are for the `final` image only."""
-        stays = self._shares(chosen) >= max(self.target.min_visibility - EPSILON, 1e-12)
+        stays = self._fractions(chosen) >= max(self.target.min_visibility - EPSILON, 1e-12)
         return stays & self._is_large(chosen) if final else stays
 
     def boxes(self, row: int) -> Array | None:
@@ -167,7 +167,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         field = outlet.field
         assert kept is not None
         if not format_of(field).startswith("rel_"):
-            self._move_specks(kept.objects, extent)
+            self._move_tiny_shapes(kept.objects, extent)
         if format_of(field) in BOX_FORMATS:
             return self.written(self._upright(field, extent), outlet, kept)
         return self.written(self.result(field, extent, kept.objects), outlet, kept)
@@ -180,9 +180,9 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         return self.starts[row] + np.flatnonzero(self.visible[self.span(row)])
 
     def _cut(self, chosen: Index, points: Array, size: Sides) -> None:
-        points, shares = clipping.clip(points, size, self.fused, tidy=True)
+        points, fractions = clipping.clip(points, size, self.fused, tidy=True)
         self._set(chosen, points)
-        self.visible[chosen] *= shares
+        self.visible[chosen] *= fractions
 
     def _set(self, chosen: Index, points: Array) -> None:
         if type(chosen) is slice and len(points) == len(self.points):
@@ -195,7 +195,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         """The outlines as they are returned."""
         return self.points[chosen]
 
-    def _move_specks(self, kept: Array, extent: Extent) -> None:
+    def _move_tiny_shapes(self, kept: Array, extent: Extent) -> None:
         """Move outlines within the first pixel to (0, 0), so that they do not look relative."""
         kept = kept[self.visible[kept] > 0]
         if not (self.points[kept, 0] <= units.LARGEST_FRACTION).all(axis=1).any():

@@ -70,8 +70,8 @@ class FrameTrack(ObjectTrack):
     def move(self, step: Warp, rows: Rows) -> None:
         self.plain.move(step, rows)
 
-    def bend(self, step: Displace, row: int) -> None:
-        self.plain.bend(step, row)
+    def distort(self, step: Displace, row: int) -> None:
+        self.plain.distort(step, row)
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         self.plain.cover(region, row, through_masks)

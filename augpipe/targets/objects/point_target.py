@@ -62,7 +62,7 @@ class PointTargetTrack(ObjectTrack):
         for place, row in enumerate(np.atleast_1d(rows).tolist()):
             self.points[row] = mx.move_points(columns.at(step.matrix, place), self.points[row])
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         points = self.points[row].copy()
         known = np.isfinite(points).all(axis=-1)
         if step.tiles is not None:
@@ -199,7 +199,7 @@ class PointTarget(Coordinates, PointKind, builtin=True, hidden=True):
         return following(field, shape, place) if self.per_box else replace(field, tail=shape), spec
 
     def check_event(self, event: Event, field: Field, spec: Spec) -> None:
-        if event in (Event.SHIFT_DEPTH, Event.TURN_DEPTH):
+        if event in (Event.SHIFT_DEPTH, Event.ROTATE_DEPTH):
             raise ValueError(_NO_DEPTH)
         if event in (Event.BLEND, Event.PASTE):
             raise ValueError(

@@ -132,13 +132,13 @@ class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
         if not through_masks:
             return super().cover(region, row, False)
         left = self._left(row)
-        shares = 1 - rasterizing.covered(self.points[left], region)
-        chosen, shares = left[shares < 1], shares[shares < 1]
-        if len(cut := chosen[shares > 0]):
+        fractions = 1 - rasterizing.covered(self.points[left], region)
+        chosen, fractions = left[fractions < 1], fractions[fractions < 1]
+        if len(cut := chosen[fractions > 0]):
             self._set(cut, convex.stacked([self._without(p, region) for p in self.points[cut]]))
-        self.visible[chosen] *= shares
+        self.visible[chosen] *= fractions
         if self.owner is not self and self.owner.measured_by == self.field.name:
-            self.owner.shrink(row, chosen - self.starts[row], self.corners(chosen), shares)
+            self.owner.shrink(row, chosen - self.starts[row], self.corners(chosen), fractions)
             self.owner.obscure(region, row, np.flatnonzero(self.blank[self.span(row)]))
 
     def _without(self, polygon: Array, region: Array) -> Array:

@@ -35,7 +35,7 @@ class Remains(NamedTuple):
     def shuffled(self, tiles: Tiling) -> "Remains":
         return Remains(lambda: tiles.follow(self.points()))
 
-    def bent(self, offsets: Array) -> "Remains":
+    def distorted(self, offsets: Array) -> "Remains":
         def shown() -> Array:
             places, found = inversion.follow_points(offsets, self.points())
             return places[found & ((places >= 0) & (places <= offsets.shape[1::-1])).all(axis=1)]

@@ -131,28 +131,30 @@ class PixelTrack(RasterTrack):
                 pixels = read_only(pixels)
             for _ in range(count):
                 raster = Raster(inlet.style, pixels, levels)
-                turned = orientation != 1 and reader.orient
-                extent = self._turn(raster, orientation, rows[at]) if turned else pixels.shape[:-1]
+                rotated = orientation != 1 and reader.orient
+                extent = (
+                    self._orient(raster, orientation, rows[at]) if rotated else pixels.shape[:-1]
+                )
                 yield raster, extent
                 at += 1
 
-    def _turn(self, raster: Raster, orientation: int, row: int) -> Extent:
+    def _orient(self, raster: Raster, orientation: int, row: int) -> Extent:
         """Have `raster` begin by turning upright, and give its size after that."""
         height, width = raster.pixels.shape[:2]
         transposed, vertical, horizontal = ORIENTATIONS[orientation]
         x, y = -1 if horizontal else 1, -1 if vertical else 1
         a, b, d, e = (0, x, y, 0) if transposed else (x, 0, 0, y)
         height, width = (height, width) if a else (width, height)
-        self.turned = self.turned if a else {**self.turned, row: orientation}
-        turn = (a, b, width * horizontal, d, e, height * vertical, 0, 0, 1)
-        raster.pending.append(Warp(turn, (height, width)))
+        self.rotated = self.rotated if a else {**self.rotated, row: orientation}
+        matrix = (a, b, width * horizontal, d, e, height * vertical, 0, 0, 1)
+        raster.pending.append(Warp(matrix, (height, width)))
         raster.pending[0].origin = "Decode"
         return height, width
 
     def move(self, step: Warp, rows: Rows) -> None:
         self.rasters.push(step, rows)
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         self.rasters.push(step, row)
 
     def reslice(self, step: Step, row: int) -> None:
@@ -182,8 +184,8 @@ class PixelTrack(RasterTrack):
             elif mix.corners is not None:
                 step.corner = mix.corners[index]
             else:
-                assert mix.shares is not None
-                step.fraction = mix.shares.item(index)
+                assert mix.fractions is not None
+                step.fraction = mix.fractions.item(index)
             mine.overlay(step)
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:

@@ -48,7 +48,7 @@ class Disparity(Shifts, builtin=True):
         if event not in (Event.REFRAME, Event.KEEP_ROWS, Event.RESLICE, Event.PASTE):
             raise ValueError(_OUT_OF_LINE)
 
-    def holes_in(self, values: Array) -> Array:
+    def where_missing(self, values: Array) -> Array:
         return (values == (self.missing or 0)) | ~np.isfinite(values)
 
     def _mapped(self, values: Array, motion: Motion) -> Array:

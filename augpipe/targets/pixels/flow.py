@@ -23,10 +23,10 @@ class FlowTrack(QuantityTrack):
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         """Hue is the direction and saturation the length. Missing values are black."""
         raster = self.rasters.raster(row).peek()
-        holes = self.field.target_as(Flow).missing_pixels(raster.render())
-        x, y = np.moveaxis(np.where(holes, 0, raster.render()).astype(np.float32), -1, 0)
+        missing = self.field.target_as(Flow).missing_pixels(raster.render())
+        x, y = np.moveaxis(np.where(missing, 0, raster.render()).astype(np.float32), -1, 0)
         length, degrees = np.hypot(x, y), np.degrees(np.arctan2(y, x)) % 360
-        hsv = np.stack([degrees, length / (length.max() or 1), ~holes[..., 0]], axis=-1)
+        hsv = np.stack([degrees, length / (length.max() or 1), ~missing[..., 0]], axis=-1)
         colors = cv2.cvtColor(hsv.reshape(-1, size[1], 3), cv2.COLOR_HSV2RGB).reshape(hsv.shape)
         style = raster.style._replace(colors=True)
         return Sketch(image=Raster(style, colors, Levels.full(colors.dtype)))
@@ -67,18 +67,18 @@ class Flow(Shifts, builtin=True):
                 "a blend of two scenes has two motions at each pixel, and Flow holds one. Use "
                 "CutMix or Mosaic."
             )
-        if event in (Event.RESLICE, Event.SHIFT_DEPTH, Event.TURN_DEPTH):
+        if event in (Event.RESLICE, Event.SHIFT_DEPTH, Event.ROTATE_DEPTH):
             raise ValueError(
                 "Flow leads from each frame to the next, so it does not hold for other frames or "
                 "another order. Choose the frames before the pipeline."
             )
 
-    def holes_in(self, values: Array) -> Array:
+    def where_missing(self, values: Array) -> Array:
         # Both flags of a vector are read as one number, many times faster than along an axis.
-        holes = np.less_equal(np.abs(values), _LARGEST, order="C").view(np.uint16) != _BOTH
+        missing = np.less_equal(np.abs(values), _LARGEST, order="C").view(np.uint16) != _BOTH
         if self.missing is not None:
-            holes |= np.equal(values, self.missing, order="C").view(np.uint16) == _BOTH
-        return (holes * _BOTH).view(bool)
+            missing |= np.equal(values, self.missing, order="C").view(np.uint16) == _BOTH
+        return (missing * _BOTH).view(bool)
 
     def _mapped(self, values: Array, motion: Motion) -> Array:
         return motion.vectors(values)

@@ -46,20 +46,20 @@ class QuantityTrack(PixelTrack):
         target = self.target
         if target.missing is None or mix.regions is not None or mix.corners is not None:
             return super().merge(other, mix, extent)
-        holes = [
-            target.holes_in(self.rasters.raster(row).render())
-            | target.holes_in(other.rasters.raster(index).render())
+        missing = [
+            target.where_missing(self.rasters.raster(row).render())
+            | target.where_missing(other.rasters.raster(index).render())
             for index, row in enumerate(mix.rows.tolist())
         ]
         with np.errstate(invalid="ignore"):
             super().merge(other, mix, extent)
-        for row, where in zip(mix.rows.tolist(), holes, strict=True):
+        for row, where in zip(mix.rows.tolist(), missing, strict=True):
             self.rasters.raster(row).writable()[where] = target.missing
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
         raster = self.rasters.raster(row).peek()
-        if (holes := self.target.missing_pixels(values := raster.render())) is not None:
-            raster = Raster(raster.style, np.where(holes, np.nan, values), raster.levels)
+        if (missing := self.target.missing_pixels(values := raster.render())) is not None:
+            raster = Raster(raster.style, np.where(missing, np.nan, values), raster.levels)
         return Sketch(image=raster)
 
 
@@ -82,9 +82,9 @@ class Quantity(Pixels, PlaneKind):
         """Refuse a number of channels, which may be known only once the values are there."""
 
     def missing_pixels(self, values: Array) -> Array | None:
-        return None if self.missing is None else self.holes_in(values)
+        return None if self.missing is None else self.where_missing(values)
 
-    def holes_in(self, values: Array) -> Array:
+    def where_missing(self, values: Array) -> Array:
         """Which of `[..., C]` values are missing, for a target that can have such."""
         return (values == self.missing) | ~np.isfinite(values)
 
@@ -155,18 +155,18 @@ class Shifts(Quantity):
             self._check_channels(field.channels)
 
     def missing_pixels(self, values: Array) -> Array:
-        return self.holes_in(values)
+        return self.where_missing(values)
 
     def _mapped(self, values: Array, motion: Motion) -> Array:
         """Finite `values` after `motion`, and NaN for those that no longer hold."""
         raise NotImplementedError
 
     def carried(self, values: Array, motion: Motion) -> Array:
-        holes = self.holes_in(values)
-        known = np.where(holes, 0, values) if holes.any() else values
+        missing = self.where_missing(values)
+        known = np.where(missing, 0, values) if missing.any() else values
         wide = known.astype(np.result_type(values, np.float32), copy=False)
         with np.errstate(all="ignore"):
             mapped = self._mapped(wide, motion).astype(values.dtype, copy=False)
         np.copyto(mapped, values.dtype.type(self._marker), where=~np.isfinite(mapped))
-        np.copyto(mapped, values, where=holes)
+        np.copyto(mapped, values, where=missing)
         return mapped

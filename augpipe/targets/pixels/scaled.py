@@ -57,7 +57,7 @@ class ScaledTrack(RasterTrack):
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field, self.scale = inlet.field, inlet.field.target.size_ratio
         self.inner = inlet.field.target_as(Pixels).track_class(inlet, values, extent)
-        own, self.turned = self.inner.extents, self.inner.turned
+        own, self.rotated = self.inner.extents, self.inner.rotated
         self.extents = (
             [_unscaled(each, self.scale) for each in own]
             if isinstance(own, list)
@@ -117,10 +117,10 @@ class ScaledTrack(RasterTrack):
             )
             self.inner.move(Warp(mx.translation(0, 0), (height, width)), row)
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         if size := self.uneven.get(row):
             self._check_border(step, size)
-        self.inner.bend(_at_scale(step, self.scale), row)
+        self.inner.distort(_at_scale(step, self.scale), row)
 
     def reslice(self, step: Step, row: int) -> None:
         self.inner.reslice(_at_scale(step, self.scale), row)
@@ -183,7 +183,7 @@ class Scalable(Pixels, PlaneKind, init=False):
         return super().describe_field(field, shape, spec, place)
 
     def check_event(self, event: Event, field: Field, spec: Spec) -> None:
-        if self.scale != 1 and event in (Event.SHIFT_DEPTH, Event.TURN_DEPTH):
+        if self.scale != 1 and event in (Event.SHIFT_DEPTH, Event.ROTATE_DEPTH):
             raise ValueError(
                 f"scale={self.scale} is for the height and the width, so it cannot follow "
                 f"{event.value}. Resize the field to the volume first."
@@ -254,7 +254,7 @@ def _at_scale(step: Any, scale: Fraction | int) -> Any:
         step.holes = _stretched(step.holes, scale)
     elif isinstance(step, Erase):
         step.holes = [
-            tuple(columns.rounded(side * up / down) for side in hole) for hole in step.holes
+            tuple(columns.rounded(side * up / down) for side in region) for region in step.holes
         ]
     elif not isinstance(step, Frames):
         raise ValueError(f"a field with a scale cannot follow a {type(step).__name__} step.")

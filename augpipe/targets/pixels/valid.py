@@ -32,10 +32,10 @@ class ValidTrack(PixelTrack):
         step.border = "constant"
         super().move(step, rows)
 
-    def bend(self, step: Displace, row: int) -> None:
+    def distort(self, step: Displace, row: int) -> None:
         step = copy.copy(step)
         step.border = "constant"
-        super().bend(step, row)
+        super().distort(step, row)
 
     def erase(self, step: Erase, rows: Rows) -> None:
         """An erased region is still part of the image."""

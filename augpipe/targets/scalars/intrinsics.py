@@ -19,8 +19,8 @@ from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Track, Values
 
 _REFUSALS = {
-    Event.BEND: "no pinhole camera takes a distorted image. Leave this transform out.",
-    Event.TURN_DEPTH: "a camera's frames cannot be rotated like a volume's depth. Leave this out.",
+    Event.DISTORT: "no pinhole camera takes a distorted image. Leave this transform out.",
+    Event.ROTATE_DEPTH: "video frames cannot be rotated like a volume's depth. Leave this out.",
     Event.BLEND: "a blend of samples has several cameras. Leave the mixing out.",
     Event.PASTE: "an image pasted from several samples has several cameras. Leave the mixing out.",
 }

@@ -45,14 +45,14 @@ class SampleTrack(Placeless):
         return twin
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        if mix.shares is not None:
+        if mix.fractions is not None:
             check_equal(self.field, list(map(np.shape, self.values)))
             mine, theirs = np.asarray(self.values), np.asarray(other.values)
             if mine.dtype.kind != "f":
                 mine, theirs = mine.astype(np.float32), theirs.astype(np.float32)
-            shares = mix.shares.astype(np.float32).reshape(-1, *[1] * (mine.ndim - 1))
-            self.values = mixed = mine.astype(np.result_type(mine, shares))
-            mixed[mix.rows] += (theirs - mine[mix.rows]) * shares
+            fractions = mix.fractions.astype(np.float32).reshape(-1, *[1] * (mine.ndim - 1))
+            self.values = mixed = mine.astype(np.result_type(mine, fractions))
+            mixed[mix.rows] += (theirs - mine[mix.rows]) * fractions
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
         if not outlet.batched:

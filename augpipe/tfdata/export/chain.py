@@ -46,7 +46,7 @@ class ExportedChain(NamedTuple):
     sampling: Amount
     """Which of the image's samplings its resizes use. 0 while no size has changed."""
     transposed: Amount
-    turned: Amount
+    transposed_first: Amount
     """Whether the source was transposed before it was first resized."""
     border: Amount
     """NONE while no window has reached outside."""
@@ -96,7 +96,7 @@ class ExportedChain(NamedTuple):
             first=self.first * size / self.size,
             last=self.last * size / self.size,
             detail=lesser(self.detail, 1 / abs(step)),
-            turned=where(self.sampling == 0, self.transposed, self.turned),
+            transposed_first=where(self.sampling == 0, self.transposed, self.transposed_first),
             sampling=where(some(size != self.size), amount(sampling), self.sampling),
         )
 
@@ -117,9 +117,11 @@ class ExportedChain(NamedTuple):
         )
 
     def transpose(self, when: Amount = np.True_) -> "ExportedChain":
-        *pairs, sampling, transposed, turned, border = self
+        *pairs, sampling, transposed, transposed_first, border = self
         swapped = [where(when, each[::-1], each) for each in pairs]
-        return ExportedChain._make([*swapped, sampling, transposed ^ when, turned, border])
+        return ExportedChain._make(
+            [*swapped, sampling, transposed ^ when, transposed_first, border]
+        )
 
     def _leaves(self, corner: Amount, size: Amount) -> Amount:
         return some((corner < 0) | (corner + size > self.size))

@@ -72,8 +72,8 @@ class ExportedImage:
         image = cls(field, levels, source, fused)
         chain = ExportedChain.start(size)
         if reader.orient:
-            turn = tf.gather(list(ORIENTATIONS.values()), files.orientation(data) - 1)
-            chain = chain.transpose(turn[0]).flip(turn[1:])
+            orientation = tf.gather(list(ORIENTATIONS.values()), files.orientation(data) - 1)
+            chain = chain.transpose(orientation[0]).flip(orientation[1:])
         image._move(chain)
         return image
 

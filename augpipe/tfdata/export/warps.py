@@ -165,7 +165,9 @@ def _antialiased(
     if pixels.dtype != tf.uint8:
         return passes(0, 1)
     lost = (chain.high - chain.low) * (1 - 1 / shrink)
-    down = where(chain.turned, ~starts_down(lost[0], lost[1]), starts_down(lost[1], lost[0]))
+    down = where(
+        chain.transposed_first, ~starts_down(lost[0], lost[1]), starts_down(lost[1], lost[0])
+    )
     down = shrink[0] > 1 if interpolation == "linear" else down
     return branch(down, lambda: passes(0, 1), lambda: passes(1, 0))
 
@@ -238,5 +240,5 @@ def _sample(
     parts = [_as_floats(tf.gather(pixels, each, axis=axis)) for each in indices]
     weights = kernel(abs(taps + 0.5 - places))
     weights = tf.cast(weights / tf.reduce_sum(weights, 0), parts[0].dtype)
-    shares = tf.unstack(weights[(..., *(None,) * (3 - axis))], len(parts))
-    return tf.add_n([part * share for part, share in zip(parts, shares, strict=True)])
+    fractions = tf.unstack(weights[(..., *(None,) * (3 - axis))], len(parts))
+    return tf.add_n([part * fraction for part, fraction in zip(parts, fractions, strict=True)])

@@ -51,7 +51,7 @@ class _Resampling(Volumetric, init=False):
     interpolation: Interpolation3D = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    geometry_events = (Event.TURN_DEPTH, *Volumetric.geometry_events)
+    geometry_events = (Event.ROTATE_DEPTH, *Volumetric.geometry_events)
 
 
 class Affine3D(_Resampling):
@@ -90,25 +90,27 @@ class Affine3D(_Resampling):
     def may_overhang(self, spec: Spec) -> bool:
         """A zoom, or a smaller `size`, hides the border if it leaves room for the other moves."""
         extent = spec.extent
-        turns, shifts = (np.abs(_three(each)).max(axis=1) for each in (self.rotate, self.translate))
-        if None in extent and (self.size or turns.any()):
+        angles, shifts = (
+            np.abs(_three(each)).max(axis=1) for each in (self.rotate, self.translate)
+        )
+        if None in extent and (self.size or angles.any()):
             return True
         sides = np.array([side or 1 for side in extent], float)
         reach = (np.array(self.size or sides) + 2 * shifts * sides) * self.spacing
-        if turns.any():
-            turned = [np.delete(turns, axis).any() for axis in range(3)]
-            reach[turned] = np.linalg.norm(reach[turned])
+        if angles.any():
+            rotated = [np.delete(angles, axis).any() for axis in range(3)]
+            reach[rotated] = np.linalg.norm(reach[rotated])
         least = np.array(_three(self.scale))[:, 0]
         return bool((reach > least * sides * self.spacing + 1e-9).any())
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         extent, size = extent_of(view), self.extent_after(view)
         zooms = _three(self.scale)[: 3 if len(self.scale) == 3 else 1]
-        scales, degrees, shares = (
+        scales, degrees, fractions = (
             [params.uniform(rng, span) for span in spans]
             for spans in (zooms, _three(self.rotate), _three(self.translate))
         )
-        shift = np.multiply(shares, extent)
+        shift = np.multiply(fractions, extent)
         matrix = about_center(rotation(degrees) * scales, shift, extent, size, self.spacing)
         return Warp3D(matrix, size, self.interpolation, self.border)
 

@@ -201,7 +201,7 @@ class _Reorienting(Volumetric):
     def output_spec(self, spec: Spec) -> Spec:
         after = super().output_spec(spec)
         if any(order[0] for order in self._orders()):
-            spec.admit(Event.TURN_DEPTH, type(self).__name__)
+            spec.admit(Event.ROTATE_DEPTH, type(self).__name__)
         return after
 
     def _reorient(self, view: View, order: Sequence[int], flips: Sequence[bool]) -> Iterator[Step]:
@@ -334,19 +334,19 @@ class CoarseDropout3D(Transform):
         return self.fill not in (None, "mean")
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        def stretch(share: Sequence[float], side: int) -> tuple[int, int]:
-            length = max(1, round(params.uniform(rng, share) * side))
+        def stretch(fraction: Sequence[float], side: int) -> tuple[int, int]:
+            length = max(1, round(params.uniform(rng, fraction) * side))
             start = params.between(rng, 0, side - length)
             return start, start + length
 
-        holes, depths = [], []
+        regions, depths = [], []
         for _ in range(params.between(rng, *self.count)):
-            shares = self.depth, self.height, self.width
-            slices, (top, bottom), (left, right) = map(stretch, shares, extent_of(view))
-            holes.append((top, left, bottom, right))
+            fractions = self.depth, self.height, self.width
+            slices, (top, bottom), (left, right) = map(stretch, fractions, extent_of(view))
+            regions.append((top, left, bottom, right))
             depths.append(slices)
         seed = params.new_seed(rng) if self.fill == "noise" else None
-        return Erase(holes, self.fill, False, self.erase_masks, seed, depths)
+        return Erase(regions, self.fill, False, self.erase_masks, seed, depths)
 
     def output_spec(self, spec: Spec) -> Spec:
         require_depth(spec)

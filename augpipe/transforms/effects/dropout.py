@@ -77,13 +77,13 @@ class CoarseDropout(_Rectangles):
             raise ValueError('ignore lists mask values. Pass within="mask", or leave it out.')
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        holes = []
+        erased = []
         for y, x, height, width in self._rooms(view):
             for _ in range(params.between(rng, *self.count)):
                 top, bottom = self._place(rng, self.height, y, height, self.overhang)
                 left, right = self._place(rng, self.width, x, width, self.overhang)
-                holes.append((top, left, bottom, right))
-        return self._erase(rng, holes)
+                erased.append((top, left, bottom, right))
+        return self._erase(rng, erased)
 
     def _rooms(self, view: View) -> list[tuple[int, ...]]:
         if self.within == "image":
@@ -134,14 +134,14 @@ class StripeDropout(_Rectangles):
             self._check_unit(width=self.width)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        holes = []
+        erased = []
         for _ in range(params.between(rng, *self.rows)):
             top, bottom = self._place(rng, self.height, 0, view.height)
-            holes.append((top, 0, bottom, view.width))
+            erased.append((top, 0, bottom, view.width))
         for _ in range(params.between(rng, *self.columns)):
             left, right = self._place(rng, self.width, 0, view.width)
-            holes.append((0, left, view.height, right))
-        return self._erase(rng, holes)
+            erased.append((0, left, view.height, right))
+        return self._erase(rng, erased)
 
 
 class GridDropout(Occluding):
@@ -183,8 +183,8 @@ class GridDropout(Occluding):
         rows, columns = min(cells[0], view.height), min(cells[1], view.width)
         top, bottom = self._along(rng, 0, view.height, (rows, columns), ratio)
         left, right = self._along(rng, 1, view.width, (columns, rows), ratio)
-        holes = np.stack([top.T, left, bottom.T, right], axis=2).reshape(-1, 4)
-        return self._erase(rng, holes.tolist())
+        erased = np.stack([top.T, left, bottom.T, right], axis=2).reshape(-1, 4)
+        return self._erase(rng, erased.tolist())
 
     def _along(
         self, rng: Rng, axis: int, side: int, cells: tuple[int, int], ratio: float
@@ -225,14 +225,14 @@ class ObjectDropout(Occluding):
     def draw(self, rng: Rng, view: View) -> Drawn:
         mask = view.mask
         assert mask is not None
-        objects, holes = (
+        objects, erased = (
             regions(mask, view.background_values(self.ignore)),
             np.zeros(view.size, bool),
         )
         for index in rng.permutation(len(objects))[: params.between(rng, *self.count)]:
             top, left, inside = objects[index]
-            holes[top : top + inside.shape[0], left : left + inside.shape[1]] |= inside
-        return self._erase(rng, holes)
+            erased[top : top + inside.shape[0], left : left + inside.shape[1]] |= inside
+        return self._erase(rng, erased)
 
     def output_spec(self, spec: Spec) -> Spec:
         spec.require_mask()

@@ -49,11 +49,11 @@ class Occluding(Transform, init=False):
     def _erase(
         self,
         rng: Rng,
-        holes: Array | Sequence[Sequence[int]],
+        regions: Array | Sequence[Sequence[int]],
         depths: Sequence[tuple[int, int]] | None = None,
     ) -> Erase:
         seed = params.new_seed(rng) if self.fill == "noise" else None
-        return Erase(holes, self.fill, self.occlude, self.erase_masks, seed, depths)
+        return Erase(regions, self.fill, self.occlude, self.erase_masks, seed, depths)
 
 
 class Erasing(Occluding):
@@ -89,7 +89,7 @@ class Erasing(Occluding):
 
     def _capped(self, rng: Rng, view: View) -> tuple[int, int]:
         flattest, tallest = self.ratio
-        least, most = (share * view.height * view.width for share in self.scale)
+        least, most = (fraction * view.height * view.width for fraction in self.scale)
         most = columns.least(
             most, columns.least(view.height**2 / tallest, view.width**2 * flattest)
         )
@@ -135,9 +135,9 @@ class Cutout(Occluding):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         height, width = self.size
-        holes = []
+        regions = []
         for _ in range(self.count):
             top = params.between(rng, 0, view.height - 1) - height // 2
             left = params.between(rng, 0, view.width - 1) - width // 2
-            holes.append((top, left, top + height, left + width))
-        return self._erase(rng, holes)
+            regions.append((top, left, top + height, left + width))
+        return self._erase(rng, regions)

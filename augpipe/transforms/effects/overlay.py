@@ -117,11 +117,11 @@ class Overlay(Photometric):
         top, left = _corner(rng, view, self.region, (height, width))
         opacity = params.uniform(rng, self.opacity)
         if opacity == 1 and (self.occlude or self.erase_masks):
-            holes: Array | list[tuple[int, ...]] = [(top, left, top + height, left + width)]
+            regions: Array | list[tuple[int, ...]] = [(top, left, top + height, left + width)]
             if channels == 4:
-                holes = np.zeros(view.size, bool)
-                holes[top : top + height, left : left + width] = patch[..., 3] == 255
-            yield Erase(holes, (0,), self.occlude, self.erase_masks)
+                regions = np.zeros(view.size, bool)
+                regions[top : top + height, left : left + width] = patch[..., 3] == 255
+            yield Erase(regions, (0,), self.occlude, self.erase_masks)
         yield Kernel(paste, takes=TAKES, patch=patch, top=top, left=left, opacity=opacity)
 
 

@@ -24,7 +24,7 @@ class _Distorting(Transform, init=False):
     interpolation: Interpolation = params.choice(default="linear", kw_only=True)
     border: Border = params.choice(default="constant", kw_only=True)
 
-    geometry_events = (Event.BEND,)
+    geometry_events = (Event.DISTORT,)
 
     def _displace(self, offsets: Array) -> Displace:
         return Displace(offsets, interpolation=self.interpolation, border=self.border)
@@ -157,7 +157,7 @@ class GridShuffle(Transform):
 
     grid: Size = params.size(default=3)
 
-    geometry_events = (Event.BEND,)
+    geometry_events = (Event.DISTORT,)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         unit = view.grid

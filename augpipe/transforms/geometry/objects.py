@@ -86,11 +86,11 @@ class CropToBox(Transform):
             left, top, right, bottom = self._half(rng, view) or (left, top, right, bottom)
         wide, tall = right - left, bottom - top
         zoom = min(width / wide, height / tall) / self._value(rng, self.scale)
-        turn = mx.rotation(self._value(rng, self.rotate))
+        rotation = mx.rotation(self._value(rng, self.rotate))
         x = left + wide * (0.5 + self._value(rng, self.shift))
         y = top + tall * (0.5 + self._value(rng, self.shift))
         centered = mx.product(mx.scaling(zoom, zoom), mx.translation(-x, -y))
-        matrix = mx.product(mx.translation(width / 2, height / 2), mx.product(turn, centered))
+        matrix = mx.product(mx.translation(width / 2, height / 2), mx.product(rotation, centered))
         step = Warp(matrix, self.size, interpolation=self.interpolation, border=self.border)
         step.antialias = self.antialias
         return step

@@ -141,9 +141,9 @@ class Rotate(_Warping):
         return not _keeps_frame(self.degrees, spec, self.expand)
 
     def draw(self, rng: Rng, view: View) -> Drawn:
-        turn = mx.rotation(params.uniform(rng, self.degrees))
-        size = _enclosing(turn, view.size) if self.expand else view.size
-        return self._warp(mx.about_center(turn, view.size, size), size)
+        rotation = mx.rotation(params.uniform(rng, self.degrees))
+        size = _enclosing(rotation, view.size) if self.expand else view.size
+        return self._warp(mx.about_center(rotation, view.size, size), size)
 
 
 def _keeps_frame(degrees: tuple[float, float], spec: Spec, expand: bool = False) -> bool:
@@ -215,8 +215,8 @@ class Affine(_Warping):
         if self.size or any(self.perspective):
             return True
         height, width = spec.size
-        turn = 0 if _keeps_frame(self.rotate, spec) else _largest(self.rotate)
-        sine = math.sin(math.radians(min(turn, 90)))
+        angle = 0 if _keeps_frame(self.rotate, spec) else _largest(self.rotate)
+        sine = math.sin(math.radians(min(angle, 90)))
         slide, lift = (-_slope(_largest(each)) for each in (self.shear, self.shear_y))
         x, y = _largest(self.translate), _largest(self.translate_y or self.translate)
         if height is None or width is None:
@@ -227,7 +227,7 @@ class Affine(_Warping):
             return True
         x, y = (x, y) if self.pixels else (x * width, y * height)
         wide, tall = width + 2 * x, height + 2 * y
-        if self.rotate[0] % 180 and not turn:
+        if self.rotate[0] % 180 and not angle:
             wide = tall = max(wide, tall)
         return (
             wide + tall * (sine + slide) > self.scale[0] * width
@@ -239,17 +239,17 @@ class Affine(_Warping):
         down = params.uniform(rng, self.scale_y) if self.scale_y else across
         slide = _slope(params.uniform(rng, self.shear))
         lift = _slope(params.uniform(rng, self.shear_y))
-        turn = mx.rotation(params.uniform(rng, self.rotate))
+        rotation = mx.rotation(params.uniform(rng, self.rotate))
         if self.shear_last:
-            turn = mx.linear_product((1, slide, 0, lift, 1, 0, 0, 0, 1), turn)
+            rotation = mx.linear_product((1, slide, 0, lift, 1, 0, 0, 0, 1), rotation)
             slide = lift = 0
         sheared = (across, slide * down, 0, lift * across, (1 + slide * lift) * down, 0, 0, 0, 1)
-        turned = mx.linear_product(turn, sheared)
+        rotated = mx.linear_product(rotation, sheared)
         size = self.size or view.size
         height, width = (1, 1) if self.pixels else size
         x = params.uniform(rng, self.translate) * width
         y = params.uniform(rng, self.translate_y or self.translate) * height
-        a, b, c, d, e, f, *_ = mx.about_center(turned, view.size, size)
+        a, b, c, d, e, f, *_ = mx.about_center(rotated, view.size, size)
         matrix: mx.Matrix = (a, b, c + x, d, e, f + y, 0, 0, 1)
         if any(self.perspective):
             matrix = mx.product(matrix, self._tilt(rng, view))
@@ -367,7 +367,7 @@ class Elastic(_Warping):
 
     uses_rng = True
     draws_columns = False
-    geometry_events = (Event.BEND,)
+    geometry_events = (Event.DISTORT,)
 
     def _validate(self) -> None:
         if self.noise and self.sigma[1] > 1000:

@@ -30,7 +30,7 @@ class Reach(NamedTuple):
     """What the operations do at full strength."""
 
     shear: float = 0.3
-    shift_share: float = 150 / 331
+    shift_fraction: float = 150 / 331
     shift_pixels: float = 0
     degrees: float = 30
     enhancement: float = 0.9
@@ -63,7 +63,7 @@ def move(
         matrix = mx.about_center(mx.rotation(strength * reach.degrees), size)
     else:
         across = name == "translate_x"
-        shift = int(strength * (reach.shift_share * size[across] + reach.shift_pixels))
+        shift = int(strength * (reach.shift_fraction * size[across] + reach.shift_pixels))
         matrix = mx.translation(shift, 0) if across else mx.translation(0, shift)
     # The papers filter no shear. A slight one needs no filter, and can merge with a resize.
     slight = not name.startswith("shear") or math.hypot(1, strength * reach.shear) <= FILTER_ABOVE

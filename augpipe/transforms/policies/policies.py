@@ -39,9 +39,9 @@ Operations: TypeAlias = Param[Sequence[Operation], tuple[str, ...]]
 _USUAL = ("identity", *MOVING, *ENHANCING, *TONAL)
 _TIMM = (*_USUAL[1:], "invert", "solarize_add")
 _AUGMIX_REACH = {
-    "torchvision": Reach(shift_share=1 / 3, bits=(4, 0), threshold=255),
+    "torchvision": Reach(shift_fraction=1 / 3, bits=(4, 0), threshold=255),
     # It keeps 4 - floor(4 * strength) bits, which the half makes of the rounding.
-    "paper": Reach(shift_share=1 / 3, bits=(4.5, 0.5)),
+    "paper": Reach(shift_fraction=1 / 3, bits=(4.5, 0.5)),
 }
 
 
@@ -52,16 +52,18 @@ class _Style(NamedTuple):
     """The magnitude at which the operations have their `reach`."""
     operations: tuple[str, ...]
     reach: Reach
-    chance: float = 1
+    probability: float = 1
     """That an operation runs, once it is chosen."""
 
 
 _STYLES = {
     "torchvision": _Style(30, _USUAL, Reach()),
-    "timm": _Style(10, _TIMM, Reach(shift_share=0.45, from_harshest=True), 0.5),
+    "timm": _Style(10, _TIMM, Reach(shift_fraction=0.45, from_harshest=True), 0.5),
     # It keeps 4 - floor(4 * strength) bits.
-    "timm_increasing": _Style(10, _TIMM, Reach(shift_share=0.45, bits=(4.4999, 0.4999)), 0.5),
-    "tf_models": _Style(10, OPERATIONS, Reach(shift_share=0, shift_pixels=100, from_harshest=True)),
+    "timm_increasing": _Style(10, _TIMM, Reach(shift_fraction=0.45, bits=(4.4999, 0.4999)), 0.5),
+    "tf_models": _Style(
+        10, OPERATIONS, Reach(shift_fraction=0, shift_pixels=100, from_harshest=True)
+    ),
 }
 
 
@@ -189,7 +191,7 @@ class RandAugment(_Policy):
             name, magnitude = _pick(rng, names), params.uniform(rng, self.magnitude)
             if self.magnitude_std:
                 magnitude = min(max(rng.normal(magnitude, self.magnitude_std), 0), style.full)
-            if style.chance == 1 or rng.random() < style.chance:
+            if style.probability == 1 or rng.random() < style.probability:
                 chosen.append((name, magnitude / style.full))
         return self._steps(rng, view, chosen)
 
@@ -291,8 +293,8 @@ class AugMix(_Policy):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         names = self._allowed(cast(Selection, view).spec)
-        share = rng.beta(self.alpha, self.alpha)
-        weights = (share * rng.dirichlet([self.alpha] * self.width)).tolist()
+        fraction = rng.beta(self.alpha, self.alpha)
+        weights = (fraction * rng.dirichlet([self.alpha] * self.width)).tolist()
         chains = []
         for _ in weights:
             chosen = [

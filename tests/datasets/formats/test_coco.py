@@ -15,8 +15,8 @@ from tests.datasets.disk import (
     labels_of,
     plain,
     rectangle,
+    rotated_photo,
     runs_of,
-    turned_photo,
     write,
     write_coco,
 )
@@ -226,9 +226,9 @@ def test_the_extra_is_named_when_it_is_missing(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
-def test_labels_for_the_stored_pixels_of_a_turned_photo_are_noticed(tmp_path, format):
+def test_labels_for_the_stored_pixels_of_a_rotated_photo_are_noticed(tmp_path, format):
     arguments = write_coco(tmp_path)
-    write(tmp_path / "images/a.jpg", turned_photo(format))
+    write(tmp_path / "images/a.jpg", rotated_photo(format))
     with pytest.raises(ValueError, match="a.jpg .*EXIF orientation. Pass orient=False"):
         ap.datasets.coco(*arguments)
     data = ap.datasets.coco(*arguments, masks=True, orient=False)
@@ -341,12 +341,12 @@ def test_keypoints_whose_names_do_not_give_the_pairs_cannot_be_mirrored(tmp_path
         mirrored(flip_pairs=[(1, 3)])
 
 
-def test_a_rectangle_that_cvat_turned_gives_the_box_around_it(tmp_path):
-    turned = setting("annotations", 0, bbox=[4, 6, 10, 4], attributes={"rotation": 90.0})
+def test_a_rectangle_that_cvat_rotated_gives_the_box_around_it(tmp_path):
+    rotated = setting("annotations", 0, bbox=[4, 6, 10, 4], attributes={"rotation": 90.0})
 
     def boxes(**more):
         def change(document):
-            turned(document)
+            rotated(document)
             document["annotations"] = [document["annotations"][0] | more]
 
         return np.concatenate([sample["objects"]["bbox"] for sample in opened(tmp_path, change)])

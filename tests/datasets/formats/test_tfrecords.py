@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import augpipe as ap
-from tests.datasets.disk import SIZE, labels_of, turned_photo, write
+from tests.datasets.disk import SIZE, labels_of, rotated_photo, write
 from tests.images import encode, noise
 
 IMAGES = [encode(noise(*SIZE, 3, seed=seed)) for seed in range(3)]
@@ -86,7 +86,7 @@ def test_labels_that_are_not_read_are_named(tmp_path, key):
 
 
 def test_boxes_are_for_the_stored_pixels_unless_the_size_is_upright(tmp_path):
-    stored = detection(0, (1, 0.0, 0.0, 0.5, 1.0)) | {"image/encoded": [turned_photo()]}
+    stored = detection(0, (1, 0.0, 0.0, 0.5, 1.0)) | {"image/encoded": [rotated_photo()]}
     upright = stored | {"image/height": [SIZE[1]], "image/width": [SIZE[0]]}
     for record, orient in (stored, False), (upright, True):
         data = ap.datasets.tfrecords(write_records(tmp_path / "a.record", record))

@@ -6,7 +6,7 @@ import augpipe as ap
 from tests.datasets.disk import (
     labels_of,
     plain,
-    turned_photo,
+    rotated_photo,
     voc_file,
     voc_object,
     write,
@@ -98,8 +98,8 @@ def test_a_mistake_is_named_on_opening(folders, name, text, words):
         ap.datasets.voc(*folders)
 
 
-def test_labels_for_the_stored_pixels_of_a_turned_photo_are_noticed(folders):
-    write(folders[1] / "a.jpg", turned_photo())
+def test_labels_for_the_stored_pixels_of_a_rotated_photo_are_noticed(folders):
+    write(folders[1] / "a.jpg", rotated_photo())
     with pytest.raises(ValueError, match="a.jpg .*orient=False"):
         ap.datasets.voc(*folders)
     assert len(ap.datasets.voc(*folders, orient=False)) == 2
@@ -129,10 +129,10 @@ def test_another_size_than_the_image_has_is_refused(folders):
         ap.datasets.voc(*folders)
 
 
-def test_a_rectangle_that_cvat_turned_gives_the_box_around_it(folders):
-    turn = (
+def test_a_rectangle_that_cvat_rotated_gives_the_box_around_it(folders):
+    rotation = (
         "<attributes><attribute><name>rotation</name><value>270.0</value></attribute></attributes>"
     )
-    write(folders[0] / "b.xml", voc_file(voc_object("cat", (4, 6, 14, 10), turn)))
+    write(folders[0] / "b.xml", voc_file(voc_object("cat", (4, 6, 14, 10), rotation)))
     (box,) = ap.datasets.voc(*folders, origin=0)[1]["objects"]["bbox"].tolist()
     assert box == pytest.approx([7, 3, 11, 13])

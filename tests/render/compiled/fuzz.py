@@ -64,7 +64,7 @@ def resize(rng, before):
     return Warp((*matrix, 0, 0, 1), after, interpolation=interpolation, antialias=antialias)
 
 
-def hole(rng):
+def region(rng):
     return Erase([tuple(number(rng, side) for side in rng.integers(-20, 80, 4))])
 
 
@@ -102,12 +102,12 @@ def run(seed):
     pixels, program = source(rng, channels, dtype), Program(style, Levels.full(dtype), channels)
     shape, program.checked = pixels.shape[1:3], True
     for _ in range(rng.integers(1, 6)):
-        make = pick(rng, [warp, warp, resize, hole] + [color] * (not ids))
+        make = pick(rng, [warp, warp, resize, region] + [color] * (not ids))
         step = resize(rng, shape) if make is resize else make(rng)
         if program.add(step) and isinstance(step, Warp):
             shape = step.size
     if not ids and rng.random() < 0.5:
-        assert program.add(Convert(FLOATS)) and program.add(hole(rng))
+        assert program.add(Convert(FLOATS)) and program.add(region(rng))
         dtype = pick(rng, [FLOATS, np.float16, ml_dtypes.bfloat16])
     parts, results = list(program.parts), []
     planar = not ids and rng.random() < 0.3
@@ -128,7 +128,7 @@ def run_rows(seed):
     expected = np.zeros((count, *shape, channels), BYTES)
     for row in range(count):
         pixels = source(rng, channels)[0]
-        steps = [pick(rng, [warp, hole] + [color] * (not ids))(rng), warp(rng)]
+        steps = [pick(rng, [warp, region] + [color] * (not ids))(rng), warp(rng)]
         steps[-1].size = shape
         steps = [step for step in steps if program.add(step, row)]
         if rng.random() < 0.5:

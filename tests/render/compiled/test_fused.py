@@ -44,9 +44,9 @@ def given(*steps):
 def slanted(rng, source, size, perspective):
     """A rotation, a zoom and a shear from the middle of `source` to near that of `size`."""
     angle, (height, width) = rng.uniform(0.1, 1.4) + rng.integers(4) * np.pi / 2, source
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     matrix, before, after = np.eye(3), np.eye(3), np.eye(3)
-    matrix[:2, :2] = turn @ [[rng.uniform(0.7, 1.4), rng.uniform(-0.2, 0.2)], [0, 1]]
+    matrix[:2, :2] = rotation @ [[rng.uniform(0.7, 1.4), rng.uniform(-0.2, 0.2)], [0, 1]]
     matrix[2, :2] = rng.uniform(-0.002, 0.002, 2) * perspective
     before[:2, 2], after[:2, 2] = (-width / 2, -height / 2), np.divide(size[::-1], 2)
     after[:2, 2] += rng.uniform(-5, 5, 2)
@@ -88,11 +88,11 @@ def test_a_crop_a_warp_and_a_flip_are_one_resample_of_the_crop(seed):
     rng, images = np.random.default_rng(seed), noise(3, 60, 70, 3, seed=seed)
     matrix = slanted(rng, (40, 50), (40, 50), seed % 2)
 
-    class Turn(ap.Transform):
+    class Rotating(ap.Transform):
         def draw(self, rng, view):
             return ap.Warp(matrix, antialias=False)
 
-    aug = ap.Compose([ap.Crop(7, 11, 40, 50), Turn(), ap.HorizontalFlip(p=1)], ap.Image(FILL))
+    aug = ap.Compose([ap.Crop(7, 11, 40, 50), Rotating(), ap.HorizontalFlip(p=1)], ap.Image(FILL))
     for image, result in zip(images, aug(images), strict=True):
         expected = sampled(image[7:47, 11:61], indices(matrix, (40, 50)), 1, "constant")
         assert difference(result, expected[:, ::-1]).max() <= 2

@@ -162,7 +162,7 @@ def test_a_wrong_range_of_a_large_scan_is_refused():
     "first", [ap.RandomRotate90(turns=(1, 1)), ap.HorizontalFlip(p=1)], ids=repr
 )
 @pytest.mark.parametrize("second", [ap.Resize(10), ap.Resize3D(10), ap.Rotate(20)], ids=repr)
-def test_a_turn_and_a_resample_give_the_same_bits_in_fortran_order(first, second):
+def test_a_rotation_and_a_resample_give_the_same_bits_in_fortran_order(first, second):
     scan = np.random.default_rng(0).integers(-999, 999, (21, 30, 26), np.int16)
     aug = ap.Compose([first, second], (ap.Volume(), ap.Mask(fill=0)))
     ours = aug(np.asfortranarray(scan), np.asfortranarray(scan), seed=0)

@@ -106,9 +106,9 @@ def test_coordinates_that_outgrow_their_dtype_are_refused():
     [(ap.Crop(10, 10, 40, 40), [2, 2, 10.6, 10.8]), (ap.Resize(16), [0.8, 1.2, 2.4, 3.2])],
     ids=["cropped", "shrunk"],
 )
-def test_a_speck_of_ours_is_not_taken_for_a_relative_box(step, box, format):
-    speck = moved([step, ap.ConvertBoxes(format)], np.float32([box]))
-    again = moved([ap.ConvertBoxes("xyxy")], speck, format)
+def test_a_tiny_box_of_ours_is_not_taken_for_a_relative_box(step, box, format):
+    tiny = moved([step, ap.ConvertBoxes(format)], np.float32([box]))
+    again = moved([ap.ConvertBoxes("xyxy")], tiny, format)
     np.testing.assert_allclose(again, [[0, 0, 0.6, 0.8]], atol=1e-6)
     with pytest.raises(ValueError, match="looks relative"):
         moved([], [[0.3, 0.3, 0.4, 0.5]], format)
@@ -130,17 +130,17 @@ def test_extra_columns_stay_with_their_row():
 
 
 @pytest.mark.parametrize("half", [(0, 0, 20, 10), (0, 10, 20, 20), (0, 0, 10, 20), (10, 0, 20, 20)])
-def test_a_hole_over_half_of_a_turned_box_leaves_half(half):
-    class Hole(ap.Transform):
+def test_an_erased_region_over_half_of_a_rotated_box_leaves_half(half):
+    class EraseRegion(ap.Transform):
         def draw(self, rng, view):
             return ap.Erase([half])
 
     for least, kept in [(0.49, 1), (0.51, 0)]:
         targets = ap.Image(), ap.Boxes("xyxy", min_visibility=least)
-        aug = ap.Compose([ap.Rotate((45, 45)), Hole()], targets)
+        aug = ap.Compose([ap.Rotate((45, 45)), EraseRegion()], targets)
         assert len(aug(noise(20, 20, 3), [[5, 5, 15, 15]])[1]) == kept
     # This box slips between the centers of the pixels.
     for least, kept in [(0.35, 1), (0.65, 0)]:
         targets = ap.Image(), ap.Boxes("xyxy", min_visibility=least)
-        aug = ap.Compose([ap.Rotate((45, 45)), Hole()], targets)
+        aug = ap.Compose([ap.Rotate((45, 45)), EraseRegion()], targets)
         assert len(aug(noise(20, 20, 3), [[1, 10.2, 19, 10.4]])[1]) == kept

@@ -40,7 +40,7 @@ def test_a_landmark_stays_in_its_blob(transforms):
         assert mask[tuple(point[::-1].astype(int))]
 
 
-def test_a_bend_is_followed_exactly_even_where_it_folds():
+def test_a_distortion_is_followed_exactly_even_where_it_folds():
     places = np.indices(SHAPE, np.float32)[::-1].transpose(1, 2, 3, 0) + 0.5
     points = np.random.default_rng(0).uniform(9, 19, (40, 3))
     for alpha, tolerance in ((3, 0.05), (8, 0.4)):
@@ -59,9 +59,9 @@ def test_visibility_missing_points_and_mirrored_pairs():
     transforms = [ap.Flip3D(0, p_axis=1), ap.CenterCrop3D((20, 32, 36)), ap.Pad3D((4, 0, 0))]
     _, moved = ap.Compose(transforms, targets)(BLOB, points)
     assert_array_equal(moved, [[3, 4, 3, 0], [3, 4, 23, 2], *points[2:]])
-    for turn in (ap.Flip3D((0, 1), p_axis=1), ap.CubeSymmetry(mirror=False), ap.Affine3D(5)):
+    for rotation in (ap.Flip3D((0, 1), p_axis=1), ap.CubeSymmetry(mirror=False), ap.Affine3D(5)):
         for seed in range(6):
-            assert ap.Compose([turn], targets)(BLOB, points, seed=seed)[1][0, 3] == 2
+            assert ap.Compose([rotation], targets)(BLOB, points, seed=seed)[1][0, 3] == 2
 
 
 def test_landmarks_in_dense_and_ragged_batches():

@@ -178,15 +178,15 @@ def test_a_rotated_box_stays_within_its_tile_of_a_mosaic():
 def test_a_pixel_that_is_covered_before_and_after_a_distortion_counts_once():
     class Shift(ap.Transform):
         def draw(self, rng, view):
-            hole = [(0, 0, 20, 64)]
-            yield from (ap.Erase(hole), ap.Displace(np.zeros((64, 64, 2))), ap.Erase(hole))
+            region = [(0, 0, 20, 64)]
+            yield from (ap.Erase(region), ap.Displace(np.zeros((64, 64, 2))), ap.Erase(region))
 
     assert len(run([Shift()], ap.Boxes("xyxy", min_visibility=0.4), [[10, 10, 30, 30]])) == 1
 
 
 def pieces_of(count, vertices):
-    turns = np.linspace(0, 2 * np.pi, vertices, endpoint=False)
-    rings = np.float32([32 + 20 * np.stack([np.cos(turns), np.sin(turns)], axis=1)] * count)
+    angles = np.linspace(0, 2 * np.pi, vertices, endpoint=False)
+    rings = np.float32([32 + 20 * np.stack([np.cos(angles), np.sin(angles)], axis=1)] * count)
     rings = rings.reshape(count, vertices, 2)
     return {
         "boxes": np.hstack([rings.min(axis=1), rings.max(axis=1)]),

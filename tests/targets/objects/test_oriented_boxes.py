@@ -13,12 +13,12 @@ QUADS = np.stack([box_points(row) for row in BOXES])
 UNITS = {"cw_degrees": 1, "ccw_degrees": -1, "cw_radians": np.pi / 180, "ccw_radians": -np.pi / 180}
 
 
-class Hole(ap.Transform):
-    hole: tuple
+class EraseRegion(ap.Transform):
+    region: tuple
     geometric = False
 
     def draw(self, rng, view):
-        return ap.Erase([self.hole])
+        return ap.Erase([self.region])
 
 
 def run(transforms, boxes, target=OPENCV, image=IMAGE, **how):
@@ -52,10 +52,10 @@ def test_each_angle_agrees_with_opencv(angle):
     np.testing.assert_allclose(back, given, atol=1e-3)
 
 
-def test_counter_clockwise_is_the_way_that_rotate_turns():
+def test_counter_clockwise_is_the_way_that_rotate_goes():
     ccw = ap.OrientedBoxes("center_xywha", "ccw_degrees")
-    turned = run([ap.Rotate((30, 30))], np.float32([[48, 36, 40, 10, 15]]), ccw)
-    np.testing.assert_allclose(turned, [[48, 36, 40, 10, 45]], atol=1e-4)
+    rotated = run([ap.Rotate((30, 30))], np.float32([[48, 36, 40, 10, 15]]), ccw)
+    np.testing.assert_allclose(rotated, [[48, 36, 40, 10, 45]], atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_similarities_are_exact_and_the_width_stays_the_width(transform, expecte
     np.testing.assert_allclose(moved, [expected], atol=1e-4)
 
 
-def test_an_angle_that_nothing_turned_is_returned_as_it_came():
+def test_an_angle_that_nothing_rotated_is_returned_as_it_came():
     boxes = np.float32([[40, 30, 20, 9, angle] for angle in (90, -90, 135, 350, 0)])
     np.testing.assert_array_equal(run([ap.Invert()], boxes), boxes, strict=True)
     assert run([ap.HorizontalFlip(p=1)], boxes)[:, 4].tolist() == [90, -90, 45, 10, 0]
@@ -106,13 +106,13 @@ def test_a_box_that_tiles_tear_holds_all_its_pieces():
             assert disagreement(mask, mask & painted(box_points(row)), 2) <= 1
 
 
-def test_relative_numbers_are_shares_of_the_sides_and_the_angle_is_that_on_screen():
+def test_relative_numbers_are_fractions_of_the_sides_and_the_angle_is_that_on_screen():
     relative = BOXES / np.float32([96, 72, 96, 72, 1])
     target, steps = ap.OrientedBoxes("rel_center_xywha", "cw_degrees"), [ap.Rotate(50, expand=True)]
     pixels = run([*steps, ap.ConvertBoxes("center_xywha")], relative, target, seed=0)
     np.testing.assert_allclose(pixels, run(steps, BOXES, seed=0), atol=1e-3)
-    shares = run([ap.ConvertBoxes("rel_corners")], QUADS, CORNERS)
-    np.testing.assert_allclose(shares, QUADS / (96, 72), atol=1e-6)
+    fractions = run([ap.ConvertBoxes("rel_corners")], QUADS, CORNERS)
+    np.testing.assert_allclose(fractions, QUADS / (96, 72), atol=1e-6)
 
 
 def test_a_cut_box_stays_whole_or_shrinks_along_its_axes():
@@ -137,15 +137,18 @@ def test_a_crop_that_meets_only_the_upright_box_around_it_drops_the_row():
 def test_erasing_counts_the_box_itself_and_not_the_upright_one_around_it():
     diagonal = np.float32([[36, 36, 80, 4, 45]])
     target = ap.OrientedBoxes("center_xywha", "cw_degrees", 0.6)
-    assert len(run([Hole((0, 40, 32, 96)), Hole((40, 0, 72, 32))], diagonal, target)) == 1
-    assert len(run([Hole((0, 0, 36, 36))], diagonal, target)) == 0
+    assert (
+        len(run([EraseRegion((0, 40, 32, 96)), EraseRegion((40, 0, 72, 32))], diagonal, target))
+        == 1
+    )
+    assert len(run([EraseRegion((0, 0, 36, 36))], diagonal, target)) == 0
 
 
 def test_no_part_of_a_box_is_lost_twice():
     box, left, right = (
         np.float32([[48, 36, 40, 20, 20]]),
-        Hole((0, 0, 72, 48)),
-        Hole((0, 48, 72, 96)),
+        EraseRegion((0, 0, 72, 48)),
+        EraseRegion((0, 48, 72, 96)),
     )
     half = ap.OrientedBoxes("center_xywha", "cw_degrees", 0.45)
     assert len(run([left, ap.HorizontalFlip(p=1), right], box, half)) == 1
@@ -184,10 +187,10 @@ def test_mixing_keeps_each_box_on_its_object(mixing):
 
 
 def test_convert_boxes_takes_the_fields_of_its_formats_kind():
-    targets = {"image": ap.Image(), "upright": ap.Boxes("xyxy"), "turned": OPENCV}
-    sample = {"image": IMAGE, "upright": np.float32([[1, 2, 9, 8]]), "turned": BOXES}
+    targets = {"image": ap.Image(), "upright": ap.Boxes("xyxy"), "rotated": OPENCV}
+    sample = {"image": IMAGE, "upright": np.float32([[1, 2, 9, 8]]), "rotated": BOXES}
     out = ap.Compose([ap.ConvertBoxes("xywh"), ap.ConvertBoxes("corners")], targets)(sample)
-    assert (out["upright"].tolist(), out["turned"].shape) == ([[1, 2, 8, 6]], (6, 8))
+    assert (out["upright"].tolist(), out["rotated"].shape) == ([[1, 2, 8, 6]], (6, 8))
     around = np.hstack([QUADS.min(axis=1), QUADS.max(axis=1)])
     np.testing.assert_allclose(run([ap.ConvertBoxes("xyxy")], BOXES), around, atol=1e-4)
     with pytest.raises(ValueError, match="needs angle="):

@@ -15,8 +15,8 @@ class Circles(ap.PointTarget):
     rim: int = 4
 
     def to_points(self, value):
-        turns = np.linspace(0, 2 * np.pi, self.rim, endpoint=False)
-        ways = np.vstack([(0, 0), np.column_stack([np.cos(turns), np.sin(turns)])])
+        angles = np.linspace(0, 2 * np.pi, self.rim, endpoint=False)
+        ways = np.vstack([(0, 0), np.column_stack([np.cos(angles), np.sin(angles)])])
         return value[:, None, :2] + value[:, None, 2:] * ways
 
     def from_points(self, points, value):

@@ -29,7 +29,7 @@ def scene(rng):
 def test_a_painted_polygon_still_fills_its_label(seed):
     rng = np.random.default_rng(seed)
     polygons, masks = scene(rng)
-    steps = chains.chain(rng, chains.lossless, chains.resampling, chains.bending, most=4)
+    steps = chains.chain(rng, chains.lossless, chains.resampling, chains.distorting, most=4)
     steps[:0] = [chains.annotated(rng)] * (seed % 3 == 0)
     aug = ap.Compose(steps, (ap.Heatmap(flip_pairs=()), *ALONE[1:]))
     layers, moved, ids = aug(stacked_layers(masks), polygons, np.arange(3), seed=seed)
@@ -114,7 +114,7 @@ def test_the_mask_rule_fits_a_box_to_what_is_left_of_its_polygon():
     assert boxes.tolist() == [[44, 0, 56, 36]]
 
 
-def test_limits_on_the_share_and_the_area_drop_rows():
+def test_limits_on_the_fraction_and_the_area_drop_rows():
     crop = [ap.Crop(0, 0, 72, 15)]
     for limit, rows in [({"min_visibility": 0.25}, 1), ({"min_visibility": 0.26}, 0)]:
         assert len(run(crop, SQUARE, ap.Polygons(**limit))) == rows
@@ -123,8 +123,8 @@ def test_limits_on_the_share_and_the_area_drop_rows():
 
 def test_formats_and_integers():
     relative = (SQUARE / (96, 72))[..., ::-1].astype(np.float32)
-    turned = run([ap.Transpose(), ap.ConvertBoxes("xy")], relative, ap.Polygons("rel_yx"))
-    np.testing.assert_allclose(turned, SQUARE[..., ::-1], atol=1e-5)
+    rotated = run([ap.Transpose(), ap.ConvertBoxes("xy")], relative, ap.Polygons("rel_yx"))
+    np.testing.assert_allclose(rotated, SQUARE[..., ::-1], atol=1e-5)
     whole = run([ap.Rescale((0.5, 0.5))], SQUARE.astype(np.int32))
     np.testing.assert_array_equal(whole, (SQUARE / 2).astype(np.int32), strict=True)
     assert not len(run([ap.Resize((72, 1))], SQUARE.astype(np.int32)))
@@ -166,8 +166,8 @@ def test_mixing_keeps_polygons_on_their_instance_masks(mixing):
             assert disagreement(painted(moved[row]), planes[row], 2) <= 3
 
 
-def test_erasing_hides_a_share_or_with_erase_masks_cuts_it_out():
-    class Hole(ap.Transform):
+def test_erasing_hides_a_fraction_or_with_erase_masks_cuts_it_out():
+    class EraseRegion(ap.Transform):
         masks: bool
         geometric = False
 
@@ -175,16 +175,16 @@ def test_erasing_hides_a_share_or_with_erase_masks_cuts_it_out():
             return ap.Erase([(15, 15, 25, 25)], masks=self.masks)
 
     np.testing.assert_array_equal(
-        run([Hole(False)], SQUARE, ap.Polygons(min_visibility=0.75)), SQUARE
+        run([EraseRegion(False)], SQUARE, ap.Polygons(min_visibility=0.75)), SQUARE
     )
-    assert not len(run([Hole(False)], SQUARE, ap.Polygons(min_visibility=0.76)))
-    assert area(run([Hole(True)], SQUARE)) == 300
+    assert not len(run([EraseRegion(False)], SQUARE, ap.Polygons(min_visibility=0.76)))
+    assert area(run([EraseRegion(True)], SQUARE)) == 300
 
 
 def test_pad_boxes_fixes_the_rows_and_the_vertices():
     assert run([ap.Rotate(40), ap.PadBoxes(5)], SQUARE).shape == (5, 12, 2)
-    turns = np.linspace(0, 2 * np.pi, 200, endpoint=False)
-    circle = np.float32([36 + 30 * np.stack([np.cos(turns), np.sin(turns)], axis=1)])
+    angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    circle = np.float32([36 + 30 * np.stack([np.cos(angles), np.sin(angles)], axis=1)])
     (row,) = run([ap.PadBoxes(1, max_vertices=32)], circle)
     assert row.shape == (32, 2)
     assert area(row) > 0.99 * area(circle)
@@ -255,5 +255,5 @@ def test_a_box_goes_when_its_polygon_is_covered_whole():
 
 
 def test_what_a_crop_leaves_in_the_first_pixel_is_not_taken_for_relative():
-    speck = run([ap.Crop(30, 30, 20, 20)], SQUARE + 0.7)
-    assert speck.max() < 1 and len(run([ap.HorizontalFlip()], speck)) == 1
+    tiny = run([ap.Crop(30, 30, 20, 20)], SQUARE + 0.7)
+    assert tiny.max() < 1 and len(run([ap.HorizontalFlip()], tiny)) == 1

@@ -49,7 +49,7 @@ def test_values_scale_with_the_width_alone():
 
 
 @pytest.mark.parametrize(("hole", "missing"), [(0, 0), (np.inf, 0), (np.nan, 0), (-1, -1)])
-def test_holes_stay_holes(hole, missing):
+def test_missing_values_stay_missing(hole, missing):
     valid = scattered()
     aug = ap.Compose([ap.Resize((45, 114))], (ap.Disparity(missing=missing), ap.Mask()))
     moved, mask = aug(np.where(valid, np.float32(8), hole), valid)
@@ -57,7 +57,7 @@ def test_holes_stay_holes(hole, missing):
     np.testing.assert_array_equal(moved[~mask], hole)
 
 
-def test_columns_that_a_border_mirrors_are_holes_and_rows_are_not():
+def test_columns_that_a_border_mirrors_are_missing_and_rows_are_not():
     moved = ap.Compose([ap.Pad(4, border="reflect")], ap.Disparity(missing=0))(DISPARITY)
     assert np.array_equal(
         moved, np.pad(np.pad(DISPARITY, [(4, 4), (0, 0)], "symmetric"), [(0, 0), (4, 4)])

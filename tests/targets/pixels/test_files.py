@@ -216,19 +216,19 @@ XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="6
     + [("AVIF", "RGB")] * (".avif" in PIL.Image.registered_extensions())
     + [("JPEG", "CMYK"), ("TIFF", "CMYK")],
 )
-def test_only_exif_turns_an_image(format, mode, tmp_path):
+def test_only_exif_rotates_an_image(format, mode, tmp_path):
     image, exif = PIL.Image.fromarray(noise(8, 12, 3)).convert(mode), PIL.Image.Exif()
     exif[0x0112] = 6
     text = PIL.PngImagePlugin.PngInfo()
     text.add_itxt("XML:com.adobe.xmp", XMP.decode())
     xmp = encode(image, format, xmp=XMP, pnginfo=text, tiffinfo={700: XMP})
-    turned = encode(image, format, exif=exif)
+    rotated = encode(image, format, exif=exif)
     assert b"tiff:Orientation" in xmp
     stored = ap.Decode()(encode(image, format))
     np.testing.assert_array_equal(ap.Decode()(xmp), stored)
-    np.testing.assert_array_equal(ap.Decode(orient=False)(turned), stored)
-    np.testing.assert_array_equal(ap.Decode()(turned), np.rot90(stored, -1))
-    for data, header in ((xmp, (8, 12, 1)), (turned, (8, 12, 6)), (turned[:7], None)):
+    np.testing.assert_array_equal(ap.Decode(orient=False)(rotated), stored)
+    np.testing.assert_array_equal(ap.Decode()(rotated), np.rot90(stored, -1))
+    for data, header in ((xmp, (8, 12, 1)), (rotated, (8, 12, 6)), (rotated[:7], None)):
         (tmp_path / "file").write_bytes(data)
         assert read_header(tmp_path / "file") == header
 

@@ -11,7 +11,7 @@ SAMPLE = (*frames(FLOW), FLOW)
 BORDERS = ["constant", "reflect", "mirror", "replicate", "wrap"]
 
 
-def test_a_flip_negates_dx_a_turn_turns_and_a_resize_scales():
+def test_a_flip_negates_dx_a_rotation_rotates_and_a_resize_scales():
     flow = np.broadcast_to(np.float32([3, -2]), (*SIZE, 2))
     for transform, vector in [
         (ap.HorizontalFlip(p=1), (-3, -2)),
@@ -42,8 +42,8 @@ def test_warping_the_second_frame_by_the_flow_gives_the_first(border, monkeypatc
             first, second, _ = ap.Compose([transform], PAIR)(SAMPLE, seed=1)
         errors = misses(first, second, flow)
         # A wrapping border has seams, along which the images blend their opposite edges.
-        share = 0.93 if border == "wrap" else 0.995
-        assert len(errors) > 600 and np.quantile(errors, share) < 0.5, transform
+        fraction = 0.93 if border == "wrap" else 0.995
+        assert len(errors) > 600 and np.quantile(errors, fraction) < 0.5, transform
 
 
 def test_a_vector_follows_its_end_into_another_tile():
@@ -58,7 +58,7 @@ def test_it_holds_over_random_chains(fuse):
     rng = np.random.default_rng(0)
     compared = 0
     for seed in range(40):
-        chain = chains.chain(rng, chains.lossless, chains.resampling, chains.bending, most=4)
+        chain = chains.chain(rng, chains.lossless, chains.resampling, chains.distorting, most=4)
         errors = misses(*ap.Compose(chain, PAIR, fuse=fuse)(SAMPLE, seed=seed))
         compared += len(errors)
         assert np.quantile(errors, 0.99) < 0.5, chain
@@ -66,7 +66,7 @@ def test_it_holds_over_random_chains(fuse):
 
 
 @pytest.mark.parametrize("missing", [0, np.nan, 1e9])
-def test_holes_stay_where_their_mask_is_and_never_blend(missing):
+def test_missing_values_stay_where_their_mask_is_and_never_blend(missing):
     valid = scattered()
     flow = np.where(valid[..., None], np.float32([4, 0]), np.float32(missing))
     for chain, length in [
@@ -81,7 +81,7 @@ def test_holes_stay_where_their_mask_is_and_never_blend(missing):
         np.testing.assert_array_equal(moved[~mask], np.float32(missing))
 
 
-def test_nan_is_a_hole_without_being_declared():
+def test_nan_is_missing_without_being_declared():
     valid = scattered()
     flow = np.where(valid[..., None], FLOW, np.nan)
     moved, mask = ap.Compose([ap.Rescale(1.7)], (ap.Flow(), ap.Mask()))(flow, valid)

@@ -16,11 +16,11 @@ PAIRS = [(1, 2)]
     ("dtype", "missing"),
     [("float32", 0), ("float32", np.nan), ("float16", -1), ("uint16", 0), ("uint8", 255)],
 )
-def test_holes_lie_where_their_mask_does_and_never_blend(dtype, missing):
+def test_missing_values_lie_where_their_mask_does_and_never_blend(dtype, missing):
     rng, valid = np.random.default_rng(0), scattered()
     depth = np.where(valid, rng.uniform(100, 110, SIZE), missing).astype(dtype)
     for seed in range(15):
-        chain = chains.chain(rng, chains.lossless, chains.resampling, chains.bending)
+        chain = chains.chain(rng, chains.lossless, chains.resampling, chains.distorting)
         aug = ap.Compose(chain, (ap.Heatmap(missing=missing), ap.Mask()))
         moved, mask = aug(depth, valid, seed=seed)
         assert moved.dtype == dtype
@@ -28,16 +28,16 @@ def test_holes_lie_where_their_mask_does_and_never_blend(dtype, missing):
         np.testing.assert_array_equal(moved[~mask], missing, str(chain))
 
 
-def test_away_from_holes_it_is_interpolated_as_without_them():
+def test_away_from_missing_values_it_is_interpolated_as_without_them():
     depth = np.random.default_rng(0).uniform(1, 2, SIZE).astype(np.float32)
     depth[20:30, 20:30] = 0
     aug = ap.Compose([ap.Affine(rotate=20, scale=(1.5, 2))], (ap.Heatmap(missing=0), ap.Heatmap()))
-    holed, plain = aug(depth, depth, seed=0)
-    far = minimum_filter(holed, 7) > 0
-    assert 0.5 < far.mean() < 1 and np.array_equal(holed[far], plain[far])
+    with_missing, plain = aug(depth, depth, seed=0)
+    far = minimum_filter(with_missing, 7) > 0
+    assert 0.5 < far.mean() < 1 and np.array_equal(with_missing[far], plain[far])
 
 
-def test_a_blend_of_two_values_never_becomes_a_hole():
+def test_a_blend_of_two_values_never_becomes_missing():
     heights = np.int16([[-1, 1] * 8] * 16)
     assert ap.Compose([ap.Resize(8)], ap.Heatmap(missing=0))(heights).all()
 
@@ -50,7 +50,7 @@ def test_padding_is_missing_unless_a_fill_is_given():
             np.testing.assert_array_equal(same(np.ones((2, 2), np.float32))[0], fill)
 
 
-def test_a_hole_in_either_sample_is_a_hole_in_their_blend():
+def test_a_missing_value_in_either_sample_is_missing_in_their_blend():
     valid = np.stack([scattered(seed=seed) for seed in (0, 1)])
     depths = (valid * np.float32([[[4]], [[6]]]))[..., None]
     for blend in ap.Compose([ap.MixUp(alpha=9)], ap.Heatmap(missing=0))(depths, seed=0)[..., 0]:
@@ -60,7 +60,7 @@ def test_a_hole_in_either_sample_is_a_hole_in_their_blend():
 @pytest.mark.parametrize(
     "transform", [ap.Resize3D((11, 17, 9)), ap.Affine3D(30), ap.Elastic3D(2, 4)], ids=repr
 )
-def test_holes_do_not_blend_between_slices(transform):
+def test_missing_values_do_not_blend_between_slices(transform):
     valid = scattered((6, 12, 12))
     aug = ap.Compose([transform], (ap.Volume(), ap.Heatmap(missing=0), ap.Mask()))
     _, dose, mask = aug(noise(6, 12, 12, 1), valid * np.float32(5), valid)
@@ -120,7 +120,7 @@ def test_tta_merges_heatmaps_at_their_own_scale():
     assert np.allclose(merged, model(image[None])[0])
 
 
-def test_tta_leaves_holes_out_of_the_mean():
+def test_tta_leaves_missing_values_out_of_the_mean():
     def model(batch):
         return np.broadcast_to(np.float32([0, 0, 0, 6]), (1, 4, 4))
 

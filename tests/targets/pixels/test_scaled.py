@@ -71,7 +71,7 @@ def test_resizing_the_augmented_field_gives_the_augmented_image(transform, scale
     [EXACT[4], ap.PixelDropout(0.2), ap.GridShuffle(2), ap.CutMix(), ap.MixUp()],
     ids=lambda each: type(each).__name__,
 )
-def test_holes_tiles_and_mixing_follow_in_map(transform):
+def test_erased_regions_tiles_and_mixing_follow_in_map(transform):
     low = np.stack([np.roll(noise(16, 24, 3), row, 1) for row in range(3)])
     aug = ap.Compose([transform], (ap.Image(), ap.Image(scale=3)))
     data = tf.data.Dataset.from_tensors((low, enlarged(low, 3, 1))).apply(aug.seeded(1))

@@ -47,7 +47,7 @@ def test_copying_transforms_keep_the_pair_exactly(factor, sized_by):
 def test_resampling_shifts_neither_image(factor, sized_by):
     rng, pair, compared = np.random.default_rng(factor), ramps((40, 48), factor), 0
     for seed in range(25):
-        chain = chains.chain(rng, chains.lossless, chains.resampling, chains.bending, most=3)
+        chain = chains.chain(rng, chains.lossless, chains.resampling, chains.distorting, most=3)
         chain.append(ap.RandomCrop(60, pad_if_needed=True))
         small, large = ap.Compose(chain, targets(factor, sized_by, value_range=(0, 48)))(
             pair, seed=seed

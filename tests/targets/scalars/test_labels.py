@@ -44,7 +44,7 @@ def written_as(format, corners, height, width):
 
 def any_geometry(rng):
     return chains.chain(
-        rng, chains.lossless, chains.resampling, chains.resampling, chains.bending, most=4
+        rng, chains.lossless, chains.resampling, chains.resampling, chains.distorting, most=4
     )
 
 
@@ -78,8 +78,10 @@ def test_a_keypoint_stays_on_what_it_marked(fuse):
         )
         # Next to an edge or a seam the ramp is no ramp, so it cannot tell where a point is.
         planes = np.nan_to_num(out["ramp"], nan=-99)
-        bends = sum(np.abs(ndimage.laplace(planes[..., i], mode="constant")) for i in (0, 1))
-        rough = ndimage.map_coordinates(ndimage.maximum_filter(bends, 7), places, order=0, cval=9)
+        curvature = sum(np.abs(ndimage.laplace(planes[..., i], mode="constant")) for i in (0, 1))
+        rough = ndimage.map_coordinates(
+            ndimage.maximum_filter(curvature, 7), places, order=0, cval=9
+        )
         usable = (out["points"][:, 2] > 0) & (rough < 0.5) & np.isfinite(seen).all(axis=1)
         assert np.hypot(*(seen - points[:, :2])[usable].T).max(initial=0) < 0.25, aug
         checked += usable.sum()
@@ -164,10 +166,10 @@ def test_rotating_there_and_back_does_not_grow_a_box():
 
 
 def test_the_ellipse_rule_is_tighter_under_rotation_and_the_same_otherwise():
-    turn, square = [ap.Rotate((45, 45))], [30, 30, 70, 70]
+    rotation, square = [ap.Rotate((45, 45))], [30, 30, 70, 70]
     reach = 20 * np.sqrt(2)
-    np.testing.assert_allclose(moved_box(turn, square), [[50 - reach] * 2 + [50 + reach] * 2])
-    np.testing.assert_allclose(moved_box(turn, square, rule="ellipse"), [square], atol=0.05)
+    np.testing.assert_allclose(moved_box(rotation, square), [[50 - reach] * 2 + [50 + reach] * 2])
+    np.testing.assert_allclose(moved_box(rotation, square, rule="ellipse"), [square], atol=0.05)
     assert moved_box([ap.Crop(0, 0, 35, 35)], square, rule="ellipse").tolist() == [[30, 30, 35, 35]]
 
 
@@ -187,15 +189,15 @@ def test_a_cropped_box_stays_cropped_after_padding():
     ]
 
 
-def test_erasing_lowers_the_visible_share_and_hides_keypoints():
+def test_erasing_lowers_the_visible_fraction_and_hides_keypoints():
     image = np.full((40, 40), 255, np.uint8)
     boxes = np.float32([[0, 0, 20, 20], [20, 0, 40, 20], [0, 20, 20, 40], [20, 20, 40, 40]])
     points = np.float32([[x + 0.5, y + 0.5, 1] for x in range(0, 40, 3) for y in range(0, 40, 3)])
     targets = ap.Image(), ap.Boxes("xyxy", min_visibility=0.7), ap.Keypoints()
     for seed in range(20):
         out, kept, seen = ap.Compose([ap.Cutout(22)], targets)(image, boxes, points, seed=seed)
-        shares = [(out[t:b, l:r] > 0).mean() for l, t, r, b in boxes.astype(int)]  # noqa: E741
-        np.testing.assert_array_equal(kept, boxes[np.array(shares) >= 0.7])
+        fractions = [(out[t:b, l:r] > 0).mean() for l, t, r, b in boxes.astype(int)]  # noqa: E741
+        np.testing.assert_array_equal(kept, boxes[np.array(fractions) >= 0.7])
         x, y = points[:, :2].astype(int).T
         np.testing.assert_array_equal(seen[:, 2], out[y, x] > 0)
     _, kept, seen = ap.Compose([ap.Cutout(99, occlude=False)], targets)(image, boxes, points)

@@ -23,7 +23,7 @@ def traced(aug, *signature):
     return tf.function(aug.to_tf(), input_signature=signature)
 
 
-def turned(pixels, orientation):
+def rotated(pixels, orientation):
     exif = PIL.Image.Exif()
     exif[0x0112] = orientation
     return encode(pixels, "JPEG", exif=exif)
@@ -78,7 +78,7 @@ def test_one_graph_matches_at_every_size_and_orientation(steps):
     for orientation, size in enumerate([(35, 51), (75, 70), (131, 201), (399, 595)] * 2, 1):
         photo = read_photo(size=size)
         # Noise shows any difference in antialiasing.
-        for file in (turned(photo, orientation), encode(noise(*size, 3))):
+        for file in (rotated(photo, orientation), encode(noise(*size, 3))):
             assert_close(serve(file).numpy(), aug(file))
 
 
@@ -187,7 +187,7 @@ def test_a_process_that_cannot_import_augpipe_serves_the_saved_model(tmp_path, p
     module = tf.Module()
     module.serve = traced(aug, {"image": tf.TensorSpec([None], tf.string, "image")})
     tf.saved_model.save(module, str(tmp_path), signatures=module.serve)
-    (tmp_path / "phone.jpg").write_bytes(turned(photo, 6))
+    (tmp_path / "phone.jpg").write_bytes(rotated(photo, 6))
     paths = [SAMPLES / "rocket.jpg", SAMPLES / "camera.png", tmp_path / "phone.jpg"]
     done = subprocess.run([sys.executable, "-c", LOADER, tmp_path, *paths], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

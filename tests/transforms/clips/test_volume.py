@@ -151,8 +151,8 @@ def test_a_batch_keeps_its_static_shape_through_map():
 
 def test_boxes_follow_within_the_slices_and_are_refused_across_them():
     targets, boxes = (ap.Volume(), ap.Boxes("xyxy")), np.float32([[1, 0, 3, 2]])
-    _, turned = ap.Compose([ap.QuarterTurn3D((1, 2), 1)], targets)(VOXELS, boxes)
-    assert_array_equal(turned, [[0, 3, 2, 5]])
+    _, rotated = ap.Compose([ap.QuarterTurn3D((1, 2), 1)], targets)(VOXELS, boxes)
+    assert_array_equal(rotated, [[0, 3, 2, 5]])
     for transform in (ap.QuarterTurn3D((0, 1)), ap.CubeSymmetry()):
         with pytest.raises(ValueError, match="boxes and keypoints have no depth"):
             ap.Compose([transform], targets)(VOXELS, boxes)

@@ -1,4 +1,4 @@
-"""Window, noise and blur on scans, and the artefacts of MRI."""
+"""Window, noise and blur on scans, and the artifacts of MRI."""
 
 import numpy as np
 import pytest
@@ -104,7 +104,7 @@ def test_gibbs_ringing_overshoots_an_edge_by_nine_per_cent():
 
 
 @pytest.mark.parametrize("axis", range(3))
-def test_ghosts_are_copies_a_counted_share_of_the_side_apart(axis):
+def test_ghosts_are_copies_a_counted_fraction_of_the_side_apart(axis):
     copies = np.mean([np.roll(BALL, 8 * n, axis) for n in range(4)], axis=0)
     expected = np.abs(BALL - 0.6 * (copies - BALL.mean(axis, keepdims=True)))
     assert_allclose(on_scan(ap.Ghosting(4, 0.6, axis), BALL), expected, atol=1e-6)

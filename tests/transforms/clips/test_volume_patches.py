@@ -29,7 +29,7 @@ def test_each_labeled_voxel_is_the_center_equally_often(order):
     assert centers[:20] == [tuple(scan[2, 3, 3]) for scan, _ in patches(crop, mask.copy("C"), 20)]
 
 
-def test_foreground_is_the_share_that_is_centered():
+def test_foreground_is_the_fraction_that_is_centered():
     mask = distances(SHAPE, (20, 20, 20)) < 4
     centered = [
         labels[4, 4, 4] for _, labels in patches(ap.MaskCrop3D(8, foreground=0.3), mask, 300)
@@ -55,7 +55,7 @@ def test_without_labels_it_is_anywhere_and_a_small_scan_is_centered():
         on_scan(ap.MaskCrop3D(4), PLACES)
 
 
-def test_a_resized_crop_covers_its_share_in_the_proportions_of_the_output():
+def test_a_resized_crop_covers_its_fraction_in_the_proportions_of_the_output():
     def sides(transform, seed):
         aug = ap.Compose([transform], (ap.Volume(), ap.Mask()))
         _, shown = aug(PLACES, PLACES, seed=seed)

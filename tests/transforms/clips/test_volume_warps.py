@@ -20,13 +20,18 @@ def fixed(*values):
 @pytest.mark.parametrize("fuse", [True, False])
 @pytest.mark.parametrize("border", SCIPY_MODES)
 def test_an_affine_map_matches_scipy(border, fuse):
-    degrees, scales, shares, size = (20, -35, 50), (1.1, 0.8, 1.3), (0.1, -0.2, 0.05), (17, 33, 20)
-    affine = ap.Affine3D(fixed(*degrees), fixed(*scales), fixed(*shares), size, border=border)
+    degrees, scales, fractions, size = (
+        (20, -35, 50),
+        (1.1, 0.8, 1.3),
+        (0.1, -0.2, 0.05),
+        (17, 33, 20),
+    )
+    affine = ap.Affine3D(fixed(*degrees), fixed(*scales), fixed(*fractions), size, border=border)
     aug = ap.Compose([affine], (ap.Volume(fill=0.25), ap.Mask(fill=255)), fuse=fuse)
     scan, ids = aug(SCAN, IDS)
 
     back = np.linalg.inv(Rotation.from_euler("xyz", degrees, degrees=True).as_matrix() * scales)
-    middle = np.subtract(size, 1) / 2 + np.multiply(shares, SCAN.shape)
+    middle = np.subtract(size, 1) / 2 + np.multiply(fractions, SCAN.shape)
     how = back, np.subtract(SCAN.shape, 1) / 2 - back @ middle, size
     mode = SCIPY_MODES[border]
     expected = ndimage.affine_transform(SCAN, *how, order=1, mode=mode, cval=0.25)
@@ -45,8 +50,8 @@ def test_about_axis_0_it_is_rotate():
 @pytest.mark.parametrize(("axis", "plane"), [(0, (1, 2)), (1, (2, 0)), (2, (0, 1))])
 def test_a_quarter_turn_is_exact(axis, plane):
     expected = np.rot90(SCAN, 1, plane)
-    turn = ap.Affine3D(fixed(*(90 * (np.arange(3) == axis))), size=expected.shape)
-    assert_array_equal(on_scan(turn, SCAN), expected)
+    rotation = ap.Affine3D(fixed(*(90 * (np.arange(3) == axis))), size=expected.shape)
+    assert_array_equal(on_scan(rotation, SCAN), expected)
 
 
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (3, 1, 1), (0.8, 2.5, 1.2)])
@@ -68,9 +73,9 @@ def test_every_dtype_stays_and_is_rounded_once(dtype):
     low = 0 if dtype.startswith("u") else -1000
     scan = np.stack([SCAN, 1 - SCAN], axis=-1)
     scan = (scan * (255 if dtype == "uint8" else 2000) + low).astype(dtype)
-    turn = ap.Affine3D(40, (0.7, 0.9))
-    result = on_scan(turn, scan, fill=low)
-    exact = on_scan(turn, scan.astype(np.float64), fuse=False, fill=low)
+    rotation = ap.Affine3D(40, (0.7, 0.9))
+    result = on_scan(rotation, scan, fill=low)
+    exact = on_scan(rotation, scan.astype(np.float64), fuse=False, fill=low)
     assert result.dtype == dtype
     assert (result[0, 0, 0] == low).all()
     assert_allclose(result, exact, atol={"float32": 1e-3, "float64": 1e-6}.get(dtype, 0.501))
@@ -104,7 +109,7 @@ def shifts_of(transform, shape, seed=0):
 
 
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (3, 1, 0.7)])
-def test_an_elastic_bend_is_smooth_and_reaches_alpha(spacing):
+def test_an_elastic_distortion_is_smooth_and_reaches_alpha(spacing):
     reached = []
     for seed in range(4):
         shifts = shifts_of(ap.Elastic3D(4, 5, spacing=spacing), (30, 50, 60), seed)
@@ -115,14 +120,14 @@ def test_an_elastic_bend_is_smooth_and_reaches_alpha(spacing):
     assert 3.6 < max(reached) < 4.001
 
 
-def test_an_elastic_bend_reads_the_scan_as_scipy_does():
-    bend = ap.Elastic3D(3, 4)
-    shifts = shifts_of(bend, SCAN.shape)
+def test_an_elastic_distortion_reads_the_scan_as_scipy_does():
+    distort = ap.Elastic3D(3, 4)
+    shifts = shifts_of(distort, SCAN.shape)
     inside = ~np.isnan(shifts[..., 0])
     places = (np.moveaxis(np.indices(SCAN.shape), 0, -1) + shifts)[inside].T
     assert inside.mean() > 0.5
     for fuse in (True, False):
-        result = on_scan(bend, SCAN, fuse=fuse)[inside]
+        result = on_scan(distort, SCAN, fuse=fuse)[inside]
         assert_allclose(result, ndimage.map_coordinates(SCAN, places, order=1), atol=1e-4)
 
 

@@ -54,7 +54,7 @@ def test_fourier_matching_follows_the_papers_formula(photo, dtype, beta, cycles)
 
 
 @every_kind
-def test_each_reference_gets_its_turn_and_gray_ones_serve_all(photo, kind):
+def test_each_reference_is_used_and_gray_ones_serve_all(photo, kind):
     transform = kind([np.full((4, 4), 30, np.uint8), encode(np.full((4, 4, 3), 220, np.uint8))])
     for image in (photo, photo[..., 1]):
         assert {transform(image, seed=s).mean() > image.mean() for s in range(8)} == {False, True}

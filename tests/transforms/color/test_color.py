@@ -63,8 +63,8 @@ def test_any_value_range_gives_the_same_image(photo, transform, dtype, value_ran
 
 
 def test_hue_is_a_rotation_about_the_gray_axis(photo):
-    turn = Rotation.from_rotvec(np.ones(3) / np.sqrt(3) * 2 * np.pi * 0.15)
-    expected = turn.apply(photo.reshape(-1, 3).astype(float)).reshape(photo.shape).clip(0, 255)
+    rotation = Rotation.from_rotvec(np.ones(3) / np.sqrt(3) * 2 * np.pi * 0.15)
+    expected = rotation.apply(photo.reshape(-1, 3).astype(float)).reshape(photo.shape).clip(0, 255)
     assert difference(ap.Hue((0.15, 0.15))(photo), expected).max() <= 1
 
 
@@ -122,10 +122,10 @@ def test_gaussian_noise_is_normal_and_white(dtype):
 
 def test_erasing_covers_one_rectangle_within_its_ranges():
     for seed in range(40):
-        hole = ap.Erasing((0.1, 0.2), (2, 3))(np.ones((200, 200), np.uint8), seed=seed) == 0
-        height, width = hole.any(axis=1).sum(), hole.any(axis=0).sum()
-        assert hole.sum() == height * width
-        assert 0.098 < hole.mean() < 0.203
+        region = ap.Erasing((0.1, 0.2), (2, 3))(np.ones((200, 200), np.uint8), seed=seed) == 0
+        height, width = region.any(axis=1).sum(), region.any(axis=0).sum()
+        assert region.sum() == height * width
+        assert 0.098 < region.mean() < 0.203
         assert 1.95 < height / width < 3.05
 
 

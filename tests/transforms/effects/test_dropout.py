@@ -9,7 +9,7 @@ MASKED = {"image": ap.Image(), "mask": ap.Mask(fill=0)}
 WHITE = np.full((40, 60, 3), 255, np.uint8)
 
 
-def holes(image):
+def regions(image):
     """The (top, left, height, width) of each black area."""
     found = ndimage.find_objects(ndimage.label(image[..., 0] == 0)[0])
     return [(y.start, x.start, y.stop - y.start, x.stop - x.start) for y, x in found]
@@ -24,13 +24,13 @@ def objects():
 @pytest.mark.parametrize(
     "transform", [ap.CoarseDropout(1, 0.25, 0.5), ap.CoarseDropout(1, 10, 30, pixels=True)]
 )
-def test_coarse_holes_have_their_size_and_reach_every_edge(transform):
-    found = np.array([holes(transform(WHITE, seed=seed))[0] for seed in range(150)])
+def test_coarse_erased_regions_have_their_size_and_reach_every_edge(transform):
+    found = np.array([regions(transform(WHITE, seed=seed))[0] for seed in range(150)])
     assert found.min(axis=0).tolist() == [0, 0, 10, 30]
     assert found.max(axis=0).tolist() == [30, 30, 10, 30]
 
 
-def test_holes_within_boxes_hide_a_share_of_each():
+def test_erased_regions_within_boxes_hide_a_fraction_of_each():
     boxes = np.float32([[2, 2, 22, 12], [30, 20, 50, 40]])
     for least, kept in ((0.7, 2), (0.8, 0)):
         targets = (ap.Image(), ap.Boxes("xyxy", min_visibility=least))
@@ -40,7 +40,7 @@ def test_holes_within_boxes_hide_a_share_of_each():
         assert len(left) == kept
 
 
-def test_holes_within_a_mask_are_in_each_object():
+def test_erased_regions_within_a_mask_are_in_each_object():
     transform = ap.CoarseDropout(1, 0.5, 0.5, within="mask", ignore=(0, 255))
     black = transform(image=WHITE, mask=objects(), seed=0)["image"][..., 0] == 0
     assert black[2:12, 2:22].sum() == black[20:30, 2:22].sum() == black[20:30, 22:42].sum() == 50
@@ -50,7 +50,7 @@ def test_holes_within_a_mask_are_in_each_object():
 def test_stripes_cross_the_image():
     rows = ap.StripeDropout(1, 0, height=7, pixels=True)(WHITE, seed=0)
     columns = ap.StripeDropout(0, 1, width=0.2)(WHITE, seed=0)
-    assert [hole[2:] for hole in holes(rows) + holes(columns)] == [(7, 60), (40, 12)]
+    assert [region[2:] for region in regions(rows) + regions(columns)] == [(7, 60), (40, 12)]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_fixed_grid_equals_that_of_albumentations(ours, theirs):
     np.testing.assert_array_equal(result, peer(image=WHITE)["image"])
 
 
-def test_random_holes_stay_in_their_cells():
+def test_random_erased_regions_stay_in_their_cells():
     black = ap.GridDropout(0.5, cells=(4, 3))(WHITE, seed=0)[..., 0] == 0
     cells = black.reshape(4, 10, 3, 20).swapaxes(1, 2).reshape(12, -1)
     assert (cells.sum(axis=1) == 50).all()
@@ -79,7 +79,7 @@ def test_object_dropout_takes_one_connected_area_of_one_value():
     for seed in range(20):
         result = aug(image=WHITE, mask=mask, seed=seed)
         np.testing.assert_array_equal(result["mask"], mask * (result["image"][..., 0] > 0))
-        seen.update(holes(result["image"]))
+        seen.update(regions(result["image"]))
     assert seen == {(2, 2, 10, 20), (20, 2, 10, 20), (20, 22, 10, 20)}
 
 
@@ -89,7 +89,7 @@ def test_object_dropout_without_objects_changes_nothing():
 
 
 @pytest.mark.parametrize(("per_channel", "whole"), [(False, 0.3), (True, 0.3**3)])
-def test_pixel_dropout_chances(per_channel, whole):
+def test_pixel_dropout_probabilities(per_channel, whole):
     transform = ap.PixelDropout(0.3, per_channel=per_channel, fill=(0, 0.2, 0.4))
     dropped = transform(np.tile(WHITE, (3, 3, 1)), seed=0) == (0, 51, 102)
     assert dropped.mean() == pytest.approx(0.3, abs=0.01)
@@ -114,11 +114,11 @@ def test_mistakes_are_named(build, message):
 
 
 @pytest.mark.parametrize("fuse", [True, False])
-def test_a_hole_may_start_above_or_left_of_the_image(fuse):
-    class Holes(ap.Transform):
+def test_an_erased_region_may_start_above_or_left_of_the_image(fuse):
+    class EraseRegions(ap.Transform):
         def draw(self, rng, view):
             return ap.Erase([(-2, 3, 2, 5), (4, -1, 6, 2)], fill=1)
 
     expected = np.zeros((8, 8), np.float32)
     expected[:2, 3:5] = expected[4:6, :2] = 1
-    np.testing.assert_array_equal(ap.Compose([Holes()], fuse=fuse)(0 * expected), expected)
+    np.testing.assert_array_equal(ap.Compose([EraseRegions()], fuse=fuse)(0 * expected), expected)

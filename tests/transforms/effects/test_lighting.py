@@ -56,7 +56,7 @@ def test_plasma_spans_the_range_and_roughness_adds_detail():
     assert detail(0.9) > 2 * detail(0.3)
 
 
-def test_a_shadow_darkens_by_its_share_within_its_region():
+def test_a_shadow_darkens_by_its_fraction_within_its_region():
     result = ap.Shadow(0.4, count=3, region=(0.5, 0, 1, 0.5), softness=0)(GRAY, seed=0)
     assert set(result[:46, 59:].ravel()) == {60, 100}
     assert (result[46:] == 100).all()

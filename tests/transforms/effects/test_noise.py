@@ -27,9 +27,9 @@ def on_flat(transform, dtype, level=128):
 )
 def test_additive_noise_follows_its_distribution(dtype, distribution, law):
     noise = on_flat(ap.AdditiveNoise(0.08, distribution, mean=0.02), dtype) - 128 / 255
-    shares = [0.05, 0.25, 0.5, 0.75, 0.95]
-    expected = (law.ppf(shares) - law.mean()) / law.std() * 0.08 + 0.02
-    np.testing.assert_allclose(np.quantile(noise, shares), expected, atol=0.006)
+    fractions = [0.05, 0.25, 0.5, 0.75, 0.95]
+    expected = (law.ppf(fractions) - law.mean()) / law.std() * 0.08 + 0.02
+    np.testing.assert_allclose(np.quantile(noise, fractions), expected, atol=0.006)
 
 
 @both_kernels
@@ -78,7 +78,7 @@ def test_iso_noise_is_as_strong_as_that_of_albumentations(photo, dtype):
     assert ours.std() == pytest.approx(theirs.std(), rel=0.06)
 
 
-def test_iso_noise_turns_hues():
+def test_iso_noise_rotates_hues():
     red = np.tile(np.float32([1, 0, 0]), (100, 100, 1))
     result = ap.ISONoise(intensity=0, hue=0.02)(red, seed=0)
     assert ((result[..., 1] - result[..., 2]) / 6).std() == pytest.approx(0.02, rel=0.05)
@@ -94,7 +94,7 @@ def test_shot_noise_counts_photons(dtype, scale):
 
 
 @both_kernels
-def test_salt_and_pepper_shares(dtype):
+def test_salt_and_pepper_fractions(dtype):
     result = on_flat(ap.SaltAndPepper(0.2, salt=0.25), dtype)
     assert (result == 1).all(axis=2).mean() == pytest.approx(0.05, abs=0.006)
     assert (result == 0).all(axis=2).mean() == pytest.approx(0.15, abs=0.008)

@@ -24,7 +24,7 @@ def test_rain_dims_the_image(photo):
     assert difference(ap.Rain(0, brightness=0.6)(photo, seed=0), photo * 0.6).max() <= 0.5
 
 
-def test_snow_settles_on_the_brightest_share():
+def test_snow_settles_on_the_brightest_fraction():
     ramp = np.tile(np.arange(200, dtype=np.uint8), (10, 1))
     result = ap.Snow(0.25, flakes=0)(ramp, seed=0)
     np.testing.assert_array_equal(result[:, :130], ramp[:, :130])
@@ -32,7 +32,7 @@ def test_snow_settles_on_the_brightest_share():
 
 
 @any_size
-def test_flakes_cover_their_share(size):
+def test_flakes_cover_their_fraction(size):
     result = ap.Snow(0, flakes=0.05)(np.zeros(size, np.uint8), seed=0)
     assert result.mean() / 255 == pytest.approx(0.05, rel=0.15)
 
@@ -43,7 +43,7 @@ def test_even_fog_is_a_blend_with_gray(photo):
     assert np.ptp(ap.Fog(0.4, patchiness=1)(BLACK, seed=0)) > 100
 
 
-def test_spatter_covers_its_share_in_its_color():
+def test_spatter_covers_its_fraction_in_its_color():
     def splashes(size):
         result = ap.Spatter(0.2, size=size, color=(1, 0.4, 0), opacity=0.5)(BLACK, seed=0)
         assert result.max(axis=(0, 1)) == pytest.approx((127.5, 51, 0), abs=1)

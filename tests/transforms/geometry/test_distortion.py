@@ -46,7 +46,7 @@ def test_meshes_agree_with_scipy():
 
 
 @pytest.mark.parametrize("smooth", [False, True])
-def test_a_mesh_point_moves_by_its_share_of_each_side(smooth):
+def test_a_mesh_point_moves_by_its_fraction_of_each_side(smooth):
     transform = ap.MeshDistortion(0.02, 3, smooth=smooth, keep_frame=True, border="replicate")
     moves = np.array([reads(transform, seed) - CENTERS for seed in range(200)])
     np.testing.assert_allclose(moves[:, 30, 40].std(axis=0), 0.02 * SIDES, rtol=0.15)

@@ -140,8 +140,8 @@ def test_scale_jitter_pads_below_and_right_or_crops():
 def test_random_resized_crop_stays_within_its_ranges():
     crop = ap.RandomResizedCrop(10, (0.2, 0.5), (0.5, 2))
     spans = np.array([np.ptp(corners_after(crop, seed, (600, 600)), axis=0) for seed in range(200)])
-    shares, ratios = 100 / spans.prod(axis=1), spans[:, 1] / spans[:, 0]
-    np.testing.assert_allclose([shares.min(), shares.max()], [0.2, 0.5], atol=0.01)
+    fractions, ratios = 100 / spans.prod(axis=1), spans[:, 1] / spans[:, 0]
+    np.testing.assert_allclose([fractions.min(), fractions.max()], [0.2, 0.5], atol=0.01)
     np.testing.assert_allclose(np.quantile(np.log2(ratios), [0, 0.5, 1]), [-1, 0, 1], atol=0.15)
     strip = noise(3, 300)
     np.testing.assert_array_equal(ap.RandomResizedCrop((3, 4), (0.9, 1))(strip), strip[:, 148:152])

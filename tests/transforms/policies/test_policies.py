@@ -83,8 +83,8 @@ def test_sharpness_keeps_every_flat_gray():
 def test_randaugment_draws_n_of_fourteen_operations_evenly():
     _, trace = ap.RandAugment(1000, 0).record(noise(4, 4, 3), seed=0)
     kinds = collections.Counter(type(e.step).__name__ for e in trace.recording.logs[0][0])
-    shares = {"Warp": 5, "Measured": 3, "Curve": 2, "Gain": 1, "ColorMatrix": 1, "Kernel": 1}
-    assert kinds == pytest.approx({kind: 1000 * n / 14 for kind, n in shares.items()}, rel=0.3)
+    fractions = {"Warp": 5, "Measured": 3, "Curve": 2, "Gain": 1, "ColorMatrix": 1, "Kernel": 1}
+    assert kinds == pytest.approx({kind: 1000 * n / 14 for kind, n in fractions.items()}, rel=0.3)
 
 
 @pytest.mark.parametrize("name", ["brightness", "posterize", "translate_x", "shear_y", "rotate"])
@@ -146,17 +146,17 @@ def test_masks_and_boxes_follow_the_image(policy):
 
 
 def test_augmix_is_the_weighted_sum_of_its_chains(photo):
-    aug, shares = ap.AugMix(depth=1, operations=["equalize", "invert"]), []
+    aug, fractions = ap.AugMix(depth=1, operations=["equalize", "invert"]), []
     for seed in range(60):
         result, trace = aug.record(photo, seed=seed)
         drawn = trace.recording.logs[0][0][0].step.params
-        shares.append(sum(drawn["weights"]))
-        expected = photo * (1 - shares[-1])
+        fractions.append(sum(drawn["weights"]))
+        expected = photo * (1 - fractions[-1])
         for weight, (step,) in zip(drawn["weights"], drawn["chains"], strict=True):
             name = "invert" if type(step).__name__ == "Gain" else "equalize"
             expected += weight * pillow(photo, name, 0)
         assert difference(result, expected).max() < 0.51
-    assert min(shares) < 0.1 and 0.9 < max(shares) <= 1
+    assert min(fractions) < 0.1 and 0.9 < max(fractions) <= 1
 
 
 def test_augmix_posterizes_as_the_paper_does():
@@ -192,21 +192,21 @@ def test_mistakes_are_refused():
 
 def as_the_library_does(pixels, style, name, level):
     """The results that timm or TensorFlow Models can give at `level` of 10, by Pillow."""
-    image, share = PIL.Image.fromarray(pixels), level / 10
+    image, fraction = PIL.Image.fromarray(pixels), level / 10
     rising = style == "timm_increasing"
     if name in ENHANCERS:
-        factors = [1 + 0.9 * share, 1 - 0.9 * share] if rising else [0.1 + 1.8 * share]
+        factors = [1 + 0.9 * fraction, 1 - 0.9 * fraction] if rising else [0.1 + 1.8 * fraction]
         return [np.array(ENHANCERS[name](image).enhance(factor)) for factor in factors]
     if name == "posterize":
-        bits = 4 - int(4 * share) if rising else int(4 * share)
+        bits = 4 - int(4 * fraction) if rising else int(4 * fraction)
         return [pixels >> (8 - bits) << (8 - bits)]
     if name == "solarize":
-        threshold = 256 - int(256 * share) if rising else int(256 * share)
+        threshold = 256 - int(256 * fraction) if rising else int(256 * fraction)
         return [np.array(ImageOps.solarize(image, threshold))]
     if name == "solarize_add":
-        return [np.where(pixels < 128, np.minimum(pixels + np.int32(110 * share), 255), pixels)]
+        return [np.where(pixels < 128, np.minimum(pixels + np.int32(110 * fraction), 255), pixels)]
     shift = 100 if style == "tf_models" else 0.45 * pixels.shape[1]
-    return [pillow(pixels, name, sign * share, shift=shift) for sign in (1, -1)]
+    return [pillow(pixels, name, sign * fraction, shift=shift) for sign in (1, -1)]
 
 
 @pytest.mark.parametrize("style", ["timm", "timm_increasing", "tf_models"])
@@ -222,18 +222,20 @@ def test_each_style_has_its_librarys_strengths(photo, style, level):
 
 
 @pytest.mark.parametrize(
-    ("style", "chance", "shares"),
+    ("style", "probability", "fractions"),
     [
         ("timm", 0.5 / 15, {"Warp": 5, "Measured": 3, "Curve": 3, "Gain": 2}),
         ("tf_models", 1 / 17, {"Warp": 5, "Measured": 3, "Curve": 3, "Gain": 2, "Erase": 1}),
     ],
 )
 @pytest.mark.slow
-def test_each_style_has_its_librarys_operations(style, chance, shares):
+def test_each_style_has_its_librarys_operations(style, probability, fractions):
     _, trace = ap.RandAugment(1000, 1, style=style).record(noise(4, 4, 3), seed=0)
     kinds = collections.Counter(type(e.step).__name__ for e in trace.recording.logs[0][0])
-    shares = {**shares, "ColorMatrix": 1, "Kernel": 1}
-    assert kinds == pytest.approx({kind: 1000 * n * chance for kind, n in shares.items()}, rel=0.35)
+    fractions = {**fractions, "ColorMatrix": 1, "Kernel": 1}
+    assert kinds == pytest.approx(
+        {kind: 1000 * n * probability for kind, n in fractions.items()}, rel=0.35
+    )
 
 
 def test_cutout_is_a_gray_square_that_grows_with_the_magnitude():

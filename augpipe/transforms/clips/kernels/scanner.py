@@ -115,8 +115,8 @@ def thicken(pixels: Array, axes: Sequence[int], factor: float, average: bool) ->
         else:
             coarse = rows[(2 * np.arange(count) + 1) * side // (2 * count)]
         places = ((np.arange(side) + 0.5) * count / side - 0.5).clip(0, count - 1)
-        before, share = coarse[places.astype(np.intp)], (places % 1).astype(np.float32)
-        return before + (coarse[np.ceil(places).astype(np.intp)] - before) * share[:, None]
+        before, fraction = coarse[places.astype(np.intp)], (places % 1).astype(np.float32)
+        return before + (coarse[np.ceil(places).astype(np.intp)] - before) * fraction[:, None]
 
     result = pixels.astype(np.float32, copy=False)
     for axis in axes:
@@ -142,8 +142,8 @@ def _gaussian(sigma: float, size: int | None) -> Array:
 
 def _along(pixels: Array, axis: int, change: Callable[[Array], Array]) -> Array:
     """`change` gets a matrix with a row for each place along `axis`."""
-    turned = np.moveaxis(pixels, axis, 0)
-    return np.moveaxis(change(turned.reshape(len(turned), -1)).reshape(turned.shape), 0, axis)
+    moved = np.moveaxis(pixels, axis, 0)
+    return np.moveaxis(change(moved.reshape(len(moved), -1)).reshape(moved.shape), 0, axis)
 
 
 def _like(values: Array, pixels: Array) -> Array:

@@ -40,12 +40,14 @@ def unsharp_mask(
         values = part.astype(np.float32, copy=False)
         detail = values - gaussian_blur(values, sigma, size)
         # Blurring the choice of pixels keeps its outline from showing.
-        share = gaussian_blur((np.abs(detail) > threshold * white).astype(np.float32), sigma, size)
+        fraction = gaussian_blur(
+            (np.abs(detail) > threshold * white).astype(np.float32), sigma, size
+        )
         detail *= amount
         detail += values
         detail.clip(0, white, out=detail)
         detail -= values
-        detail *= share
+        detail *= fraction
         detail += values
         return scaled(detail, 1, part.dtype)
 

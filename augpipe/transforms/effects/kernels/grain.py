@@ -65,8 +65,8 @@ def multiply_noise(
     shape = (height, width, channels if per_channel else 1)
     low, high = factor
     if pixels.dtype != np.uint8:
-        shares = random_bytes(seed, shape, np.uint16) * np.float32(1 / 65535)
-        return pixels * (shares * (high - low) + low)
+        fractions = random_bytes(seed, shape, np.uint16) * np.float32(1 / 65535)
+        return pixels * (fractions * (high - low) + low)
     rows = _rows(random_bytes(seed, shape), channels)
     factors = cv2.LUT(rows, np.linspace(low, high, 256, dtype=np.float32))
     return cv2.multiply(pixels.reshape(rows.shape), factors, dtype=cv2.CV_8U).reshape(pixels.shape)
@@ -108,8 +108,8 @@ def shot_noise(pixels: Array, seed: int, photon: float) -> Array:
 def _poisson_quantiles(rates: Array, outcomes: Array, count: int) -> Array:
     """For each rate in turn, `count` equally likely `outcomes[k]`. The last takes the tail."""
     k, rates = np.arange(len(outcomes)), rates[:, None] + 1e-300
-    chances = np.exp(k * np.log(rates) - rates - np.log(np.maximum(k, 1)).cumsum())
-    ends = np.rint(chances.cumsum(axis=1) * count).astype(np.intp)
+    probabilities = np.exp(k * np.log(rates) - rates - np.log(np.maximum(k, 1)).cumsum())
+    ends = np.rint(probabilities.cumsum(axis=1) * count).astype(np.intp)
     ends[:, -1] = count
     return np.tile(outcomes, len(rates)).repeat(np.diff(ends, prepend=0).ravel())
 

@@ -26,9 +26,9 @@ def rain(
     room = np.array(size[::-1]) + np.abs(fall)
     rng = np.random.default_rng(seed)
     count = round(amount * room.prod() / reach)
-    middles = rng.random((count, 1, 2)) * room - np.abs(fall) / 2
+    centers = rng.random((count, 1, 2)) * room - np.abs(fall) / 2
     halves = rng.uniform(0.3, 0.7, (count, 1, 1)) * (-fall, fall)
-    streaks = np.floor(middles + halves).astype(np.int32)
+    streaks = np.floor(centers + halves).astype(np.int32)
     cover: Array = np.zeros(size, np.uint8)
     for layer, strength in enumerate((110, 170, 255)):
         cv2.polylines(cover, streaks[layer::3], False, (strength,))
@@ -55,14 +55,14 @@ def snow(pixels: Array, seed: int, settled: float, flakes: float) -> Array:
     return veil(pixels, cover, _SNOW)
 
 
-def _brightest(pixels: Array, share: float) -> Array:
+def _brightest(pixels: Array, fraction: float) -> Array:
     """A cover that is half on at the level which a `share` of the pixels are brighter than."""
     gray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else pixels.mean(axis=2)
     if gray.dtype != np.uint8:
         gray = cv2.convertScaleAbs(gray, alpha=255 / white_of(pixels))
     step = max(1, min(gray.shape) // 64)
     darker = np.bincount(gray[::step, ::step].ravel()).cumsum()
-    level = int(darker.searchsorted((1 - share) * darker[-1]))
+    level = int(darker.searchsorted((1 - fraction) * darker[-1]))
     return cv2.addWeighted(gray, 8, gray, 0, 128 - 8 * level)
 
 
@@ -101,9 +101,9 @@ def gravel(pixels: Array, seed: int, count: int, size: float, region: Sequence[f
     height, width = pixels.shape[:2]
     rng = np.random.default_rng(seed)
     centers = rng.uniform(region[:2], region[2:], (count, 1, 2)) * (width, height)
-    turns = (np.arange(6) + rng.random((count, 6))) * (math.tau / 6)
+    angles = (np.arange(6) + rng.random((count, 6))) * (math.tau / 6)
     radii = rng.uniform(0.4, 1.2, (count, 1, 1)) * (size * min(height, width) / 2)
-    outlines = centers + radii * np.stack([np.cos(turns), 0.75 * np.sin(turns)], axis=2)
+    outlines = centers + radii * np.stack([np.cos(angles), 0.75 * np.sin(angles)], axis=2)
     stones = np.floor(outlines).astype(np.int32)
     shadows = np.floor(outlines + radii * (0.15, 0.3)).astype(np.int32)
     tints = rng.uniform(0.3, 0.75, (count, 1)) * (1, 0.96, 0.9) * white_of(pixels)

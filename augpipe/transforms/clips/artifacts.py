@@ -1,4 +1,4 @@
-"""The artefacts of MRI. They change images alone, and take black for no signal."""
+"""The artifacts of MRI. They change images alone, and take black for no signal."""
 
 import math
 
@@ -195,9 +195,14 @@ class MotionArtifact(_OfVolume):
         return VolumeKernel(scanner.move_during_scan, axis=axis, times=times, poses=poses)
 
     def _pose(self, rng: Rng, extent: tuple[int, ...]) -> Array:
-        turn, shift = rotation(rng.uniform(*self.rotate, 3)), rng.uniform(*self.translate, 3)
+        rotation_matrix, shift = (
+            rotation(rng.uniform(*self.rotate, 3)),
+            rng.uniform(*self.translate, 3),
+        )
         last = [side - 1 for side in extent]
-        return np.linalg.inv(about_center(turn, shift / self.spacing, last, last, self.spacing))[:3]
+        return np.linalg.inv(
+            about_center(rotation_matrix, shift / self.spacing, last, last, self.spacing)
+        )[:3]
 
 
 class Anisotropy(Transform):
