@@ -17,7 +17,7 @@ _CONVERSIONS = {
 
 
 def unsigned(stored: Stored) -> None:
-    """Make sure that the numbers have a white. Signed ones are taken as they are, in 0..255."""
+    """Make the bands unsigned, so that they have a range. Other numbers must lie in 0..255."""
     if stored.bands.dtype.kind != "u":
         stored.bands = levels_kept(stored.bands, np.dtype(np.uint8))
 
@@ -41,7 +41,7 @@ def _white(stored: Stored) -> float:
 
 
 def scaled(stored: Stored, dtype: np.dtype, white: float) -> Array:
-    """Unsigned numbers as `dtype`, with the largest of their bit depth becoming `white`."""
+    """Unsigned numbers as `dtype`, scaled so that their bit depth's maximum becomes `white`."""
     bands, own = stored.bands, _white(stored)
     if own == white:
         return bands.astype(dtype, copy=False)
@@ -71,7 +71,7 @@ def flatten(stored: Stored, background: tuple[float, ...], channels: int) -> Non
 
 
 def show_on_white(stored: Stored, channels: int, white: float | None = None) -> None:
-    """Blend onto `white`, by default the file's, unless `channels` has room for alpha."""
+    """Blend onto `white`, by default the file's maximum, unless `channels` has room for alpha."""
     bands, alpha, opaque = stored.bands, stored.alpha, _white(stored)
     if alpha is None or _fits(stored, channels) or channels == 4 != bands.shape[2] - 1:
         return
@@ -80,13 +80,13 @@ def show_on_white(stored: Stored, channels: int, white: float | None = None) -> 
 
 
 def _fits(stored: Stored, channels: int) -> bool:
-    """Whether the bands are the channels as they stand. Of three or four, alpha is the fourth."""
+    """Whether the bands need no change. With three or four channels, alpha must be the fourth."""
     misplaced = channels in (3, 4) and stored.alpha not in (None, 3)
     return stored.bands.shape[2] == channels and not misplaced
 
 
 def arrange(stored: Stored, channels: int) -> None:
-    """Make the bands `channels` many: drop or add alpha, and go between gray and RGB."""
+    """Convert the bands to `channels` channels: drop or add alpha, and convert gray and RGB."""
     if _fits(stored, channels):
         return
     bands, alpha, white = stored.bands, stored.alpha, _white(stored)

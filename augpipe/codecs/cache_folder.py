@@ -1,8 +1,9 @@
 """A cache's folder. Each build adds one pack: a file of pixels, its index, and a seal.
 
 An entry is listed in the index once it is written, so an interrupted build loses nothing. The seal
-says how both files stood when every checksum was last right. If either has changed, all are read
-again, and what is damaged is forgotten. Nothing is ever deleted or written over but index and seal.
+records the state of both files when all checksums were last verified. If either file has changed,
+all checksums are verified again, and damaged entries are left out. Only the index and the seal are
+ever deleted or overwritten.
 """
 
 import mmap
@@ -33,9 +34,9 @@ _RECORD = struct.Struct(f"<{KEY_BYTES}s{ENTRY.size}sII")
 _PLACE = struct.Struct("<QQ")
 _ALIGNMENT = 64
 _SYNC_EVERY = 2**24
-"""After so many bytes the disk is set to work, so that it writes while the next files decode."""
+"""After this many bytes a flush starts, so that the disk writes while the next files decode."""
 _CLOCK_TICK = 4 * 10**9
-"""Longer than any file system's clock stands still, in nanoseconds."""
+"""More than the time resolution of any file system, in nanoseconds."""
 
 
 class CacheEntry(NamedTuple):
@@ -63,7 +64,10 @@ class CacheEntry(NamedTuple):
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Other builders wait, and then find the work done. Without locks, each writes its own pack."""
+    """Lock the folder, so that other builders wait and then find the work done.
+
+    Where locks are not supported, each builder writes its own pack.
+    """
     with ExitStack() as stack:
         if sys.platform != "win32":
             import fcntl
@@ -74,7 +78,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def entries(folder: Path) -> dict[bytes, tuple[bytes, bytes]]:
-    """By its key, each sound entry and its pack, for `references.to_cache`."""
+    """Each undamaged entry and its pack, by key, for `references.to_cache`."""
     found: dict[bytes, tuple[bytes, bytes]] = {}
     for pixels in sorted(folder.glob(f"augpipe-{'[0-9a-f]' * 32}.pixels")):
         with suppress(FileNotFoundError):
@@ -96,7 +100,7 @@ def mapped(pack: bytes) -> Array:
 
 @lru_cache(4096)
 def _checksum(pixels: Path, length: int, version: int) -> int:
-    """That of the first `length` bytes of the sound records."""
+    """The checksum of the first `length` bytes of the undamaged records."""
     return zlib.crc32(_sound_records(pixels)[:length])
 
 
@@ -135,7 +139,7 @@ def _stamp(pixels: Path, records: bytes) -> bytes:
 
 
 def _seal(pixels: Path) -> None:
-    # With its time set back, a write in this same instant still shows.
+    # The modification time is set back, so that a write in this same clock tick is noticed.
     if pixels.stat().st_mtime_ns > (earlier := time.time_ns() - _CLOCK_TICK):
         with suppress(OSError):
             os.utime(pixels, ns=(earlier, earlier))
@@ -180,7 +184,7 @@ class Pack:
         return self._syncing
 
     def close(self, complete: bool) -> None:
-        """A pack that is not `complete` stays unsealed, so the next build checks it."""
+        """Finish the pack. Unless it is `complete` it gets no seal, so the next build checks it."""
         with self._files:
             if complete and self._size:
                 self._sync().result()

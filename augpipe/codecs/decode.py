@@ -16,7 +16,7 @@ _USUAL_HEADER = 2**15
 
 
 def read_stored(data: bytes, channels: int, colors: bool) -> Stored:
-    """With `colors`, the numbers are an image's. Without, they are exactly those in the file.
+    """Read a file: as an image with `colors`, and otherwise as exactly the numbers that it stores.
 
     `channels` is how many bands are wanted, or 0 for those of a file of ids or values.
     """

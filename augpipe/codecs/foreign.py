@@ -1,4 +1,4 @@
-"""What to tell a user whose bytes are no image file that `Decode` reads."""
+"""Error messages for bytes that are not an image file that `Decode` reads."""
 
 import re
 
@@ -50,7 +50,7 @@ def why_unknown(data: bytes) -> str:
 
 
 def why_remote(path: str) -> str | None:
-    """None unless `path` is an address such as `gs://bucket/cat.jpg`."""
+    """The error message for an address such as `gs://bucket/cat.jpg`, and None for a local path."""
     if not _ADDRESS.match(path):
         return None
     fetch = "Download it" if path.startswith("http") else "Read it with tf.io.read_file"

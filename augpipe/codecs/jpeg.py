@@ -1,4 +1,4 @@
-"""JPEG files, decoded as finely as they will be read by a library that reports damage."""
+"""JPEG files. They are decoded only at the resolution needed, by a library that reports damage."""
 
 import re
 import struct
@@ -43,7 +43,7 @@ class Jpeg(Source):
     gray: bool = False
     """Whether the file has no color, whatever it is decoded as."""
     decoded: dict[int, Array] | None = None
-    """The pixels by their reduction, if they are kept for several readers."""
+    """The decoded pixels for each reduction, if they are kept for several readers."""
 
     def read(self, box: Box, sides: Sides) -> Array:
         return self.decode()[box]
@@ -77,7 +77,7 @@ class Jpeg(Source):
         )
 
     def _in_spite_of(self, complaint: str, reduction: int) -> Array:
-        """The pixels, if the decoder complained of something that does not touch them."""
+        """Decode again after the decoder's `complaint`, if its cause does not affect the pixels."""
         for data in _tidied(self.data):
             with suppress(ValueError):
                 return self._strictly(data, reduction)
@@ -127,9 +127,9 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def _ends_with_its_pixels(data: bytes) -> bool:
-    """Whether the coded data is as long as the image needs, which OpenCV does not report.
+    """Whether the coded data is exactly as long as the image needs. OpenCV does not report this.
 
-    Then junk after the data changes no pixel, and junk in the place of its last bytes does.
+    If so, junk after the data changes no pixel, and junk in place of its last bytes does.
     """
     start = max(end for _, _, end in _segments(data))
     scans, ended, _ = data[start:].partition(_END)
@@ -148,27 +148,28 @@ def _ends_with_its_pixels(data: bytes) -> bool:
         whole = pixels(coded)
         longer = _AFTER_DATA.sub(lambda found: _JUNK + found[0], coded) + _JUNK
         if whole.size and np.array_equal(whole, pixels(longer)):
-            flat = (whole[-1] == whole[-1, -1]).all()  # Junk may then decode as the same.
+            # If the last row is flat, junk may decode to the same pixels.
+            flat = (whole[-1] == whole[-1, -1]).all()
             if flat or not np.array_equal(whole, pixels(coded[: -len(_JUNK)] + _JUNK)):
                 return True
     return False
 
 
 def _tidied(data: bytes) -> Iterator[bytes]:
-    """The file without the flaws that cameras and editors leave, and that change no pixel.
+    """The file without the harmless flaws that cameras and editors leave.
 
-    Padding is one byte repeated before the end marker. It is removed and not just excused: if it
-    has replaced real data, that data is then found missing.
+    Padding is one byte repeated before the end marker. It is removed, and not just tolerated, so
+    that the decoder notices if it has replaced real data.
     """
     header, progressive, end = _START, False, 0
     for marker, at, end in _segments(data):
         segment = data[at:end]
         progressive |= marker == _PROGRESSIVE
         if segment.startswith(_JFIF, 4):
-            segment = segment[:9] + b"\1" + segment[10:]  # The only version that exists.
+            segment = segment[:9] + b"\1" + segment[10:]  # Version 1 is the only one that exists.
         elif marker == _SCAN and not progressive:
             segment = segment[:-3] + _WHOLE_BLOCKS
-        header += segment * (marker != _APP2)  # That is a color profile, which is not used.
+        header += segment * (marker != _APP2)  # This segment is a color profile, which is not used.
     scans, ended, _ = data[end:].partition(_END)
     if progressive and not ended:
         return  # Whole scans may be missing, which no decoder would notice.

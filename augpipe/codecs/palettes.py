@@ -1,4 +1,4 @@
-"""Color-coded masks: each color's position in a list."""
+"""Color-coded masks: converting each color to its index in a palette."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from augpipe.core.buffers import Array
 
 Palette = tuple[tuple[int, ...], ...]
 _APART = 32
-"""Compression moves a flat color by fewer levels than this, and may mix up closer ones."""
+"""Lossy compression changes a flat color by less than this. Closer colors may get mixed up."""
 _WIDER_THAN_RINGING = np.ones((9, 9), np.uint8)
 
 

@@ -1,4 +1,4 @@
-"""The formats that Pillow reads. OpenCV reads those that have more bits than Pillow keeps."""
+"""The formats that Pillow reads. OpenCV reads those whose bit depth Pillow would reduce."""
 
 import io
 from collections.abc import Sequence
@@ -28,13 +28,13 @@ _JPEG2000_CODING, _JPEG2000_REVERSIBLE = b"\xff\x52", 13
 _PNG_TAIL = 2**16
 _START_LENGTH, _LOST_TAIL = 32, bytes(256)
 _RAW_EXIF = "Raw profile type exif"
-"""The text that ImageMagick keeps the EXIF of a PNG in."""
+"""The key of the text chunk in which ImageMagick stores a PNG's EXIF."""
 
 File = PIL.ImageFile.ImageFile
 
 
 def read(data: bytes, colors: bool) -> Stored:
-    """With `colors`, a palette is looked up and a transparent color becomes alpha."""
+    """Read a file. With `colors`, a palette is looked up and a transparent color becomes alpha."""
     with damage_reported():
         file = opened(data, ["PNG"] if data.startswith(b"\x89PNG") else _FORMATS)
         _check_whole(file, data)
@@ -66,7 +66,7 @@ def from_pillow(image: PIL.Image.Image, colors: bool) -> Array:
 
 
 def _check_whole(file: File, data: bytes) -> None:
-    """Find what a broken download leaves in the formats whose decoders would not notice."""
+    """Refuse a truncated file, in the formats whose decoders would not notice."""
     again = data.find(data[:_START_LENGTH], 1, len(data) // 2 + _START_LENGTH - 1)
     restarted = again > 0 and data.startswith(data[:again], again)
     zeroed = file.format in ("AVIF", "JPEG2000") and data.endswith(_LOST_TAIL, 0, -2)
@@ -116,7 +116,7 @@ def _raw_mode(file: File) -> str:
 
 
 def _stretch(file: File) -> int:
-    """The factor by which Pillow takes gray of 2 or 4 bits to 0..255. Ask before it loads."""
+    """The factor by which Pillow scales gray of 2 or 4 bits to 0..255. Call it before loading."""
     return {"L;2": 85, "L;4": 17}.get(_raw_mode(file)[:3], 1)
 
 
@@ -127,7 +127,7 @@ def _array(file: File, colors: bool) -> Array:
 
 
 def _find_late_exif(file: File, tail: bytes) -> None:
-    """In a PNG it may follow the pixels, where Pillow finds it only by reading them."""
+    """Find EXIF that follows a PNG's pixels, which Pillow sees only after decoding them."""
     if file.format == "PNG" and (b"eXIf" in tail or _RAW_EXIF.encode() in tail):
         file.load()
 
@@ -151,7 +151,7 @@ def _numbers(file: File) -> Array:
 
 
 def _white(file: File, data: bytes, colors: bool) -> int | None:
-    """The largest number of a file of more than 8 bits that Pillow would shorten or stretch."""
+    """The maximum value of a file of more than 8 bits, whose values Pillow would rescale."""
     white = 255
     if file.format == "PNG" and "RGB" in file.mode and ";16" in _raw_mode(file):
         white = 65535
@@ -179,7 +179,7 @@ def _white(file: File, data: bytes, colors: bool) -> int | None:
 
 
 def _orientation(file: File) -> int:
-    """EXIF's alone. Pillow's `getexif` would add XMP's, which browsers and OpenCV ignore."""
+    """The EXIF orientation. Pillow's `getexif` adds XMP's, which browsers and OpenCV ignore."""
     if "exif" in file.info:
         return exif_orientation(file.info["exif"] or b"")
     if text := file.info.get(_RAW_EXIF):

@@ -11,7 +11,7 @@ from augpipe.core.buffers import Array, with_channels
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _AFTER_HEADER = 33
-# Other chunks may turn the image or make a color transparent, or OpenCV prints about them.
+# Other chunks may rotate the image, make a color transparent, or make OpenCV print a warning.
 _HARMLESS = (b"IDAT", b"pHYs", b"tIME")
 _PIXEL_CHUNKS = (b"PLTE", b"tRNS", b"IDAT")
 _GRAY, _RGB, _PALETTE, _GRAY_ALPHA, _RGBA = 0, 2, 3, 4, 6
@@ -39,7 +39,7 @@ def plain_png(data: bytes, colors: bool) -> Array | None:
     flags = _AS_RGB if kind == _RGB else cv2.IMREAD_UNCHANGED
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:  # It has its own limit on a side.
+    except cv2.error:  # OpenCV has its own limit on the length of a side.
         return None
     if pixels is None:
         return None
@@ -62,12 +62,12 @@ def check_png(data: bytes) -> None:
         if checked and zlib.crc32(view[at + 4 : end]).to_bytes(4) != data[end : end + 4]:
             raise Unreadable(DAMAGED)
         if not kind.isalpha():
-            return  # If pixels are missing by now, the decoder says so.
+            return  # If the pixel data is incomplete, the decoder reports it.
         at = end + 4
 
 
 def _without_palette(data: bytes) -> bytes:
-    """The same pixels as a gray file, since OpenCV would look their colors up."""
+    """The same pixels as a grayscale file, because OpenCV would replace indices by their colors."""
     header, at = data[12:_KIND_AT] + bytes([_GRAY]) + data[_KIND_AT + 1 : 29], _AFTER_HEADER
     while data[at + 4 : at + 8] in (b"PLTE", b"tRNS", b"pHYs"):
         at += 12 + int.from_bytes(data[at : at + 4])

@@ -1,6 +1,6 @@
-"""References: what a dataset gives in the place of a file's bytes.
+"""References: what a dataset gives in place of a file's bytes.
 
-Their text names a file to read, so it is believed only inside a `Reference`. Bytes from anywhere
+Their text names a file to read, so it is trusted only inside a `Reference`. Bytes from anywhere
 else, such as an upload, cannot have that type, and are only ever decoded.
 """
 
@@ -22,7 +22,7 @@ _FILE, _CACHED = b"\0\1file", b"\0\1held"
 _PART = struct.Struct("<QQ")
 _ENTRY_END = len(_CACHED) + ENTRY.size
 _ENTRIES = np.dtype(f"S{len(_CACHED)},<i8,<i8,<u4,(2,)<u4,<u4,(2,)<u4,S1,<u2,<i2,<u8,u1,S8,?,?")
-"""The start of a cache entry's text, for NumPy."""
+"""The NumPy dtype of the start of a cache entry's text."""
 _ENTRIES.names = (
     "mark", "offset", "length", "depth", "sides", "bands", "full", "dtype", "colors", "alpha",
     "white", "orientation", "lossy", "as_colors", "as_jpeg",
@@ -85,9 +85,9 @@ def opened(
 def plain_bytes(
     texts: Sequence[bytes], channels: int, colors: bool
 ) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """The `texts` that a cache holds as upright bytes at full size, which need no conversion.
+    """Find the `texts` that a cache holds as upright, full-size uint8, which needs no conversion.
 
-    For each file of the cache, it gives their positions, its bytes, their offsets and their sides.
+    For each file of the cache, it yields their positions, its bytes, their offsets and their sides.
     """
     heads = np.array(texts, f"S{_ENTRY_END}").view(_ENTRIES)
     plain = heads["mark"] == _CACHED
@@ -107,12 +107,12 @@ def plain_bytes(
         try:
             held, rows = mapped(pack), np.array(listed)
         except OSError:
-            continue  # `opened` names the cause.
+            continue  # `opened` reports the error later.
         yield rows, held, heads["offset"][rows], heads["sides"][rows].astype(np.int64)
 
 
 def _held(text: bytes, channels: int, colors: bool) -> Mapped | None:
-    """None if the entry would not give what the file gives."""
+    """The cache entry for `text`, or None if it would give other pixels than the file does."""
     offset, length, depth, height, width, count, full_height, full_width, *rest = ENTRY.unpack_from(
         text, len(_CACHED)
     )
@@ -129,7 +129,7 @@ def _held(text: bytes, channels: int, colors: bool) -> Mapped | None:
         data = pack[offset : offset + length].data
         bands = simplejpeg.decode_jpeg(data, "RGB" if count == 3 else "GRAY", strict=True)
     elif channels == 1 < count and lossy == "JPEG" and not shrunk:
-        return None  # A JPEG's own gray is not exactly that of its colors.
+        return None  # Decoding a JPEG as gray does not give exactly the gray of its decoded colors.
     else:
         bands = np.ndarray(shape, dtype, pack, offset)
     stored = Stored(

@@ -18,7 +18,7 @@ class Scan(StoredSource):
     """`[D,H,W]` or `[D,H,W,C]`, with its axes in the order that NumPy or nibabel gives."""
 
     def __init__(self, path: str, derivation: bytes = b"") -> None:
-        """A `derivation` gives a mask's ids other ones."""
+        """Open a scan. A `derivation` remaps a mask's ids."""
         self._ids = json.loads(derivation)["ids"] if derivation else []
         self._compressed = path.lower().endswith(".gz")
         self.spacing: tuple[float, ...] = (1.0, 1.0, 1.0)

@@ -25,15 +25,15 @@ class Source:
     """The shape that the sample has, at whatever size the pixels are stored."""
 
     def sides_for(self, shrink: float) -> Sides:
-        """The smallest size at hand that is fine enough to be shrunk by `shrink`."""
+        """The smallest stored size that still has enough detail to be shrunk by `shrink`."""
         return self.shape[:-1]
 
     def absorb(self, steps: list[Step]) -> tuple["Source", list[Step]]:
-        """A source that has done as many of the first `steps` as it can for free, and the rest."""
+        """A source that has applied the first of `steps` that cost nothing, and the other steps."""
         return self, steps
 
     def read(self, box: Box, sides: Sides) -> Array:
-        """The pixels in `box` of the whole at the size `sides`, which `sides_for` gave."""
+        """The pixels in `box`, from the image at the size `sides`, which `sides_for` returned."""
         raise NotImplementedError
 
 
@@ -65,7 +65,7 @@ class Mapped(StoredSource):
 
 @dataclass(slots=True)
 class Shrunk(Source):
-    """Pixels in memory that need no conversion, and stand for a larger image."""
+    """Pixels in memory that need no conversion, and are a smaller copy of the image."""
 
     pixels: Array
     shape: tuple[int, ...]

@@ -1,4 +1,4 @@
-"""What an image file holds, in terms that are the same for every format."""
+"""What an image file holds, in one form for all formats."""
 
 import struct
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Stored:
     alpha: int | None = None
     """The position of the band that the file calls alpha."""
     white: int | None = None
-    """The largest number of the file's bit depth, if that is not the dtype's."""
+    """The maximum value of the file's bit depth, if that is not the dtype's."""
     orientation: int = 1
     lossy: str = ""
     """The name of the compression, if it changes values."""
@@ -59,7 +59,7 @@ class Unreadable(ValueError):
 
 @contextmanager
 def damage_reported() -> Iterator[None]:
-    """On a damaged file, the libraries that parse it raise errors of every type."""
+    """Report any error as a damaged file. Parsers raise errors of every type on such files."""
     try:
         yield
     except (Unreadable, Warning):
@@ -69,7 +69,7 @@ def damage_reported() -> Iterator[None]:
 
 
 def check_size(height: int, width: int, bands: int = 1, pages: int = 1) -> None:
-    """The bands of an ordinary image count as one pixel. Otherwise each band counts."""
+    """Check the pixel limit. Each band counts as a pixel, except in an ordinary image."""
     what, planes = f"the file's size of {height}x{width} pixels", 1
     if bands > _RGBA or pages > 1:
         planes = bands * pages
@@ -86,7 +86,7 @@ def exif_orientation(block: bytes) -> int:
         exif.load(block)
         return valid_orientation(exif.get(ORIENTATION_TAG))
     except (SyntaxError, ValueError, OSError, struct.error):
-        # Viewers show such a file as it is stored, so that is how it was labeled.
+        # Viewers show a file with damaged EXIF as it is stored, so that is how it was labeled.
         return 1
 
 
@@ -101,5 +101,5 @@ def upright(pixels: Array, orientation: int) -> Array:
 
 
 def as_stored(pixels: Array, orientation: int) -> Array:
-    """The inverse of `upright`. Only the two quarter turns are not their own inverses."""
+    """The inverse of `upright`. Only the two 90-degree rotations are not their own inverses."""
     return upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))

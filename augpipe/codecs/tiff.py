@@ -32,7 +32,7 @@ _OLD_JPEG, _JPEG = 6, 7
 _PLANAR = 2
 _OVERVIEW_OR_MASK = 0b101
 _USUAL_TILE = 2**24
-"""A tile may be larger than its image, and up to this many samples it is not questioned."""
+"""A tile may be larger than its image, and is accepted without a check up to this many samples."""
 _PILLOWS_LIMIT = "MAX_IMAGE_PIXELS"
 
 Page = Any
@@ -41,8 +41,8 @@ Page = Any
 def read(data: bytes, channels: int, colors: bool) -> Stored:
     """The only page, or all pages if together they have `channels` bands.
 
-    With `colors` the numbers are made into an image's: palettes, min-is-white and premultiplied
-    alpha are resolved.
+    With `colors` it is read as an image: palettes, min-is-white and premultiplied alpha are
+    resolved.
     """
     with damage_reported(), tifffile.TiffFile(io.BytesIO(data)) as file:
         first, *_ = pages = main_pages(file)
@@ -82,7 +82,7 @@ def has_pages(path: str) -> bool:
 
 
 def can_be_windowed(page: Page) -> bool:
-    """It also reads what `interpreted` needs, while the file is open."""
+    """Whether a window can be read alone. It also loads the tags that `interpreted` needs later."""
     if page.dtype is None or page.dtype.kind == "c" or page.imagedepth > 1:
         return False
     _ = page.colormap, page.decode, orientation(page), page.tags.valueof(_PHOTOMETRIC_TAG)
@@ -117,7 +117,7 @@ def has_four_bands(data: bytes | str) -> bool | None:
 
 
 def main_pages(file: Any) -> list[Page]:
-    """All but overviews and masks. In a damaged file, the chain of pages may be a loop."""
+    """All pages but overviews and masks. In a damaged file, the chain of pages may be a loop."""
     found: dict[int, Page] = {}
     for page in file.pages:
         if page.offset in found:
@@ -132,7 +132,7 @@ def _all_pages(data: bytes, pages: list[Page], channels: int, shaped: bool) -> S
     pages = [page for page in pages if page.shaped == first.shaped]
     count, samples = len(pages) * first.imagedepth, first.samplesperpixel
     as_bands = count * samples == channels
-    # Given an array [H,W,7] and no more, tifffile writes a page for each row.
+    # Given only an array [H,W,7], tifffile writes a page for each row.
     as_rows = shaped and samples == 1 and first.imagewidth == channels > 1
     if count == 1 or not (as_bands or as_rows) or _in_other_colors(first):
         return None
@@ -239,7 +239,7 @@ def _check_jpegs(data: bytes, page: Page) -> None:
 
 
 def _check_jpeg(part: bytes, page: Page) -> None:
-    """Strips and tiles in JPEG have no checksum, and the TIFF libraries decode them leniently."""
+    """Check JPEG strips and tiles. They have no checksum, and TIFF libraries overlook damage."""
     if page.compression != _JPEG or page.bitspersample != 8:
         return
     if jpeg := open_jpeg(page.jpegtables[:-2] + part[2:] if page.jpegtables else part, 1):

@@ -19,7 +19,7 @@ from augpipe.core.matrix import EPSILON
 
 ENDINGS = (".tif", ".tiff", ".svs", ".btf")
 _READ_WHOLE = 2**20
-"""Up to this many pixels, windows save nothing."""
+"""An image of up to this many pixels is read whole, because windows would save no time."""
 
 
 @dataclass(slots=True)
@@ -79,7 +79,7 @@ class LargeTiff(StoredSource):
 
 
 def open_large(path: str, colors: bool) -> LargeTiff | None:
-    """None for a file that is better decoded whole, or can only be."""
+    """Open a file for reading by windows. None if it is better decoded whole, or has to be."""
     status = os.stat(path)
     if not (levels := _levels(path, status.st_size, status.st_ctime_ns)):
         return None
@@ -91,7 +91,7 @@ def open_large(path: str, colors: bool) -> LargeTiff | None:
 
 @lru_cache(256)
 def _levels(path: str, *version: int) -> dict[Sides, tiff.Page]:
-    """The table of a slide's tiles takes longer to read than a window, so it is kept."""
+    """A file's pyramid. It is cached, as its table of tiles takes longer to read than a window."""
     with suppress(Unreadable), damage_reported(), tifffile.TiffFile(path) as file:
         series = file.series[0]
         if len(series.pages) == 1 and (series.is_pyramidal or len(tiff.main_pages(file)) == 1):

@@ -1,1 +1,1 @@
-"""The vocabulary: what a transform and a target are, parameters, steps, specs and errors."""
+"""The basic types: transforms, targets, parameters, steps, specs and errors."""

@@ -29,13 +29,13 @@ Switches: TypeAlias = Mapping[str | int, Array]
 Kind = TypeVar("Kind", bound="BaseTransform")
 
 REGISTRY: dict[str, type["BaseTransform"]] = {}
-"""Every transform that JSON can name: ours by their class name, users' with their module too."""
+"""Every transform that JSON can name. Built-in ones by class name, users' with their module too."""
 
 _FREE_TO_OVERRIDE = {
     *("acts_as", "saved_name", "_has_own_init", "_validate"),
     *("record", "seeded", "to_config", "to_json", "to_tf"),
 }
-"""The members of a built-in transform that have no part in a draw or a plan."""
+"""The members of a built-in transform that affect neither its draw nor its planning."""
 
 
 class Where(NamedTuple):
@@ -69,7 +69,7 @@ class BaseTransform(Frozen, init=False):
     places_pixels: ClassVar[bool] = False
     """Whether its kernels take positions in pixels, so that it needs images at scale 1."""
     uses_rng: ClassVar[bool] = True
-    """False if it draws nothing but values from its ranges. Any other draw is then an error."""
+    """False if it draws only from its parameters' ranges. Any other draw is then an error."""
     draws_columns: ClassVar[bool] = False
     """Whether `draw` also works on columns, and so runs once for a batch (see `columns`)."""
     is_chain: ClassVar[bool] = False
@@ -89,7 +89,7 @@ class BaseTransform(Frozen, init=False):
     acts_as: ClassVar["type[BaseTransform] | None"] = None
     """The built-in transform that it is, or whose `draw` and planning it inherits unchanged.
 
-    The engine takes the traits above on trust only then. Any other class draws for one sample at
+    The engine trusts the traits above only if this is set. Any other class draws for one sample at
     a time, counts as random, and has each step checked.
     """
 
@@ -132,12 +132,12 @@ class BaseTransform(Frozen, init=False):
         return False
 
     def side_effects(self, spec: Spec) -> Iterator[Effect]:
-        """The side effects that it may have. A user's own steps are judged as they are drawn."""
+        """The side effects that it may have. A user's steps are checked when they are drawn."""
         if self.may_overhang(spec):
             yield from BORDER_EFFECTS[vars(self)["border"]]
         if self.may_mirror:
             yield Effect.MIRROR
-        # What is erased from only some of the images stays in the masks.
+        # A region that is erased from only some of the images is not erased from the masks.
         if self.acts_as and vars(self).get("erase_masks") and not spec.hides_images:
             yield Effect.ERASE
 
@@ -147,7 +147,7 @@ class BaseTransform(Frozen, init=False):
 
     @property
     def needs_white(self) -> bool:
-        """Whether its result depends on where black and white are."""
+        """Whether its result depends on the image's value range."""
         return self.needs_range
 
     @cached_property
@@ -221,7 +221,7 @@ class BaseTransform(Frozen, init=False):
         return after if self.p == 1 else after.join(spec, name)
 
     def check_input(self, spec: Spec) -> Spec:
-        """Refuse a sample that this kind of transform cannot take, and note what it needs."""
+        """Refuse a sample that this transform cannot take, and record what it needs in the spec."""
         name = type(self).__name__
         for field in spec.fields if spec.only is None else spec.images:
             if field.encoded:
@@ -266,15 +266,15 @@ class BaseTransform(Frozen, init=False):
 
 
 def declare_built_in(kinds: Iterable[type[BaseTransform]]) -> None:
-    """Make `kinds` the transforms that the engine trusts, and that JSON names without a module."""
-    REGISTRY.clear()  # So far it holds only these and their bases.
+    """Register `kinds` as built-in: the engine trusts them, and JSON omits their module."""
+    REGISTRY.clear()  # At this point it holds only `kinds` and their base classes.
     for kind in kinds:
         kind.acts_as, kind.saved_name = kind, kind.__name__
         REGISTRY[kind.saved_name] = kind
 
 
 def _unchanged_parent(kind: type[BaseTransform]) -> type[BaseTransform] | None:
-    """The nearest built-in base, unless `kind` overrides something that its draw may rely on."""
+    """The nearest built-in base, unless `kind` overrides something that the base's draw may use."""
     bases = (base for base in kind.__mro__ if issubclass(base, BaseTransform))
     parent = next((base for base in bases if base.acts_as is base), None)
     if parent is None:
@@ -289,7 +289,7 @@ def _unchanged_parent(kind: type[BaseTransform]) -> type[BaseTransform] | None:
 
 
 def _check_field_names(kind: type[BaseTransform]) -> None:
-    """A field would hide the method or the trait of that name from the engine."""
+    """Refuse a field that would hide one of the methods or traits that the engine reads."""
     for base in kind.__bases__:
         if not issubclass(base, BaseTransform):
             continue
@@ -303,7 +303,7 @@ def _check_field_names(kind: type[BaseTransform]) -> None:
 
 
 def flattened(transform: Kind) -> Iterator[Kind]:
-    """The transforms that run in order, with plain nested `Compose`s opened."""
+    """The transforms that run in order, with plain nested `Compose`s expanded."""
     if transform.is_chain and transform.acts_as and transform.p == 1:
         for child in transform.sub_transforms():
             yield from flattened(cast(Kind, child))

@@ -1,4 +1,4 @@
-"""Output arrays."""
+"""Allocating, reusing and filling output arrays."""
 
 import ctypes
 import math
@@ -15,12 +15,12 @@ Array: TypeAlias = NDArray[Any]
 
 _ALIGNMENT = 64
 _SMALLEST_KEPT, _LARGEST_KEPT = 2**22, 2**29
-"""The second is also the most bytes that are kept in all."""
+"""The sizes in bytes of arrays that are reused. The largest also limits their total."""
 _spare: deque[Array] = deque(maxlen=8)
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An uninitialised array that TensorFlow takes over without copying it."""
+    """An uninitialized array, aligned so that TensorFlow takes it over without a copy."""
     raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _ALIGNMENT, np.uint8)
     address = ctypes.addressof(
         ctypes.c_char.from_buffer(raw.data)
@@ -55,7 +55,7 @@ def _lent(raw: Array, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 def _keep(raw: Array) -> None:
-    """It takes no lock, because the garbage collector may call it from anywhere."""
+    """Keep memory for reuse. It takes no lock, as the garbage collector may call it at any time."""
     _spare.append(raw)
     with suppress(IndexError):
         while sum(map(len, _spare.copy())) > _LARGEST_KEPT:
@@ -63,7 +63,7 @@ def _keep(raw: Array) -> None:
 
 
 def read_only(array: Array) -> Array:
-    """A view that cannot be written to. The executor writes only to writable arrays."""
+    """A read-only view. The renderer changes only writable arrays in place."""
     view = array.view()
     view.setflags(write=False)
     return view
@@ -93,6 +93,6 @@ def paint(pixels: Array, fill: Array) -> None:
 
 
 def paint_of(fill: Array, width: int) -> Array:
-    """What to assign to rows of `width`. Broadcasting one pixel would be many times slower."""
+    """The fill to assign to rows of `width`. Broadcasting one pixel is many times slower."""
     values = fill.tolist()
     return fill[0] if values.count(values[0]) == len(values) else fill[None].repeat(width, axis=0)

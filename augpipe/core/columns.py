@@ -1,8 +1,8 @@
-"""Arithmetic that serves one sample and a whole batch alike.
+"""Arithmetic that works on one sample and on a whole batch.
 
 When a transform draws for a batch, each number that it draws is a column: an array with one value
-for each sample. Python's operators already take both; these functions do the rest. For one sample
-they stay on plain numbers, which are many times faster than arrays of one value.
+for each sample. Python's operators already take both, and these functions do the rest. For one
+sample they use plain numbers, which are many times faster than arrays of one value.
 """
 
 import math
@@ -19,7 +19,7 @@ Rows: TypeAlias = int | Array
 Number: TypeAlias = float | Array
 """A number of one sample, or a column."""
 Alike = TypeVar("Alike", int, float, Array)
-"""For a function that gives a number for numbers, and a column for columns."""
+"""The type of a function that returns a number for numbers, and a column for columns."""
 
 _Column = np.ndarray
 
@@ -29,7 +29,7 @@ def is_column(value: object) -> bool:
 
 
 def maths(value: Number) -> ModuleType:
-    """The module whose `sqrt`, `cos` and the like take `value`."""
+    """`math` for a number, and `numpy` for a column."""
     return np if type(value) is _Column else math
 
 
@@ -101,7 +101,7 @@ def split(value: Any, count: int) -> list[Any] | None:
 
 
 class Columns:
-    """Stands in for a generator, and gives a column wherever that would give a number."""
+    """Replaces a random generator, and returns a column wherever that would return a number."""
 
     __slots__ = ("_count", "_rng")
 

@@ -1,4 +1,4 @@
-"""The ranges of dtypes, rounding into them, and the weights that make a color gray."""
+"""The ranges of dtypes, rounding to them, and the weights for converting to grayscale."""
 
 import numpy as np
 

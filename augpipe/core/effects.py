@@ -1,4 +1,4 @@
-"""The side effects of steps that no plan has seen: those of a user's transform, or of a trace."""
+"""The side effects of steps that were not planned: those of a user's transform, or of a trace."""
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
@@ -29,7 +29,7 @@ def effects_of(step: Step, extent: Sequence[int], among: Collection[Effect]) -> 
 
 
 def effects_of_all(steps: Sequence[Step], extent: tuple[int, ...]) -> Iterator[Effect]:
-    """The effects of `steps`, which run in turn on one sample of `extent`."""
+    """The effects of `steps`, which run in order on one sample of `extent`."""
     for step in steps:
         yield from effects_of(step, extent, tuple(Effect))
         if isinstance(step, Warp):

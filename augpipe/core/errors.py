@@ -17,7 +17,7 @@ UNEQUAL_SIZES = (
 
 
 class Refusal(ValueError):
-    """A ValueError that already says where it happened."""
+    """A ValueError whose message already names the transform or the field."""
 
     row: int | None = None
     """The sample of the batch that it is about, if it is about one."""

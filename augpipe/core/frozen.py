@@ -20,7 +20,7 @@ class FrozenDict(dict[Hashable, object]):
         return hash(frozenset(self.items()))
 
     def __reduce__(self) -> tuple[type, tuple[object]]:
-        """A pickle holds a plain dict, so that it does not name this module."""
+        """Pickle as a plain dict, so that a pickle does not depend on this module's name."""
         return dict, (dict(self),)
 
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
@@ -68,12 +68,13 @@ class Frozen:
     __match_args__: ClassVar[tuple[str, ...]] = ()
 
     once_implied: ClassVar[tuple[tuple[str, object], ...]] = ()
-    """The value of a parameter that stored data lacks, where that is not its default."""
+    """The value of a parameter that older saved data lacks, if that is not its default."""
 
     def __init_subclass__(cls, init: bool = True) -> None:
-        """A base whose fields are all keyword-only says `init=False`, which only editors read.
+        """Make the subclass a frozen dataclass.
 
-        Jedi ignores `kw_only`, and would show those fields as each subclass's first arguments.
+        A base whose fields are all keyword-only says `init=False`, which only editors read. Jedi
+        ignores `kw_only`, and would show those fields as each subclass's first arguments.
         """
         cls._has_own_init = "__init__" in vars(cls)
         _inherit_rules(cls)
@@ -106,7 +107,7 @@ class Frozen:
             raise ValueError(f"{name}: {error}") from None
 
     def _validate(self) -> None:
-        """Raise ValueError for parameters that are fine alone and wrong together."""
+        """Raise ValueError for parameters that are valid alone, but not together."""
 
     def __setattr__(self, name: str, value: object) -> None:
         raise dataclasses.FrozenInstanceError(
@@ -135,7 +136,7 @@ class Frozen:
         return arguments(self)
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        """A pickle lacks the parameters that came after its release, which get their defaults."""
+        """Restore a pickle. Parameters that were added after its release get their defaults."""
         for field in dataclasses.fields(self):
             if field.name not in state and field.default is not dataclasses.MISSING:
                 self.__dict__[field.name] = reader_of(field)(field.default)
@@ -175,7 +176,7 @@ def changed_arguments(value: Frozen) -> dict[str, object]:
 
 
 def _inherit_rules(kind: type[Frozen]) -> None:
-    """A parameter that `kind` only gives another default is checked and passed as before."""
+    """Keep the checks of an inherited parameter for which `kind` only changes the default."""
     inherited: dict[str, dataclasses.Field[object]] = {}
     for base in reversed(kind.__mro__[1:]):
         inherited |= vars(base).get("__dataclass_fields__", {})

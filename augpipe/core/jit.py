@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 Function = TypeVar("Function", bound=Callable[..., object])
 
 loading = threading.RLock()
-"""Held while compiling, and while importing a module that needs Numba.
+"""A lock that is held while compiling, and while importing a module that needs Numba.
 
-A fork waits for it. Otherwise the child would wait for ever for a thread that it does not have.
+A fork waits for it. Otherwise the child would wait forever for a thread that it does not have.
 """
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -67,7 +67,10 @@ def compiled(
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
-    """Numba makes millions of objects, and each full collection would walk TensorFlow's too."""
+    """Pause garbage collection.
+
+    Numba makes millions of objects, and each full collection would walk TensorFlow's too.
+    """
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -78,10 +81,11 @@ def _without_collecting() -> Iterator[None]:
 
 
 def _name(function: Callable[..., object], signature: str, uses: Iterable[types.ModuleType]) -> str:
-    """A name for the cache's files, which differs wherever the machine code would.
+    """A name for the cache's files, which changes whenever the machine code would.
 
-    Numba is blind to edits in other files and to bounds checking. It also numbers the files of one
-    name without a lock, so a process could load what another wrote for another processor.
+    Numba does not notice edits in other files, or whether bounds checking is on. It also numbers
+    the files of one name without a lock, so a process could load what another wrote for another
+    processor.
     """
     import numba
     from numba.core.registry import cpu_target
@@ -95,7 +99,7 @@ def _name(function: Callable[..., object], signature: str, uses: Iterable[types.
 
 
 def _through_cache(dispatcher: Any, arguments: object) -> Any:
-    """Load or compile it. Numba would run a damaged file, so a checksum is kept beside its own."""
+    """Load or compile it. A checksum is kept too, because Numba would run a damaged cache file."""
     folder, name = Path(dispatcher.stats.cache_path), dispatcher.py_func.__qualname__
     pattern, record = f"*.{name}-*.nb[ic]", folder / f"{name}.checksum"
 

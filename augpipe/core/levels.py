@@ -1,4 +1,4 @@
-"""What an image's numbers mean: its dtype, its black and white, and its fill."""
+"""What an image's numbers mean: its dtype, its value range (black to white), and its fill."""
 
 import math
 from functools import lru_cache
@@ -12,14 +12,14 @@ from augpipe.core.dtypes import integer_range, quantize
 
 ImageDtype: TypeAlias = Literal["uint8", "uint16", "int16", "float16", "float32", "float64"]
 IMAGE_DTYPES = get_args(ImageDtype)
-# How far an image may lie outside its range, as a share of it. Cubic resizing overshoots.
+# Cubic resizing overshoots, so values may lie outside the range by this fraction of it.
 _OVERSHOOT = 0.3
-# Our own results stay a little inside that, so that no later rounding takes them past it.
+# Our results are clipped a little inside that, so that later rounding cannot pass it.
 _OWN_OVERSHOOT = 0.29
 
 
 def full_range(dtype: np.dtype) -> tuple[int, int]:
-    """Black and white, where no others are declared."""
+    """The default values of black and white for `dtype`."""
     return (0, 1) if dtype.kind == "f" else integer_range(dtype)
 
 
@@ -35,7 +35,7 @@ class Levels(NamedTuple):
     """White minus black."""
     normalized: bool = False
     known: bool = True
-    """False for signed integers without a declared range, whose black and white can be anywhere."""
+    """Whether the value range is known. Signed integers have none, unless it is declared."""
 
     @classmethod
     def full(cls, dtype: np.dtype) -> "Levels":
@@ -82,7 +82,8 @@ class Levels(NamedTuple):
         if self.span != 1 or self.black:
             wide = values.astype(np.float64) if self.dtype == np.float64 else values
             values = wide * self.span + self.black
-            if self.dtype == np.float16:  # Its largest number may be just above white.
+            # Rounding to float16 could otherwise give a value just above white.
+            if self.dtype == np.float16:
                 values.clip(self.black, self.black + self.span, out=values)
         return self.clip(quantize(values, self.dtype))
 
@@ -106,7 +107,7 @@ class Levels(NamedTuple):
         return scales, offsets
 
     def check(self, pixels: Array) -> None:
-        """Refuse pixels that are clearly outside the range. NaN is "no data", and passes."""
+        """Refuse pixels that are clearly outside the range. NaN is a missing value, and passes."""
         if self.saturates or self._holds(pixels, _OVERSHOOT):
             return
         low, high = _extremes(pixels)
@@ -125,12 +126,12 @@ class Levels(NamedTuple):
         if self.saturates or self.normalized or self._holds(result, _OWN_OVERSHOOT):
             return result
         if source is not None and not self._holds(source, _OVERSHOOT):
-            return result  # The range is not this image's, which only recoloring needs.
+            return result  # The image was outside the range already, which only recoloring refuses.
         return result.clip(*self.overshoots[1], out=result if result.flags.writeable else None)
 
     @property
     def overshoots(self) -> tuple[tuple[float, float], tuple[float, float]]:
-        """The ends that `check` accepts, and those that `contain` clips at."""
+        """The bounds that `check` accepts, and those that `contain` clips at."""
         low, high = self._bounds(_OWN_OVERSHOOT)
         if self.dtype.kind != "f":
             least, most = integer_range(self.dtype)
@@ -144,7 +145,8 @@ class Levels(NamedTuple):
         if not pixels.size:
             return True
         lowest, highest = self._bounds(slack)
-        # One pass will do for most floats: their bits rise with them, and a sign or NaN is higher.
+        # A one-pass test: as integers, positive floats keep their order, and negative ones and NaN
+        # are larger.
         quick = pixels.dtype == np.float32 and lowest <= 0 < highest < 1e38
         if quick and pixels.view(np.uint32).max() < np.float32(highest).view(np.uint32):
             return True
@@ -184,7 +186,7 @@ def fill_values(fill: tuple[float, ...], dtype: np.dtype, channels: int) -> Arra
         fill = fill[:1]
     if len(fill) not in (1, channels):
         raise ValueError(
-            f"fill has {len(fill)} values for {channels} channels. Give one, or one a channel."
+            f"fill has {len(fill)} values for {channels} channels. Give one, or one per channel."
         )
     if dtype.kind != "f":
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

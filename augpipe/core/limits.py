@@ -1,4 +1,4 @@
-"""Upper bounds that turn a damaged file or document into a quick refusal."""
+"""Upper bounds, so that a damaged file or document raises an error before it uses up memory."""
 
 import math
 import numbers
@@ -43,7 +43,7 @@ _VALUES_A_PIXEL = 8
 
 
 def check_growth(shape: Sequence[int], source: Sequence[int]) -> None:
-    """Refuse to make pixels `[...,H,W,C]` that are past the limit and more than their `source`."""
+    """Refuse an output `[...,H,W,C]` that is past the limit and larger than its `source`."""
     pixels = math.prod(shape[:-1])
     count = max(pixels, pixels * shape[-1] // _VALUES_A_PIXEL)
     if count > limits.output_pixels and pixels > math.prod(source[:-1]):

@@ -1,7 +1,7 @@
 """A Numba compiler for functions that only compiled code calls. Importing it imports Numba.
 
-Numba optimizes each function and makes machine code of it, and does both again for every function
-above it. Only the outermost one's code is ever run, so here the others stay as they were emitted.
+Numba optimizes each function and makes machine code of it, and does both again for each of its
+callers. Only the outermost function's code is ever run, so this compiler skips both for the others.
 """
 
 from numba.core.codegen import JITCodeLibrary

@@ -15,7 +15,7 @@ def remember(images: Iterable[str], masks: Iterable[str]) -> None:
 
 
 def find(image: str, data: bytes) -> str | None:
-    """The mask file of `image`, if it holds `data`. Several datasets may share an image."""
+    """The mask file of `image`, if its bytes are `data`. Several datasets may share an image."""
     with suppress(KeyError, OSError):
         if Path(_MASKS[image]).read_bytes() == data:
             return _MASKS[image]

@@ -46,7 +46,7 @@ def scaling(x: Number, y: Number) -> Matrix:
 
 
 def rotation(degrees: float) -> Matrix:
-    """Counter-clockwise on the screen, where y points down. Quarter turns are exact."""
+    """Counter-clockwise on the screen, where y points down. Multiples of 90 degrees are exact."""
     maths = columns.maths(degrees)
     radians, slanted = maths.radians(degrees), degrees % 90 != 0
     cos, sin = maths.cos(radians), maths.sin(radians)
@@ -56,14 +56,14 @@ def rotation(degrees: float) -> Matrix:
 
 
 def about_center(matrix: Matrix, size: Sequence[int], out: Sequence[int] | None = None) -> Matrix:
-    """An affine `matrix` acting about the middle of an image, which lands on that of `out`."""
+    """An affine `matrix` applied about an image's center, which moves to the center of `out`."""
     a, b, c, d, e, f, *_ = matrix
     x, y, out = -size[1] / 2, -size[0] / 2, out or size
     return (a, b, a * x + b * y + c + out[1] / 2, d, e, d * x + e * y + f + out[0] / 2, 0, 0, 1)
 
 
 def linear_product(second: Matrix, first: Matrix) -> Matrix:
-    """The `product` of two matrices that neither shift nor tilt, in a sixth of the arithmetic."""
+    """The `product` of two matrices without translation or perspective, in a sixth of the work."""
     a, b, _, d, e, *_ = second
     j, k, _, n, o, *_ = first
     return (a * j + b * n, a * k + b * o, 0, d * j + e * n, d * k + e * o, 0, 0, 0, 1)
@@ -123,21 +123,21 @@ def projective_inverse(matrix: Matrix) -> Matrix:
 
 @compilable
 def keeps_axes(matrix: Matrix) -> bool:
-    """Whether upright rectangles stay upright rectangles. Columns give a column."""
+    """Whether axis-aligned rectangles stay axis-aligned. Columns give a column."""
     a, b, _, d, e, _, g, h, _ = matrix
     return (g == 0) & (h == 0) & (((b == 0) & (d == 0)) | ((a == 0) & (e == 0)))
 
 
 @compilable
 def is_lossless(matrix: Matrix) -> bool:
-    """Whether every pixel lands on a pixel: whole shifts, flips and quarter turns."""
+    """Whether every pixel lands on a pixel: whole shifts, flips and rotations by 90 degrees."""
     a, b, c, d, e, f, _, _, i = matrix
     return abs(a + b) == abs(d + e) == i == 1 and c % 1 == f % 1 == 0 and keeps_axes(matrix)
 
 
 @compilable
 def bounds(matrix: Matrix, rect: Rect) -> Rect:
-    """The upright rectangle around the image of `rect`; unbounded if it meets the horizon."""
+    """The bounding box of `rect` after the matrix. It is unbounded if `rect` meets the horizon."""
     a, b, c, d, e, f, g, h, i = matrix
     left, top, right, bottom = rect
     if g == 0 and h == 0 and i == 1:

@@ -32,7 +32,7 @@ from augpipe.core import columns
 Given = TypeVar("Given")
 Held = TypeVar("Held")
 LONGEST = 10**12
-"""No side or scale is larger, so that a batch's sizes, which are int64, cannot wrap around."""
+"""The largest side or scale. It keeps a batch's sizes, which are int64, from overflowing."""
 _STRINGS = (str, bytes, bytearray, memoryview)
 
 
@@ -64,7 +64,7 @@ Dtype: TypeAlias = Param[Held | _Named | type, Held]
 
 
 Read: TypeAlias = Callable[[Any], object]
-"""Turns what a user wrote into the form that is stored, or raises TypeError or ValueError."""
+"""Converts what a user wrote to the stored form, or raises TypeError or ValueError."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -196,7 +196,7 @@ def dtype(default: object = MISSING, *, kw_only: bool = False) -> Any:
 
 
 def one_of(rule: Rule, options: tuple[object, ...]) -> Rule:
-    """`rule`, which then accepts `options` only."""
+    """`rule`, restricted to `options`."""
     return Rule("choice", lambda value: read_choice(rule.read(value), options), options=options)
 
 
@@ -250,7 +250,7 @@ def is_sequence(value: object) -> TypeGuard[Sequence[Any]]:
 
 
 def uniform(rng: Rng, ends: Sequence[float]) -> float:
-    """Equal ends use up a draw too, so that fixing one range leaves the other draws as they are."""
+    """Draw from a range. Equal ends use up a draw too, so that the later draws do not change."""
     fraction, width = rng.random(), ends[1] - ends[0]
     return ends[0] + (width * fraction if type(width) is np.ndarray or width else 0.0)
 

@@ -9,7 +9,7 @@ _WIDTH = 24
 
 
 class Progress:
-    """It shows on a terminal and in a notebook, and only once the work has taken a moment."""
+    """Shown on a terminal and in a notebook, and only after a short delay."""
 
     def __init__(self, label: str, total: int | None) -> None:
         self._label, self._total, self._done, self._shown = label, total, 0, False

@@ -18,4 +18,4 @@ class Reader(NamedTuple):
     """With "skip", a batch loses the rows whose files cannot be read."""
     background: Background = None
     recolored: bool = False
-    """Whether color transforms follow that will take a fourth channel for alpha."""
+    """Whether color transforms follow, which will treat a fourth channel as alpha."""

@@ -45,7 +45,7 @@ class Field:
     ragged: bool = False
     encoded: bool = False
     referred: bool = False
-    """Whether a dataset gave it as a `Reference`, whose text may be believed."""
+    """Whether a dataset gave it as a `Reference`, so that the file it names may be opened."""
     sliced: bool = False
     """Whether its files are scans."""
     reader: Reader | None = None
@@ -82,7 +82,7 @@ class Field:
         return self.target.objections(self)
 
     def allow(self, effects: Iterable[Effect]) -> None:
-        """Raise ValueError for the first of `effects` that this field objects to."""
+        """Raise ValueError for the first of `effects` that this field does not allow."""
         for effect in effects if self.objections else ():
             if effect in self.objections:
                 raise ValueError(f"{effect.value}, {self.objections[effect]}")
@@ -100,7 +100,7 @@ class Spec:
     ranged_by: str | None = None
     """The first transform that needs the input to lie in its value range."""
     rewritten: bool = False
-    """Whether user code may have replaced the values, so that the input's range says nothing."""
+    """Whether user code may have replaced the values, so that the input's range is irrelevant."""
     resliced_by: str | None = None
     """A transform that may choose or reorder frames."""
     ranged: frozenset[str] = frozenset()
@@ -108,7 +108,7 @@ class Spec:
     only: tuple[Path, ...] | None = None
     """Inside `Only`, the images that transforms see."""
     even: bool = False
-    """Whether the samples of a batch have been given one size, which need not be known."""
+    """Whether all samples of a batch have one size by now, even if that size is not known."""
 
     @property
     def subject(self) -> str:
@@ -135,7 +135,7 @@ class Spec:
 
     @cached_property
     def grid(self) -> int:
-        """The pixels that crops move by, so that they land on whole pixels of every field."""
+        """The step by which crops move, in pixels, so that they fit the pixels of every field."""
         return math.lcm(*(field.target.size_ratio.denominator for field in self.fields))
 
     @cached_property
@@ -146,7 +146,7 @@ class Spec:
 
     @cached_property
     def bulky_places(self) -> list[int]:
-        """The fields that can take far more memory than the height and the width suggest."""
+        """The positions of the fields that may need far more memory than height times width."""
         return [
             index
             for index, field in enumerate(self.fields)
@@ -157,12 +157,12 @@ class Spec:
 
     @property
     def aligned(self) -> list[Field]:
-        """The fields that a `Kernel` which `misplaces` would leave behind."""
+        """The fields that would no longer line up after a `Kernel` that `misplaces` pixels."""
         return self.annotations or [field for field in self.fields if field.target.size_ratio != 1]
 
     @property
     def annotations(self) -> list[Field]:
-        """The fields that lie in the image, and are no images themselves."""
+        """The fields that have a position in the image, and are not images themselves."""
         return [
             f for f in self.fields if f.target.has_place and not isinstance(f.target, ImageKind)
         ]
@@ -182,7 +182,7 @@ class Spec:
                 raise located(error, field.name, transform) from None
 
     def allow(self, effects: Iterable[Effect], transform: str) -> None:
-        """Refuse `effects` if some field objects to one."""
+        """Refuse `effects` if some field does not allow one of them."""
         for effect in effects:
             for field in self.fields:
                 try:
@@ -222,7 +222,7 @@ class Spec:
         return field.owner is None
 
     def join(self, other: "Spec", name: str) -> "Spec":
-        """What holds whichever of the two comes about."""
+        """The spec that is true for either outcome of a random choice, this one or `other`."""
         fields = tuple(_join(a, b, name) for a, b in zip(self.fields, other.fields, strict=True))
         height, width = _common(self.size, other.size)
         return replace(
@@ -251,7 +251,7 @@ def agree(first: Shape, second: Shape) -> bool:
 
 
 def merged(first: Shape, second: Shape) -> Shape:
-    """Each side from whichever knows it."""
+    """Each side from whichever of the two shapes knows it."""
     return tuple(b if a is None else a for a, b in zip(first, second, strict=True))
 
 

@@ -1,6 +1,6 @@
-"""Smooth random displacements in three dimensions, of which only the part in use is worked out.
+"""Smooth random displacements in three dimensions. Only the part in use is computed.
 
-Places are voxel indices (z, y, x), so a voxel's center is a whole number.
+Positions are voxel indices (z, y, x), so a voxel's center is a whole number.
 """
 
 import math
@@ -19,7 +19,7 @@ _TOLERANCE = 1e-4
 
 
 class Lattice(NamedTuple):
-    """Shifts `[D,H,W,3]` to interpolate linearly. Place `p` is at `p * rate - first` among them."""
+    """Shifts `[D,H,W,3]` to interpolate linearly. Position `p` has the index `p * rate - first`."""
 
     shifts: Array
     rate: Array
@@ -47,7 +47,7 @@ class Spline(NamedTuple):
         return Lattice(np.ascontiguousarray(shifts), rate, np.array(firsts, np.float64))
 
     def at(self, places: Array) -> Array:
-        """The shift at each of `[N,3]` places."""
+        """The shift at each of `[N,3]` positions."""
         samples, cells = self._samples(), np.subtract(self.knots.shape[:3], 3)
         fine = (places / self.cell).clip(0, cells) * samples
         before = np.minimum(np.floor(fine), cells * samples - 1)
@@ -60,7 +60,7 @@ class Spline(NamedTuple):
     def followed(self, places: Array) -> tuple[Array, Array]:
         """Solve `p + at(p) = place` for each of `places`, and say where that succeeded."""
         result, found = places.copy(), np.zeros(len(places), bool)
-        # Where the shifts fold over, Newton's method needs other places to start from.
+        # Where the displacement folds over itself, Newton's method needs other starting points.
         for start in (np.zeros(3), *np.diag(self.reach / 2), *np.diag(self.reach / -2)):
             if found.all():
                 break
@@ -91,7 +91,7 @@ def random_spline(
     alpha: float,
     spacing: Sequence[float],
 ) -> Spline:
-    """Normal `noise` as smooth as a blur of `sigma` leaves it, whose longest shift is `alpha`.
+    """A spline like normal `noise` blurred by `sigma`, scaled so that its longest shift is `alpha`.
 
     Both are in the units of `spacing`.
     """
@@ -105,7 +105,7 @@ def random_spline(
 
 
 def _longest(knots: Array) -> float:
-    """The spline's longest vector, which is looked for around the longest ones at the knots."""
+    """The length of the spline's longest vector. It is searched for around the longest knots."""
     values = knots
     for axis in range(3):
         values = _along(values, np.arange(knots.shape[axis] - 2.0), axis)
@@ -126,7 +126,7 @@ def _around(knots: Array, first: Array, sides: Iterable[int]) -> Array:
 
 
 def _along(knots: Array, places: Array, axis: int) -> Array:
-    """The spline along one axis, at `places` that count cells."""
+    """The spline along one axis, at `places` measured in cells."""
     first = np.minimum(places.astype(np.intp), knots.shape[axis] - 4)
     weights = _basis(places - first).astype(np.float32).T
     weights = weights.reshape(4, -1, *[1] * (knots.ndim - axis - 1))

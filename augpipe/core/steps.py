@@ -23,11 +23,11 @@ class Step:
 
     @property
     def mirrors(self) -> bool:
-        """For a step that reslices: whether it turns a volume into its mirror image."""
+        """For a step that reslices: whether it mirrors the volume."""
         return False
 
     def extent_after(self, extent: tuple[int, ...]) -> tuple[int, ...]:
-        """For a step that reslices: the depth, height and width that it leaves."""
+        """For a step that reslices: the depth, height and width of its output."""
         raise TypeError(f"{type(self).__name__} is no step that augpipe knows.")
 
     def split_rows(self, count: int) -> list[Self]:
@@ -80,7 +80,7 @@ class Warp(Step):
 
 
 class Tiling(Protocol):
-    """A rearrangement of an image's tiles. `geometry/tiles.py` has the one that there is."""
+    """A rearrangement of an image's tiles. `geometry/tiles.py` implements it."""
 
     def copy(self, pixels: Array) -> Array: ...
     def offsets(self) -> Array: ...
@@ -144,7 +144,7 @@ class Frames(Step):
 
     indices: Array
     placement: Placement | None = None
-    """The same choice as a move in space, if it is one. It can then be merged and undone."""
+    """The same choice as a move along the depth, if it is one. That can be merged and inverted."""
 
     @property
     def mirrors(self) -> bool:
@@ -180,7 +180,7 @@ class Pointwise(Step):
     """A step that recolors each pixel by itself. It applies to images only."""
 
     needs_white = True
-    """Whether its result depends on where black and white are."""
+    """Whether its result depends on the image's value range."""
 
 
 class Curve(Pointwise):
@@ -193,7 +193,7 @@ class Curve(Pointwise):
     """
 
     shortcut: Callable[[Array], Array] | None = None
-    """A way to the same result on uint8 pixels that is faster than a table."""
+    """A function that gives the same result on uint8 pixels, faster than a lookup table."""
 
     def __init__(self, fn: Callable[..., Array], /, **params: object) -> None:
         self.fn = fn
@@ -223,15 +223,15 @@ class ColorMatrix(Pointwise):
 
     @property
     def needs_white(self) -> bool:  # type: ignore[override]
-        """A weighted average of the channels is the same in any units."""
+        """False for a weighted average of the channels, which is the same in any value range."""
         averages = (self.matrix >= 0).all() and np.allclose(self.matrix.sum(axis=-1), 1)
         return not averages or bool(np.any(self.offset))
 
 
 class Measured(Pointwise):
-    """The step that `fn(pixels, white, **params)` returns for the image as it is by then.
+    """The step that `fn(pixels, white, **params)` returns for the image after the earlier steps.
 
-    `pixels` is `[H, W, C]` without alpha, from 0 to `white`; a clip comes as one tall image.
+    `pixels` is `[H, W, C]` without alpha, from 0 to `white`. A clip comes as one tall image.
     """
 
     def __init__(self, fn: Callable[..., Pointwise], /, **params: object) -> None:
@@ -283,7 +283,7 @@ class Kernel(Step):
 
 @dataclass(repr=False, eq=False)
 class Function(Step):
-    """Replace each image, alpha and all, by `fn(pixels)`, which may change shape and dtype."""
+    """Replace each image, including alpha, by `fn(pixels)`, which may change shape and dtype."""
 
     fn: Callable[[Array], Array]
 
@@ -310,7 +310,7 @@ class Erase(Step):
     depths: Sequence[tuple[int, int]] | None = None
 
     def checked(self, extent: tuple[int, ...]) -> "Erase":
-        """The step as the engine takes it, from whatever form a user gave its holes and fill."""
+        """Check the `holes` and `fill` that a user gave, and convert them to the engine's form."""
         holes, fill, size = np.asarray(self.holes), self.fill, extent[-2:]
         if holes.dtype == bool and holes.shape == size:
             given: Array | list[tuple[int, ...]] = holes

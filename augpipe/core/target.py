@@ -26,10 +26,10 @@ Output: TypeAlias = Array | list[Array]
 
 
 class Event(enum.Enum):
-    """What a transform may do to a sample. Each field is asked, while planning, to follow."""
+    """What a transform may do to a sample. Planning checks that each field can follow it."""
 
     REFRAME = "a crop, padding or a resize"
-    KEEP_ROWS = "a warp that keeps each row level, and left on the left"
+    KEEP_ROWS = "a warp that keeps rows horizontal and does not mirror them"
     MOVE = "a warp"
     DISTORT = "a displacement"
     RESLICE = "a change of frames"
@@ -40,7 +40,7 @@ class Event(enum.Enum):
 
 
 class Effect(enum.Enum):
-    """A side effect that gives a wrong label unless the field's declaration says enough."""
+    """A side effect that makes a label wrong, unless its target says how to handle it."""
 
     PAD = "it may pad the image"
     ERASE = "it erases masks"
@@ -62,13 +62,13 @@ class Declaration(Frozen):
     """What planning may ask of any target. `targets.target.Target` adds what runs on values."""
 
     has_place: ClassVar[bool] = True
-    """Whether geometry changes it."""
+    """Whether geometric transforms change it."""
     yields_rows: ClassVar[bool] = False
-    """Whether it follows the rows of the boxes beside it, and owns its rows if there are none."""
+    """Whether it follows the rows of the boxes beside it. Without boxes, it owns its rows."""
     vertex_padding: ClassVar[int | None] = None
     """The value that pads objects of different lengths, if they may differ."""
     opening_rank: ClassVar[int] = 2
-    """Fields open in this order. The first says whether this is a batch, and gives the size."""
+    """Fields open in this order. The first decides whether this is a batch, and gives the size."""
 
     @property
     def size_ratio(self) -> Fraction | int:
@@ -82,7 +82,7 @@ class Declaration(Frozen):
 
     @property
     def has_frame_axis(self) -> bool:
-        """Whether it has an axis of frames ahead of its rows, though it has no pixels."""
+        """Whether it has an axis of frames before its rows, though it has no pixels."""
         return False
 
     @property
@@ -97,7 +97,7 @@ class Declaration(Frozen):
 
     @property
     def opening_order(self) -> tuple[int, bool]:
-        """A field at scale 1 opens first, so that errors are about the scaled ones."""
+        """The sort key for opening. Scale 1 comes first, so that errors name the scaled fields."""
         return self.opening_rank, self.size_ratio != 1
 
     def check_event(self, event: Event, field: Field, spec: Spec) -> None:
@@ -107,7 +107,7 @@ class Declaration(Frozen):
         """Raise if `field` could not be written out when the image ends at `size`."""
 
     def objections(self, field: Field) -> dict[Effect, str]:
-        """The effects that `field` refuses, each with the reason and what to write."""
+        """The effects that `field` does not allow, each with the reason and the fix."""
         return {}
 
     def after_decoding(self, field: Field, reader: Reader) -> Field:
@@ -146,7 +146,7 @@ class PixelKind(Declaration):
 
 
 class PlaneKind(PixelKind):
-    """Pixels that cover the sample once. They give its size, and may come as a file."""
+    """Pixels with one plane for the whole sample. They give its size, and may come as a file."""
 
     opening_rank = 1
 
@@ -196,7 +196,7 @@ class PointKind(Declaration):
 
     @property
     def mirror_pairs(self) -> tuple[tuple[int, int], ...]:
-        """The rows that change places under a mirror."""
+        """The pairs of rows that swap when the image is mirrored."""
         return ()
 
 

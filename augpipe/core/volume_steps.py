@@ -1,4 +1,4 @@
-"""The steps that treat a volume as a whole. Points are (z, y, x); voxel `i` covers `[i, i+1)`."""
+"""The steps that work on a volume as a whole. Points are (z, y, x); voxel `i` covers `[i, i+1)`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Warp3D(Step):
 
 @dataclass(repr=False, eq=False)
 class Displace3D(Step):
-    """Bend a volume: the output at `p` shows the input at `p + spline.at(p)`."""
+    """Distort a volume: the output at `p` shows the input at `p + spline.at(p)`."""
 
     spline: Spline
     interpolation: str = "linear"
@@ -62,7 +62,7 @@ class VolumeKernel(Kernel):
 
 
 class Windowing(Kernel):
-    """Send each image's raw values from `low` to `high`, one of each a channel, to 0..1."""
+    """Map each image's raw values from `low`..`high` to 0..1, with a pair for each channel."""
 
     def __init__(self, low: tuple[float, ...], high: tuple[float, ...]) -> None:
         self.low, self.high = low, high
@@ -105,7 +105,7 @@ def require_depth(spec: Spec) -> None:
 
 
 def rotation(degrees: Iterable[float]) -> Array:
-    """The 3x3 matrix of turns about axes 0, 1 and 2, in that order. Quarter turns are exact."""
+    """The 3x3 matrix of rotations about axes 0, 1 and 2, in that order. Right angles are exact."""
     total = np.eye(3)
     for axis, angle in enumerate(degrees):
         cos, sin, *_ = mx.rotation(angle)
@@ -118,7 +118,7 @@ def rotation(degrees: Iterable[float]) -> Array:
 def about_center(
     linear: Array, shift: Array, extent: Sequence[int], out: Sequence[int], spacing: Sequence[float]
 ) -> Array:
-    """The 4x4 matrix of `linear` about the middle, for voxels of `spacing`, and then of `shift`."""
+    """The 4x4 matrix of `linear` about the center, for voxels of `spacing`, and then of `shift`."""
     matrix, sides = np.eye(4), np.array(spacing)
     matrix[:3, :3] = linear * (sides / sides[:, None])
     matrix[:3, 3] = np.divide(out, 2) + shift - matrix[:3, :3] @ np.divide(extent, 2)

@@ -1,1 +1,1 @@
-"""The path of a call: plan once, draw for the batch, and have each field render itself."""
+"""Running a call: plan once, draw for the batch, and have each field render itself."""

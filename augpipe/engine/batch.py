@@ -48,7 +48,7 @@ class Batch:
         if type(extents) is list:
             self._tabulate(extents)
         self.logs: list[list[Entry]] | None = None
-        """The steps of each sample, if anyone has asked for them."""
+        """The steps of each sample, if they are being recorded."""
         self.switches: Switches | None = None
         if len(tracks) > 1:
             for track in tracks:
@@ -129,7 +129,7 @@ class Batch:
 
 
 def open_batch(spec: Spec, inlets: Sequence[tuple[int, Inlet]], values: Sequence[Any]) -> Batch:
-    """`values` has each field's value for each sample, and `inlets` the order to open them in."""
+    """Make a batch. `values` has each field's value for each sample, opened in `inlets` order."""
     tracks: list[Any] = [None] * len(values)
     extents: Any = ()
     extent: Extent = ()

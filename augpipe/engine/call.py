@@ -27,7 +27,7 @@ _PLAIN_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLefd"))
 
 
 def setting(transform: BaseTransform, name: str) -> Any:
-    """The one value that the `Compose`s in a pipeline give to `targets` or to `seed`."""
+    """The `targets` or the `seed` of a pipeline. Its `Compose`s must not give different ones."""
     chains = (each for each in transform.walk_tree() if each.is_chain)
     values = [value for chain in chains if (value := getattr(chain, name, None)) is not None]
     for value in values:
@@ -40,7 +40,7 @@ def setting(transform: BaseTransform, name: str) -> Any:
 
 
 class Pipeline:
-    """The working state behind an immutable transform."""
+    """The mutable state behind an immutable transform."""
 
     def __init__(self, transform: BaseTransform) -> None:
         self.transform = transform
@@ -64,7 +64,7 @@ class Pipeline:
         bare = len(args) == 1 and _is_plain(args[0]) and not (fields or targets)
         bare = bare and options is PLAIN_RUN
         if bare and self._bare and (seed is None or type(seed) is int):
-            # A lone array has no structure to take apart and to put together again.
+            # A single array has no structure to flatten and rebuild.
             rng = self._bare.generator(self.stream.next() if seed is None else seed_words(seed))
             plan = self._bare.plan_for(args)
             try:
@@ -118,7 +118,7 @@ class Pipeline:
         words: Sequence[int] | None,
         options: RunOptions,
     ) -> tuple[Plan, Outputs, Array | None]:
-        """Run on real values. Also gives the rows that are left, if the plan may skip some."""
+        """Run on real values. Also returns the rows that are left, if the plan may skip some."""
         values = _converted(values, planner.slots)
         plan = planner.plan_for(values)
         if len(leaves) > 1:

@@ -1,4 +1,4 @@
-"""From the shapes and dtypes of a sample's targets to its spec, refusing what is unclear."""
+"""Making a sample's spec from the shapes and dtypes of its fields, and refusing ambiguous ones."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -63,7 +63,7 @@ def is_batch(slots: Sequence[Slot], layouts: Sequence[Layout]) -> bool:
 
 
 def _primary(slots: Sequence[Slot]) -> int:
-    """The field that says whether this is a batch, and whether it has frames."""
+    """The field that decides whether this is a batch, and whether it has frames."""
     first = min(range(len(slots)), key=lambda index: slots[index].target.opening_rank, default=None)
     if first is not None and isinstance(slots[first].target, PlaneKind):
         return first

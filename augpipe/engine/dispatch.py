@@ -1,4 +1,4 @@
-"""Letting transforms draw, and handing each step to the fields that it concerns."""
+"""Running the transforms' draws, and handing each step to the fields that it applies to."""
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
@@ -43,19 +43,19 @@ _STILL = (Pointwise, Kernel, Function, Erase)
 class Selection(View):
     """Some samples of a batch, as a transform sees them while it draws.
 
-    A transform that can draw columns does so once for them all. The others get a selection of one
-    sample at a time. Which it is depends on the transform alone, and so does every draw.
+    A transform that can draw columns does so once for all of them. Any other gets a selection of
+    one sample at a time. This depends on the transform alone, so the random values do too.
     """
 
     _still: BaseTransform | None = None
-    """A user's transform that says it moves nothing, while the transforms that it drew run."""
+    """The user's transform with `geometric = False` that drew the transforms now running."""
     _unplanned = False
-    """Whether the transforms that run now were drawn by a user's, so that no plan has seen them."""
+    """Whether the transforms now running were drawn by a user's, and so were not planned."""
 
     def __init__(self, batch: Batch, rows: Rows, only: tuple[Path, ...] | None = None) -> None:
         self.batch, self.rows = batch, rows
         self.row: int = rows  # type: ignore[assignment]
-        """`rows`, for what happens only to a selection of one sample."""
+        """`rows` as an int, for code that runs only on a selection of one sample."""
         self.only = only
         """The paths of the images that steps are for, if they are not for the whole sample."""
         self.extent = extent = batch.extent_of(rows)
@@ -220,7 +220,7 @@ class Selection(View):
                 )
 
     def _run_unplanned(self, drawn: BaseTransform, transform: BaseTransform, rng: Rng) -> None:
-        # A container is not geometric itself, which is no promise about what it runs.
+        # A container is not geometric itself, but the transforms that it runs may be.
         may_move = transform.geometric or bool(transform.sub_transforms())
         validation.check_drawn(drawn, may_move)
         outer = self._still, self._unplanned
@@ -249,7 +249,7 @@ class Selection(View):
             self.allow(step, before)
 
     def allow(self, step: Step, extent: tuple[int, ...]) -> None:
-        """Refuse a step that no plan has seen, if on a sample of `extent` a field objects to it."""
+        """Refuse an unplanned step if a field does not allow its effects at this `extent`."""
         for track in self.batch.tracks:
             if (field := track.as_given()).objections:
                 try:
@@ -325,7 +325,7 @@ class Selection(View):
             track.erase(step, self.rows)
 
     def _measure_first(self, step: Measured, images: list[RasterTrack]) -> None:
-        """Measure the first image, and recolor all that have as many channels in the same way."""
+        """Measure the first image, and apply the result to all images with as many channels."""
         for row, own in self._each(step):
             found: dict[int, Step] = {}
             for track in images:
@@ -335,7 +335,7 @@ class Selection(View):
                 track.rasters.push(found[colors], row)
 
     def _run_user_code(self, step: Function, chosen: list[RasterTrack]) -> None:
-        """Run a user's function at once, because only its result tells the new size."""
+        """Run a user's function immediately, because the new size is known only from its result."""
         if labels := self.spec.annotations:
             step = copy.copy(step)
             step.fn = partial(validation.unmoved, step.fn, labels[0].name)

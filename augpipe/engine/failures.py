@@ -1,4 +1,4 @@
-"""When a run fails: saying which sample it was, and going on without unreadable files."""
+"""When a run fails: naming the sample, and continuing without unreadable files."""
 
 import os
 import warnings
@@ -29,9 +29,9 @@ _FILE_KEYS = ("path", "file_name", "filename", "file_path", "image_path", "image
 
 
 def file_names(leaves: Sequence[Leaf], spec: Spec) -> list[object]:
-    """The field with each sample's file name, in a list that is empty if there is none.
+    """The field of each sample's file name, in a list that is empty if there is no such field.
 
-    If any field has a file name of its own, such as "mask_path" for "mask", the list goes on with
+    If any field has a file name of its own, such as "mask_path" for "mask", the list continues with
     the names for each field.
     """
     texts = {
@@ -69,7 +69,7 @@ def explained(error: Refusal, plan: Plan, values: Sequence[Output], names: FileN
     """`error`, ending with the sample's row and its file as far as they are known."""
     batched = bool(plan.before.batch)
     if batched and error.row is None and error.transform == "Decode":
-        # A JPEG is decoded late, in the middle of whichever step first needs its pixels.
+        # A JPEG is decoded late, during whichever step first needs its pixels.
         error = next(_unreadable(plan, values), error)
     place = _place(error, plan, values, names)
     if plan.skips and not batched and error.transform == "Decode":
@@ -96,12 +96,13 @@ def run_skipping(
         if not faults:
             raise
     for fault in faults:
-        # Python would show a warning only once, if it were given a registry to remember it in.
+        # `warnings.warn` would show a repeated warning only once. Without a registry, this does
+        # not.
         message = f"A sample is skipped. {fault}{_place(fault, plan, values, names)}"
         warnings.warn_explicit(message, AugpipeWarning, __file__, 0, __name__)
     rows = np.delete(rows, [fault.row or 0 for fault in faults])
     if not len(rows):
-        # An empty batch would turn the statistics of a BatchNormalization into NaN.
+        # An empty batch would make the statistics of a BatchNormalization NaN.
         raise Refusal(
             'Decode(errors="skip"): no file of this batch can be read, and map cannot drop a '
             "batch. Remove the files, which `augpipe check` lists, or add .ignore_errors() after "
@@ -117,7 +118,7 @@ def run_skipping(
 
 
 def _unreadable(plan: Plan, values: Sequence[Output], errors: str = "") -> Iterator[Refusal]:
-    """The first fault of each row that has one, in the fields that are read with `errors`."""
+    """The first decoding error of each row that has one, in the fields read with `errors`."""
     for row in range(len(values[0])):
         faults = (
             inlet.field.target_as(Pixels).decoding_error(inlet, values[index][row], row)

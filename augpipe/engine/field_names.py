@@ -1,4 +1,4 @@
-"""What the key of a field says about it."""
+"""Guessing what a field holds from its key."""
 
 import re
 from collections.abc import Hashable
@@ -39,6 +39,6 @@ def names_identifiers(key: Hashable) -> bool:
 
 
 def names_a_label(key: Hashable) -> bool:
-    """Whether it is named like something that a loss reads, or is only a position in a tuple."""
+    """Whether it is named like something that a loss reads, or has no name but a tuple's index."""
     words = _words(key)
     return not words or any(re.fullmatch(r"(label|target|weight)s?|class(es)?|y", w) for w in words)

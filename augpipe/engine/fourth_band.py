@@ -1,4 +1,4 @@
-"""A plan takes the fourth of four channels for alpha. A TIFF may say that it is a color."""
+"""Handling TIFF files whose fourth band is a color, where the plan has assumed alpha."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -16,10 +16,10 @@ from augpipe.engine.planner import Planner
 def as_the_files_say(
     planner: Planner, plan: Plan, values: Sequence[Array | bytes]
 ) -> tuple[Planner, Plan]:
-    """The planner and plan with `alpha=False` for each image whose files all say so.
+    """The planner and plan with `alpha=False` for each image whose files all have no alpha.
 
-    If only some of a batch do, or the outputs would have other shapes than TensorFlow was told,
-    the plan stays, and reading such a file raises an error.
+    The plan is not changed if only some files of a batch lack alpha, or if the outputs would get
+    other shapes than TensorFlow was told. Reading such a file then raises an error.
     """
     fields = tuple(
         index

@@ -1,4 +1,4 @@
-"""Combining samples. Mixing transforms only choose; each field's track knows how to merge."""
+"""Mixing samples. A mixing transform only chooses, and each field's track does the merging."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ def selection(batch: Batch, rows: Array) -> Selection:
 
 
 def partners(batch: Batch, rows: Array, pool: Batch, rng: Rng) -> Batch:
-    """For each of `rows`, another sample of `pool`. A lone one gets itself, without its objects."""
+    """For each of `rows`, another sample of `pool`. A pool of one gives itself, without objects."""
     order, followers = rng.permutation(pool.count), np.empty(pool.count, int)
     followers[order] = np.roll(order, 1)
     others = pool.take(followers[rows].tolist())
@@ -50,13 +50,13 @@ def partners(batch: Batch, rows: Array, pool: Batch, rng: Rng) -> Batch:
 
 
 def warp_each(batch: Batch, steps: Sequence[Warp], origin: str, rows: Array | None = None) -> None:
-    """Give each sample, or each of `rows`, its own one of `steps`."""
+    """Apply one of `steps` to each sample, or to each of `rows`."""
     for row, step in zip(range(batch.count) if rows is None else rows.tolist(), steps, strict=True):
         Selection(batch, row).push(step, origin)
 
 
 def defer(batch: Batch) -> None:
-    """Keep the images from being resampled, however they are copied, cropped and tiled."""
+    """Make the images collages, so that copying, cropping and tiling them resamples nothing yet."""
     for track in () if batch.spec.frames else batch.images:
         for raster in map(track.rasters.raster, range(batch.count)):
             if raster.style.fused:
@@ -64,7 +64,7 @@ def defer(batch: Batch) -> None:
 
 
 def blend(batch: Batch, rows: Array, others: Batch, fractions: Array) -> None:
-    """Make each of `rows` show `shares` of its other, with the objects of both."""
+    """Blend `fractions` of `others` into `rows`, and keep the objects of both."""
     _merge(batch, others, Mix(rows, fractions))
 
 
@@ -76,7 +76,7 @@ def paste(
     fractions: Array,
     covers: bool,
 ) -> None:
-    """Lay each piece, which must fit, over its row. `covers` is False if that hides nothing."""
+    """Paste each piece, which must fit, over its row. `covers` is False if that hides nothing."""
     if covers and any(track.hides for track in batch.tracks):
         for index, (row, (top, left)) in enumerate(zip(rows.tolist(), corners, strict=True)):
             height, width = pieces.extent_of(index)[-2:]
@@ -97,7 +97,7 @@ def paste_objects(batch: Batch, rows: Array, others: Batch, masks: int, chosen: 
     owner = shapes.owner
     for index, row in enumerate(rows.tolist()):
         own = chosen[owner.objects(index)[0]]
-        # A row without a pixel to paste would be a label of nothing.
+        # An object without a pixel to paste must not add a label.
         own &= shapes.filled(index)
         regions.append(shapes.union(index, own))
         _cover(batch, row, regions[-1])

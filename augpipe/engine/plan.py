@@ -1,4 +1,4 @@
-"""A pipeline worked out for one kind of sample: its specs, its stages, and how to run them."""
+"""The plan of a pipeline for one kind of sample: its specs, its stages, and how to run them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ class Recording:
 
 
 class RunOptions(NamedTuple):
-    """What a call asks of a run, besides its output."""
+    """The options of one run."""
 
     for_tensorflow: bool = False
     """Whether TensorFlow takes over the output's memory."""
@@ -99,7 +99,7 @@ class Plan:
         self._ready = lru_cache(_MOST_SIZES)(self._prepare)
 
     def _is_one_image(self) -> bool:
-        """Whether the sample is a lone image of bytes, and the output one plain array."""
+        """Whether the sample is a single uint8 image, and the output one plain array."""
         spec, (_, inlet) = self.before, self.inlets[0]
         field, lone = inlet.field, len(spec.fields) == 1 and not (spec.batch or spec.frames)
         plain = (
@@ -174,7 +174,7 @@ class Plan:
         return views
 
     def _prepare(self, shape: tuple[int, ...], limit: float) -> Ready | None:
-        """The program of a fixed pipeline for images of `shape`, which is the same every time."""
+        """The reusable program of a deterministic pipeline, for images of `shape`."""
         views = [open_batch(self.before, self.inlets, [np.broadcast_to(np.uint8(0), (1, *shape))])]
         source = views[0].images[0].rasters.raster(0).pixels
         raster = self._draw(views, FIXED)[0].images[0].rasters.raster(0)

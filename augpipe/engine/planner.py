@@ -38,7 +38,7 @@ class Planner:
         return generator(words) if self.random else FIXED
 
     def plan_for(self, values: Sequence[Any]) -> Plan:
-        """The plan for real values. Images of all sizes share one."""
+        """The plan for real values. Images of all sizes use the same one."""
         try:
             key = tuple([(value.shape, value.dtype) for value in values])
         except AttributeError:
@@ -54,8 +54,8 @@ class Planner:
             return self.plan(tuple(map(_outline, values, self._exact)))
         except ValueError:
             pass
-        # The real shapes may show that all is well, as for a `PadTo` that adds nothing. If not,
-        # they are in the message.
+        # Plan again with the real shapes. They may be valid, as for a `PadTo` that adds nothing. If
+        # they are not, the error shows them.
         return self.plan(tuple(map(layout_of, values, self.slots)))
 
 

@@ -1,4 +1,4 @@
-"""From seeds to generators. No global generator is read or changed."""
+"""Making random generators from seeds. No global generator is read or changed."""
 
 import hashlib
 import itertools
@@ -32,7 +32,7 @@ class _Digest(ISeedSequence):
 
 @lru_cache(256)
 def _unseeded(thread: int) -> Rng:
-    """One for each thread. In TensorFlow's threads, a `threading.local` lasts for one call only."""
+    """One generator per thread. In TensorFlow's threads, `threading.local` lasts one call only."""
     return np.random.default_rng()
 
 
@@ -59,7 +59,7 @@ def seed_words(seed: object) -> tuple[int, ...]:
 
 
 def generator(words: Sequence[int] | np.ndarray | None) -> Rng:
-    """The generator for a seed's words, or for None one that nobody can predict."""
+    """The generator for a seed's words, or an unpredictable one for None."""
     if words is None:
         return _unseeded(threading.get_ident())
     state = hashlib.blake2b(np.asarray(words, "<i8").tobytes(), digest_size=32).digest()
@@ -67,9 +67,9 @@ def generator(words: Sequence[int] | np.ndarray | None) -> Rng:
 
 
 def launcher_rank() -> tuple[int, ...]:
-    """Which of the copies of a program this is, as Horovod, torchrun, MPI or Slurm number them.
+    """The rank of this process, as Horovod, torchrun, MPI or Slurm number it.
 
-    It is empty for the first, which so draws what a single process would.
+    It is empty for rank 0, which therefore draws what a single process would.
     """
     for name in _RANKS:
         if (text := os.environ.get(name, "")).isdecimal():
@@ -78,7 +78,7 @@ def launcher_rank() -> tuple[int, ...]:
 
 
 class _Undrawn:
-    """A draw that may be used only where every value in 0..1 would give the same result."""
+    """A placeholder for a random value. It can only be compared with a probability of 0 or 1."""
 
     def __lt__(self, limit: float) -> bool:
         return bool(limit) if limit in (0, 1) else self.refuse()
@@ -91,7 +91,7 @@ class _Undrawn:
 
 
 class _Fixed:
-    """The generator of a pipeline without randomness. It raises if a draw is really used.
+    """The generator of a deterministic pipeline. It raises if a random value is really used.
 
     TensorFlow may fold such a pipeline into a constant, so a real draw would silently repeat.
     """
@@ -112,9 +112,9 @@ FIXED = cast(Rng, _Fixed())
 
 
 class Stream:
-    """The seeds of a pipeline's calls that bring none: its own seed, and a count.
+    """The seeds for calls that give none, made from the pipeline's own seed and a counter.
 
-    A copy made by pickling or forking goes its own way, so that workers do not repeat each other.
+    A copy made by pickling or forking gets other seeds, so that workers do not repeat each other.
     """
 
     def __init__(self, words: tuple[int, ...] | None) -> None:
@@ -126,12 +126,12 @@ class Stream:
         return self._words and (*self._words, *_lineage, next(self._calls))
 
     def branch(self) -> tuple[int, ...] | None:
-        """The words of a pickled copy's stream."""
+        """The seed words for a pickled copy's stream."""
         return self._words and (*self._words, *_lineage, next(self._copies))
 
 
 _lineage: list[int] = []
-"""Which fork of its parent this process is, and so on up."""
+"""Which fork of its parent this process is, and the same for each of its ancestors."""
 _forks = [0]
 
 

@@ -1,4 +1,4 @@
-"""Drawing for a stretch of a pipeline: sample by sample, across a batch, or from a trace."""
+"""Drawing for one stage of a pipeline: sample by sample, across a batch, or from a trace."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,8 @@ class _Mixer(NamedTuple):
     """Runs transforms that may contain mixing, on some rows of a batch.
 
     A row's partners come from a *pool*: the whole batch as it would be if every row had drawn the
-    same transforms as this one. So they have its size, and are not mixed by another choice already.
+    same transforms as this one. So the partners have its size, and no other random choice has mixed
+    them already.
     """
 
     rng: Rng
@@ -52,7 +53,7 @@ class _Mixer(NamedTuple):
     def run(
         self, batch: Batch, transform: BaseTransform, rows: Array, pool: Batch | None = None
     ) -> Batch:
-        """Without a `pool`, partners come from `batch` itself."""
+        """Run on `rows`. Without a `pool`, partners come from `batch` itself."""
         rng = self.rng
         if not transform.has_mixer:
             samples = mixing.selection(batch, rows)
@@ -69,7 +70,7 @@ class _Mixer(NamedTuple):
                 return transform.mix_batch(rng, batch, rows, pool or batch)
             except ValueError as error:
                 refusal = located(error, batch.spec.subject, type(transform).__name__)
-                refusal.row = None  # It may be a row among the partners, in another order.
+                refusal.row = None  # The row may be a partner's, and those are in another order.
                 raise refusal from error
         groups = self._choices(batch, transform, rows)
         if pool is None and any(len(own) < batch.count for own in groups.values()):

@@ -26,7 +26,7 @@ _IMAGE_KEYS = ("image", "images")
 _MASK_KEYS = ("mask", "masks", "segmentation_mask", "segmentation_masks")
 _ABSENT = object()
 IMPLIED = PerBox()
-"""The target of a field that follows boxes only because it stands beside them."""
+"""The target of an undeclared field that follows the rows of the boxes beside it."""
 
 
 class Leaf(NamedTuple):
@@ -125,7 +125,7 @@ def _is_added(guide: object) -> bool:
 
 
 def _with_added(leaves: list[Leaf]) -> list[Leaf]:
-    """A field that the pipeline adds enters as the image, which has its samples and their sizes."""
+    """Add the fields that the pipeline makes. They start as the image, which gives their size."""
     for index, (path, value, target) in enumerate(leaves):
         if value is _ABSENT:
             if (image := next(filter(is_image, leaves), None)) is None:
@@ -193,7 +193,7 @@ def slots_of(leaves: Sequence[Leaf]) -> tuple[tuple[Slot, ...], list[Any]]:
 
 
 def replaced(node: Any, path: Path, value: object) -> Any:
-    """A copy of `node` with `value` at `path`. What is off that path is shared."""
+    """A copy of `node` with `value` at `path`. Everything off that path is shared, not copied."""
     if not path:
         return value
     key: Any = path[0]

@@ -1,4 +1,4 @@
-"""What a pipeline drew for a sample: to read, to repeat and to undo."""
+"""What a pipeline drew for a sample, to print, replay or invert."""
 
 from collections.abc import Iterator, Sequence, Sized
 from typing import Any
@@ -94,7 +94,7 @@ def recorded(
 def _check_count(prediction: Sized, count: int, what: str) -> None:
     given = prediction.shape[0] if hasattr(prediction, "shape") else len(prediction)
     if given != count:
-        raise ValueError(f"invert: give one prediction a {what}: {count}, not {given}.")
+        raise ValueError(f"invert: give one prediction per {what}: {count}, not {given}.")
 
 
 def _inverted(

@@ -1,4 +1,4 @@
-"""The public `Transform`: what the engine reads, with the ways to call, record and save it."""
+"""The public `Transform`: `BaseTransform` with the methods to call, record and save it."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -124,7 +124,7 @@ class Transform(BaseTransform):
         super().__setstate__(state)
         if "_version" in state or not self.has_mixer:
             return
-        # Pickle has handed this object out already, so it must itself become the upgraded one.
+        # Pickle already holds a reference to this object, so it must be upgraded in place.
         stored = object.__new__(type(self))
         vars(stored).update(vars(self))
         if (upgraded := upgrading.from_version_1(stored)) is not stored:
@@ -145,7 +145,7 @@ def from_json(text: str | bytes) -> Transform:
 
 
 class Photometric(Transform):
-    """A transform that recolors, and so needs to know black and white."""
+    """A transform that changes colors, and so needs to know the value range."""
 
     geometric = False
     needs_range = True
@@ -158,7 +158,7 @@ class Reframing(Transform):
 
 
 class Writing(Transform):
-    """A transform that draws nothing, and only changes the spec by which fields are written."""
+    """A transform that draws nothing, and only changes the format of the output."""
 
     geometric = False
     uses_rng = False
@@ -172,7 +172,7 @@ class Writing(Transform):
 
 
 class Container(Transform):
-    """A transform that is made of others, which say for themselves what they need."""
+    """A transform that is made of others, each of which declares its own needs."""
 
     geometric = False
 
@@ -187,7 +187,7 @@ class Container(Transform):
 
 
 class Chained(Container):
-    """Runs its children in order, and may say how the pipeline as a whole is run."""
+    """Runs its children in order, and may hold the settings of the whole pipeline."""
 
     uses_rng = False
     draws_columns = is_chain = True
@@ -202,7 +202,7 @@ class Chained(Container):
 
 
 class Forking(Container):
-    """Turns the sample into one view for each of its children."""
+    """Makes one view of the sample for each of its children."""
 
     uses_rng = False
     is_fork = True

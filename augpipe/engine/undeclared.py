@@ -1,8 +1,8 @@
-"""Refusing a field that `targets` does not name, where leaving it behind could be wrong.
+"""Refusing a field that `targets` does not name, where leaving it unchanged could be wrong.
 
-If a pipeline moves pixels, a field must be declared if it has two or more axes a sample, is named
+If a pipeline moves pixels, a field must be declared if it has two or more axes per sample, is named
 like coordinates, is a vector that could be coordinates, or is an encoded image. So must a field
-with a row for each box or each changed frame, and a label or a weight beside mixing.
+with a row for each box or each changed frame, and a label or a weight in a pipeline that mixes.
 """
 
 import re
@@ -24,7 +24,7 @@ from augpipe.engine.values import is_tensor
 
 _COORDINATE_LENGTHS = range(2, 9)
 _LANDMARK_LENGTHS = range(10, 301, 2)
-"""The x and y of each point, as the label of a model that regresses them."""
+"""The lengths of a vector that could be the x and y of each landmark, as a regression label."""
 _MOST_VERDICTS = 1024
 _IMAGE_FILE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|GIF8[79]a|BM....\0{4}|P[1-6fF]\n"
@@ -56,7 +56,7 @@ class _Suspect(NamedTuple):
     leaf: int
     reason: str
     choices: str
-    """The targets that it may be."""
+    """The targets that the error suggests for it."""
     by_values: bool = False
 
 
@@ -64,7 +64,7 @@ _verdicts: WeakKeyDictionary[Plan, dict[Any, list[ValueCheck]]] = WeakKeyDiction
 
 
 def check_undeclared(leaves: Sequence[Leaf], plan: Plan) -> list[ValueCheck]:
-    """Raise for a field that must be declared. Returns the checks that await a graph's values."""
+    """Raise for a field that must be declared. Returns the checks that need a graph's values."""
     key = [
         (place, path, shape_of(value), getattr(value, "dtype", None), dtype_kind(value))
         for place, (path, value, target) in enumerate(leaves)
@@ -98,7 +98,7 @@ def flat_values(tensor: Any) -> Any:
 
 
 def check_values(value: Any, message: str) -> None:
-    """Raise `message` for an encoded image, or for short vectors that are no class labels."""
+    """Raise `message` for an encoded image, or for short vectors that are not class labels."""
     if isinstance(value, list) and value and not np.isscalar(value[0]):
         for each in value:
             check_values(each, message)

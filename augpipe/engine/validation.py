@@ -1,4 +1,4 @@
-"""Holding a step, and what a transform says of itself, to what the engine relies on."""
+"""Checking that steps are valid, and that a transform does what it declares."""
 
 import copy
 import math
@@ -22,14 +22,14 @@ def checked_warp(step: Warp, size: Extent) -> Warp:
     The limit on pixels is checked for one frame only. A whole clip is checked when it is rendered.
     """
     if step.size is None:
-        # A transform may hand out one step for images of many sizes.
+        # A transform may return the same step for images of many sizes.
         step = copy.copy(step)
         step.size = size
     elif step.size is not size:
         height, width = step.size
         if type(height) is not int or type(width) is not int or type(step.size) is not tuple:
             height, width = step.size = columns.whole(height), columns.whole(width)
-        # As floats, the products of columns cannot wrap around.
+        # As floats, the products of columns cannot overflow.
         fine = (height > 0) & (width > 0) & (1.0 * height * width <= limits.output_pixels)
         if fine is not True and not columns.every(fine):
             for row in np.flatnonzero(np.logical_not(fine)).tolist():
@@ -79,7 +79,7 @@ def check_size(transform: BaseTransform, before: tuple[int, int], after: tuple[i
 
 
 def check_drawn(drawn: BaseTransform, may_move: bool) -> None:
-    """Check a transform that a user's draw returned, and that no plan has seen."""
+    """Check a transform that a user's draw returned, and that therefore was not planned."""
     for each in drawn.walk_tree():
         # A user's transform counts as geometric unless it says otherwise, so its steps decide.
         if each.geometric and each.acts_as and not may_move:
@@ -99,10 +99,10 @@ def unpromised_move(drawn: Step | BaseTransform) -> ValueError:
 
 
 def unmoved(fn: Callable[[Array], Array], field: str, image: Array) -> Array:
-    """What a user's `fn` makes of `image`, unless that is a flipped or rotated copy of it."""
+    """`fn(image)` for a user's function. Raises if that is a flipped or rotated copy of `image`."""
     result = fn(image)
     if _is_reoriented(result, image):
-        # An inverted ramp is its own mirror image, so noise has to confirm it.
+        # Inverting a gradient also gives its mirror image, so confirm the flip on noise.
         noise = np.random.default_rng(0).permutation(image.ravel()).reshape(image.shape)
         if _is_reoriented(fn(noise), noise):
             raise ValueError(
@@ -132,7 +132,7 @@ def _is_reoriented(result: Array, image: Array) -> bool:
 
 
 def check_channels(step: ColorMatrix, transform: BaseTransform, channels: int) -> None:
-    # One that is built on a transform of ours may have its rule for the channels too.
+    # A subclass of a built-in transform may inherit a rule that declares the new channels.
     declares = type(transform).output_spec is not BaseTransform.output_spec
     if step.matrix.ndim != 2 or (
         len(step.matrix) not in (channels, len(step.matrix.T)) and not declares

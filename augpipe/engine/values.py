@@ -1,4 +1,4 @@
-"""What users pass for a target, as the array, bytes or list of arrays that a plan runs on."""
+"""Converting a user's value to the array, bytes or list of arrays that a plan runs on."""
 
 from typing import Any, TypeAlias
 

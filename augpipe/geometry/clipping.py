@@ -1,4 +1,4 @@
-"""Cutting many polygons at the edges of their images."""
+"""Clipping many polygons at the edges of their images."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -9,7 +9,7 @@ from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable, compiled
 
 _HAIR = 1e-3
-"""A width that is nothing. It is above the rounding of float32 coordinates in large images."""
+"""A width that counts as zero. It is above the rounding error of float32 in large images."""
 
 
 def clip(
@@ -49,7 +49,7 @@ def _compiled() -> Callable[..., int]:
 def _clip(
     polygons: Array, sides: Array, out: Array, fractions: Array, spare: Array, hair: float
 ) -> int:
-    """Sutherland and Hodgman's method. Gives the most corners that a polygon needs in `out`."""
+    """Sutherland-Hodgman clipping. Returns the most corners that a polygon needs in `out`."""
     most, ring, other = 0, spare[0], spare[1]
     for row in range(len(polygons)):
         first, end, cut = 0, 1, False
@@ -57,7 +57,7 @@ def _clip(
             for axis in range(2):
                 value = polygons[row, at, axis]
                 held = min(max(value, 0.0), sides[row, axis])
-                # A corner that rounding has put past the edge must not turn into two.
+                # A corner that rounding has put past the edge must not become two corners.
                 within = abs(value - held) <= hair * hair
                 ring[at, axis], cut = held if within else value, cut or not within
                 if at and ring[at, axis] != ring[at - 1, axis]:
@@ -71,7 +71,8 @@ def _clip(
             if hair:
                 first, end = _tidy(ring, end, hair)
             fraction = _area(ring, first, end) / whole if whole else 0.0
-            # The loops of an outline that crosses itself cancel, though something is left.
+            # The loops of a self-crossing outline may add up to zero area, though something is
+            # left.
             fractions[row] = min(max(abs(fraction), 1e-3 * hair), 1.0) if hair and end else fraction
         most = max(most, end - first)
         for at in range(out.shape[1]):
@@ -109,7 +110,7 @@ def _area(ring: Array, first: int, end: int) -> float:
 
 @compilable
 def _tidy(ring: Array, count: int, hair: float) -> tuple[int, int]:
-    """Remove repeated corners and dead ends in place. Gives the span of those that are left."""
+    """Remove repeated corners and spikes without width, in place. Returns the span that is left."""
     first = end = 0
     for at in range(count):
         while end > 1 and _is_idle(ring, end - 2, end - 1, at, hair):
@@ -128,7 +129,7 @@ def _tidy(ring: Array, count: int, hair: float) -> tuple[int, int]:
 
 @compilable
 def _is_idle(ring: Array, before: int, at: int, after: int, hair: float) -> bool:
-    """Whether the corner `at` lies on a neighbor, or the outline goes back the way it came."""
+    """Whether the corner `at` repeats a neighbor, or is the tip of a spike without width."""
     x0, y0 = ring[before, 0] - ring[at, 0], ring[before, 1] - ring[at, 1]
     x1, y1 = ring[after, 0] - ring[at, 0], ring[after, 1] - ring[at, 1]
     back, ahead = x0 * x0 + y0 * y0, x1 * x1 + y1 * y1

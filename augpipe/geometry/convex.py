@@ -20,7 +20,7 @@ def cut(polygon: Polygon, a: float, b: float, c: float) -> Polygon:
     for (x1, y1), depth in zip(polygon, depths, strict=True):
         if (was < 0) != (depth < 0):
             fraction = was / (was - depth)
-            # On an upright line the crossing lies exactly on it.
+            # On a vertical or horizontal line, the crossing is put exactly on it.
             kept.append(
                 (
                     x0 + (x1 - x0) * fraction if b else 0.0 - c / a,

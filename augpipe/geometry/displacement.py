@@ -16,8 +16,8 @@ _NO_SHIFT = (np.nan, np.nan)
 def distorted(offsets: Array, polygons: Array) -> tuple[Array, Array]:
     """`[N,P,2]` polygons after the field, and which of them it tears or folds.
 
-    A polygon keeps its corners, and gains some where its sides have come to curve. One that is
-    torn or folded has no such image, and its row is to be made by `Pieces`.
+    A polygon keeps its corners, and gains more where its sides become curved. The row of a torn or
+    folded polygon is not valid, and has to be computed by `Pieces`.
     """
     torn = _troubled(inversion.folds_of(offsets), polygons)
     if torn.all():
@@ -32,7 +32,8 @@ def distorted(offsets: Array, polygons: Array) -> tuple[Array, Array]:
 def distorted_boxes(offsets: Array, boxes: Array) -> Array:
     """The `[N,P,2]` outlines of boxes after the field, with their bounds kept exact.
 
-    One that is torn, is folded or leaves the image becomes the convex hull of all that shows it.
+    A box that is torn, is folded or leaves the image becomes the convex hull of the pixels that
+    show it.
     """
     folds = inversion.folds_of(offsets)
     torn = _troubled(folds, boxes)
@@ -40,13 +41,13 @@ def distorted_boxes(offsets: Array, boxes: Array) -> Array:
     places, found = inversion.follow_points(offsets, points)
     inside = ((places >= 0) & (places <= offsets.shape[1::-1])).all(axis=1)
     if folds is None:
-        # Continuing a cut-up field past the edge invents places where nothing is shown.
+        # Extending a field with seams past the edge gives positions that show nothing.
         found &= inside
     torn[rows[~found]] = True
     starts = np.searchsorted(rows, np.arange(len(boxes) + 1))
     for values in places.T:
         for extreme in (np.minimum, np.maximum):
-            # Of the points that share an extreme, as those of a straight side do, one will do.
+            # If several points are equally extreme, as on a straight side, one of them is enough.
             ties = np.flatnonzero(values == extreme.reduceat(values, starts[:-1])[rows])
             keep[ties[np.diff(rows[ties], prepend=-1) > 0]] = True
     enclosed = torn | np.logical_or.reduceat(~inside, starts[:-1])
@@ -79,10 +80,10 @@ class Pieces:
             np.minimum.at(least.ravel(), reads, values.ravel())
 
     def follow(self, polygon: Array, tolerance: float) -> tuple[Array, ArrayLike]:
-        """The outline of all that shows `polygon`, and its shift if it stayed whole, or NaNs."""
+        """The outline of the pixels that show `polygon`, and its shift, or NaNs if it was torn."""
         mask, left, top = rasterizing.patch(polygon)
         if not mask.any():
-            # Too thin to hold a pixel's center, it goes with the pixel that it lies on.
+            # A polygon that contains no pixel center moves with the pixel that it lies on.
             last = np.subtract(self.x.shape[::-1], 1)
             mask, (left, top) = np.ones((1, 1), bool), np.minimum(polygon.mean(0), last).astype(int)
         height, width = mask.shape

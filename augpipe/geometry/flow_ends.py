@@ -10,7 +10,7 @@ from augpipe.geometry import inversion
 def follow_vectors(offsets: Array, vectors: Array, tiled: bool) -> Array:
     """For each output pixel, the vector to where its source's vector ends in the output.
 
-    It is NaN where no such place is found. A `tiled` field only rearranges whole pixels.
+    It is NaN where that end is not found. A `tiled` field only rearranges whole pixels.
     """
     own = np.dstack(list(np.indices(offsets.shape[:2], np.float32)[::-1]))
     ends = own + offsets + vectors
@@ -24,7 +24,7 @@ def follow_vectors(offsets: Array, vectors: Array, tiled: bool) -> Array:
 
 
 def _with_their_pixels(offsets: Array, own: Array, ends: Array) -> Array:
-    """Each end, moved as the pixel that it lies on was. An end beyond the image stays there."""
+    """Move each end with the pixel that it lies on. An end outside the image does not move."""
     height, width = offsets.shape[:2]
     x, y = np.rint(own + offsets).astype(np.intp).reshape(-1, 2).T
     inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)

@@ -14,10 +14,10 @@ from augpipe.core.buffers import Array
 from augpipe.core.jit import compilable, compiled
 
 _SEAM = 4.0
-"""Offsets that change by this much from one pixel to the next are a seam, not a slope."""
+"""A change in offset of this much between neighboring pixels is a seam (a discontinuity)."""
 _ROUNDS, _TOLERANCE = 24, 1e-4
 _SEARCH = 3
-"""Without a seam, a point that the output shows lies within this many pixels of one it reads."""
+"""Without a seam, a visible point lies within this many pixels of a pixel that is read."""
 _FIELD = "frozen(float32[:, :, ::1])"
 _POINTS = "frozen(float64[:, ::1]), float64[:, ::1], boolean[::1]"
 
@@ -25,10 +25,10 @@ _POINTS = "frozen(float64[:, ::1]), float64[:, ::1], boolean[::1]"
 def follow_points(
     offsets: Array, points: Array, starts: Array | None = None
 ) -> tuple[Array, Array]:
-    """For points `[N,2]`: where the output shows each, and whether such a place was found.
+    """For points `[N,2]`: where the output shows each, and whether that position was found.
 
-    Where the field folds, a point has several places. One within the image is preferred, and then
-    the one that is reached from `starts`.
+    Where the field folds, a point is shown several times. A position within the image is preferred,
+    and then the one that is reached from `starts`.
     """
     points = np.ascontiguousarray(points, np.float64)
     places = np.full(points.shape, np.nan if starts is None else starts, np.float64)
@@ -41,7 +41,7 @@ def follow_points(
 
 
 def folds_of(offsets: Array) -> Array | None:
-    """A uint8 mask of the input's pixels that the field turns over, or None if it has a seam."""
+    """A uint8 mask of the input pixels that the field folds over, or None if it has a seam."""
     folds = np.zeros(offsets.shape[:2], np.uint8)
     torn = _compiled(_find_folds, f"boolean({_FIELD}, uint8[:, ::1])")(offsets, folds)
     return None if torn else folds
@@ -53,7 +53,7 @@ def _compiled(function: Callable[..., object], signature: str) -> Callable[..., 
 
 
 def _solve(offsets: Array, points: Array, places: Array, found: Array) -> bool:
-    """Start from `places`, or where they are NaN from a guess. Says if some need a search."""
+    """Solve from `places`, or from a guess where they are NaN. Returns whether to `_search`."""
     lost = False
     for row in range(len(points)):
         goal_x, goal_y, x, y = points[row, 0], points[row, 1], places[row, 0], places[row, 1]
@@ -66,19 +66,19 @@ def _solve(offsets: Array, points: Array, places: Array, found: Array) -> bool:
 
 
 def _search(offsets: Array, points: Array, places: Array, found: Array, readers: Array) -> None:
-    """Start again for each lost point, from the output pixels that read near it."""
+    """Solve again for each lost point, starting from the output pixels that read near it."""
     height, width = readers.shape
     for y in range(height):
         for x in range(width):
             reads_x, reads_y = x + 0.5 + offsets[y, x, 0], y + 0.5 + offsets[y, x, 1]
             left, top = int(_held(reads_x, width - 1)), int(_held(reads_y, height - 1))
-            # A pixel that reads beyond the edge gives way to one that reads the image.
+            # A pixel that reads inside the image is preferred to one that reads beyond the edge.
             if readers[top, left] < 0 or _within(offsets, reads_x, reads_y):
                 readers[top, left] = y * width + x
     for row in range(len(points)):
         if _is_lost(offsets, points, places, found, row):
             across, down, solved = _from_readers(offsets, readers, points[row, 0], points[row, 1])
-            # A place just past the edge is more exact than the pixel beside it.
+            # A solution just past the edge is more exact than the pixel beside it.
             beside = found[row] and abs(across - places[row, 0]) + abs(down - places[row, 1]) < 2
             if solved or (across == across and not beside):
                 places[row, 0], places[row, 1], found[row] = across, down, True
@@ -102,9 +102,10 @@ def _find_folds(offsets: Array, folds: Array) -> bool:
 def _from_readers(
     offsets: Array, readers: Array, goal_x: float, goal_y: float
 ) -> tuple[float, float, bool]:
-    """A place within the output, and whether it is exact. It is NaN if there is none.
+    """A position within the output, or NaN if there is none, and whether it is exact.
 
-    At a seam or a crease, a point that lies on a pixel which is read moves as that pixel does.
+    At a seam or a fold, a point moves with the pixel that it lies on, if the output reads that
+    pixel.
     """
     (height, width), nearest, near_x, near_y = readers.shape, 0.5, math.nan, math.nan
     for top in range(max(int(goal_y) - _SEARCH, 0), min(int(goal_y) + _SEARCH + 1, height)):
@@ -164,7 +165,7 @@ def _read(offsets: Array, x: float, y: float, axis: int) -> tuple[float, float, 
 
 @compilable
 def _is_lost(offsets: Array, points: Array, places: Array, found: Array, row: int) -> bool:
-    """Whether a point of the input has no place within the output yet."""
+    """Whether no position within the output has been found yet for a point of the input."""
     shown = found[row] and _within(offsets, places[row, 0], places[row, 1])
     return not shown and _within(offsets, points[row, 0], points[row, 1])
 
@@ -181,5 +182,5 @@ def _is_smooth(a: float, b: float, c: float, d: float) -> bool:
 
 @compilable
 def _held(place: float, last: int) -> float:
-    """Within 0..last, even for NaN."""
+    """Clamp to 0..last, even for NaN."""
     return min(place, last) if place > 0 else 0.0

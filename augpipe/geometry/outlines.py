@@ -82,10 +82,10 @@ def _sides(polygons: Array) -> tuple[Array, Array, Array]:
 def thinned(
     points: Array, rows: Array, keep: Array, tolerance: float, most: int = 2**62
 ) -> tuple[Array, Array]:
-    """Listed polygons with fewer corners, and each one's distance from its original.
+    """Simplify listed polygons. Returns them, and each one's distance from its original.
 
-    Those that `keep` marks stay, as does the first. Others join them, the furthest first, until
-    none is further than `tolerance` from the outline or a polygon has `most`.
+    The first corner stays, as do those that `keep` marks. Others are added, the furthest first,
+    until none is further than `tolerance` from the outline, or a polygon has `most` corners.
     """
     count = int(rows[-1]) + 1
     starts, keep, errors = np.searchsorted(rows, np.arange(count + 1)), keep.copy(), np.zeros(count)
@@ -103,13 +103,13 @@ def smallest_rectangles(quads: Array) -> tuple[Array, Array, Array]:
     ways = unit(corners[_TO] - corners[_FROM])
     rotated = corners[:, None] * ways.conj()
     areas = np.ptp(rotated.real, axis=0) * np.ptp(rotated.imag, axis=0)
-    # Rounding must not take a rectangle off its first side.
+    # Rounding errors must not make another side win over the first.
     best = (areas <= areas.min(axis=0) * (1 + 1e-9)).argmax(axis=0)
     return rectangles_along(quads, nearest_side(ways[best, np.arange(len(best))], ways[0]))
 
 
 def rectangles_along(polygons: Array, ways: Array) -> tuple[Array, Array, Array]:
-    """The rectangles around polygons whose width runs along `ways`: centers, sides and `ways`.
+    """The rectangles around polygons, with the width along `ways`: centers, sides and `ways`.
 
     Each is a complex number: x + iy, width + i height, and a direction of length 1.
     """
@@ -126,7 +126,7 @@ def rectangle_corners(centers: Array, sides: Array, ways: Array) -> Array:
 
 
 def nearest_side(ways: Array, wanted: Array) -> Array:
-    """Each of `ways`, given the quarter turns that bring it closest to `wanted`."""
+    """Each of `ways`, rotated by the multiple of 90 degrees that brings it closest to `wanted`."""
     quarters = np.rint(np.angle(wanted * ways.conj()) / (np.pi / 2)).astype(np.intp)
     return ways * np.array([1, 1j, -1, -1j])[quarters]
 
@@ -152,7 +152,7 @@ def _thin(
     far: Array,
     errors: Array,
 ) -> None:
-    """Douglas and Peucker's method. `far` is each point's distance from the side that skips it."""
+    """Douglas-Peucker simplification. `far` is a point's distance from the side that skips it."""
     for row in range(len(errors)):
         first, end = starts[row], starts[row + 1]
         keep[first], count = True, 0

@@ -20,7 +20,7 @@ _POLYGONS, _PLANE = "frozen(float64[:, :, ::1])", "uint8[:, ::1]"
 
 
 def paint(polygons: Array, planes: Array) -> None:
-    """Set each polygon's pixels to 1 in its own one of `planes`, which are empty bytes."""
+    """Set each polygon's pixels to 1 in its own plane. `planes` are uint8, and start as zeros."""
     run = _compiled(_paint, f"void({_POLYGONS}, uint8[:, :, ::1])")
     run(np.ascontiguousarray(polygons), planes[: len(polygons)].view(np.uint8))
 
@@ -34,7 +34,7 @@ def covered(polygons: Array, region: Array) -> Array:
     """The fraction of each polygon's pixels that lie in the bool mask `region`."""
     counts = _surveyed(polygons, region)[1]
     fractions = counts[:, 1] / np.maximum(counts[:, 0], 1)
-    # A polygon that slips between the pixels' centers shares the fate of the pixel it lies on.
+    # A polygon that contains no pixel center is covered if the pixel that it lies on is.
     tiny = counts[:, 0] == 0
     x, y = np.clip(polygons[tiny].mean(axis=1), 0, np.subtract(region.shape[::-1], 1)).astype(int).T
     fractions[tiny] = region[y, x]
@@ -42,8 +42,8 @@ def covered(polygons: Array, region: Array) -> Array:
 
 
 def has_pixels(polygons: Array) -> Array:
-    """Which polygons hold the center of a pixel."""
-    # A ring's count of pixels differs from its area by less than its length.
+    """Which polygons contain the center of a pixel."""
+    # A polygon's pixel count differs from its area by less than its perimeter.
     length = np.abs(polygons - np.roll(polygons, 1, axis=1)).sum(axis=(1, 2))
     found = np.abs(outlines.fan(polygons).sum(axis=1)) > length + 1
     found[~found] = [patch(polygon)[0].any() for polygon in polygons[~found]]
@@ -66,13 +66,14 @@ def traced(mask: Array, tolerance: float = 0) -> Array:
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     if not width:
         return np.zeros((1, 2))
-    # OpenCV follows the centers of pixels. Those of half pixels each lie by one corner.
+    # OpenCV's contours run through pixel centers. At twice the size, each of those is next to one
+    # corner of an original pixel.
     doubled = mask[top : top + height, left : left + width].view(np.uint8).repeat(2, 0).repeat(2, 1)
     rings = []
     for contour in cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         ring = (contour[:, 0] + 1) // 2
         ring = ring[(ring != np.roll(ring, 1, axis=0)).any(axis=1)]
-        # A ring of a few pixels would lose much of its area.
+        # Simplifying a ring of a few pixels would remove much of its area.
         if tolerance and len(ring) > 12:
             thinner = cv2.approxPolyDP(ring, tolerance, True)[:, 0]
             ring = thinner if len(thinner) > 2 else ring
@@ -142,14 +143,15 @@ def _survey(polygons: Array, region: Array, scratch: Array, found: Array, counts
 
 @compilable
 def _fill(ring: Array, plane: Array) -> tuple[int, int, int, int]:
-    """Paint on an empty plane, and give the bounds of what was touched.
+    """Paint on an empty plane, and return the bounds of what was touched.
 
-    Each edge toggles the first pixel to its right in every row, and a running parity does the rest.
+    Each edge toggles the first pixel to its right in every row, and a running parity fills between
+    them.
     """
     height, width = plane.shape
     left, top, right, bottom = width, height, 0, 0
     for at in range(len(ring)):
-        # From the top down, so that an edge and its way back cancel exactly.
+        # Always from the top down, so that an edge and its reverse cancel exactly.
         upper, lower = (at - 1, at) if ring[at - 1, 1] < ring[at, 1] else (at, at - 1)
         x0, y0, x1, y1 = ring[upper, 0], ring[upper, 1], ring[lower, 0], ring[lower, 1]
         for y in range(_first_pixel(y0, height), _first_pixel(y1, height)):

@@ -11,7 +11,7 @@ from augpipe.core import columns
 from augpipe.core.matrix import EPSILON
 
 Pair: TypeAlias = tuple[int, int]
-"""Down and across."""
+"""A vertical and a horizontal value."""
 
 
 class Arithmetic(NamedTuple):

@@ -1,4 +1,4 @@
-"""The tiles of an image change places: its pixels, and where points and polygons end up."""
+"""Shuffling the tiles of an image: its pixels, and where points and polygons end up."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _SEAM = 1e-4
 
 
 class Tiles:
-    """Tile `i` of the output, counted row by row, shows tile `order[i]`. Leftovers stay."""
+    """Tile `i` of the output, counted row by row, shows tile `order[i]`. The remainder stays."""
 
     def __init__(
         self, size: tuple[int, int], grid: tuple[int, int], tile: tuple[int, int], order: Array
@@ -48,7 +48,7 @@ class Tiles:
         return points + self._shifts(self._cells(points + _SEAM)) * inside.all(-1, keepdims=True)
 
     def follow_polygons(self, shapes: Array, compile: bool) -> tuple[Array, Array]:
-        """The hull of the pieces of each of `[N,P,2]` convex polygons, and which were parted."""
+        """The hull of the pieces of each of `[N,P,2]` convex polygons, and which were split."""
         first = self._cells(shapes.min(axis=1) + _SEAM)
         spans = np.maximum(self._cells(shapes.max(axis=1) - _SEAM) - first, 0) + 1
         moved = shapes + self._shifts(first)[:, None]
@@ -60,7 +60,7 @@ class Tiles:
         down, across = np.divmod(np.arange(len(owners)) - starts.repeat(counts), spans[owners, 0])
         cells = first[owners] + np.stack([across, down], axis=1)
         corners = (cells * self._sides())[:, None]
-        # The strip that is left over can be wider than a tile.
+        # The remaining strip at the edge can be wider than a tile.
         sides = np.where(cells < self.grid[::-1], self._sides(), max(self.size))
         pieces, fractions = clipping.clip(shapes[owners] - corners, tuple(sides.T[::-1]), compile)
         pieces = pieces + corners + self._shifts(cells)[:, None]
@@ -73,7 +73,7 @@ class Tiles:
         return np.array(self.tile[::-1])
 
     def _cells(self, points: Array) -> Array:
-        """The column and the row of each point's tile. One past the last is what is left over."""
+        """The column and the row of each point's tile. The remaining strip is one past the last."""
         pixels = np.clip(points, 0, np.subtract(self.size[::-1], 1)).astype(np.intp)
         return np.minimum(pixels // self._sides(), self.grid[::-1])
 
@@ -81,7 +81,7 @@ class Tiles:
         return self._moves(self.order.argsort())[cells[..., 1], cells[..., 0]]
 
     def _moves(self, targets: Array) -> Array:
-        """The (x, y) from each tile to tile `targets[i]`, and zeros for what is left over."""
+        """The (x, y) from each tile to tile `targets[i]`, and zeros for the remaining strip."""
         rows, columns = self.grid
         steps = np.subtract(
             np.divmod(targets, columns), np.divmod(np.arange(len(targets)), columns)

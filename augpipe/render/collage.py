@@ -84,7 +84,7 @@ class Collage(Source):
         return replace(self, tiles=self.tiles + shifted.tiles)
 
     def _warped(self, step: Warp) -> "Collage | None":
-        """None if `step` needs the painted collage, by the rules of fusion."""
+        """The collage after `step`, or None if the rules of fusion require painting it first."""
         a, b, c, d, e, f, g, h, i = step.matrix
         if b or d or g or h or i != 1 or step.border != "constant" or step.interpolation == "area":
             return None
@@ -109,7 +109,7 @@ class Collage(Source):
 
 
 def as_collage(raster: Raster) -> Collage:
-    """Make the pixels of `raster` a collage, which takes in all the steps that it awaits."""
+    """Make the pixels of `raster` a collage, which takes over all of its pending steps."""
     collage, rest = _wrapped(raster).absorb(raster.pending)
     if rest:
         raster.render()
@@ -125,7 +125,7 @@ def _wrapped(raster: Raster) -> Collage:
     if isinstance(pixels, np.ndarray):
         pixels = read_only(pixels)
     elif isinstance(pixels, Jpeg) and pixels.decoded is None:
-        pixels.decoded = {}  # It will be a tile of several mosaics.
+        pixels.decoded = {}  # Keep its pixels, as it will be a tile of several mosaics.
     tile = _Tile(pixels, rect=mx.frame(pixels.shape[:2]))
     return Collage(raster.style._replace(reformed=False), raster.levels, pixels.shape, (tile,))
 
@@ -141,7 +141,7 @@ def _within(first: float, second: float, side: int) -> tuple[float, float]:
 
 
 def _is_clear(rect: mx.Rect) -> bool:
-    """Whether no edge runs through pixel centers, which a filter could take to be outside."""
+    """Whether no edge runs through pixel centers, which a filter could then count as outside."""
     return all(abs(edge % 1 - 0.5) > 1e-3 for edge in rect)
 
 

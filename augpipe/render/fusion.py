@@ -1,7 +1,7 @@
-"""Merging neighboring warps into as few resamples as leave the image the same.
+"""Merging neighboring warps into as few resamples as possible, without changing the image.
 
-The fused kernel compiles this file, and the OpenCV path runs it as it is. The rules at its end
-use only operators, so that the TensorFlow export applies them to tensors.
+The fused kernel compiles this file, and the OpenCV path runs it as it is. The rules at its end use
+only operators, so that the TensorFlow export can apply them to tensors.
 """
 
 import math
@@ -42,7 +42,7 @@ Records: TypeAlias = Array | list[float]
 
 NONE = -1
 LONGEST_CHAIN = 62
-# A warp may shrink by this much on the way to a larger result before the blur counts as intended.
+# A shrink by more than this, before an enlargement, counts as intended blur and is not merged.
 INCIDENTAL_SHRINK = 1.5
 BETWEEN_RESIZES = 1 + EPSILON
 """Between two resizes, any shrink counts as intended."""
@@ -163,13 +163,13 @@ def chains(size: tuple[int, int], warps: Iterable[Warp]) -> list[WarpChain]:
 
 @compilable
 def filters(interpolation: int, antialias: bool) -> bool:
-    """Whether such a resample weighs all the pixels that it would otherwise skip."""
+    """Whether such a resample averages over the pixels that it would otherwise skip."""
     return antialias and NEAREST < interpolation < AREA
 
 
 @compilable
 def only_fills(border: int) -> bool:
-    """Whether all that a chain with this border shows outside its source is fill."""
+    """Whether a chain with this border shows only fill outside its source."""
     return (border == NONE) | (border == CONSTANT)
 
 

@@ -1,4 +1,4 @@
-"""One field of pixels for a whole batch, and the steps that its rows await."""
+"""One pixel field of a whole batch, and the pending steps of its rows."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -53,7 +53,7 @@ class ImageBatch:
             self.rasters[row] = None  # A decoded photo can be far larger than its output.
 
     def settled(self, extent: tuple[int, ...], rows: Sequence[int]) -> "ImageBatch":
-        """The same images, all of `extent`, rendered before `rows` are taken if one call can."""
+        """The same images, all of `extent`, rendered before `take(rows)` if one call can do it."""
         return self
 
     def take(self, rows: Sequence[int]) -> "ImageBatch":
@@ -75,10 +75,10 @@ class _Shared:
 
 
 class ProgramBatch(ImageBatch):
-    """A batch whose rows share one program and so one call of the fused kernel.
+    """A batch whose rows share one program, and so one call of the fused kernel.
 
-    A row that draws a step which the program cannot hold, or whose pixels are asked for, gets a
-    `Raster` and goes on by itself. That runs the same records, so its bits are the same either way.
+    A row gets its own `Raster` if it draws a step that the program cannot hold, or if its pixels
+    are asked for. That runs the same records, so the result is identical either way.
     """
 
     __slots__ = ("levels", "own", "program", "pushed", "shared", "style")
@@ -90,7 +90,7 @@ class ProgramBatch(ImageBatch):
         self.pushed = 0
         self.shared: list[_Shared] = []
         self.own: dict[int, list[tuple[int, Step]]] = defaultdict(list)
-        """The steps that were drawn for one row, with their turn."""
+        """The steps that were drawn for one row, each with its position among all steps."""
 
     def push(self, step: Step, rows: Rows) -> None:
         self.pushed += 1
@@ -129,7 +129,7 @@ class ProgramBatch(ImageBatch):
             raster.render(out[row])
 
     def _unrendered(self, row: int) -> Raster:
-        """A row as it came."""
+        """A row before any step."""
         raise NotImplementedError
 
     def _render_together(self, out: Array, rows: Array) -> None:

@@ -23,7 +23,8 @@ def move_instances(masks: Array, steps: Sequence[Warp | Displace], style: Style)
     """`masks` is `[N,H,W,1]`. Borders are ignored: an object's reflection is not that object."""
     for at, step in enumerate(steps):
         if isinstance(step, Displace) and step.tiles is not None:
-            # Coordinates that are interpolated across a seam would read from anywhere between.
+            # Coordinates that are interpolated across a seam would point anywhere between its
+            # sides.
             masks = step.tiles.copy(move_instances(masks, steps[:at], style))
             return move_instances(masks, steps[at + 1 :], style)
     if not steps:

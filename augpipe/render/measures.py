@@ -1,4 +1,4 @@
-"""The `Measured` steps that the fused kernel knows too. These are their definitions."""
+"""The reference definitions of the `Measured` steps that the fused kernel also implements."""
 
 import numpy as np
 

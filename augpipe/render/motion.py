@@ -52,7 +52,7 @@ class Motion:
         return np.floor((self._sources[axis] - low) / max(high - low, 1)) % 2 == 1
 
     def smeared(self, axis: int) -> int | Array:
-        """Where the border repeats the edge: how far along x (0) or y (1) that edge is."""
+        """Where the border replicates the edge: the distance to that edge along x (0) or y (1)."""
         if self.border != REPLICATE:
             return 0
         low, high, places = self.window[axis], self.window[axis + 2], self._sources[axis]

@@ -21,7 +21,7 @@ class Superimpose(Step):
     fraction: float = 0
 
     def onto(self, pixels: Array) -> Array:
-        """The result, which is `pixels` itself where they can be written to."""
+        """The result, which is `pixels` itself if they are writable."""
         theirs = self.other()
         if self.region is None and self.corner is None:
             return _blended(pixels, theirs, 1 - self.fraction)

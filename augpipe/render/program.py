@@ -1,4 +1,4 @@
-"""Writing steps down as a program for the fused kernel, and running it."""
+"""Encoding steps as a program for the fused kernel, and running it."""
 
 import math
 import struct
@@ -65,7 +65,7 @@ def suits_floats(style: Style, dtype: np.dtype, channels: int) -> bool:
 
 
 class Program:
-    """The steps of one image or of a batch, for pixels that a fused kernel suits."""
+    """The steps of one image or of a batch, for pixels that a fused kernel can read."""
 
     __slots__ = (
         "channels",
@@ -94,7 +94,7 @@ class Program:
         self.tables = b""
 
     def add(self, step: Step, rows: Rows = 0) -> bool:
-        """Write `step` down for `rows`, or return False if the kernel cannot run it."""
+        """Append `step` for `rows`, or return False if the kernel cannot run it."""
         kind = type(step)
         if kind is Erase:
             return self._erase(step, rows)  # type: ignore[arg-type]
@@ -118,7 +118,7 @@ class Program:
         return self.levels.known and (self.checked or self.levels.saturates)
 
     def _interpolates(self, step: Warp) -> bool:
-        """The kernel has the wider filters only for an upright resize."""
+        """Whether the kernel has this interpolation. It has wider filters only for resizes."""
         if step.interpolation in ("linear", "nearest"):
             return True
         filtered = step.antialias and step.interpolation != "area" and step.border == "constant"
@@ -272,7 +272,7 @@ class Program:
 
 
 class Ready:
-    """A finished program for one image, which any number of threads may run again and again."""
+    """A finished program for one image, which any number of threads may run repeatedly."""
 
     def __init__(self, program: Program, shape: tuple[int, ...]) -> None:
         program.write(records.END, 0)

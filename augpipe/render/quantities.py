@@ -32,9 +32,9 @@ class Meaning(Protocol):
 
 
 class Quantities(Raster):
-    """Values are interpolated, except that beside a missing value the nearest is taken.
+    """Values are interpolated, except next to a missing value, where the nearest is taken.
 
-    So holes neither spread nor shrink, and they lie exactly where a mask of them would.
+    So missing regions neither grow nor shrink, and they move exactly as a mask of them would.
     """
 
     __slots__ = ("meaning",)
@@ -74,7 +74,7 @@ class Quantities(Raster):
             return self._after(motion.steps, pixels, self.levels)
         wide = np.dtype(np.float64 if pixels.dtype == np.float64 else np.float32)
         fill = self.fill(pixels.shape[-1])
-        # NaN spreads to every pixel that reads a hole, and so marks them.
+        # NaN spreads to every pixel that reads a missing value, and so marks those pixels.
         apart = np.logical_or(find_missing(fill), not self.meaning.blends_fill)  # type: ignore[arg-type]
         marked_fill = tuple(np.where(apart, np.nan, fill).tolist())
         marked = read_only(np.asarray(pixels, wide))
@@ -88,12 +88,12 @@ class Quantities(Raster):
         blended = np.where(spoilt, nearest, blended)
         if pixels.dtype != wide:
             blended = quantize(blended, pixels.dtype)
-        # Nor may the blend of two values happen to read as a hole.
+        # A blend of two valid values must not happen to equal the missing value either.
         np.copyto(blended, nearest, where=find_missing(blended))
         return blended
 
     def _nearest(self, steps: Sequence[Step], pixels: Array, fill: Array) -> Array:
-        """Moves each pixel's number as a mask is moved, so that the two break ties alike."""
+        """Move each pixel's index as a mask is moved, so that both break ties the same way."""
         count = math.prod(pixels.shape[:-1])
         numbers = np.arange(count, dtype=np.int32).reshape(*pixels.shape[:-1], 1)
         places = self._after(steps, numbers, _PLACES, smooth=False)[..., 0]

@@ -17,7 +17,7 @@ _BYTES = np.dtype(np.uint8)
 
 
 class RaggedBatch(ProgramBatch):
-    """Each row has its own source, and gives the bits that it would give as a `Raster`.
+    """Each row has its own source, and gives exactly the result that it would as a `Raster`.
 
     Ids may be stored as bytes, whatever their dtype. They are then widened last.
     """
@@ -32,7 +32,7 @@ class RaggedBatch(ProgramBatch):
         channels: int,
         open: Callable[[int], Raster],
     ) -> None:
-        """`open` gives a row of `sources` as a new `Raster`, if it has to go on by itself."""
+        """`open` returns a row of `sources` as a new `Raster`, if it must be rendered alone."""
         narrow = sources.depth < channels * levels.dtype.itemsize
         stored = levels._replace(dtype=_BYTES) if narrow else levels
         super().__init__(style, len(sources), stored, channels)
@@ -82,7 +82,7 @@ class RaggedBatch(ProgramBatch):
 
 
 def of_rasters(rasters: list[Raster]) -> ImageBatch:
-    """The batch of images that have at most been turned upright."""
+    """The batch of images whose only pending step, if any, is their EXIF orientation."""
     style, levels, channels = rasters[0].style, rasters[0].levels, rasters[0].pixels.shape[-1]
     fused = len(rasters) > 1 and not style.instances and suits(style, levels.dtype, channels)
     if not fused or all(_at_hand(each) is None for each in rasters):

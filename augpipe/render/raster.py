@@ -1,4 +1,4 @@
-"""One sample's pixels: they collect steps, and run them, merged, when they are asked for."""
+"""One sample's pixels. They collect steps, which are merged and run when pixels are needed."""
 
 from collections.abc import Callable
 from itertools import takewhile
@@ -44,10 +44,10 @@ _FLOAT32 = np.dtype(np.float32)
 
 
 class Raster:
-    """Pixels `[H,W,C]`, or a stack `[T,H,W,C]` of frames or instances, and the steps they await.
+    """Pixels `[H,W,C]`, or a stack `[T,H,W,C]` of frames or instances, and their pending steps.
 
-    Each stretch of steps that the fused kernel knows is one program, and OpenCV runs the others.
-    Pixels that are writable belong to this raster, and may be changed in place.
+    Each run of steps that the fused kernel supports is one program, and OpenCV runs the others.
+    Writable pixels belong to this raster, and may be changed in place.
     """
 
     __slots__ = ("checked", "levels", "pending", "pixels", "style")
@@ -77,7 +77,7 @@ class Raster:
             twin = Raster(self.style, self.pixels, self.levels)
             twin.pending = list(self.pending)
             return twin
-        # Converting bytes twice takes less time than keeping their floats in memory.
+        # Converting uint8 twice takes less time than keeping the floats in memory.
         start = conversion_start(self.pending, self.levels)
         self.pending, rest = self.pending[:start], self.pending[start:]
         twin = Raster(self.style, self.lend(), self.levels)
@@ -85,7 +85,7 @@ class Raster:
         return twin
 
     def overlay(self, step: Superimpose) -> None:
-        """Mix another image in. Floats that are still to be made are mixed in the output."""
+        """Mix another image in. If a conversion to floats is pending, they mix in the output."""
         waits = conversion_start(self.pending, self.levels) < len(self.pending)
         self.pending.append(step)
         if not waits:
@@ -110,7 +110,7 @@ class Raster:
         return count
 
     def measured(self, step: Measured) -> Pointwise:
-        """The step that `step` stands for on the pixels as they are now."""
+        """The step that `step` gives for the pixels as they are now."""
         pixels = self.render()
         self.check_range()
         tall = pixels.reshape(-1, *pixels.shape[-2:])[..., : self.colors]
@@ -133,7 +133,7 @@ class Raster:
     def render(self, out: Array | None = None) -> Array:
         """Run the pending steps, into `out` if it is given.
 
-        In a reformed style, `out` may be a view of planes, or of 16-bit floats.
+        With `style.reformed`, `out` may be a view of planes, or of 16-bit floats.
         """
         steps, self.pending = self.pending, []
         start = end = 0
@@ -167,7 +167,7 @@ class Raster:
         return pixels
 
     def _run_stacked(self, steps: list[Step], start: int, out: Array | None) -> int:
-        """Run the steps from `start` that act across frames or slices. Gives their end, or 0."""
+        """Run the steps from `start` that act across frames or slices. Returns their end, or 0."""
         result = moves.render(self._array(), steps, start, self.style, self.levels, out)
         if result is None:
             return 0
@@ -180,7 +180,7 @@ class Raster:
         return Ready(program, shape) if program and end == len(self.pending) else None
 
     def _program(self, steps: list[Step], start: int) -> tuple[Program | None, int, Any]:
-        """The steps from `start` that the fused kernel knows, their end, and the shape by then."""
+        """The steps from `start` that the fused kernel supports, their end, and the shape after."""
         style, end = self.style, start
         *frames, height, width, channels = self.pixels.shape
         given = style, self.levels.dtype, channels
@@ -205,11 +205,13 @@ class Raster:
             else:
                 warps = 0
         if program.floats and all(type(step) is Erase for step in steps[start:end]):
-            end = start  # Erasing what was uint8 until `Normalize` is not worth a second kernel.
+            # A uint8 image that is erased after `Normalize` is not worth compiling the float kernel
+            # for.
+            end = start
         return program if end > start else None, end, (*frames, *sizes[-1], channels)
 
     def _run_fused(self, steps: list[Step], start: int, out: Array | None) -> int:
-        """Run as many steps from `start` as the fused kernel can. Gives where they end, or 0."""
+        """Run as many steps from `start` as the fused kernel can. Returns their end, or 0."""
         program, end, shape = self._program(steps, start)
         if program is None:
             return 0
@@ -235,7 +237,7 @@ class Raster:
         return end
 
     def _decode_for(self, jpeg: Jpeg, steps: list, program: Program) -> Array:
-        """Decode only as finely as the first resample reads, and tell the program so."""
+        """Decode only at the resolution that the first resample needs, and tell the program."""
         warps = list(takewhile(lambda step: isinstance(step, Warp), steps))
         if not warps:
             return jpeg.decode()
@@ -297,7 +299,7 @@ class Raster:
         return self._displace(pixels, step)
 
     def _call(self, step: Function, plane: Array) -> Array:
-        """User code sees an image that came as `[H,W]` in that form."""
+        """Call user code. It sees an image that came as `[H,W]` in that shape."""
         flat = self.style.flat and plane.shape[2] == 1
         return with_channels(step.fn(plane[..., 0] if flat else plane))
 

@@ -1,4 +1,4 @@
-"""Reading from a source only what its first steps will look at, and only as finely."""
+"""Reading only the region of a source that its first steps need, at the resolution they need."""
 
 import math
 import mmap
@@ -23,7 +23,7 @@ _VOXELS_AROUND = 6
 
 
 def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, list[Step]]:
-    """Pixels, and the steps that give from them what `steps` give from the whole of `source`.
+    """Pixels and steps that together give the same result as `steps` on the whole of `source`.
 
     The pixels keep the whole frame, so every rule of fusion holds as for an array. What the steps
     do not read is left blank, and takes no memory.
@@ -50,7 +50,7 @@ def read_for(source: Source, steps: list[Step], style: Style) -> tuple[Array, li
 
 
 def jpeg_reduction(warps: list[Warp], sides: tuple[int, int]) -> int:
-    """By how much the decoder may reduce a JPEG. A slight shrink is seen without merging."""
+    """By how much the decoder may reduce a JPEG. A slight shrink is recognized without merging."""
     area = 1.0
     for step in warps:
         a, b, _, d, e, _, _, _, w = step.matrix
@@ -71,7 +71,7 @@ def _shrinkage(chain: WarpChain | None) -> tuple[float, float]:
 
 
 def _enlarging(steps: list[Step], sides: Sides, full: Sides) -> list[Step]:
-    """`steps` after one from `sides` to the `full` size, which merges with the first resample."""
+    """`steps` after a resize from `sides` to `full`, which merges with the first resample."""
     matrix, size = mx.scaling(full[1] / sides[1], full[0] / sides[0]), (full[0], full[1])
     like, origin = Warp(matrix), "Decode"
     for number, step in enumerate(steps):
@@ -143,7 +143,7 @@ def _block(steps: list[Step], sides: Sides) -> Box:
 
 
 def _framed(pixels: Array, box: Box, sides: Sides) -> Array:
-    """`pixels` at `box` in an array of zeros, whose other pages the system never provides."""
+    """`pixels` at `box` in an array of zeros, whose untouched pages take no memory."""
     shape = (*sides, pixels.shape[-1])
     size = math.prod(shape) * pixels.itemsize
     if sys.platform == "win32":

@@ -15,7 +15,7 @@ OPERATION, ROW = 0, 1
 
 
 def _fields(*widths: int) -> list[int]:
-    """The offsets of fields that hold so many numbers each."""
+    """The offsets of consecutive fields of the given lengths."""
     return list(accumulate(widths, initial=ROW + 1))[:-1]
 
 
@@ -73,7 +73,7 @@ class FloatFormat(NamedTuple):
     span: float
     accepted: tuple[float, ...]
     contained: tuple[float, ...]
-    """The ends that an overshoot is clipped at, if its source lay between the `accepted` ones."""
+    """The bounds that an overshoot is clipped at, if its source lay within `accepted`."""
 
 
 def of_warp(step: Warp) -> tuple[float, ...]:

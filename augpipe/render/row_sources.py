@@ -49,7 +49,7 @@ class RowSources:
         return tuple(self.table[row, HEIGHT:DEPTH].tolist())
 
     def only(self, row: int) -> "RowSources":
-        """A batch of one."""
+        """The sources of a single row, as a batch of one."""
         part = RowSources(0, self.depth)
         part.table, part.memory = self.table[row : row + 1], self.memory
         return part

@@ -52,9 +52,9 @@ REACH = 5
 TIE = 0.5 - EPSILON
 """Added to an edge before rounding down. A pixel is inside if its center is, even on a tie."""
 FILTER_ABOVE = 1.1
-"""A slanted warp that shrinks by more than this is filtered first. Less aliases as little as 1."""
+"""A slanted warp that shrinks by more than this is filtered first. Less barely aliases."""
 _FINER = 2
-"""The filtered image keeps up to so many pixels for each of the warp's, which then blurs little."""
+"""The filtered image keeps up to this many pixels for each output pixel, to limit the blur."""
 LEFT_TO_FILTER = 2
 """A reduced JPEG or a pyramid's level is read only if at least this shrink is then left."""
 
@@ -64,10 +64,10 @@ _TRANSPOSE: Matrix = (0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 
 
 class Filter(NamedTuple):
-    """An upright resize whose filter widens with the shrink, and ends at the source's edges."""
+    """An axis-aligned resize whose filter widens with the shrink, and ends at the source's edge."""
 
     size: tuple[int, int]
-    """The result's. It is (0, 0) if there is nothing to filter."""
+    """The size of the result. It is (0, 0) if there is nothing to filter."""
     x: float
     y: float
     """The point of the source that the result's corner shows."""
@@ -77,13 +77,13 @@ class Filter(NamedTuple):
     scales: tuple[float, float]
     """By how much the filter widens, across and down. It is at least 1."""
     radius: int
-    """Of the filter before it widens. It is also the code of the interpolation."""
+    """The filter's radius before it widens. It is also the code of the interpolation."""
     down_first: bool
-    """The order of the two passes. It shows where the first one's overshoot is clipped."""
+    """Whether the vertical pass is first. It matters where that pass's overshoot is clipped."""
 
 
 class ResamplePlan(NamedTuple):
-    """The compiled path and the OpenCV path both carry this out, in the order of its fields."""
+    """One resample, which the compiled and the OpenCV path carry out in the order of its fields."""
 
     shown: Window
     """The part of the output that is sampled. All around it is fill."""
@@ -134,7 +134,8 @@ def plan_resample(
             transposes = back[0] == 0
             lost = sides[1] - sides[1] / across, sides[0] - sides[0] / down
             if interpolation == LINEAR:
-                down_first = down > 1  # Nothing overshoots, so the quicker order will do.
+                # Nothing overshoots, so the order does not matter. Take the faster one.
+                down_first = down > 1
             elif chain.transposed:
                 down_first = not starts_down(lost[1], lost[0])
             else:
@@ -149,7 +150,8 @@ def plan_resample(
             back, interpolation = _TRANSPOSE if transposes else IDENTITY, NEAREST
         elif max(across, down) > FILTER_ABOVE:
             first, onto = _reduction(back, size, sides, scales, interpolation, border)
-            # A mirror reflects at pixel centers, which a resize moves. So it gets its size back.
+            # A mirror border reflects at pixel centers, which a resize moves. So the size is
+            # restored.
             kernel, restores = WARP, border == MIRROR and first.size != sides
             back = back if restores else onto
     return ResamplePlan(shown, window, first, restores, kernel, back, interpolation, border, count)
@@ -165,7 +167,7 @@ def _reduction(
     border: int,
 ) -> tuple[Filter, Matrix]:
     """The resize after which a warp does not alias, and `back` for its result."""
-    # The smaller image covers exactly the same area, so that a border's repeats stay in step.
+    # The smaller image covers exactly the same area, so that a border's repeats stay aligned.
     width = held(_FINER * sides[1] / shrink[0] + 0.5, 1, sides[1])
     height = held(_FINER * sides[0] / shrink[1] + 0.5, 1, sides[0])
     x, y = sides[1] / width, sides[0] / height
@@ -180,7 +182,7 @@ def _reduction(
 
 @compilable
 def starts_down(columns: float, rows: float) -> bool:
-    """Whether Pillow 13 begins with the pass down, in a resize that loses `columns` and `rows`."""
+    """Whether Pillow 13 starts with the vertical pass when a resize loses `columns` and `rows`."""
     return (rows > 0.01) & (rows > 2 * columns + 0.01)
 
 
@@ -188,7 +190,7 @@ def starts_down(columns: float, rows: float) -> bool:
 def reach(
     origin: float, step: float, scale: float, count: int, side: int, radius: int
 ) -> tuple[float, int, int, int]:
-    """Along one axis of a `Filter`: the origin in the stretch read, its two ends, and the taps."""
+    """Along one axis of a `Filter`: the origin in the range read, its two ends, and the taps."""
     support, end = radius * scale, origin + step * count
     low = held(min(origin, end) - support, 0, side - 1)
     high = held(max(origin, end) + support + 1, low + 1, side)
@@ -268,7 +270,7 @@ def visible(chain: WarpChain, back: Matrix, lines: Records) -> tuple[Window, int
 
 @compilable
 def shrinkage(chain: WarpChain, back: Matrix, size: tuple[float, float]) -> tuple[float, float]:
-    """Source pixels for each output pixel along the source's x and y, at the output's middle.
+    """Source pixels for each output pixel along the source's x and y, at the output's center.
 
     It is 1 for a chain that is not to be antialiased.
     """

@@ -1,4 +1,4 @@
-"""Rules for where a raster's list of steps is best cut."""
+"""Rules for where to split a raster's list of steps."""
 
 from typing import cast
 
@@ -9,7 +9,7 @@ from augpipe.render.overlay import Superimpose
 
 
 def conversion_start(steps: list[Step], levels: Levels) -> int:
-    """Where the last steps start that only convert bytes and then erase, or else their end."""
+    """The start of the final steps that only convert uint8 and then erase, or the list's end."""
     kinds = [type(step) for step in steps]
     start = kinds.index(Convert) if Convert in kinds and levels.is_bytes else len(kinds)
     return start if set(kinds[start + 1 :]) <= {Erase} else len(kinds)

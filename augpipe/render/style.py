@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Style(NamedTuple):
     name: str
-    """The field's, for errors."""
+    """The field's name, for errors."""
     fused: bool = True
     smooth: bool = True
     """False for ids, which are never interpolated."""
@@ -18,6 +18,6 @@ class Style(NamedTuple):
     instances: bool = False
     """Whether its planes are the masks of objects, which are read only once."""
     voxels: bool = False
-    """Whether its planes are the slices of a scan, each of which has noise of its own."""
+    """Whether its planes are the slices of a scan, each of which gets its own noise."""
     reformed: bool = False
     """Whether it is written out as planes or as 16-bit floats."""

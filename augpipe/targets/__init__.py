@@ -1,1 +1,1 @@
-"""What each field of a sample holds: one file a kind, with its declaration and its behavior."""
+"""The kinds of field that a sample can hold, each with its declaration and its track."""

@@ -37,7 +37,7 @@ class Place(NamedTuple):
     shape: Shape
     """Its shape, with the batch's axis."""
     owner: Callable[[], int]
-    """Gives the position of the nearest field that owns rows, or raises."""
+    """Returns the position of the nearest field that owns rows, or raises."""
     has_owners: bool
 
 
@@ -45,21 +45,21 @@ class Target(Declaration):
     """The base of everything that `targets=` can hold."""
 
     saved_name: ClassVar[str] = ""
-    """Its name in JSON. That of a user's class starts with the module. Inner bases have none."""
+    """Its name in JSON. For a user's class it starts with the module. Private bases have none."""
     is_builtin: ClassVar[bool] = True
     enters_python: ClassVar[bool] = True
-    """False if the field passes by without entering Python."""
+    """False if the field stays in TensorFlow's graph, and never enters Python."""
     is_added: ClassVar[bool] = False
     """Whether the pipeline makes the field if the sample lacks it."""
     is_exportable: ClassVar[bool] = False
-    """Whether `to_tf` takes it."""
+    """Whether `to_tf` supports it."""
     _list_dtype: ClassVar[type[np.generic] | None] = None
     """The dtype that it gets if it comes as a Python list."""
 
     def __init_subclass__(
         cls, builtin: bool = False, hidden: bool = False, init: bool = True
     ) -> None:
-        """Every other subclass of a `builtin` class is a user's. JSON names no `hidden` one."""
+        """Register the class: as a user's unless `builtin`, and for JSON unless `hidden`."""
         super().__init_subclass__(init)
         if builtin:
             cls.saved_name = cls.__name__
@@ -80,7 +80,7 @@ class Target(Declaration):
     def describe_field(
         self, field: Field, shape: Shape, spec: Spec, place: Place
     ) -> tuple[Field, Spec]:
-        """Check one sample's `shape`. Gives the field, and `spec` with what this one adds to it."""
+        """Check one sample's `shape`. Returns the field, and `spec` with what the field adds."""
         raise NotImplementedError
 
     def track_opener(self) -> type[Track]:
@@ -92,7 +92,7 @@ class Target(Declaration):
         return Style(field.name, fused, flat=not field.tail)
 
     def assumed_shape(self, dtype: np.dtype, spec: Spec) -> Shape:
-        """The shape taken for a tensor of unknown rank. The real one is checked when it runs."""
+        """The shape assumed for a tensor of unknown rank. The real one is checked when it runs."""
         raise ValueError(
             "its rank is unknown. State it first, as in tf.ensure_shape(x, [None, None, 1]), "
             "or pass the encoded file and use ap.Decode()."
@@ -116,7 +116,7 @@ class Target(Declaration):
             raise ValueError(f"{type(self).__name__} cannot follow {event.value}.")
 
     def with_arguments(self, **changes: object) -> Self:
-        """A copy with other parameters, which are checked as a user's would be."""
+        """A copy with other parameters, which are checked as in the constructor."""
         return type(self)(**arguments(self) | changes)
 
     def invert_value(

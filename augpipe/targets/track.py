@@ -32,11 +32,11 @@ Values: TypeAlias = Array | Sequence[Array]
 
 @dataclass(frozen=True)
 class Inlet:
-    """How a field enters, worked out once by the plan."""
+    """How a field enters the pipeline. The plan computes this once."""
 
     field: Field
     final: Field
-    """The field as it leaves, which tells how it is to be decoded."""
+    """The field at the output, which determines how it is decoded."""
     fused: bool = True
     ranged_by: str | None = None
     """A transform that needs images to lie in their value range."""
@@ -62,7 +62,7 @@ class Inlet:
 
 
 class Outlet(NamedTuple):
-    """How a field leaves, worked out once by the plan."""
+    """How a field leaves the pipeline. The plan computes this once."""
 
     field: Field
     batched: bool
@@ -71,7 +71,7 @@ class Outlet(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """The objects that are left at the end, by which the fields that follow them choose rows."""
+    """The objects that are left at the end. The fields that follow them keep the same rows."""
 
     objects: Array
     """Their positions among all the objects of the batch."""
@@ -82,14 +82,14 @@ class Kept(NamedTuple):
 
 
 class Mix(NamedTuple):
-    """How the samples of another batch are mixed in. Each member has an entry for each of them."""
+    """How another batch's samples are mixed in. Each attribute has an entry for each of them."""
 
     rows: Array
     """The rows that they are mixed into, in ascending order."""
     fractions: Array | None
-    """How much of each result is the other's, or None if that leaves the labels as they are."""
+    """The other sample's fraction of each result, or None if the labels stay as they are."""
     corners: Sequence[tuple[int, int]] | None = None
-    """The top and left at which the other is pasted whole."""
+    """The top and left at which the whole of the other sample is pasted."""
     regions: Sequence[Array] | None = None
     """Bool masks of where it is pasted. With neither corners nor regions, the two are blended."""
     covers: bool = True
@@ -127,14 +127,14 @@ class Track:
     """
 
     hides = False
-    """Whether `cover` changes it. If no track says so, the covered region is not computed."""
+    """Whether `cover` changes it. If no track does, the covered region is not computed."""
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         """Open and check one value for each sample. `extent` is empty for the first field."""
         self.field = inlet.field
 
     def as_given(self) -> Field:
-        """The field, with what the values tell of it that the plan did not know."""
+        """The field, with the sizes that the plan did not know filled in from the values."""
         return self.field
 
     def link(self, tracks: Sequence["Track"]) -> None:
@@ -148,14 +148,14 @@ class Track:
         raise self._refusal(step)
 
     def reslice(self, step: Step, row: int) -> None:
-        """Frames or slices were chosen, or a volume was moved."""
+        """Follow a choice of frames or slices, or a move of a volume."""
         raise self._refusal(step)
 
     def erase(self, step: Erase, rows: Rows) -> None:
         """Fill the erased regions."""
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
-        """What lay under the bool mask `region` is hidden, and with `through_masks` is gone."""
+        """Hide what lies under the bool mask `region`. With `through_masks`, remove it too."""
 
     def keep_centers(self, rect: Rect, row: int) -> None:
         """Drop the objects whose center is outside `rect`."""
@@ -165,7 +165,7 @@ class Track:
         raise NotImplementedError
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        """Mix in `other`, which is used up. Its coordinates are already in this one's frame."""
+        """Mix in `other`, which is used up. Its coordinates are already those of this image."""
         raise NotImplementedError
 
     def settle(self) -> None:
@@ -176,7 +176,7 @@ class Track:
         raise NotImplementedError
 
     def close(self, outlet: Outlet, extent: Extent, kept: Kept | None) -> Output:
-        """The output, a new array. `kept` is that of the owner of the rows, if there is one."""
+        """The output, a new array. `kept` comes from the owner of the rows, if there is one."""
         raise NotImplementedError
 
     def boxes(self, row: int) -> Array | None:
@@ -208,11 +208,11 @@ class RasterTrack(Track):
     extents: tuple[int, ...] | list[tuple[int, ...]]
     """The extent of the samples as they came: one tuple, or a list of them if they differ."""
     rotated: Mapping[int, int] = MappingProxyType({})
-    """The rows whose sides `Decode` has exchanged, with their EXIF orientation."""
+    """The rows whose height and width `Decode` has swapped, with their EXIF orientation."""
 
 
 class Placeless(Track):
-    """A field that lies nowhere in the image, so that no geometry changes it."""
+    """A field that has no position in the image, so geometric transforms leave it unchanged."""
 
     def move(self, step: Warp, rows: Rows) -> None:
         pass

@@ -1,4 +1,4 @@
-"""Recoloring and measuring images of bytes. `source` and `out` may be the same image."""
+"""Recoloring and measuring uint8 images. `source` and `out` may be the same image."""
 
 from collections.abc import Sequence
 
@@ -54,7 +54,7 @@ def _interleaved(colors: Sequence[Value], alpha: Value) -> Value:
 
 
 def repeated(numbers: Sequence[Value], depth: Value, lanes: range) -> Value:
-    """The number of each channel, for some bytes of a block."""
+    """Each byte's value from the `numbers` of the channels, for some bytes of a block."""
     each, result = vector(F32, numbers), numbers[0].to(F32).spread(len(lanes))
     for size in (3, 4):
         result = where(depth == size, each.pick([at % size for at in lanes]), result)

@@ -1,4 +1,4 @@
-"""Small blurs on bytes, in compiled code.
+"""Small blurs of uint8 images, in compiled code.
 
 A blur returns None for a size that it does not support.
 """
@@ -74,7 +74,7 @@ def _gaussian(source: Array, out: Array, row: Array, reach: int, sigma: float) -
     weights, total = _new_weights(), 1.0
     for tap in range(1, reach + 1):
         total += 2 * math.exp(-0.5 * (tap / sigma) ** 2)
-    # The center counts as a pair of itself, and takes what makes the sum exact.
+    # The center is added twice, like a pair, and gets the weight that makes the sum exactly 1.
     rest, used = 2**15, 0
     for tap in range(1, reach + 1):
         weights[tap] = round(math.exp(-0.5 * (tap / sigma) ** 2) / total * 2**16)

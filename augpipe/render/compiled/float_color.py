@@ -1,4 +1,4 @@
-"""Recoloring and measuring float32 and uint16 images. NaN is "no data", and stays so."""
+"""Recoloring and measuring float32 and uint16 images. NaN is a missing value, and stays NaN."""
 
 import math
 
@@ -72,7 +72,7 @@ def mix(
         results = []
         for *weights, total in rows:
             for weight, plane in zip(weights, planes, strict=False):
-                # A channel lacks data only where one that it is made of does.
+                # A channel becomes NaN only if an input channel with a nonzero weight is NaN.
                 total = where(weight * weight > 1e-18, plane, 0).times_plus(weight, total)
             results.append(_held(total, low, high))
         return [*results, planes[-1]]
@@ -118,7 +118,7 @@ def find_means(image: ImageBuffer, means: Memory, colors: Value, black: Value, i
     total = Variable(vector(F64, [0] * _PADDED))
     for start, _, length in runs(image, image):
         count = length * channels
-        # Short sums in float32 lose nothing that matters.
+        # Summing short runs in float32 is accurate enough.
         for first in loop(count, 32 * _RUN):
             part = Variable(vector(F32, [0] * _PADDED))
             for x in loop(minimum(first + 32 * _RUN, count), _RUN, first, unroll=False):
@@ -136,7 +136,7 @@ def find_means(image: ImageBuffer, means: Memory, colors: Value, black: Value, i
 
 
 def _means_around_gaps(image: ImageBuffer, means: Memory, unused: Value, black: Value) -> None:
-    """First each channel's own mean, and then that of the whole pixels, if there are any."""
+    """The means despite NaN: each channel's own, and then those of the pixels without any NaN."""
     zeros = vector(F64, [0] * 4)
     means.store(0, zeros + black)
     ignored = Variable(unused | ~unused)

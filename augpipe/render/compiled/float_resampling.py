@@ -30,9 +30,9 @@ from augpipe.render.opencv.resample import CONSTANT
 from augpipe.render.sampling import Filter
 
 _ROWS = 4
-"""The rows of a resize that share each weight of the pass across."""
+"""How many rows of a resize use each weight of the horizontal pass together."""
 _RUN = 32
-"""The numbers that the pass down takes at a time."""
+"""How many numbers the vertical pass takes at a time."""
 _AHEAD = 6
 """How many rows before their use a warp's pixels are fetched into the cache."""
 _LANES, _CHUNK = 8, 256
@@ -41,7 +41,7 @@ _LANES, _CHUNK = 8, 256
 
 @compilable
 def resize(source: ImageBuffer, out: ImageBuffer, plan: Filter, item: int) -> None:
-    """The pass down always comes first, since nothing is clipped between the two."""
+    """Resize, always with the vertical pass first, since nothing is clipped between the two."""
     pitch = (max(source.width, out.width) * (source.depth // item) + 2 * _RUN) // 16 * 64 | 64
     source, columns, rows, scratch, owned = prepare(source, plan, 0, 2 * _ROWS * pitch)
     _resize(source, out, columns, rows, scratch, pitch, item)
@@ -71,7 +71,7 @@ def _resize(
                 weight = weight_of(columns, x, tap).spread(4).view(F32)
                 for total, line in zip(sums, lines, strict=False):
                     values = line.load((first + tap) * channels * 4, F32, 4)
-                    # A pixel without weight must not pass on its NaN.
+                    # A pixel with zero weight must not spread its NaN.
                     total.value = where(weight == 0, 0, values).times_plus(weight, total.value)
             for total, line in zip(sums, lines[_ROWS:], strict=True):
                 line.store(x * channels * 4, total.value)
@@ -123,7 +123,7 @@ def warp(
     background = where(item == 4, words.view(F32), words.view(I16).pick(range(4)).to(F32))
     projective = (back[6] != 0) | (back[7] != 0) | (back[8] != 1)
     results = Memory.on_stack(16 * _CHUNK + 64)
-    # For each of the four taps its offset, or -1 for fill, and then the two shares.
+    # For each of the four taps its offset, or -1 for fill, and then the two fractions.
     offsets, fractions = Memory.on_stack(4 * 8 * _LANES), Memory.on_stack(2 * 4 * _LANES)
 
     def blend(at: Value, lanes: list[Value], taps: list[Value]) -> None:

@@ -1,6 +1,6 @@
 """The fused kernel: it runs the programs of a whole batch in one call, without the GIL.
 
-An image is finished before the next is begun, so what lies between its steps stays in the cache.
+Each image is finished before the next starts, so its intermediate results stay in the cache.
 Importing this module imports Numba and compiles, or loads what an earlier process has compiled.
 """
 
@@ -103,7 +103,7 @@ def _run(
                 reduction = 0
             else:
                 stop, out = _end_of_step(program, at, form.colors), image
-                # Memory that is ours is changed in place, unless the output can be written.
+                # A buffer of our own is changed in place, unless the step can write to the output.
                 if stop >= reshaped or not owned:
                     depth = _converted_depth(image, form) if operation == CONVERT else image.depth
                     out = destination(final, stop >= reshaped, size, depth)
@@ -131,7 +131,7 @@ def _run(
 
 @compilable
 def _end_of_step(program: Array, at: int, colors: int) -> int:
-    """A tone curve runs together with those after it that need not measure the image."""
+    """Where a step's records end. Tone curves run as one, up to one that measures the image."""
     operation, stop = int(program[at]), at + LENGTH
     if operation in _TONES or (operation == JITTER and colors == 1):
         while program[stop] == GAIN or program[stop] == TABLE:

@@ -80,7 +80,7 @@ def _run(sources: Array, outs: Array, program: Array, numbers: FloatFormat) -> N
                 if chain.interpolation > resample.LINEAR and form.accepted[1] < math.inf:
                     _contain(image, out, form)
             else:
-                # Memory that is ours is changed in place, unless the output can be written.
+                # A buffer of our own is changed in place, unless the step can write to the output.
                 if stop >= reshaped or not owned:
                     depth = 4 * channels if operation == CONVERT else image.depth
                     out = destination(final, stop >= reshaped, size, depth)

@@ -1,6 +1,7 @@
-"""Changing RGB bytes in HSV, in one call. Importing this module compiles it.
+"""Adjusting uint8 RGB in HSV, in one call. Importing this module compiles it.
 
-The hue and the saturation are rounded on the way as in OpenCV's 8-bit HSV, where a turn is 180.
+The hue and the saturation are rounded on the way as in OpenCV's 8-bit HSV, where a full circle is
+180.
 """
 
 import numpy as np
@@ -53,7 +54,7 @@ def adjust_hsv(
 
 
 def _floats(numbers: Value) -> list[Value]:
-    """The even and the odd lanes of unsigned 16-bit `numbers`. Lanes that stay put cost least."""
+    """The even and the odd lanes of unsigned 16-bit `numbers`, as floats. This needs no shuffle."""
     pairs = numbers.view(I32)
     return [(pairs & 0xFFFF).to(F32), (pairs >> 16).to(F32)]
 
@@ -69,7 +70,7 @@ def _reciprocal(scale: int, divisor: Value) -> Value:
 
 
 def _hue(red: Value, green: Value, blue: Value, high: Value, chroma: Value) -> Value:
-    """From -30 to 150."""
+    """The hue, from -30 to 150."""
     hue = where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
     pairs = where(red == high, green - blue, hue).view(I32)
     # In the upper half of 32 bits a number keeps its sign, and is 2**16 times as large.

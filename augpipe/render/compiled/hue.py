@@ -1,4 +1,4 @@
-"""Rotating the hue of RGB bytes in HSV. Importing this module compiles it."""
+"""Rotating the hue of uint8 RGB in HSV. Importing this module compiles it."""
 
 import numpy as np
 
@@ -20,13 +20,13 @@ def rotate_hue(pixels: Array, turns: float) -> Array:
 
 @kernel
 def _rotate(source: Memory, out: Memory, sixths: Value) -> None:
-    """A pixel keeps its highest and its lowest level, so there is no need to go through HSV."""
+    """Rotate the hue without converting to HSV: a pixel keeps its highest and lowest level."""
     for at in loop(out.size, _BYTES):
         block = source.load_part(at, _BYTES, out.size - at)
         red, green, blue = (block.pick(range(channel, _BYTES, 3)).to(F32) for channel in range(3))
         high = maximum(maximum(red, green), blue)
         chroma = high - minimum(minimum(red, green), blue)
-        # The hue in sixths of a turn, times the chroma, which saves dividing by it.
+        # The hue in sixths of the circle, times the chroma, which saves dividing by it.
         hue = where(green == high, blue - red + 2 * chroma, red - green + 4 * chroma)
         hue = where(red == high, green - blue, hue) + chroma * sixths
         circle = 6 * chroma

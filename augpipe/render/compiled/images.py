@@ -86,7 +86,7 @@ def _from_libc(name: str, result: ir.Type, takes: ir.Type) -> Emitter:
 
 
 def on_stack(dtype: types.Type, *shape: int) -> Callable[[], Array]:
-    """A function that gives compiled code an uninitialised array, without the heap."""
+    """A function that gives compiled code an uninitialized array on the stack."""
     kind = types.Array(dtype, len(shape), "C")
 
     def generate(
@@ -159,7 +159,7 @@ def copy(source: ImageBuffer, out: ImageBuffer, across: Value, down: Value) -> N
         with when(across & ((width < LANES) | (depth > 4))):
             for x in loop(width, unroll=False):
                 at, to = start + (width - 1 - x) * depth, into + x * depth
-                # 16 bytes are quicker to move, and the next pixel covers what is too much.
+                # Moving 16 bytes is faster, and the next pixel overwrites the excess.
                 roomy = minimum(x + 1, width - x) * depth >= 16
                 with when(roomy):
                     memory(out).store(to, memory(source).load(at, I8, 16))
@@ -204,7 +204,7 @@ def paint_behind(out: ImageBuffer, lines: Memory, count: Value, words: tuple[Val
         a, b, c = (lines.load(24 * line + 8 * at, F64) for at in range(3))
         for row in loop(out.height):
             rest = (row.to(F64) + 0.5) * b + c
-            # A level line gives an infinite crossing, so the row is wholly on one side of it.
+            # A horizontal line has an infinite crossing, so the row is wholly on one side of it.
             crossing = where(a == 0, where(rest < 0, out.width, 0).to(F64), 0 - rest / a)
             edge = (crossing + 0.5).clip(0, out.width).floor().to(I64)
             _paint_run(out, row, where(a < 0, edge, 0), where(a < 0, out.width, edge), pattern)

@@ -53,7 +53,8 @@ class Memory:
     def load_part(self, offset: Operand, size: int, used: Value) -> Value:
         """`size` bytes, of which only the first `used` are read from here. The rest are zero.
 
-        The vector is padded to a power of two. LLVM takes any other apart wherever code branches.
+        The vector is padded to a power of two, because LLVM splits any other wherever code
+        branches.
         """
         lanes = [min(lane, size) for lane in range(1 << (size - 1).bit_length())]
 
@@ -105,7 +106,7 @@ class Memory:
 
 def apart(offsets: Value) -> list[Value]:
     """The lanes of an int32 vector, as int64."""
-    # Going through memory is quicker than LLVM's way, so it is told that the memory may change.
+    # Going through memory is faster than LLVM's own code, so tell it that the memory may change.
     spare = Memory.on_stack(4 * offsets.lanes)
     spare.store(0, offsets)
     emit().asm(ir.FunctionType(ir.VoidType(), [I64]), "", "r,~{memory}", [spare.address.raw], True)

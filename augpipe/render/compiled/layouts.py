@@ -1,4 +1,4 @@
-"""Writing an image of bytes out as 16-bit floats, or as one plane for each channel."""
+"""Writing a uint8 image out as 16-bit floats, or as one plane for each channel."""
 
 from augpipe.render.compiled.color import nearest_byte, repeated
 from augpipe.render.compiled.images import BLOCK, LANES, ImageBuffer, load_pixels, memory, runs

@@ -1,7 +1,8 @@
-"""The antialiased resize of bytes: a pass down and a pass across, as in Pillow.
+"""The antialiased resize of uint8: a vertical and a horizontal pass, as in Pillow.
 
-A pass down adds up whole rows, which suits vectors. A pass across first transposes 16 rows, so
-that it can add up whole columns in the same way. Neither needs to know what a channel is.
+The vertical pass ("down") adds up whole rows, which suits vectors. The horizontal pass ("across")
+first transposes 16 rows, so that it can add up whole columns in the same way. Neither depends on
+the number of channels.
 """
 
 from collections.abc import Callable
@@ -34,7 +35,7 @@ _TILE = 16
 _COLUMN = 2 * _TILE
 """The bytes of a transposed column."""
 _RUN = 64
-"""The bytes of a row that a pass down takes at a time."""
+"""How many bytes of a row the vertical pass takes at a time."""
 _FEW_TAPS = 64
 """With more taps than this, a weight is too small for 16 bits, and sums are floats."""
 _SIGNS = 0x8080 - 2**16

@@ -77,7 +77,7 @@ def four(record: Array, at: int) -> tuple[float, float, float, float]:
 
 @compilable
 def after_last_reshaping(program: Array, at: int) -> int:
-    """The record from which on the image has the size and the dtype of the output."""
+    """The record after the last one that changes the image's size or dtype."""
     found = 0
     while program[at] != END:
         if program[at] == WARP or program[at] == CONVERT:

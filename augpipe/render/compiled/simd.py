@@ -90,7 +90,7 @@ class Value:
         raise TypeError("a Value is known only at run time. Use when() or where().")
 
     def to(self, kind: ir.Type) -> "Value":
-        """The same numbers as another kind. A float is cut towards zero, and must fit."""
+        """The same numbers as another type. A float is truncated towards zero, and must fit."""
         if kind == self.kind:
             return self
         if kind in _BITS and not self.is_real:
@@ -104,7 +104,7 @@ class Value:
         return Value(getattr(emit(), name)(self.raw, self._as(kind)))
 
     def view(self, kind: ir.Type) -> "Value":
-        """The same bits as a vector of another kind."""
+        """The same bits as a vector of another type."""
         lanes = max(self.lanes, 1) * self.bits // bits_of(kind)
         return Value(emit().bitcast(self.raw, ir.VectorType(kind, lanes)))
 
@@ -153,7 +153,7 @@ def as_value(kind: ir.Type, number: Operand) -> Value:
 
 
 def _alike(first: Operand, second: Operand) -> tuple[Value, Value]:
-    """Both of one kind and length. A single number takes the kind of a vector or a float."""
+    """Both with one type and length. A single number takes the type of a vector or a float."""
     if not isinstance(first, Value):
         return _alike(second, first)[::-1]
     second = as_value(first.kind, second)
@@ -187,8 +187,8 @@ def permute(first: Value, second: Value, places: Value) -> Value:
 
 
 def fraction_of(amount: Value, fraction: Value) -> Value:
-    """`amount * share / 2**16` for 16 or 32 unsigned 16-bit lanes."""
-    # This is one instruction, but LLVM rewrites the plain form until it no longer sees that.
+    """`amount * fraction / 2**16` for 16 or 32 unsigned 16-bit lanes."""
+    # This is one instruction, but LLVM fails to recognize it in the plain form.
     if amount.lanes == 16 and "+avx2" in _FEATURES:
         return call("llvm.x86.avx2.pmulhu.w", amount, fraction)
     if "+avx512bw" in _FEATURES:
@@ -201,7 +201,7 @@ def fraction_of(amount: Value, fraction: Value) -> Value:
 
 
 def rounded_fraction(amount: Value, fraction: Value) -> Value:
-    """`amount * share / 2**15`, rounded, for 16 signed 16-bit lanes."""
+    """`amount * fraction / 2**15`, rounded, for 16 signed 16-bit lanes."""
     if "+avx2" in _FEATURES:
         return call("llvm.x86.avx2.pmul.hr.sw", amount, fraction)
     first, second = (Value(emit().sext(x.raw, ir.VectorType(I32, 16))) for x in (amount, fraction))
@@ -265,7 +265,8 @@ def either(
 def loop(stop: Operand, step: int = 1, start: Operand = 0, unroll: bool = True) -> Iterator[Value]:
     """`range(start, stop, step)` at run time. The body of the `for` is emitted once.
 
-    LLVM may then `unroll` it, which only slows a loop of few turns, and its compiling.
+    With `unroll`, LLVM may unroll it. For a loop of few iterations, that only slows running and
+    compiling.
     """
     first, last = (as_value(I64, end).raw for end in (start, stop))
     with cgutils.for_range_slice(emit(), first, last, I64(step)) as (index, _):

@@ -1,6 +1,6 @@
 """The fused kernel's tone tables: 256 bytes for each of four channels, one after the other.
 
-The measured ones are those of `measures`, worked out from sums and counts.
+The measured ones match `render/measures.py`, and are computed from sums and counts.
 """
 
 import numpy as np
@@ -33,7 +33,7 @@ def follow_by(tables: Array, colors: int, curves: Array, start: int, stride: int
 
 @compilable
 def follow_by_gain(tables: Array, colors: int, factor: float, bias: float) -> None:
-    # A plain shift is by whole levels, or a tie would round every second level the other way.
+    # A plain shift is rounded to whole levels. At .5, every second level would round the other way.
     bias = np.rint(bias) if factor == 1 else bias
     levels = ImageBuffer(np.int64(tables.ctypes.data), 256 * colors, 1, 256 * colors, 1)
     rescale(levels, levels, (factor, factor, factor, factor), (bias, bias, bias, bias))

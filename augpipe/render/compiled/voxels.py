@@ -1,8 +1,7 @@
 """The compiled kernels of `render/volume/resampler.py`.
 
-The output is made in small tiles, so that what is read stays in the cache however the source is
-turned, and whichever way it lies in memory. Every index is clamped, and NaN counts as 0, so any
-matrix is safe.
+The output is made in small tiles, so that what is read stays in the cache for any rotation and any
+memory layout of the source. Every index is clamped, and NaN counts as 0, so any matrix is safe.
 """
 
 import itertools
@@ -84,7 +83,7 @@ class _Job:
         total = self.start.to(F64) + 2.0**52
         for index, stride in zip(indices, self.strides, strict=False):
             total = index.times_plus(stride.to(F64), total)
-        # From 2**52 on, a float's low bits are a whole number. The lanes part as in `apart`.
+        # From 2**52 on, a float's low bits are an integer. Lanes are split as in `apart`.
         spare = Memory.on_stack(8 * _LANES)
         spare.store(0, total.view(I64) & (2**52 - 1))
         emit().asm(
@@ -262,7 +261,7 @@ def _linear(
 
 
 def _split(places: Value, side: Value) -> tuple[Value, Value]:
-    """The first of the two samples around each place, and the share of the second."""
+    """The first of the two samples around each position, and the weight of the second."""
     held = places.clip(0, side - 1)
     index = minimum(held.floor(), maximum(side - 2, 0))
     return index, held - index
@@ -273,7 +272,7 @@ def _mixed(first: Value, second: Value, fraction: Value) -> Value:
 
 
 def _mixed_apart(first: Value, second: Value, fraction: Value) -> Value:
-    """An end that has no weight is left out, so that a NaN does not spread."""
+    """Interpolate, leaving out an end with zero weight so that its NaN does not spread."""
     return where(
         fraction == 0, first, where(fraction == 1, second, _mixed(first, second, fraction))
     )

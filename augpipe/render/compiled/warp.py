@@ -27,11 +27,11 @@ from augpipe.render.compiled.simd import (
 from augpipe.render.opencv.resample import CONSTANT, MIRROR, REFLECT, REPLICATE, TIE_NUDGE, WRAP
 
 _ONE = 2**16
-"""Places inside the image are held in 16.16 fixed point."""
+"""Positions inside the image are held in 16.16 fixed point."""
 _AHEAD = 6
 """How many rows before their use pixels are fetched into the cache."""
 _CHUNK = 256
-"""The pixels of a row whose places are worked out together, before any of them is read."""
+"""How many pixels of a row get their positions computed together, before any of them is read."""
 _SWAPPED = [at & 9 | (at & 2) << 1 | (at & 4) >> 1 for at in range(LANES)]
 """Pixels that are read in this order need not cross between the halves of an AVX2 vector."""
 _FARTHEST, _LONGEST_STEP = 7 * 2**28 - 1, 2**28
@@ -84,15 +84,17 @@ def warp(
         for column in loop(out.width, _CHUNK):
             x, y, count = column.to(F64) + 0.5, row.to(F64) + 0.5, out.width - column
             places.work_out(x, y, minimum(count, _CHUNK))
-            for known in (False, True):  # A loop for each keeps more numbers in registers.
+            # A separate loop for each case keeps more numbers in registers.
+            for known in (False, True):
                 with when(nearest if known else ~nearest):
                     blocks(x, y, count, row * out.stride + column * out.depth, Value(BIT(known)))
 
 
 def shift_for(back: tuple[Value, ...], nearest: Value) -> Value:
-    """What is added to a place before it is rounded down to its first pixel."""
+    """What is added to a position before it is rounded down to its first pixel."""
     a, b, _, d, e, *_ = back
-    # A tie goes to the pixel that covers it. Where lines slant, OpenCV's wider margin is kept.
+    # A position on a boundary goes to the pixel that covers it. Slanted warps use OpenCV's wider
+    # margin.
     nudge = where((a * b == 0) & (d * e == 0), Value(F64(2 / _ONE)), TIE_NUDGE)
     return where(nearest, nudge, -0.5)
 
@@ -116,12 +118,13 @@ class _Places:
             Memory.on_stack(4 * _CHUNK) for _ in range(5)
         )
         self.flags = Memory.on_stack(_CHUNK // LANES)
-        # The last pixel of a side has no neighbor beyond it, and to replicate is to clamp.
+        # The last pixel of a side has no next neighbor, and the replicate border is just a clamp.
         self.ends = [
             (side - where(nearest, 0, 1)) * _ONE - 1 for side in (source.width, source.height)
         ]
         self.beyond = (border != REPLICATE).to(I64)
-        # Four bytes would do for ids. Four pixels make them read the same at every width.
+        # Ids need a margin of only four bytes. Four pixels make the result the same for every
+        # dtype.
         self.last = pixels.size - where(nearest, 4 * source.depth, source.stride + 8)
         # The processor cannot guess which pixels come next, and would wait for each from memory.
         right, down = ((slope / back[8] * _AHEAD).clip(-999, 999).to(I64) for slope in back[1:5:3])
@@ -131,7 +134,7 @@ class _Places:
                 steps.store(4 * at, _steps((vector(F64, range(LANES)) + at) * (slope * _ONE)))
 
     def work_out(self, x: Value, y: Value, count: Value) -> None:
-        """For `count` pixels to the right from the point `x`, `y`."""
+        """Compute the positions of `count` pixels to the right from the point `x`, `y`."""
         a, b, c, d, e, f, g, h, i = self.back
         w = x * g + (y * h + i)
         starts = [(x * p + (y * q + r)) / w for p, q, r in ((a, b, c), (d, e, f))]
@@ -175,7 +178,7 @@ def _steps(distances: Value) -> Value:
 def _inside(
     pixels: Memory, source: ImageBuffer, places: _Places, at: Value, nearest: Value, level: Value
 ) -> Value:
-    """A block whose places are all safe. If it is `level`, they lie within 128 bytes."""
+    """Sample a block whose positions are all safe. If it is `level`, they lie within 128 bytes."""
     below = Memory(pixels.address + source.stride, pixels.size - source.stride)
     across, down = (
         fractions.load(4 * at, I32, LANES) for fractions in (places.across, places.down)
@@ -269,7 +272,7 @@ def _near_an_edge(
 
 
 def taps_around(places: Value, side: Value, border: Value) -> list[Value]:
-    """The two pixels around each place, which is within 2**30, folded by a border that repeats."""
+    """The two pixels around each position (below 2**30), folded back by a repeating border."""
     whole = places.floor()
     taps = [Variable(whole.to(I32) + step) for step in (0, 1)]
     with when((border == REFLECT) | (border == MIRROR) | (border == WRAP)):
@@ -284,7 +287,7 @@ def taps_around(places: Value, side: Value, border: Value) -> list[Value]:
 
 
 def _blend(taps: list[Value], across: Value, down: Value) -> Value:
-    """Weigh the upper left, upper right, lower left and lower right pixels by 16-bit shares.
+    """Weight the upper left, upper right, lower left and lower right pixels by 16-bit fractions.
 
     The even and the odd bytes each get 16 bits, so all channels are blended at once.
     """
@@ -296,7 +299,7 @@ def _blend(taps: list[Value], across: Value, down: Value) -> Value:
     for row in (~lower, lower):
         weights.append(fraction_of(row, ~right))
         weights.append(row - weights[-1])
-    # Half a level rounds to the nearest, and 5 makes up for what the shares have cut off.
+    # Half a level rounds to the nearest, and 5 makes up for the truncation of the products.
     even = odd = vector(I16, [128 + 5] * 2 * LANES)
     for tap, weight in zip(taps, weights, strict=True):
         even += fraction_of(tap.view(I16) << 8, weight)

@@ -111,7 +111,7 @@ def _curve(offsets: Value, radius: Value) -> Value:
         return (3 - 4 * sine * sine) * sine * sine / (3 * angle * angle)
 
     curve = either(radius == LINEAR, lambda: 1 - x, lambda: either(radius == CUBIC, cubic, lanczos))
-    # A pixel that only rounding brings within reach must not pass on its NaN.
+    # A pixel that is within the radius only by rounding must not spread its NaN.
     return where(x < radius.to(F32) - 1e-6, curve, 0)
 
 
@@ -120,5 +120,5 @@ def first_tap(table: ImageBuffer, output: Value) -> Value:
 
 
 def weight_of(table: ImageBuffer, output: Value, tap: Value) -> Value:
-    """Its 32 bits."""
+    """The 32 bits of one weight."""
     return memory(table).load((tap + 1) * table.stride + 4 * output, I32)

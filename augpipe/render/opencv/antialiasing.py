@@ -10,7 +10,7 @@ from augpipe.render.opencv import resample
 from augpipe.render.sampling import Filter, reach
 
 _AT_A_TIME = 2**16
-"""So many values stay in the cache between being gathered and being added up."""
+"""This many values stay in the cache between being gathered and being added up."""
 _CURVES: dict[int, Callable[[Array], Array]] = {
     resample.LINEAR: lambda x: 1 - x,
     resample.CUBIC: lambda x: np.where(
@@ -21,7 +21,7 @@ _CURVES: dict[int, Callable[[Array], Array]] = {
 
 
 def resize(pixels: Array, plan: Filter) -> Array:
-    """Bytes are rounded and clipped between the two passes too, as in Pillow."""
+    """Resize. uint8 is also rounded and clipped between the two passes, as in Pillow."""
     height, width = plan.size
     left, right, *columns = _taps(
         plan.x, plan.across, plan.scales[0], width, pixels.shape[1], plan.radius
@@ -42,7 +42,7 @@ def resize(pixels: Array, plan: Filter) -> Array:
 def _taps(
     origin: float, step: float, scale: float, count: int, side: int, radius: int
 ) -> tuple[int, int, Array, Array]:
-    """The stretch that is read, and each output's pixels in it and their weights."""
+    """The range of pixels that is read, and each output's pixels in it and their weights."""
     origin, low, high, taps = reach(origin, step, scale, count, side, radius)
     side = high - low
     centers = (origin + step * (np.arange(count)[:, None] + 0.5)).clip(0, side)
@@ -50,7 +50,7 @@ def _taps(
     distances = np.abs(places + 0.5 - centers) / scale
     within = distances < radius - 1e-6
     weights = _CURVES[radius](distances) * within
-    # A pixel without weight must not pass on its NaN.
+    # A pixel with zero weight must not spread its NaN.
     places = np.where(within, places, centers.clip(0, side - 1))
     return low, high, places.astype(np.intp), weights / weights.sum(axis=1, keepdims=True)
 

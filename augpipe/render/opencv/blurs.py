@@ -1,4 +1,4 @@
-"""Blurs. Each is centered, so that the image stays on its labels, and mirrors at the edges."""
+"""Blurs. Each is centered, so the image stays aligned with its labels, and mirrors at edges."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from augpipe.render.opencv.resample import check_affine_sides, check_sides
 _NEGLIGIBLE = 1e-3
 # OpenCV changes to a Fourier transform, whose cost is fixed, at about this many weights.
 _MOST_DIRECT_WEIGHTS = 130
-# Working on this many values at a time keeps temporary arrays in the cache, and off fresh pages.
+# Working on this many values at a time keeps temporary arrays in the cache, and avoids page faults.
 _VALUES_PER_STRIP = 2**16
 
 
@@ -41,7 +41,7 @@ def box(pixels: Array, size: int) -> Array:
 
 
 def median(pixels: Array, size: int) -> Array:
-    """Unlike the other blurs it repeats the edge, as OpenCV's median does."""
+    """A median blur. Unlike the other blurs it repeats the edge, as OpenCV's median does."""
     if size <= 5 or pixels.dtype == np.uint8:
         if pixels.shape[2] in (1, 3, 4):
             return with_channels(cv2.medianBlur(pixels, size))
@@ -136,7 +136,7 @@ def anisotropic(
 def ringing(pixels: Array, cutoff: float, size: int) -> Array:
     """The ideal round low-pass filter, cut off at `size`. `cutoff` is 1 at Nyquist's frequency."""
     y, x = np.ogrid[-(size // 2) : size // 2 + 1, -(size // 2) : size // 2 + 1]
-    # J1(r) / r is in proportion to the integral of cos(r cos t) sin(t)**2 over a half turn.
+    # J1(r) / r is proportional to the integral of cos(r cos t) sin(t)**2 from 0 to pi.
     angle = (np.arange(2 * size + 8) + 0.5) * (math.pi / (2 * size + 8))
     weights = (
         np.cos(math.pi * cutoff * np.hypot(x, y)[..., None] * np.cos(angle)) @ np.sin(angle) ** 2

@@ -28,7 +28,7 @@ def saturation_and_hue(saturation: float, turns: float) -> Sequence[Sequence[flo
     third, gray = (1 - cos) / 3, 1 - saturation
     same = saturation * (third + cos)
     ahead, behind = saturation * (third - sin), saturation * (third + sin)
-    # The turn leaves gray where it is, so the part that went to gray is simply added.
+    # The rotation leaves gray unchanged, so the desaturated part is simply added.
     r, g, b = LUMA[0] * gray, LUMA[1] * gray, LUMA[2] * gray
     return (
         (same + r, ahead + g, behind + b),

@@ -22,9 +22,9 @@ _FILTERED = "BHf"
 def run_kernel(
     pixels: Array, step: Kernel, levels: Levels, alpha: bool, fused: bool = False
 ) -> Array:
-    """The image after `step`. A NaN stays where it is, and its neighbors keep their data.
+    """The image after `step`. A NaN stays where it is, and does not spread to its neighbors.
 
-    With `fused`, compiled code runs the steps that it knows.
+    With `fused`, compiled code runs the steps that it supports.
     """
     if alpha:
         color = run_kernel(pixels[..., :3].copy(), step, levels, False, fused)
@@ -41,7 +41,7 @@ def run_kernel(
 
 
 def _compiled(pixels: Array, step: Kernel) -> Array | None:
-    """What `step` makes of bytes, up to rounding, if compiled code is faster at it."""
+    """The result of `step` on uint8, up to rounding, if compiled code is faster at it."""
     given = step.params
     if step.fn is gaussian_blur:
         reach = (given.get("size") or window_of(given["sigma"])) // 2
@@ -94,7 +94,7 @@ def _converted(pixels: Array, step: Kernel, levels: Levels) -> Array:
         made = _call(given, step)
         result = levels.from_unit(widest.to_unit(made))
     if pixels.dtype == np.float64 and given.dtype == np.float32:
-        # What the function left alone keeps its double precision.
+        # Pixels that the function did not change keep their double precision.
         result = np.where(made == given, pixels, result)
         return levels.clip(result) if step.takes else result
     return result

@@ -1,4 +1,4 @@
-"""Float images in which NaN means "no data"."""
+"""Float images in which NaN is a missing value."""
 
 import math
 
@@ -16,7 +16,7 @@ def gaps_of(pixels: Array) -> Array | None:
 
 
 def bridged(pixels: Array, gaps: Array, otherwise: float) -> Array:
-    """Each gap filled with its channel's nearest value, or with `otherwise` if that has none."""
+    """Each NaN replaced by its channel's nearest value, or by `otherwise` if there is none."""
     result = pixels.copy()
     for plane, gap in zip(np.moveaxis(result, 2, 0), np.moveaxis(gaps, 2, 0), strict=True):
         if gap.all():

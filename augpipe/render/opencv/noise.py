@@ -17,7 +17,7 @@ NOISES: set[Callable[..., Array]] = set()
 
 
 def noise_of_its_own(function: Function) -> Function:
-    """Marks a kernel whose `seed` is to differ from one slice of a scan to the next."""
+    """Marks a kernel that gets another `seed` for each slice of a scan."""
     NOISES.add(function)
     return function
 
@@ -76,8 +76,8 @@ def smooth_field(seed: int, size: tuple[int, int], sigma: float, reach: float) -
 def blurred_field(seed: int, size: tuple[int, int], sigma: float, law: str) -> Array:
     """`[H,W,2]` white noise of -1..1, "normal" or "uniform", blurred by `sigma` pixels.
 
-    The edge is repeated, and the two planes are blurred as one tall image. Both shape the field
-    near the frame, and are what albumentations does.
+    The edge is repeated, and the two planes are blurred as one tall image. Both affect the field
+    near the border, and match albumentations.
     """
     rng, tall = np.random.default_rng(seed), (2 * size[0], size[1])
     if law == "normal":

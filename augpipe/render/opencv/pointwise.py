@@ -103,7 +103,7 @@ class Rescaling:
 
 
 def _scratch(shape: tuple[int, ...]) -> Array:
-    """Floats that this thread can use until it asks again."""
+    """A float buffer that this thread can use until its next call."""
     count = math.prod(shape)
     if count > _SCRATCH_FLOATS:
         return np.empty(shape, np.float32)
@@ -112,7 +112,7 @@ def _scratch(shape: tuple[int, ...]) -> Array:
 
 @lru_cache(64)
 def _floats_of(thread: int) -> Array:
-    """In TensorFlow's threads, a `threading.local` would last for one call only."""
+    """Each thread's buffer. In TensorFlow's threads, a `threading.local` lasts one call only."""
     return np.empty(_SCRATCH_FLOATS, np.float32)
 
 
@@ -131,7 +131,7 @@ def channel_means(pixels: Array) -> Sequence[float]:
 def blend(first: Array, second: Array, weight: float) -> Array:
     """`first * weight + second * (1 - weight)`, for arrays of any rank."""
     rows = (-1, first.shape[-2] * first.shape[-1])
-    # OpenCV 4 rounds the end of each row in another way, unless the rows are contiguous.
+    # OpenCV 4 rounds the end of each row differently, unless the rows are contiguous.
     one, other = (np.ascontiguousarray(each.reshape(rows)) for each in (first, second))
     mixed = cv2.addWeighted(one, weight, other, 1 - weight, 0)
     return mixed.reshape(first.shape)

@@ -74,14 +74,14 @@ def recolor(
 
 
 def measure(step: Measured, color: Array, levels: Levels) -> Pointwise:
-    """The step that `step` stands for on an image without alpha. NaN does not count."""
+    """The step that `step` gives for an image without alpha. NaN is left out."""
     if levels.black or levels.dtype.char in _WIDENED:
         return step.fn(missing.present(levels.to_unit(color)), 1, **step.params)
     return step.fn(missing.present(color), levels.span, **step.params)
 
 
 def _place(pixels: Array, out: Array | None) -> Array | None:
-    """Where a tone step writes: over its input if that is ours, since fresh memory is slow."""
+    """Where a tone step writes: over its input if that is writable, since new memory is slow."""
     if out is None and pixels.flags.writeable and pixels.flags.c_contiguous:
         return pixels
     return out
@@ -154,7 +154,7 @@ def _mix(pixels: Array, matrix: Array, levels: Levels, out: Array | None) -> Arr
         matrix[:, -1] += levels.black * (1 - matrix[:, :-1].sum(axis=1))
     if (gaps := missing.gaps_of(pixels)) is None:
         return levels.clip(pointwise.mix_channels(pixels, matrix, out))
-    # A channel lacks data only where one that it is made of does.
+    # A channel becomes NaN only if an input channel with a nonzero weight is NaN.
     result = pointwise.mix_channels(np.where(gaps, 0, pixels), matrix, out)
     result[gaps @ (np.abs(matrix[:, :-1].T) > 1e-9)] = np.nan
     return levels.clip(result)
@@ -196,7 +196,7 @@ def conversion(
     channels: int,
     alpha: bool,
 ) -> tuple[list[float], list[float], pointwise.Rescaling, Levels]:
-    """Each channel's scale and offset, the kernel that applies them, and the levels then."""
+    """Each channel's scale and offset, the kernel that applies them, and the levels afterwards."""
     after = converted(levels, dtype, mean, std)
     mean, std = mean or (0,), std or (1,)
     colors = 3 if alpha and channels == 4 and len(mean) != 4 else channels

@@ -35,7 +35,7 @@ _PRECISE_SIDE = 2048  # Warps work out their coordinates in single precision.
 _FAR = 2**17
 _FEW_BYTES, _CACHE_BYTES = 2**15, 2**21
 _STRIP_PIXELS = 2**15
-# On int16 and float64, OpenCV's warps round each place to a 32nd of a pixel.
+# On int16 and float64, OpenCV's warps round each position to a 32nd of a pixel.
 _COARSELY_WARPED = "hd"
 # OpenCV rounds a tie to the even pixel; the nudge sends every tie to the pixel that covers it.
 TIE_NUDGE = 1e-3
@@ -157,7 +157,7 @@ def warp(
 
     if pixels.dtype != np.float32 or not cv2.ipp.useIPP():
         return in_fours(pixels, run, out)
-    # IPP's rounding depends on how threads share the rows. Its switch is for this thread only.
+    # IPP's rounding depends on how the rows are split among threads. This switch is per thread.
     cv2.ipp.setUseIPP(False)
     try:
         return in_fours(pixels, run, out)
@@ -180,7 +180,7 @@ def _as_float32(pixels: Array, fill: Array, run: Callable[[Array, Array], Array]
 def prefetch(pixels: Array) -> None:
     """Bring pixels into the cache by reading them in order.
 
-    A warp waits for each miss in turn, so on an image fresh from memory this halves its time.
+    A warp waits for each cache miss, so this halves its time on an image that is not in the cache.
     """
     if _FEW_BYTES < pixels.nbytes < _CACHE_BYTES and pixels.shape[2] <= 4:
         cv2.sumElems(pixels)
@@ -230,10 +230,10 @@ def _remap(
 
 
 def _folded(across: Array, down: Array, shape: Sequence[int], border: str) -> tuple[Array, Array]:
-    """The places within the image that show the same.
+    """Fold positions outside the image to those inside it that show the same pixels.
 
-    OpenCV 5's cubic kernels stop repeating the image some 16 pixels past its edge. Its others
-    count their way back from a far place, in single precision.
+    OpenCV 5's cubic kernels stop repeating the image some 16 pixels past its edge. Its other
+    kernels fold a distant position step by step, in single precision.
     """
     return _fold(across, shape[1], border), _fold(down, shape[0], border)
 
@@ -254,7 +254,7 @@ def paint_where(pixels: Array, where: Array, fill: Array) -> None:
 
 def copy_where(pixels: Array, source: Array, where: Array) -> None:
     if pixels.dtype in (np.uint8, np.uint16, np.float32) and pixels.shape[2] <= 4:
-        # Three of a lone pixel's four channels are contiguous to NumPy, but not to OpenCV.
+        # For a single pixel, NumPy calls three of four channels contiguous, but OpenCV does not.
         target = pixels if pixels.flags.c_contiguous and where.size > 1 else pixels.copy()
         cv2.copyTo(source, where.view(np.uint8), target)
         if target is not pixels:

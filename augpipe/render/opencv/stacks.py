@@ -25,7 +25,7 @@ def windows(
 
 
 def folded(start: int, stop: int, side: int, border: str) -> Array:
-    """The index that `border` shows at each place from `start` to `stop`, or -1 for fill."""
+    """The index that `border` shows at each position from `start` to `stop`, or -1 for fill."""
     places = np.arange(start, stop)
     if start >= 0 and stop <= side:
         return places

@@ -95,7 +95,7 @@ def _sample(
     if kernel == sampling.RESIZE and not resample.warp_beats_resize(pixels, size, interpolation):
         return _orient(pixels, back, size, interpolation, out)
     if not pixels.flags.writeable:
-        # These are the caller's pixels, which nothing has read yet.
+        # These are the caller's pixels, which are not in the cache yet.
         height, width = pixels.shape[:2]
         left, top, right, bottom = sampling.needed((0, 0, width, height), back, size, 1)
         resample.prefetch(pixels[top:bottom, left:right])
@@ -108,7 +108,7 @@ def _sample(
 
 
 def _suits(pixels: Array, back: Matrix, size: tuple[int, int]) -> bool:
-    """The compiled warp is affine, works in single precision, and copies its whole source."""
+    """Whether to use the compiled warp, which is affine, float32, and copies its whole source."""
     height, width, channels = pixels.shape
     small = max(height, width, *size) <= 2048 and 0 < height * width <= 8 * size[0] * size[1]
     return small and pixels.dtype == np.uint8 and channels == 3 and back[6:] == (0, 0, 1)

@@ -7,7 +7,7 @@ from augpipe.core.levels import Levels
 from augpipe.core.volume_steps import Windowing
 
 _FLOAT32 = np.dtype(np.float32)
-# So many values at a time stay in the cache from one pass to the next.
+# This many values at a time stay in the cache from one pass to the next.
 _CHUNK = 2**16
 
 
@@ -30,7 +30,7 @@ def windowed(
 
 
 def levels_after(step: Windowing, levels: Levels, channels: int, alpha: bool) -> Levels:
-    """A fill keeps its shade, except that 0 stays 0."""
+    """The levels after windowing. A fill keeps its gray level, except that 0 stays 0."""
     if not any(levels.fill):
         return Levels.full(_FLOAT32)
     low, high = _ends(step, levels, channels, alpha)

@@ -35,5 +35,5 @@ def filter_stack(
 
 
 def _unstacked(tall: Array, step: VolumeKernel, depth: int) -> Array:
-    """A volume passes as one tall image through the handling of dtypes, alpha and NaN."""
+    """Run on a volume as one tall image, to reuse the handling of dtypes, alpha and NaN."""
     return step.fn(tall.reshape(depth, -1, *tall.shape[1:]), **step.params).reshape(tall.shape)

@@ -1,7 +1,7 @@
 """Merging a volume's moves into one resample, which computes only the voxels of its output.
 
-The rules are those of `fusion`: what a frame has cut stays cut, detail that a shrink has lost stays
-lost, unlike interpolations do not merge, and a strong shrink halves the source first.
+The rules are those of `render/fusion.py`: what was cropped stays cropped, detail that a shrink has
+lost stays lost, different interpolations do not merge, and a strong shrink halves the source first.
 """
 
 import itertools
@@ -89,7 +89,7 @@ def render(
     if nearest or (chain.shrink.max() < 2 - EPSILON and pixels.dtype != np.float16):
         return resample(pixels, stages, fill, nearest, out)
 
-    # Only the part that is read is halved, from a whole number of halved voxels in.
+    # Only the part that is read is halved. It starts at a whole number of halved voxels.
     cells = 2 ** np.log2((chain.shrink + EPSILON).clip(1, pixels.shape[:3])).astype(int)
     starts = (low // cells - 1).clip(0).astype(int) * cells
     pixels = pixels[tuple(map(slice, starts, (high // cells + 2).astype(int) * cells))]
@@ -113,7 +113,7 @@ def reach(chain: VolumeChain) -> tuple[Array, Array]:
 
 
 def _stages(chain: VolumeChain) -> tuple[list[Stage], Array, Array]:
-    """The way back from the output, and the box in the source that it ends in.
+    """The mapping back from the output, and the box in the source that it ends in.
 
     A frame that no voxel of the output reaches out of is left out.
     """

@@ -28,7 +28,7 @@ def render(
 ) -> tuple[Array, Levels, int] | None:
     """`[T,H,W,C]` pixels after some steps from `start`, their levels, and where those steps end.
 
-    None if the step at `start` is best run on each frame by itself. Such steps round in other ways
+    None if the step at `start` is best run on each frame by itself. Such steps round differently
     for other strides, so they first get their pixels in C order. `out` is for the last step.
     """
     run, across = steps[start:], False
@@ -76,7 +76,7 @@ def _merged(
     if view.shape[:3] == extent and slicing.has_plain_rows(view):
         return view, count
     whole = view.size == pixels.size and not any(isinstance(step, SwapDepth) for step in run)
-    # OpenCV flips or turns all slices faster. It also merges that with a warp that follows, and
+    # OpenCV flips or rotates all slices faster. It also merges that with a warp that follows, and
     # whether that happens must not depend on the layout.
     in_planes = pixels.flags.c_contiguous or count < len(run)
     if whole and in_planes and not slicing.has_plain_rows(view):

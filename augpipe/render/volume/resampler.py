@@ -12,7 +12,7 @@ from augpipe.render.opencv.resample import BORDERS
 from augpipe.render.volume import voxels
 from augpipe.render.volume.voxels import TILE, Column, Stage
 
-# Sums of multiples of this are exact, so the order of the axes does not change a voxel's place.
+# Sums of multiples of this are exact, so the order of the axes does not change a position.
 _GRAIN = 2.0**-36
 
 

@@ -1,4 +1,4 @@
-"""Crops, padding, flips and quarter turns of a volume, as one view of it."""
+"""Crops, padding, flips and 90-degree rotations of a volume, as one view of it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -61,9 +61,10 @@ def follow(pixels: Array, steps: Sequence[Step], pads: bool) -> VolumeSlice:
 def _stretch(
     start: int, side: int, length: int, sign: float, shift: float, after: int
 ) -> tuple[slice, int, bool]:
-    """A stretch of `length` at `start` in a frame of `side`, when `p` goes to `sign * p + shift`.
+    """Map a range of `length` at `start` in a frame of `side`, by `p -> sign * p + shift`.
 
-    Gives what is left of it in a frame of `after`, its new start, and whether the frame has grown.
+    Returns what is left of it in a frame of `after`, its new start, and whether the frame has
+    grown.
     """
     shift = int(shift)
     if sign < 0:
@@ -107,7 +108,7 @@ def placed(pixels: Array, starts: Sequence[int], fill: Array, out: Array) -> Arr
     if inner.shape == pixels.shape:
         inner[...] = pixels
         return out
-    # Short margins are slow to paint by themselves. Each plane is painted whole, into the cache.
+    # Narrow margins are slow to paint alone. Each plane is painted whole, which also caches it.
     some = max(1, _CACHED * 4 // out[0].nbytes)
     for first in range(0, depth, some):
         planes = inner[first : first + some]

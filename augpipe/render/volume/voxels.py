@@ -1,4 +1,4 @@
-"""Resampling a volume `[D,H,W,C]`. Places are indices (z, y, x): a voxel's center is whole."""
+"""Resampling a volume `[D,H,W,C]`. Positions are indices (z, y, x), whole at a voxel's center."""
 
 import itertools
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ Padding: TypeAlias = float | bytes | tuple[int, ...] | None
 _Track = TypeVar("_Track", bound=Track)
 ALL = slice(None)
 PADDING = -1
-# No real coordinate in a relative format reaches this far, and hardly one in pixels stays below it.
+# Coordinates in a relative format never exceed this, and those in pixels nearly always do.
 LARGEST_RELATIVE = 2.0
 UNLABELED_REPEATS = {
     Effect.REPEAT: 'and the repeated objects would have no labels. Use border="constant", which is '
@@ -39,7 +39,7 @@ UNLABELED_REPEATS = {
 
 
 class ObjectTrack(Track):
-    """The objects of all samples, one after the other, so that NumPy moves a batch's at once.
+    """The objects of all samples in one array, so that NumPy moves those of a batch at once.
 
     A field without an owner, such as one box `[4]`, is a single object for each sample. No row is
     removed before the end, so the fields that follow one owner always line up.
@@ -116,9 +116,9 @@ class ObjectTrack(Track):
             raise located(error, self.field.name, row=sample)
 
     def refuse_frames(self, counts: int | Array, extent: Extent, shape: str = "") -> None:
-        """Raise if a clip has as many rows as frames, and the target does not say which they are.
+        """Raise if there are as many rows as frames, and `per_frame` does not say which is meant.
 
-        `shape` is that of the kind's `per_frame=True`, if it has one.
+        `shape` is what this kind of target takes with `per_frame=True`, if it supports that.
         """
         if self.field.target_as(RowTarget).per_frame is None and np.any(
             (counts == extent[0]) & (counts > 1)
@@ -209,7 +209,7 @@ class OwnerTrack(ObjectTrack):
     """A track that decides which objects stay. The fields that follow its rows report to it."""
 
     visible: Array
-    """The fraction of each object that is left. One that is gone has 0."""
+    """The visible fraction of each object. A dropped object has 0."""
     measured_by: str | None = None
     """The name of the field that has the objects' shapes, and so measures what is covered."""
 
@@ -222,7 +222,7 @@ class OwnerTrack(ObjectTrack):
         self.visible *= stays
 
     def corners(self, chosen: Index = ALL) -> Array:
-        """The upright box around each object, as `[N,4]` `xyxy` pixels."""
+        """The axis-aligned bounding box of each object, as `[N,4]` `xyxy` pixels."""
         raise NotImplementedError
 
     def keep_centers(self, rect: Rect, row: int) -> None:
@@ -231,20 +231,20 @@ class OwnerTrack(ObjectTrack):
         self.visible[chosen] *= ((centers > rect[:2]) & (centers < rect[2:])).all(axis=1)
 
     def fits_to(self, name: str) -> bool:
-        """Whether the field `name` is to say, by `fit`, where each box is."""
+        """Whether the field `name` should set the boxes, by calling `fit`."""
         return False
 
     def fit(self, chosen: Array, corners: Array) -> None:
-        """Give some objects new upright boxes."""
+        """Give some objects new axis-aligned boxes."""
 
     def shrink(self, row: int, which: Array, corners: Array, fractions: Array) -> None:
-        """Some objects of a sample now lie within `corners`, with `shares` of their area."""
+        """Shrink some objects of a sample to `corners`, and to `fractions` of their area."""
 
     def obscure(self, region: Array, row: int, which: Index) -> None:
         """Lower the visible fraction of some objects of a sample by their part under `region`."""
 
     def note_cover(self, region: Array, row: int, which: Array) -> None:
-        """Some objects of a sample have lost `region`, which `shrink` has already counted."""
+        """Note that some objects of a sample have lost `region`, which `shrink` has counted."""
 
 
 class ShapeTrack(Track):
@@ -261,7 +261,7 @@ class ShapeTrack(Track):
         raise NotImplementedError
 
     def _meet_owner(self, tracks: Sequence[Track]) -> bool:
-        """Find the owner of the rows. Says whether this is the first time."""
+        """Find the owner of the rows. Returns whether this is the first call."""
         assert self.field.owner is not None
         first, owner = "owner" not in vars(self), tracks[self.field.owner]
         assert isinstance(owner, OwnerTrack)
@@ -286,7 +286,7 @@ class RowTarget(Target):
 
 
 class Coordinates(RowTarget):
-    """Places in the image's plane, which hold for every frame of a clip."""
+    """Positions in the image's plane, which apply to every frame of a clip."""
 
     _list_dtype = np.float32
 
@@ -303,8 +303,8 @@ class Coordinates(RowTarget):
             )
         if event in (Event.BLEND, Event.PASTE) and field.owner is None:
             raise ValueError(
-                "a mixed image holds the objects of several samples, and this field has room "
-                "for one's. Use [N,4] boxes, with [N,K,3] keypoints."
+                "a mixed image holds the objects of several samples, and this field holds "
+                "those of only one. Use [N,4] boxes, with [N,K,3] keypoints."
             )
         super().check_event(event, field, spec)
 
@@ -320,7 +320,7 @@ def as_prediction(value: ArrayLike) -> Array:
 def followed(
     kind: type[_Track], target: Target, value: Array, steps: Sequence[Step], extent: Extent
 ) -> tuple[_Track, Extent]:
-    """The track of one prediction after `steps`, and the image's extent by then."""
+    """The track of one prediction after `steps`, and the image's extent after them."""
     field = Field("the prediction", target, value.dtype, value.shape[1:], owner=0)
     track = kind(Inlet(field, field), [value], extent)
     for step in steps:
@@ -356,7 +356,7 @@ def following(field: Field, shape: Shape, place: Place) -> Field:
 
 
 def as_dtype(values: Array, dtype: np.dtype) -> Array:
-    """Coordinates as `dtype`: rounded if it is whole, and refused if they do not fit."""
+    """Coordinates as `dtype`: rounded if it is an integer type, and refused if they do not fit."""
     if dtype.char in "fd":
         return values.astype(dtype)
     values = values if dtype.kind == "f" else np.rint(values)
@@ -368,7 +368,7 @@ def as_dtype(values: Array, dtype: np.dtype) -> Array:
 
 
 def check_stack(shape: Sequence[int], what: str) -> None:
-    """A few hundred masks of a megapixel are usual, so eight values count as one pixel."""
+    """Check the pixel limit. Eight values count as a pixel, since hundreds of masks are usual."""
     limits.check("output_pixels", math.prod(shape) // 8, f"{what}, at eight values a pixel,")
 
 
@@ -390,7 +390,7 @@ def _places(samples: Array) -> Array:
 
 
 def _concatenated(parts: Values) -> Array:
-    """Inner axes that are shorter than the longest are padded."""
+    """Concatenate `parts`, padding inner axes that are shorter than the longest."""
     parts = [part for part in parts if len(part)] or parts[:1]
     tail = tuple(map(max, zip(*(part.shape[1:] for part in parts), strict=True)))
     if all(part.shape[1:] == tail for part in parts):

@@ -1,4 +1,4 @@
-"""The ways to write an upright box, to and from float64 `xyxy` pixels."""
+"""Converting the formats of axis-aligned bounding boxes to and from float64 `xyxy` pixels."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -17,7 +17,7 @@ BoxFormat: TypeAlias = Literal[
 BOX_FORMATS = get_args(BoxFormat)
 
 FIRST_PIXELS = 2 * LARGEST_FRACTION
-"""A box whose numbers are all 0..1 ends before this, whatever the layout."""
+"""In any format, a box whose numbers all look like fractions ends before this coordinate."""
 
 NO_3D_BOXES = (
     "3D boxes, which Boxes cannot hold. In a volume, give their corners as "
@@ -59,7 +59,10 @@ def to_corners(boxes: Array, format: str, size: Sides) -> Array:
 
 
 def from_corners(corners: Array, format: str, size: Sides, dtype: np.dtype) -> Array:
-    """Whole numbers are rounded once: the corners, or for `center_xywh` the center and sides."""
+    """`xyxy` pixels in `format`.
+
+    Integers are rounded only once: the corners, or for `center_xywh` the center and the sides.
+    """
     layout = format.removeprefix("rel_")
     if layout != format:
         boxes = corners / sides(size)
@@ -75,9 +78,10 @@ def from_corners(corners: Array, format: str, size: Sides, dtype: np.dtype) -> A
 
 
 def unmoved(boxes: Array, format: str, size: Sides, corners: Array) -> Array:
-    """Which `boxes` still say where `corners` are, as exactly as their format and dtype can.
+    """Which `boxes` still match `corners`, as exactly as their format and dtype can.
 
-    Rounding lets a box at the image's edge reach past it, so cutting that off is no change.
+    Rounding lets a box at the image's edge reach past it, so clipping that off does not count as a
+    change.
     """
     own, whole = to_corners(boxes, format, size), sides(size)
     if boxes.dtype.kind == "f":
@@ -89,9 +93,10 @@ def unmoved(boxes: Array, format: str, size: Sides, corners: Array) -> Array:
 
 
 def look_relative(boxes: Array, corners: Array, samples: Array, size: Sides) -> Array:
-    """Which boxes, said to be pixels, are fractions in a sample that has no larger number.
+    """Which boxes look like fractions, though their format is pixels.
 
-    What a crop leaves of a box in the image's first pixel starts at (0, 0), and is let pass.
+    No number in their sample is above 1.25, as with (0.2, 0.3, 0.6, 0.9). A crop can leave such a
+    box too. It is then output starting at (0, 0), which is accepted.
     """
     tiny = (corners[:, 2] > 0) & ~np.isin(samples, samples[(boxes > LARGEST_FRACTION).any(axis=1)])
     tiny &= (boxes % 1 != 0).any(axis=1) & (corners[:, :2] > 1e-3).any(axis=1)

@@ -1,4 +1,4 @@
-"""How upright boxes follow the image."""
+"""How axis-aligned bounding boxes follow the image."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sides, Sketc
 if TYPE_CHECKING:
     from augpipe.targets.objects.boxes import Boxes
 
-# In a large image, float32 would round a thinner box to one without area.
+# In a large image, float32 would round a thinner box to zero area.
 _THINNEST = 2**-8
 _CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
@@ -32,15 +32,15 @@ _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
 class BoxTrack(OwnerTrack):
-    """Boxes as two corners each while all are upright, and as polygons once one is rotated.
+    """Holds boxes as two corners while all are axis-aligned, and as polygons once one is rotated.
 
-    They are enclosed only at the end. A box that is gone has `visible` 0.
+    The polygons become bounding boxes again only at the end. A dropped box has `visible` 0.
     """
 
     _arrays: tuple[str, ...] = ("given", "points", "visible", "upright")
     hides = True
     remains: Array | None = None
-    """Each box's `Remains`, or None while it fills its outline. None until one does not."""
+    """Each box's `Remains`, or None if it fills its outline. Just None while all boxes do."""
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
@@ -104,7 +104,7 @@ class BoxTrack(OwnerTrack):
                 )
 
     def reslice(self, step: Step, row: int) -> None:
-        """A box holds for every frame."""
+        """Do nothing: a box applies to every frame."""
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         if not (through_masks and self.measured_by):
@@ -120,11 +120,11 @@ class BoxTrack(OwnerTrack):
         self.visible[chosen] *= self._uncovered(chosen, region) > 0
 
     def fits_to(self, name: str) -> bool:
-        """Whether the field `name` is to say, by `fit`, where each box is."""
+        """Whether the field `name` should set the boxes, by calling `fit`."""
         return self.target.rule == "mask" and self.measured_by == name
 
     def fit(self, chosen: Array, corners: Array) -> None:
-        """Give some objects new upright boxes. Padding stays padding."""
+        """Give some objects new axis-aligned boxes. Padding stays padding."""
         real = (self.given[chosen, :4] != PADDING).any(axis=1)
         chosen, corners = chosen[real], corners[real]
         self._set(
@@ -133,7 +133,7 @@ class BoxTrack(OwnerTrack):
         self.upright[chosen] = True
 
     def shrink(self, row: int, which: Array, corners: Array, fractions: Array) -> None:
-        """Give some objects of a sample new upright boxes, and scale their visible fraction."""
+        """Give some objects of a sample new boxes, and scale their visible fraction."""
         self.fit(chosen := which + self.starts[row], corners)
         self.visible[chosen] *= fractions
 
@@ -189,24 +189,27 @@ class BoxTrack(OwnerTrack):
         return Sketch(outlines=self.corners(self.span(row))[:, _CORNERS])
 
     def returned(self, field: Field, extent: Extent) -> tuple[Array, Array]:
-        """The boxes in the output's format, and which of them stay, judged as they are returned."""
+        """The boxes in the output's format, and which of them pass the limits in that form."""
         corners, size = self.corners(), self.sizes(extent)
         format, dtype, given = field.target.coordinate_format or "", field.dtype, self.given[:, :4]
         if dtype.kind != "f" and format != self.target.format == "center_xywh":
-            corners += 1e-6  # Both ends of an odd side are ties, which must round the same way.
+            # Both ends of a side of odd length lie at .5, and must round the same way.
+            corners += 1e-6
         try:
             boxes = from_corners(corners, format, size, dtype)
         except ValueError as error:
             raise located(error, field.name) from None
         if format == self.target.format and (format.endswith("wh") or dtype == np.float64):
-            # Only these can come back from float64 corners with other bits.
+            # Only in these cases can the trip through float64 corners change a box that did not
+            # move.
             same = box_formats.unmoved(given, format, size, corners)
             boxes[same] = given[same]
         if dtype.char not in "fd":
             corners = to_corners(boxes, format, size)
         stays = self.present(corners=corners, final=True)
         if np.count_nonzero(corners[:, 2][stays] <= FIRST_PIXELS) and not format.startswith("rel_"):
-            # The next pipeline would take so tiny a box for a relative one, unless it starts at 0.
+            # A later pipeline would mistake so tiny a box for a relative one, unless it starts at
+            # 0.
             tiny = box_formats.look_relative(boxes * stays[:, None], corners, self.samples, size)
             boxes[tiny] = from_corners(corners[tiny] * (0, 0, 1, 1), format, (1, 1), dtype)
         if self.given.shape[1] > 4:
@@ -214,7 +217,7 @@ class BoxTrack(OwnerTrack):
         return boxes, stays
 
     def _uncovered(self, chosen: Array, region: Array) -> Array:
-        """Take `region` from what is left of each box. Gives the fraction that stays."""
+        """Remove `region` from what is left of each box. Returns the fraction that stays."""
         fractions, known = [], self._with_remains()
         for index, corners in zip(chosen.tolist(), self.corners(chosen).tolist(), strict=True):
             if (left := known[index]) is None:
@@ -240,8 +243,8 @@ class BoxTrack(OwnerTrack):
             all_remains[place] = left and left.shuffled(tiles)
 
     def _mark_rotated(self, chosen: Index, rotated: Array | np.bool_) -> None:
-        """Make polygons of the boxes that are about to be rotated or distorted."""
-        # A line, such as a box outside the image is clipped to, would get an area by slanting.
+        """Convert the boxes that are about to be rotated or distorted to polygons."""
+        # A box outside the image was clipped to a line. Drop it, or rotating would give it an area.
         self.visible[chosen] *= self.present(chosen)
         self._widen(4)
         if self.target.rule == "ellipse":
@@ -261,7 +264,7 @@ class BoxTrack(OwnerTrack):
         self.points[chosen] = convex.widened(points, self.points.shape[1])
 
     def _cut(self, chosen: Index, points: Array, size: Sides) -> Array:
-        """Keep what an image of `size` shows of `points`. Gives the fraction of each that it is."""
+        """Clip `points` to an image of `size`. Returns the fraction of each area that is left."""
         if points.shape[1] > 2:
             points, fractions = clipping.clip(points, size, self.fused)
         elif np.count_nonzero((held := _held(points, size)) != points):

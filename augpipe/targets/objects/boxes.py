@@ -1,4 +1,4 @@
-"""Upright boxes."""
+"""Axis-aligned bounding boxes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -97,7 +97,7 @@ class Boxes(Coordinates, ObjectKind, builtin=True):
 
     def _misshapen(self, shape: Shape, spec: Spec) -> str:
         if self.per_frame:
-            problem = f"Boxes with per_frame=True must be [T,N,4] or [T,4] a clip, got {shape}."
+            problem = f"Boxes with per_frame=True must be [T,N,4] or [T,4] per clip, got {shape}."
         else:
             problem = f"Boxes must be [N,4] or [4] for each image, got {shape}."
             if spec.frames and len(shape) == 3 and shape[-1] in (4, None):

@@ -32,7 +32,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         self.scale, self.output_scale = ratio(target.scale), target.output_ratio
         sizes = [columns.at(extent, row) for row in range(len(values))]
         wanted = [scaled_extent(size, self.scale) for size in sizes]
-        # Without objects, the masks' own size says nothing.
+        # A sample without objects may give masks of any size.
         rows = [v if len(v) else v.reshape(0, *own) for v, own in zip(values, wanted, strict=True)]
         super().__init__(inlet, rows, extent)
         for row, size in enumerate(sizes if self.scale != 1 else ()):
@@ -45,7 +45,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
             self.rasters.raster(row).pending.append(_resize(1 / self.scale, size))
             self.extents = sizes[0] if len(set(sizes)) == 1 else sizes
         self.sources = [[masks] for masks in rows]
-        """Each sample's masks as they came, in a stack for each sample that is mixed into it."""
+        """Each sample's input masks: its own stack, and one for each sample mixed into it."""
 
     def link(self, tracks: Sequence[Track]) -> None:
         if self._meet_owner(tracks) and self.owner.fits_to(self.field.name):
@@ -54,7 +54,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
                 self.owner.fit(start + which, extents_of(masks)[which] / float(self.scale))
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
-        """The masks lose the region, and their boxes shrink to what is left."""
+        """Remove `region` from the masks, and shrink their boxes to what is left."""
         if not through_masks:
             return self._drop_hidden(region, row)
         masks = self.rasters.raster(row).writable()[..., 0]
@@ -69,7 +69,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
                 self.owner.obscure(region, row, np.flatnonzero(before == 0))
 
     def _drop_hidden(self, region: Array, row: int) -> None:
-        """An object that is covered whole is gone, though the corners of its box are not."""
+        """Drop the objects whose mask is fully covered, even if part of their box is not."""
         masks, clear = self.rasters.raster(row).peek().render()[..., 0], ~region
         stays = np.ones(self.owner.starts[-1], bool)
         for index, mask in enumerate(masks, self.owner.starts[row]):
@@ -97,7 +97,7 @@ class InstanceTrack(PixelTrack, ShapeTrack):
             both[len(own) :, top : top + new.shape[1], left : left + new.shape[2]] = new
 
     def settle(self) -> None:
-        """Render the masks of the objects that are still there, and drop those that lost theirs."""
+        """Render the masks of the remaining objects, and drop those whose mask is empty."""
         owner, self.rendered = self.owner, []
         stays, fits = owner.present(), owner.fits_to(self.field.name)
         for row, start in enumerate(owner.starts[:-1]):
@@ -116,9 +116,10 @@ class InstanceTrack(PixelTrack, ShapeTrack):
         owner.keep_only(stays)
 
     def _finish(self, raster: Raster, fits: bool) -> tuple[Array, Array, Array]:
-        """The output masks, which objects have a pixel left, and if it `fits` their tight boxes.
+        """The output masks, which objects have a pixel left, and with `fits` their tight boxes.
 
-        The last two are judged at the image's size, one mask at a time, whatever the output's is.
+        The last two are measured at the image's size, one mask at a time, whatever the output's
+        scale is.
         """
         if self.output_scale == 1:
             masks = raster.render()[..., 0]
@@ -224,7 +225,7 @@ class InstanceMasks(Pixels, ShapeKind, builtin=True):
 
 
 class _Resized(InstanceMasks, builtin=True, hidden=True):
-    """Masks as they leave at another size than the image's. Until then they move at its size."""
+    """Masks whose output has another size than the image. Until then they have the image's size."""
 
     @property
     def size_ratio(self) -> Fraction | int:

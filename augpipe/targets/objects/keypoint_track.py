@@ -64,13 +64,13 @@ class KeypointTrack(ObjectTrack):
             xy[...] = step.tiles.follow(xy)
             return
         places, found = inversion.follow_points(step.offsets, xy.reshape(-1, 2))
-        # A point that the output does not show must not seem to lie in it.
+        # A point that the output does not show is put outside the image.
         places[~found] = PADDING - 1
         xy[...] = places.reshape(xy.shape)
         self.hidden[chosen] |= self._outside(xy, step.offsets.shape[:2])
 
     def reslice(self, step: Step, row: int) -> None:
-        """A point holds for every frame."""
+        """Do nothing: a point applies to every frame."""
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         chosen = self.span(row)
@@ -78,7 +78,7 @@ class KeypointTrack(ObjectTrack):
         self.hidden[chosen] |= region[pixels[..., 1], pixels[..., 0]]
 
     def result(self, extent: Extent, is_prediction: bool = True) -> Array:
-        """A prediction that is mapped back keeps its coordinates, wherever it has been."""
+        """The output points. A prediction that is mapped back is never hidden or replaced."""
         points, xy = self.given.copy(), self.xy
         if self.target.format.startswith("rel_"):
             xy = xy / self._sides(self.sizes(extent))
@@ -97,14 +97,14 @@ class KeypointTrack(ObjectTrack):
         return points
 
     def _mark(self, points: Array, hidden: Array, size: Sides) -> None:
-        """Without a visibility, a hidden point must lie outside the image, or else be missing."""
+        """Without a visibility, mark a hidden point that lies inside the image as missing."""
         format = self.target.format
         relative = format.startswith("rel_")
         if points.shape[-1] == 2 and hidden.any():
             xy = points[..., ::-1] if format.endswith("yx") else points
             points[hidden & ~self._outside(xy, (1, 1) if relative else size)] = PADDING
             if relative:
-                # The next pipeline would take these for pixels.
+                # A later pipeline would mistake these for pixels.
                 points[self._look_like_pixels(points)] = PADDING
         if not relative:
             units.center_relative_points(points, 2, self.samples, size)
@@ -127,7 +127,7 @@ class KeypointTrack(ObjectTrack):
         return Sketch(dots=(xy, shown))
 
     def _for_points(self, value: float | Array) -> float | Array:
-        """A number for each object, shaped to meet each of its points."""
+        """A number for each object, shaped to broadcast against its points."""
         return (
             value.reshape(-1, *[1] * (self.given.ndim - 2))
             if isinstance(value, np.ndarray)
@@ -142,7 +142,7 @@ class KeypointTrack(ObjectTrack):
         return (np.minimum(x, y) < -EPSILON) | (x > width + EPSILON) | (y > height + EPSILON)
 
     def _check(self, size: Sides) -> bool:
-        """Refuse bad points. Says whether none is NaN."""
+        """Refuse bad points. Returns True if none is NaN."""
         points, format = self.given, self.target.format
         for count in [points.shape[-2]] if self.tails is None else self.tails[:, -2].tolist():
             self.target.check_pairs(count)
@@ -160,7 +160,7 @@ class KeypointTrack(ObjectTrack):
         return whole
 
     def _look_like_pixels(self, points: Array) -> Array:
-        """Relative points that are far outside, and that no crop can have left there."""
+        """Which relative points are too far outside for a crop to have left them there."""
         far = np.asarray((points[..., :2] > LARGEST_RELATIVE).any(axis=-1))
         if points.shape[-1] == 3:
             return far & (points[..., 2] > 0)

@@ -106,7 +106,7 @@ class Keypoints(Coordinates, KeypointKind, builtin=True):
             framed = spec.frames and len(shape) == 4 and not lead
             raise ValueError(
                 f"Keypoints must be [{lead}K,2], [{lead}K,3] or [{lead}N,K,2 or 3] "
-                f"{'a clip' if lead else 'an image'}, got {given}."
+                f"{'per clip' if lead else 'per image'}, got {given}."
                 + (" If the first axis is the frames, pass per_frame=True." if framed else "")
             )
         self.check_dtype(self.format, field.dtype)
@@ -145,7 +145,7 @@ class Keypoints(Coordinates, KeypointKind, builtin=True):
         if self.flip_pairs is not None or field.tail[-2:-1] in ((), (0,), (1,)):
             return super().objections(field)
         return super().objections(field) | {
-            Effect.MIRROR: "where left and right keypoints must change places. Give their rows, as "
+            Effect.MIRROR: "where left and right keypoints must be swapped. Give their rows, as "
             "in ap.Keypoints(flip_pairs=[(1, 2), (3, 4)]) or flip_pairs=ap.COCO_FLIP_PAIRS. If no "
             "keypoint has a side, write flip_pairs=()."
         }

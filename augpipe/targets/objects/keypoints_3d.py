@@ -79,7 +79,7 @@ class Keypoint3DTrack(ObjectTrack):
         extent = tuple(self.sides[row].tolist())
         if isinstance(step, Displace3D):
             places, found = step.spline.followed(self.zyx[row] - 0.5)
-            # A point that the output does not show must not seem to lie in it.
+            # A point that the output does not show is put outside the volume.
             self.zyx[row] = np.where(found[:, None], places + 0.5, PADDING - 1)
         elif move := as_warp3d(_placed(step), extent):
             self.zyx[row] = self.zyx[row] @ move.matrix[:3, :3].T + move.matrix[:3, 3]
@@ -96,13 +96,13 @@ class Keypoint3DTrack(ObjectTrack):
         self.hidden[row] |= region[y, x]
 
     def result(self, is_prediction: bool = False) -> Array:
-        """A prediction that is mapped back keeps its coordinates, wherever it has been."""
+        """The output points. A prediction that is mapped back is never hidden or replaced."""
         points, real = self.given.copy(), _real(self.given)
         points[real, :3] = as_dtype(self.zyx[real, ::-1], points.dtype)
         points[self.hidden & real, 3:] = 0
         if not is_prediction:
             if points.shape[-1] == 3:
-                # Without a visibility, a hidden point must lie outside, or else be missing.
+                # Without a visibility, a hidden point inside the volume is marked as missing.
                 inside = ~_outside(points[..., ::-1], self.sides[:, None])
                 points[self.hidden & real & inside] = PADDING
             units.center_relative_points(points, 3, self.samples, tuple(self.sides.T[1:]))
@@ -141,7 +141,7 @@ def described(target: "Keypoints", field: Field, shape: Shape, spec: Spec) -> Fi
 def undone(
     target: "Keypoints", value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
 ) -> Array:
-    """For `Trace.invert`."""
+    """Map predicted points back through `steps`, for `Trace.invert`."""
     value = as_prediction(value)
     if len(extent) < 3:
         raise ValueError("'xyz' keypoints lie in a volume, but the trace is of an image.")
@@ -160,7 +160,7 @@ def undone(
 
 
 def _placed(step: Step) -> Step:
-    """A choice of evenly spaced frames is a move as well."""
+    """`step`, with a choice of evenly spaced frames treated as a move along the depth."""
     if not isinstance(step, Frames) or step.placement:
         return step
     (stride, *others) = np.unique(np.diff(step.indices)).tolist() or [1]

@@ -40,7 +40,7 @@ _RADIANS = {
 
 
 class OrientedTrack(OutlineTrack["OrientedBoxes"]):
-    """`quads` are the corners, which no edge cuts. `angles` are those given, clockwise."""
+    """`quads` are the corners, which are never clipped. `angles` are the input's, clockwise."""
 
     _arrays = (*OutlineTrack._arrays, "quads", "angles")
 
@@ -66,7 +66,7 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
             centers, sides = (values[:, :4].reshape(-1, 2, 2) * scale).view(np.complex128).T[0]
             self.quads = outlines.rectangle_corners(centers, sides, np.exp(1j * self.angles))
         if relative and values.max(initial=0) > LARGEST_RELATIVE:
-            # A box may reach far past the edge, as ours do after a small crop, but not start there.
+            # A box may reach far past the edge, as it does after a small crop, but not start there.
             self.refuse(
                 (outlines.bounds(self.quads / scale)[:, :2] > LARGEST_RELATIVE).any(axis=1),
                 units.looks_like_pixels(target.format),
@@ -102,13 +102,13 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
         places, found = inversion.follow_points(offsets, before.reshape(-1, 2))
         quads = np.where(torn[:, None, None], before + shifts[:, None], places.reshape(-1, 4, 2))
         lost = np.where(torn, np.isnan(shifts[:, 0]), ~found.reshape(-1, 4).all(axis=1))
-        # Corners that have parted company say nothing, so the box holds all that shows it.
+        # The corners of a torn box are meaningless, so fit it to all the pixels that show it.
         around = outlines.rectangles_along(self.points[chosen[lost]], _first_side(before[lost]))
         quads[lost] = outlines.rectangle_corners(*around)
         self.quads[chosen] = quads
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
-        """A box that the edge of its tile cuts must not reach into another sample's pixels."""
+        """Mix in `other`. A box is clipped at its tile, so that it covers no other sample."""
         theirs = tuple(side[mix.rows] if isinstance(side, np.ndarray) else side for side in extent)
         for track, own in ((self, extent), (other, theirs)) if mix.corners is not None else ():
             within = clipping.clip(track.quads, track.sizes(own), track.fused)[0]
@@ -136,7 +136,8 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
             return as_dtype(quads / scale, field.dtype).reshape(-1, *tail)
         centers, sides, ways = outlines.smallest_rectangles(quads)
         unit = _RADIANS[target.angle]
-        # The margin keeps rounding from sending a right angle to either end of the range.
+        # The margin keeps rounding errors from flipping a right angle between the two ends of the
+        # range.
         angles = np.angle(ways) * np.sign(unit)
         angles -= np.pi * np.floor(angles / np.pi + (0.5 + 1e-7))
         unrotated = np.abs(ways - np.exp(1j * self.angles)) < 1e-9

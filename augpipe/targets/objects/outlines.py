@@ -1,4 +1,4 @@
-"""What rotated boxes and polygons have in common: an outline that every edge cuts."""
+"""The base of rotated boxes and polygons: an outline that is clipped at every edge."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,12 +28,12 @@ _Target = TypeVar("_Target", bound="Outlines")
 
 
 class OutlineTrack(OwnerTrack, Generic[_Target]):
-    """`points` is what the image shows of each object. One that is gone has `visible` 0."""
+    """`points` is the visible part of each object. A dropped object has `visible` 0."""
 
     _arrays: tuple[str, ...] = ("points", "visible")
     hides = True
     tolerance = 0.9
-    """How far an outline that is traced from pixels may stray from their edges."""
+    """How far an outline that is traced from pixels may deviate from their edges."""
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         super().__init__(inlet, values, extent)
@@ -50,11 +50,14 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         self.points, fractions = clipping.clip(points, size, self.fused, tidy=True)
         self.visible = (solid & (fractions > 0)).astype(np.float64)
         self.hidden: dict[int, Raster] = {}
-        """For some samples, a mask of what is covered. It moves with the image, so that nothing
-        counts twice for being covered twice, or covered and then cut off."""
+        """For some samples, a mask of what is covered.
+
+        It moves with the image, so an area that is covered twice, or covered and then cropped, is
+        lost only once.
+        """
 
     def _read(self, size: Sides) -> Array:
-        """Check `given`, and make new float64 polygons in pixels of it. Padding has no area."""
+        """Check `given`, and convert it to new float64 polygons in pixels. Padding has no area."""
         raise NotImplementedError
 
     def _is_large(self, chosen: Index) -> Array | bool:
@@ -80,7 +83,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
             self.hidden[row].pending.append(step)
 
     def _move(self, chosen: Index, matrix: mx.Matrix) -> None:
-        """Move what a subclass keeps besides the outline."""
+        """Warp whatever a subclass keeps besides the outline."""
 
     def distort(self, step: Displace, row: int) -> None:
         self._move_hidden(step, row)
@@ -100,10 +103,13 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         self._distort(chosen, step.offsets, torn, shifts)
 
     def _distort(self, chosen: Array, offsets: Array, torn: Array, shifts: Array) -> None:
-        """Displace it. `shifts` is NaN except for `torn` objects that moved in one piece."""
+        """Distort whatever a subclass keeps besides the outline.
+
+        `shifts` is NaN, except for `torn` objects that moved in one piece.
+        """
 
     def reslice(self, step: Step, row: int) -> None:
-        """An outline holds for every frame."""
+        """Do nothing: an outline applies to every frame."""
 
     def cover(self, region: Array, row: int, through_masks: bool) -> None:
         if not (through_masks and self.measured_by):
@@ -128,7 +134,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         self.visible[chosen] *= 1 - rasterizing.covered(self.points[chosen], region)
 
     def shrink(self, row: int, which: Array, corners: Array, fractions: Array) -> None:
-        """Upright `corners` say nothing about an outline, so only the visible fraction changes."""
+        """Change only the visible fraction, since `corners` do not describe an outline."""
         self.visible[which + self.starts[row]] *= fractions
 
     def take(self, rows: Sequence[int], extent: Extent) -> Self:
@@ -145,7 +151,7 @@ class OutlineTrack(OwnerTrack, Generic[_Target]):
         super().merge(other, mix, extent)
 
     def corners(self, chosen: Index = ALL) -> Array:
-        """The upright boxes around the outlines, `[N,4]` `xyxy`."""
+        """The axis-aligned bounding boxes of the outlines, `[N,4]` `xyxy`."""
         return outlines.bounds(self.points[chosen])
 
     def present(self, chosen: Index = ALL, *, final: bool = False) -> Array:
@@ -257,5 +263,5 @@ def _mask(region: Array) -> Raster:
 
 
 def sides_of(size: Sides) -> Array:
-    """The width and the height, shaped to meet `[N,P,2]` points."""
+    """The width and the height, shaped to broadcast against `[N,P,2]` points."""
     return np.stack(np.broadcast_arrays(*size[::-1]), axis=-1)[..., None, :]

@@ -34,8 +34,8 @@ _ABSENT = -1
 class FrameTrack(ObjectTrack):
     """Wraps the target's plain track, which has a row for each object in each frame.
 
-    `given` is `[objects, frames]`: which of its sample's rows in that track each frame shows. A
-    change of frames only rearranges these.
+    `given` is `[objects, frames]`, and holds indices into its sample's rows in that track. A change
+    of frames only rearranges these indices.
     """
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
@@ -116,7 +116,7 @@ class FrameTrack(ObjectTrack):
         return [np.ascontiguousarray(rows.swapaxes(0, 1)) for rows in result]
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        """The first frame's, with those of all frames."""
+        """The sketch of the first frame, with those of all frames attached."""
         whole, cells = self.plain.sketch(row, size), self.given[self.span(row)]
         frames = [self._of_frame(whole, row, each) for each in cells.T[: self.depths[row]]]
         return frames[0]._replace(frames=frames)
@@ -148,7 +148,7 @@ class FrameTrack(ObjectTrack):
 
 
 class FrameBoxTrack(FrameTrack, OwnerTrack):
-    """An object stays for as long as one frame has its box."""
+    """An object stays as long as it has a box in at least one frame."""
 
     plain: BoxTrack
 
@@ -190,7 +190,7 @@ def of_one_frame(shape: Shape, spec: Spec) -> Shape:
 def undone(
     target: RowTarget, value: ArrayLike, steps: Sequence[Step], extent: tuple[int, ...]
 ) -> Array:
-    """For `Trace.invert`. A frame that the output did not show gets padding."""
+    """Map a prediction back, for `Trace.invert`. A frame that the output lacks gets padding."""
     result = target.with_arguments(per_frame=False).invert_value(value, steps, extent)
     if len(extent) < 3 or result.ndim < 2 or len(result) != extent[0]:
         raise ValueError(
@@ -214,7 +214,7 @@ def _other_depth(own: Dim, depth: Dim) -> str:
 
 
 def _name_the_frame(inlet: Inlet, value: Array, extent: Extent, row: int) -> None:
-    """Open one sample's frames singly, so that the refusal counts rows within a frame."""
+    """Open one sample's frames one by one, so that an error names the frame and its row."""
     for frame, rows in enumerate(value):
         field = replace(inlet.field, name=f"{inlet.field.name}, frame {frame}")
         try:

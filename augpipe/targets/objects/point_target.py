@@ -21,7 +21,7 @@ from augpipe.targets.target import Place
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Track, Values
 
 _MOST_MISS = 3
-"""In pixels. The offsets of neighbors in a strong distortion differ by about this much."""
+"""How many pixels `_searched` may miss by. In a strong distortion, neighbors differ this much."""
 _NO_DEPTH = "its points are (x, y), so it cannot follow a move along the depth of a volume."
 
 
@@ -39,7 +39,7 @@ class PointTargetTrack(ObjectTrack):
         ]
         self.boxes_beside: dict[int, OwnerTrack] = {}
         self.box_counts: list[dict[int, int]] = []
-        """For each sample: the fields of boxes with as many rows as it, and their real objects."""
+        """For each sample: the number of real boxes, in each field with as many rows as this."""
 
     def link(self, tracks: Sequence[Track]) -> None:
         if self.target.per_box is not None:
@@ -103,7 +103,7 @@ class PointTargetTrack(ObjectTrack):
         return Sketch(dots=(xy, np.logical_and.reduce((xy >= 0) & (xy <= size[::-1]), axis=-1)))
 
     def result(self, row: int) -> Array:
-        """One sample's value where its points are now, in the shape and dtype that it came in."""
+        """One sample's value for its moved points, in the shape and dtype that it came in."""
         value = self.values[row]
         if not value.size:
             return value.copy()
@@ -134,7 +134,7 @@ class PointTargetTrack(ObjectTrack):
         return located(error, self.field.name, f"{type(self.target).__name__}.{method}", row)
 
     def _check_boxes(self) -> None:
-        """Rows that belong to boxes must not stay behind when a box is dropped."""
+        """Raise if a box was dropped, and this field's rows may belong to the boxes."""
         for row, counts in enumerate(self.box_counts):
             for index, count in counts.items():
                 if _count(boxes := self.boxes_beside[index], row, final=True) < count:
@@ -235,7 +235,7 @@ def _check_layout(target: PointTarget, shape: Shape, dtype: np.dtype) -> None:
 
 
 def _searched(offsets: Array, point: Array) -> Array:
-    """Try the offset of every pixel, for a point that the solver lost. NaN if a seam swallows it.
+    """Find a point that the solver lost, by trying every pixel's offset. NaN if none shows it.
 
     Outside the image, the offset is that of the nearest pixel on the edge.
     """

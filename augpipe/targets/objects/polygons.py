@@ -55,19 +55,19 @@ from augpipe.targets.track import (
 PolygonFormat: TypeAlias = Literal["xy", "yx", "rel_xy", "rel_yx"]
 
 _SPARE_VERTICES = 8
-"""What `PadBoxes` allows for cuts, unless it is told."""
+"""The extra vertices that `PadBoxes` allows for clipping, if `max_vertices` is not given."""
 _MOST_STRAY = 1.0
-"""How many pixels an outline may be moved by, to fit its vertices into the room for them."""
+"""How many pixels an outline may move when it is simplified to fit `max_vertices`."""
 
 
 @dataclass(frozen=True)
 class _PolygonField(Field):
     vertices: Dim = None
-    """How many it came with. Cuts add some, so they say nothing about the tail."""
+    """The number of input vertices. Clipping adds more, so the output may have another."""
 
 
 class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
-    """It owns its rows, or tells their owner which objects have nothing left."""
+    """Owns its rows, or else tells their owner which objects have nothing left."""
 
     _arrays = (*OutlineTrack._arrays, "blank")
 
@@ -242,7 +242,7 @@ class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
             points[..., ::-1] if format_of(field).endswith("yx") else points, field.dtype
         )
         result[np.arange(room) >= counts[:, None]] = PADDING
-        # The next pipeline would take a last vertex in the image's corner for padding.
+        # A later pipeline would mistake a last vertex at (0, 0) for padding.
         doubtful = _ends_in_zeros(result)
         result[doubtful] = np.roll(result[doubtful], 1, axis=1)
         return result
@@ -329,7 +329,7 @@ class Polygons(Outlines, ShapeKind, builtin=True):
         return result if value.ndim == 3 else result[0]
 
     def from_list(self, value: Sequence[ArrayLike]) -> Array:
-        """A list of outlines as one array. OpenCV's contours, which are `[V,1,2]`, will do."""
+        """A list of outlines as one array. It also takes OpenCV's contours, which are `[V,1,2]`."""
         rings = [np.asarray(ring, None if hasattr(ring, "dtype") else np.float32) for ring in value]
         for ring in rings:
             if ring.size and ring.shape[1:] not in ((2,), (1, 2)):
@@ -345,13 +345,17 @@ class Polygons(Outlines, ShapeKind, builtin=True):
 
 
 class _Painted(InstanceMasks, ObjectKind, builtin=True, hidden=True):
-    """Polygons after `Rasterize`. They go on as polygons, and are painted once, at the end."""
+    """Polygons after `Rasterize`. They still move as polygons, and are painted at the end."""
 
     yields_rows = True
 
 
 def _ends_in_zeros(given: Array) -> Array:
-    """Which polygons end in (0, 0), without starting there or coming to it along both edges."""
+    """Which polygons end in (0, 0) that may be padding.
+
+    It is a real vertex if the polygon starts there too, or if both of its neighbors lie on the
+    image's top and left edges.
+    """
     doubtful = (given[:, -1:] == 0).all(axis=(1, 2)) & given[:, :1].any(axis=(1, 2))
     for row in np.flatnonzero(doubtful).tolist():
         first, last = given[row][given[row].any(axis=1)][[0, -1]]
@@ -360,7 +364,11 @@ def _ends_in_zeros(given: Array) -> Array:
 
 
 def _padded_with_zeros(given: Array) -> Array:
-    """A single (0, 0) counts only beside a polygon that fills its row, where none has -1."""
+    """Which polygons seem to be padded with zeros.
+
+    A single (0, 0) at the end counts only if another polygon fills its row, and none is padded with
+    -1.
+    """
     doubtful = _ends_in_zeros(given)
     if not doubtful.any():
         return doubtful

@@ -17,7 +17,7 @@ _MOST_POINTS = 4096
 
 
 class Remains(NamedTuple):
-    """The centers of the pixels that still show an object, thinned out if they are many.
+    """The centers of the pixels that still show an object, subsampled if there are many.
 
     The outline of a box cannot tell whether a later crop or patch removes visible pixels or ones
     that were already covered. The points are computed only when such a step comes.
@@ -43,12 +43,12 @@ class Remains(NamedTuple):
         return Remains(shown)
 
     def within(self, size: tuple[int, int]) -> tuple["Remains", float]:
-        """What an image of `size` shows, and the fraction of the whole that it is."""
+        """The part inside an image of `size`, and its fraction of the whole."""
         points = self.points()
         return _only(points, ((points >= 0) & (points <= size[::-1])).all(axis=1))
 
     def beside(self, region: Array) -> tuple["Remains", float]:
-        """What the bool mask `region` leaves, and the fraction of the whole that it is."""
+        """The part outside the bool mask `region`, and its fraction of the whole."""
         points = self.points()
         x, y = np.clip(points, 0, np.subtract(region.shape[::-1], 1)).astype(np.intp).T
         return _only(points, ~region[y, x])
@@ -64,7 +64,7 @@ def of_polygon(polygon: Array) -> Remains:
 
 
 def uncovered(outline: Array, corners: list[float], region: Array) -> tuple[Remains | None, float]:
-    """What `region` leaves of a box, or None if that is all of it, and the fraction that it is."""
+    """The part of a box outside `region`, or None if that is all of it, and its fraction."""
     rows, across = _window(corners)
     covered = region[rows, across]
     if not np.count_nonzero(covered):
@@ -84,7 +84,7 @@ def _only(points: Array, stays: Array | np.bool_) -> tuple[Remains, float]:
 def _centers(mask: Array, left: int, top: int) -> Array:
     places = np.flatnonzero(mask)
     stride = len(places) // _MOST_POINTS + 1
-    # A stride that divides the rows would pick the same few columns in each.
+    # A stride with a factor in common with the width would pick the same columns in each row.
     while stride > 1 and math.gcd(stride, mask.shape[1]) > 1:
         stride += 1
     y, x = np.divmod(places[::stride], mask.shape[1])
@@ -96,7 +96,7 @@ def _filled(polygon: Array, shape: tuple[int, ...], left: int, top: int) -> Arra
     corners, mask = convex.hull(polygon) - (left, top), np.zeros(shape, bool)
     rasterizing.paint(corners[None], mask[None])
     if np.count_nonzero(mask) < max(shape):
-        # It is thinner than a pixel and slips between the centers. Take the pixels that it crosses.
+        # The polygon is so thin that it contains no pixel center. Take the pixels that it crosses.
         outline = np.linspace(corners, np.roll(corners, 1, axis=0), 2 * max(shape) + 1)
         x, y = np.clip(outline, 0, np.subtract(shape[::-1], 1)).astype(np.intp).T
         mask[y, x] = True

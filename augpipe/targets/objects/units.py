@@ -1,8 +1,8 @@
-"""Telling fractions of the image's sides from pixels, where the format says pixels.
+"""Noticing relative coordinates in a field whose format says pixels.
 
-A sample is refused if none of its coordinates is above 1.25. A crop can leave such coordinates too.
-They are then moved by less than a pixel, to a place that is accepted, so that one pipeline never
-refuses the output of another.
+A sample is refused if none of its coordinates is above 1.25, as with the single point (0.3, 0.8). A
+crop can produce such a sample too. Its coordinates are then moved by less than a pixel to ones that
+are accepted, here (0.5, 0.5), so that one pipeline never refuses the output of another.
 """
 
 import numpy as np
@@ -52,7 +52,7 @@ def looks_like_pixels(format: str) -> str:
 
 
 def _in_first_pixel(coordinates: Array, samples: Array, size: Sides) -> Array:
-    """The objects of the samples that have no larger coordinate, in an image over 8 pixels."""
+    """The objects of samples with no coordinate above 1.25, in images with sides over 8 pixels."""
     inner = tuple(range(1, coordinates.ndim))
     large = np.asarray((np.abs(coordinates) > LARGEST_FRACTION).any(axis=inner))
     if large.all():

@@ -1,4 +1,4 @@
-"""What the kinds that are made of pixels have in common."""
+"""The base of the targets that are made of pixels."""
 
 import copy
 import math
@@ -41,10 +41,10 @@ Fill: TypeAlias = Param[float | Sequence[float], FillValue]
 
 
 def read_fill(value: Any) -> Any:
-    """Whole numbers stay exact, as ids must; NaN is allowed, for missing depth."""
+    """Read a `fill`. Whole numbers stay exact, as ids must. NaN is allowed, for missing depth."""
     if params.is_sequence(value):
         if not len(value) or any(map(params.is_sequence, value)):
-            raise ValueError(f"must be a number, or one number a channel, got {value!r}.")
+            raise ValueError(f"must be a number, or one number per channel, got {value!r}.")
         return tuple(map(read_fill, value))
     value = value.item() if hasattr(value, "item") else value
     if isinstance(value, float) and math.isnan(value):
@@ -55,7 +55,7 @@ def read_fill(value: Any) -> Any:
 
 
 class PixelTrack(RasterTrack):
-    """It only collects steps. They run, merged, when the pixels are needed."""
+    """Only collects steps. They are merged and run when the pixels are needed."""
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         self.field = field = inlet.field
@@ -75,7 +75,7 @@ class PixelTrack(RasterTrack):
 
     def _cached(self, inlet: Inlet, values: Values) -> cached_rows.Opened | None:
         target = self.field.target_as(Pixels)
-        # Only these keep the numbers of their files. A mask with a palette reads colors.
+        # Only images and plain masks use a file's numbers unchanged. A palette converts them.
         plain = isinstance(target, ImageKind if target.reads_colors else MaskKind)
         if len(values) < 2 or not plain or inlet.final.sliced:
             return None
@@ -102,7 +102,7 @@ class PixelTrack(RasterTrack):
     def _files(
         self, inlet: Inlet, values: Values, rows: Sequence[int] = ()
     ) -> Iterator[tuple[Raster, Extent]]:
-        """`rows` are those of `values`, if not all. A repeated reference is decoded once."""
+        """Open files. `values` are for `rows`, or for all. A repeated reference is decoded once."""
         target, reader, referred = self.field.target_as(Pixels), inlet.reader, self.field.referred
         assert reader is not None
         levels, colors = target.levels_for(reader.dtype), target.reads_colors
@@ -139,7 +139,7 @@ class PixelTrack(RasterTrack):
                 at += 1
 
     def _orient(self, raster: Raster, orientation: int, row: int) -> Extent:
-        """Have `raster` begin by turning upright, and give its size after that."""
+        """Make the EXIF orientation the first step of `raster`, and return the size after it."""
         height, width = raster.pixels.shape[:2]
         transposed, vertical, horizontal = ORIENTATIONS[orientation]
         x, y = -1 if horizontal else 1, -1 if vertical else 1
@@ -211,7 +211,7 @@ class PixelTrack(RasterTrack):
         return pixels if field.tail else pixels[..., 0]
 
     def _close_reformed(self, outlet: Outlet, extent: Extent) -> Any:
-        """For an output in another dtype or order of axes than the pixels have until then."""
+        """The output, if it has another dtype or order of axes than the pixels have until then."""
         field, images = outlet.field, self.rasters
         if field.channels and not outlet.ragged:
             lead = (images.count, *_one_extent(extent, field))
@@ -235,7 +235,7 @@ class Pixels(Target, PixelKind):
     _file_dtype: ClassVar[type[np.generic]] = np.float32
     """The dtype that `Decode` gives a file."""
     takes_scale: ClassVar[bool] = False
-    """Whether it has a `scale`, which the error about another size then suggests."""
+    """Whether it has a `scale` parameter, which the error about a wrong size then suggests."""
 
     @property
     def track_class(self) -> type[PixelTrack]:
@@ -295,7 +295,7 @@ class Pixels(Target, PixelKind):
         return files.read_numbers(data, reader)
 
     def decoding_error(self, inlet: Inlet, value: Array, row: int) -> Refusal | None:
-        """What keeps the whole of one file from being read, if anything does."""
+        """The error that decoding the whole of one file raises, or None."""
         try:
             raster = self.track_class(inlet, [value], ()).rasters.raster(0)
             windowed = isinstance(raster.pixels, Converted)
@@ -333,7 +333,7 @@ class Pixels(Target, PixelKind):
 
 
 def different_size(own: Sequence[Dim], image: Sequence[Dim], field: Field) -> str:
-    """`own` is the size that `field` gives the image, which is its own only at scale 1."""
+    """The message for a field of the wrong size. `own` is its size divided by its scale."""
     if len(own) == 3 and agree(tuple(own[1:]), tuple(image[1:])):
         return (
             f"it has {own[0]} frames or slices, but the image has {image[0]}. Give one for each, "

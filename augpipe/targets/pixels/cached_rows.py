@@ -1,4 +1,4 @@
-"""Opening a batch of cache entries at once, with no Python for each of the ordinary ones."""
+"""Opening a batch of cache entries at once, with no Python loop over the ordinary ones."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
@@ -45,7 +45,7 @@ def open_batch(
 
 
 def _fits_bytes(style: Style, levels: Levels, channels: int) -> bool:
-    """Whether the pixels can stay bytes while they move, padding included."""
+    """Whether the pixels, and their fill, fit uint8 while they are moved."""
     if style.colors:
         return levels.dtype == np.uint8 and channels != 4
     return all(0 <= each <= 255 for each in fill_values(levels.fill, levels.dtype, 1).tolist())

@@ -38,7 +38,7 @@ def read(path: str | bytes, derivation: bytes) -> bytes:
         return _encoded(*mask_ids(data, derivation, None))
     except ValueError as error:
         if _is_damaged(data):
-            return data  # For Decode, which can skip it.
+            return data  # Left for Decode to report, since it can skip the sample.
         raise ValueError(f"{path}: {error}") from None
 
 

@@ -56,7 +56,8 @@ class Disparity(Shifts, builtin=True):
         # A replayed or inverted trace was planned without this field.
         if a / i <= 0 or abs(d) + abs(g) + abs(h) > EPSILON or motion.offsets is not None:
             raise ValueError(_OUT_OF_LINE)
-        # A border that mirrors or smears the rows sideways shows no stereo pair.
+        # Where the border mirrors or repeats pixels sideways, the views are no longer a stereo
+        # pair.
         unreal = np.logical_or(motion.reflected(0), motion.smeared(0))
         return np.where(unreal[..., None], np.nan, values * (a / i))
 

@@ -1,4 +1,4 @@
-"""Opening the files of fields of pixels. Each reader also gives the EXIF orientation."""
+"""Opening the files of pixel fields. Each reader also returns the EXIF orientation."""
 
 import math
 from collections.abc import Callable
@@ -121,7 +121,7 @@ def _color_codes(stored: Stored, palette: palettes.Palette) -> Array:
     bands.arrange(stored, 4 if has_alpha else listed)
     colors = bands.scaled(stored, _BYTE, 255)
     if listed == 4:
-        # Programs leave any color under what is wholly transparent.
+        # Editors may leave any color under fully transparent pixels.
         colors = colors * (colors[..., 3:] > 0)
         palette = tuple(each if each[3] else (0, 0, 0, 0) for each in palette)
     find = palettes.nearest if stored.lossy else palettes.positions
@@ -132,7 +132,7 @@ def _color_codes(stored: Stored, palette: palettes.Palette) -> Array:
 
 
 def _keeps_numbers(stored: np.dtype, levels: Levels) -> bool:
-    """Unsigned numbers are scaled by their bit depth. The others have no white to scale by."""
+    """Whether a file's numbers stay unscaled. Only unsigned ones have a bit depth to scale by."""
     wanted = levels.dtype
     # A declared range, such as 0..4095, describes the numbers in the file.
     declared = not levels.is_full and wanted.kind != "f" and stored.itemsize == wanted.itemsize
@@ -150,7 +150,7 @@ def _scaled(stored: Stored, levels: Levels) -> Array:
 
 
 def _cast(values: Array, dtype: np.dtype) -> Array:
-    """Whole numbers must come through unchanged."""
+    """Cast `values`, and refuse whole numbers that the cast would change."""
     if dtype.kind == "f" or values.dtype <= dtype:
         return values.astype(dtype, copy=False)
     with np.errstate(invalid="ignore"):
@@ -171,15 +171,15 @@ def _cast(values: Array, dtype: np.dtype) -> Array:
 def _not_one_number(stored: Stored, count: int, ids: bool) -> str:
     if stored.colors == 3:
         advice = "List them with Mask(palette=[(r, g, b), ...]), or save" if ids else "Save"
-        return f"the file holds colors, not one number a pixel. {advice} it as a gray PNG."
+        return f"the file holds colors, not one number per pixel. {advice} it as a gray PNG."
     return (
-        f"the file holds {count} bands that differ, not one number a pixel. Read it with "
+        f"the file holds {count} bands that differ, not one number per pixel. Read it with "
         "tifffile.imread and pass the array, which may be [H,W,C]."
     )
 
 
 def _check_alpha(stored: Stored, values: Array) -> None:
-    """Transparency is dropped, so it must not be what tells the regions apart."""
+    """Refuse a mask whose regions differ only in alpha, because alpha is dropped."""
     if stored.alpha is None:
         return
     alpha = stored.bands[..., stored.alpha]

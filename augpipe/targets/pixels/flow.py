@@ -1,4 +1,4 @@
-"""Optical flow: for each pixel of one frame, the way to its place in the next."""
+"""Optical flow: for each pixel of one frame, the vector to its position in the next."""
 
 import cv2
 import numpy as np

@@ -96,7 +96,7 @@ class Heatmap(Scalable, Quantity, builtin=True):
             )
         if self.flip_pairs is None and field.channels != 1:
             found[Effect.MIRROR] = (
-                "where left and right channels, such as those of joints, must change places. Give "
+                "where left and right channels, such as those of joints, must be swapped. Give "
                 "them, as in ap.Heatmap(flip_pairs=[(1, 2), (3, 4)]). If no channel has a side, "
                 "write flip_pairs=()."
             )

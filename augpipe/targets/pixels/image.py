@@ -37,7 +37,7 @@ class ImageTrack(PixelTrack):
 
 
 def _in_c_order(values: Values) -> Values:
-    """OpenCV and NumPy round in other ways for other strides."""
+    """Make the images contiguous, because OpenCV and NumPy round differently for other strides."""
     if isinstance(values, np.ndarray) and values.dtype.kind != "O":
         return np.ascontiguousarray(values)
     return [np.ascontiguousarray(value) for value in values]

@@ -1,4 +1,4 @@
-"""What heatmaps, flow and disparity have in common: values that measure, and may be missing."""
+"""The base of heatmaps, flow and disparity: measured values, some of which may be missing."""
 
 import math
 from collections.abc import Sequence
@@ -75,17 +75,17 @@ class Quantity(Pixels, PlaneKind):
 
     @property
     def _is_plain(self) -> bool:
-        """Whether its values move just as an image's do."""
+        """Whether its values are resampled just like an image's."""
         return False
 
     def _check_channels(self, channels: int) -> None:
-        """Refuse a number of channels, which may be known only once the values are there."""
+        """Refuse a wrong number of channels, which may be known only once there are values."""
 
     def missing_pixels(self, values: Array) -> Array | None:
         return None if self.missing is None else self.where_missing(values)
 
     def where_missing(self, values: Array) -> Array:
-        """Which of `[..., C]` values are missing, for a target that can have such."""
+        """Which of `[..., C]` values are missing, for a target that can have missing values."""
         return (values == self.missing) | ~np.isfinite(values)
 
     def carried(self, values: Array, motion: Motion) -> Array:
@@ -158,7 +158,7 @@ class Shifts(Quantity):
         return self.where_missing(values)
 
     def _mapped(self, values: Array, motion: Motion) -> Array:
-        """Finite `values` after `motion`, and NaN for those that no longer hold."""
+        """Finite `values` after `motion`, with NaN for those that are no longer valid."""
         raise NotImplementedError
 
     def carried(self, values: Array, motion: Motion) -> Array:

@@ -64,7 +64,7 @@ class ScaledTrack(RasterTrack):
             else _unscaled(own, self.scale)
         )
         self.uneven: dict[int, Extent] = {}
-        """The image's size, for the rows where it ends within one of this field's pixels."""
+        """The image's size, for rows where that is not a whole number of this field's pixels."""
 
     @property
     def rasters(self) -> ImageBatch:  # type: ignore[override]
@@ -98,7 +98,7 @@ class ScaledTrack(RasterTrack):
             raise located(error, self.field.name, step.origin) from None
 
     def _check_border(self, step: Warp | Displace, size: Extent) -> None:
-        """The image, of `size`, ends within one of this field's pixels."""
+        """Refuse a repeating border, where `size` is not a whole number of this field's pixels."""
         if step.border in ("reflect", "mirror", "wrap"):
             raise Refusal(
                 f"{step.origin} on {self.field.name}: the image is {size[0]}x{size[1]} by then, "
@@ -108,7 +108,7 @@ class ScaledTrack(RasterTrack):
             )
 
     def _trim(self, step: Warp, size: Extent, row: int) -> None:
-        """Before padding, drop a last pixel whose center is not in the image, of `size`."""
+        """Before padding, drop a last row or column whose center is outside the image of `size`."""
         a, b, x, d, e, y, g, h, _ = step.matrix
         if (a, b, d, e, g, h) == (1, 0, 0, 1, 0, 0):
             height, width = (
@@ -155,7 +155,7 @@ class ScaledTrack(RasterTrack):
         return self.inner.mask(row)
 
     def sketch(self, row: int, size: tuple[int, int]) -> Sketch:
-        """Its rasters have the field's own size."""
+        """The inner track's sketch, whose rasters have the field's own size."""
         height, width = scaled_extent(size, self.scale)
         return self.inner.sketch(row, (height, width))
 
@@ -213,7 +213,7 @@ class Scalable(Pixels, PlaneKind, init=False):
 
 
 def scaled_extent(extent: Extent, scale: Fraction | int) -> Extent:
-    """Between two steps a side may end within a pixel, which then counts as a whole one."""
+    """`extent` at `scale`. Between two steps a side may be fractional, and is rounded up."""
     return (
         *extent[:-2],
         *(-(-side * scale.numerator // scale.denominator) for side in extent[-2:]),
@@ -281,7 +281,7 @@ def _offsets(step: Displace, scale: Fraction | int) -> Array:
 def _stretched(
     values: Array, scale: Fraction | int, size: Sequence[int] | None = None, axis: int = 0
 ) -> Array:
-    """The nearest values at `scale`, along `axis` and the next."""
+    """A nearest-neighbor resize by `scale`, along `axis` and the next."""
     sides = values.shape[axis : axis + 2]
     for at, length in enumerate(size or scaled_extent(sides, scale)):
         places = (2 * np.arange(length) + 1) * scale.denominator // (2 * scale.numerator)

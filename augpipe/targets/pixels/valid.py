@@ -20,7 +20,7 @@ _BOOL = np.dtype(bool)
 
 
 class ValidTrack(PixelTrack):
-    """A field that the sample lacks comes with the image's values, which are not looked at."""
+    """If the sample lacks this field, it is opened with the image's values, which are not read."""
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         if getattr(values[0], "dtype", None) is not _BOOL:
@@ -38,7 +38,7 @@ class ValidTrack(PixelTrack):
         super().distort(step, row)
 
     def erase(self, step: Erase, rows: Rows) -> None:
-        """An erased region is still part of the image."""
+        """Do nothing: an erased region is still part of the image."""
 
     def merge(self, other: Self, mix: Mix, extent: Extent) -> None:
         if mix.corners is not None or mix.regions is not None:

@@ -20,7 +20,7 @@ _CHECKED_SIDE = 32
 
 
 class VolumeTrack(ImageTrack):
-    """A scan may be far larger than its patch, so it is neither copied nor read whole."""
+    """A scan may be far larger than its patch, so it is never copied or read whole."""
 
     def __init__(self, inlet: Inlet, values: Values, extent: Extent) -> None:
         PixelTrack.__init__(self, inlet, values, extent)
@@ -31,7 +31,8 @@ class VolumeTrack(ImageTrack):
                 if scan.size <= _CHECKED_WHOLE:
                     raster.check_range()
                 else:
-                    # This finds a wrong range at once. What is recolored is checked in full.
+                    # A subsample finds a wrong range early. The part that is recolored is checked
+                    # in full.
                     steps = (slice(None, None, 1 + n // _CHECKED_SIDE) for n in scan.shape[:3])
                     raster.levels.check(scan[*steps])
             except ValueError as error:
@@ -58,7 +59,7 @@ class Volume(Image, ClipKind, builtin=True):
     is_exportable = False
 
     def after_decoding(self, field: Field, reader: Reader) -> Field:
-        """A scan keeps its numbers, which the default of bytes could not hold."""
+        """A scan keeps its values, so it is float32 where `Decode` has its default of uint8."""
         dtype = np.dtype(np.float32) if reader.dtype == np.uint8 else reader.dtype
         return self._as_read(field, reader._replace(dtype=dtype), (self.channels or 1,))
 

@@ -43,7 +43,7 @@ class IntrinsicsTrack(Track):
         self.moves[rows] = _as_arrays(step) @ self.moves[rows]
 
     def reslice(self, step: Step, row: int) -> None:
-        """One camera holds for every frame."""
+        """Do nothing: one camera applies to every frame."""
         if not isinstance(step, Frames) or self.given[row].ndim > 2:
             raise self._refusal(step)
 

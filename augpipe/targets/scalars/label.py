@@ -117,8 +117,8 @@ class SampleTarget(Target, ScalarKind):
     def check_event(self, event: Event, field: Field, spec: Spec) -> None:
         if len(field.tail) > 1 and event not in (Event.BLEND, Event.PASTE):
             raise ValueError(
-                f"it has {len(field.tail)} axes a sample, but a {type(self).__name__} describes a "
-                "whole sample and never moves. Declare a value for each pixel as ap.Mask() or "
+                f"it has {len(field.tail)} axes per sample, but a {type(self).__name__} describes "
+                "a whole sample and never moves. Declare a value for each pixel as ap.Mask() or "
                 "ap.Heatmap(), coordinates as such, and anything else as ap.Keep()."
             )
 
@@ -147,13 +147,13 @@ class Label(SampleTarget, LabelKind, builtin=True):
         if field.dtype.kind not in "biuf" or tail not in ((), (1,), (None,), wanted):
             raise ValueError(
                 f"labels are [B] classes or [B, {classes or 'classes'}] weights, got {field.dtype} "
-                f"with {tail} a sample. Check num_classes."
+                f"with {tail} per sample. Check num_classes."
             )
         return replace(field, target=_Mixed(classes), dtype=np.dtype(np.float32), tail=wanted)
 
 
 ASSUMED_LABEL = Label()
-"""The target of a field that mixing takes for the class only by its name or its place."""
+"""The target of a field that mixing assumes to be the class, from its name or its position."""
 
 
 class _BesideBoxes(Label, builtin=True, hidden=True):
@@ -168,7 +168,7 @@ class _BesideBoxes(Label, builtin=True, hidden=True):
 
 
 class _Mixed(Label, builtin=True, hidden=True):
-    """A label as it leaves a pipeline that mixes, or that has a `OneHot`."""
+    """A label as output by a pipeline that mixes, or that has a `OneHot`."""
 
     classes: int | None = None
     smoothing: float = 0
@@ -179,7 +179,7 @@ class _Mixed(Label, builtin=True, hidden=True):
 
 
 def smoothed(field: Field, fraction: float) -> Field:
-    """If `field` is the label, it has `fraction` of its weight spread over all classes."""
+    """`field` with `fraction` of its weight spread over all classes, if it is the label."""
     if not isinstance(label := field.target, _Mixed):
         return field
     total = label.smoothing + (1 - label.smoothing) * fraction
@@ -187,5 +187,5 @@ def smoothed(field: Field, fraction: float) -> Field:
 
 
 def _is_number(field: Field, classes: int | None) -> bool:
-    """Whether a label is one float to predict, and no class."""
+    """Whether a label is one float for regression, and not a class."""
     return classes == 1 and field.dtype.kind == "f" and not field.tail

@@ -1,4 +1,4 @@
-"""How much a sample counts."""
+"""The weight of a sample."""
 
 from dataclasses import replace
 
