@@ -15,7 +15,7 @@ from augpipe.core import mask_files
 from augpipe.core.buffers import Array
 from augpipe.datasets import derived
 from augpipe.datasets.formats.coco_segmentation import decode_masks
-from augpipe.targets.objects.base import PADDING
+from augpipe.targets.objects.padding import PADDING
 
 
 @dataclass(frozen=True, eq=False)

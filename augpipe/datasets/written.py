@@ -14,8 +14,8 @@ from augpipe.datasets.sizes import Size, rotated_corners
 from augpipe.datasets.table import Table
 from augpipe.geometry import outlines
 from augpipe.targets.objects import box_formats
-from augpipe.targets.objects.base import PADDING
 from augpipe.targets.objects.oriented_boxes import OrientedBoxes
+from augpipe.targets.objects.padding import PADDING
 
 Fields = Mapping[str, Declaration]
 """The target of each field, by names such as "mask" and "objects/bbox"."""

@@ -16,7 +16,7 @@ from augpipe.core.target import ObjectKind, PixelKind
 from augpipe.engine.batch import Batch
 from augpipe.engine.dispatch import Selection
 from augpipe.render.collage import as_collage
-from augpipe.targets.objects.base import OwnerTrack, ShapeTrack
+from augpipe.targets.objects.object_track import OwnerTrack, ShapeTrack
 from augpipe.targets.track import Mix
 
 

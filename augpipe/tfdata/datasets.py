@@ -12,7 +12,7 @@ import tensorflow as tf
 from augpipe.codecs.references import Reference
 from augpipe.core.buffers import Array
 from augpipe.datasets.table import Objects, Table
-from augpipe.targets.objects.base import PADDING
+from augpipe.targets.objects.padding import PADDING
 from augpipe.tfdata import jobs, seeding
 from augpipe.tfdata.crossing import cross
 

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from augpipe.core.spec import Field
-from augpipe.targets.objects.base import PADDING
+from augpipe.targets.objects.padding import PADDING
 
 
 def is_uneven(value: tf.Tensor | tf.RaggedTensor) -> bool:

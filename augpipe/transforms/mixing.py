@@ -26,7 +26,7 @@ from augpipe.engine import mixing
 from augpipe.engine.batch import Batch
 from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Mixing
-from augpipe.targets.objects.base import ShapeTrack
+from augpipe.targets.objects.object_track import ShapeTrack
 from augpipe.transforms.geometry.crop import offset, window
 
 

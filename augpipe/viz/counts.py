@@ -6,8 +6,9 @@ import numpy as np
 
 from augpipe.core.buffers import Array
 from augpipe.core.target import KeypointKind
-from augpipe.targets.objects.base import PADDING, ObjectTrack
 from augpipe.targets.objects.box_formats import BOX_FORMATS, to_corners
+from augpipe.targets.objects.object_track import ObjectTrack
+from augpipe.targets.objects.padding import PADDING
 from augpipe.targets.objects.per_frame import FrameTrack
 from augpipe.viz.probe import Sample
 

@@ -20,9 +20,9 @@ from augpipe.datasets.formats.label_maps import LabelMap, Named
 from augpipe.datasets.formats.tfrecord_files import Example, Span, records
 from augpipe.datasets.samples import Samples
 from augpipe.datasets.table import Table, grouped
-from augpipe.targets.objects.base import LARGEST_RELATIVE
 from augpipe.targets.objects.boxes import Boxes
 from augpipe.targets.objects.per_box import PerBox
+from augpipe.targets.objects.units import LARGEST_RELATIVE
 from augpipe.targets.pixels.image import Image
 from augpipe.targets.scalars.label import Label
 

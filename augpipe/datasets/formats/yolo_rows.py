@@ -10,7 +10,8 @@ import numpy as np
 from augpipe.core.buffers import Array
 from augpipe.datasets.finding import some
 from augpipe.datasets.formats import foreign
-from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING
+from augpipe.targets.objects.padding import PADDING
+from augpipe.targets.objects.units import LARGEST_RELATIVE
 
 _SLACK = 0.01
 """How far rounding may put a coordinate outside 0..1."""

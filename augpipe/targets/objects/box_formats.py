@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from augpipe.core.buffers import Array, read_only
-from augpipe.targets.objects.base import as_dtype
+from augpipe.targets.objects.dtypes import as_dtype
 from augpipe.targets.objects.units import LARGEST_FRACTION
 from augpipe.targets.track import Sides
 

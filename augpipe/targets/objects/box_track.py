@@ -17,8 +17,10 @@ from augpipe.core.steps import Displace, Step, Tiling, Warp
 from augpipe.core.target import Output, ShapeKind
 from augpipe.geometry import clipping, convex, displacement
 from augpipe.targets.objects import box_formats, remains
-from augpipe.targets.objects.base import ALL, LARGEST_RELATIVE, PADDING, Index, OwnerTrack
 from augpipe.targets.objects.box_formats import FIRST_PIXELS, from_corners, to_corners
+from augpipe.targets.objects.object_track import ALL, Index, OwnerTrack
+from augpipe.targets.objects.padding import PADDING
+from augpipe.targets.objects.units import LARGEST_RELATIVE
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sides, Sketch, Track, Values
 
 if TYPE_CHECKING:

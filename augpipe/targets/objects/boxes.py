@@ -13,13 +13,7 @@ from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Step
 from augpipe.core.target import Event, ObjectKind
 from augpipe.targets.objects import per_frame
-from augpipe.targets.objects.base import (
-    PADDING,
-    Coordinates,
-    as_prediction,
-    followed,
-    with_fractions,
-)
+from augpipe.targets.objects.base import Coordinates
 from augpipe.targets.objects.box_formats import BOX_FORMATS as BOX_FORMATS
 from augpipe.targets.objects.box_formats import (
     NO_3D_BOXES,
@@ -29,6 +23,9 @@ from augpipe.targets.objects.box_formats import (
     sides,
 )
 from augpipe.targets.objects.box_track import BoxTrack
+from augpipe.targets.objects.dtypes import with_fractions
+from augpipe.targets.objects.padding import PADDING
+from augpipe.targets.objects.predictions import as_prediction, followed
 from augpipe.targets.pixels.volume import Volume
 from augpipe.targets.target import Place
 from augpipe.targets.track import Track

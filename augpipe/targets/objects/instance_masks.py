@@ -17,7 +17,9 @@ from augpipe.core.steps import Step, Warp
 from augpipe.core.target import Effect, Output, ShapeKind
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
-from augpipe.targets.objects.base import UNLABELED_REPEATS, Index, ShapeTrack, following, padded
+from augpipe.targets.objects.base import UNLABELED_REPEATS, following
+from augpipe.targets.objects.object_track import Index, ShapeTrack
+from augpipe.targets.objects.padding import padded
 from augpipe.targets.pixels.base import Pixels, PixelTrack, check_equal, owned
 from augpipe.targets.pixels.scaled import ratio, read_scale, scaled_extent
 from augpipe.targets.target import Place, central_ellipse

@@ -14,7 +14,9 @@ from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Step, Warp
 from augpipe.geometry import inversion
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import LARGEST_RELATIVE, PADDING, ObjectTrack, as_dtype
+from augpipe.targets.objects.dtypes import as_dtype
+from augpipe.targets.objects.object_track import ObjectTrack
+from augpipe.targets.objects.padding import PADDING
 from augpipe.targets.track import Extent, Inlet, Sides, Sketch, Values
 
 if TYPE_CHECKING:
@@ -161,11 +163,11 @@ class KeypointTrack(ObjectTrack):
 
     def _look_like_pixels(self, points: Array) -> Array:
         """Which relative points are too far outside for a crop to have left them there."""
-        far = np.asarray((points[..., :2] > LARGEST_RELATIVE).any(axis=-1))
+        far = np.asarray((points[..., :2] > units.LARGEST_RELATIVE).any(axis=-1))
         if points.shape[-1] == 3:
             return far & (points[..., 2] > 0)
         if far.any():
-            small = (points < LARGEST_RELATIVE) & (points % 1 != 0)
+            small = (points < units.LARGEST_RELATIVE) & (points % 1 != 0)
             far[np.isin(self.samples, self.samples[np.nonzero(small)[0]])] = False
         return far
 

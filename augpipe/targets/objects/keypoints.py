@@ -16,14 +16,9 @@ from augpipe.core.spec import Dim, Field, Shape, Spec
 from augpipe.core.steps import Step
 from augpipe.core.target import Effect, Event, KeypointKind
 from augpipe.targets.objects import keypoints_3d, per_frame
-from augpipe.targets.objects.base import (
-    Coordinates,
-    as_prediction,
-    followed,
-    following,
-    points_on_ellipse,
-)
+from augpipe.targets.objects.base import Coordinates, following, points_on_ellipse
 from augpipe.targets.objects.keypoint_track import KeypointTrack
+from augpipe.targets.objects.predictions import as_prediction, followed
 from augpipe.targets.pixels.volume import Volume
 from augpipe.targets.target import Place
 from augpipe.targets.track import Track

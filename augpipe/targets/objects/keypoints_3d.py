@@ -19,8 +19,11 @@ from augpipe.core.target import Output
 from augpipe.core.volume_steps import Displace3D, as_warp3d
 from augpipe.geometry import inversion
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import PADDING, ObjectTrack, as_dtype, as_prediction
+from augpipe.targets.objects.dtypes import as_dtype
 from augpipe.targets.objects.keypoint_track import mirrored_order
+from augpipe.targets.objects.object_track import ObjectTrack
+from augpipe.targets.objects.padding import PADDING
+from augpipe.targets.objects.predictions import as_prediction
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Values
 
 if TYPE_CHECKING:

@@ -15,15 +15,11 @@ from augpipe.core.spec import Field, Shape, Spec, agree
 from augpipe.core.steps import Step
 from augpipe.geometry import clipping, inversion, outlines
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import (
-    LARGEST_RELATIVE,
-    PADDING,
-    Index,
-    as_dtype,
-    as_prediction,
-    followed,
-)
+from augpipe.targets.objects.dtypes import as_dtype
+from augpipe.targets.objects.object_track import Index
 from augpipe.targets.objects.outlines import Outlines, OutlineTrack, for_all_frames, sides_of
+from augpipe.targets.objects.padding import PADDING
+from augpipe.targets.objects.predictions import as_prediction, followed
 from augpipe.targets.target import Place
 from augpipe.targets.track import Extent, Mix, Sides, Sketch
 
@@ -65,10 +61,10 @@ class OrientedTrack(OutlineTrack["OrientedBoxes"]):
             self.angles = values[:, 4] * _RADIANS[target.angle]
             centers, sides = (values[:, :4].reshape(-1, 2, 2) * scale).view(np.complex128).T[0]
             self.quads = outlines.rectangle_corners(centers, sides, np.exp(1j * self.angles))
-        if relative and values.max(initial=0) > LARGEST_RELATIVE:
+        if relative and values.max(initial=0) > units.LARGEST_RELATIVE:
             # A box may reach far past the edge, as it does after a small crop, but not start there.
             self.refuse(
-                (outlines.bounds(self.quads / scale)[:, :2] > LARGEST_RELATIVE).any(axis=1),
+                (outlines.bounds(self.quads / scale)[:, :2] > units.LARGEST_RELATIVE).any(axis=1),
                 units.looks_like_pixels(target.format),
             )
         return self.quads.copy()

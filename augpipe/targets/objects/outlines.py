@@ -19,9 +19,11 @@ from augpipe.geometry import clipping, convex, displacement, outlines, rasterizi
 from augpipe.render.raster import Raster
 from augpipe.render.style import Style
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import ALL, Coordinates, Index, OwnerTrack, with_fractions
+from augpipe.targets.objects.base import Coordinates
 from augpipe.targets.objects.box_formats import BOX_FORMATS, BoxFormat, from_corners, to_corners
 from augpipe.targets.objects.boxes import Boxes
+from augpipe.targets.objects.dtypes import with_fractions
+from augpipe.targets.objects.object_track import ALL, Index, OwnerTrack
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sides, Values
 
 _Target = TypeVar("_Target", bound="Outlines")

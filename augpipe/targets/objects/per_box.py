@@ -10,7 +10,8 @@ from augpipe.core.buffers import Array
 from augpipe.core.errors import Refusal
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.targets.objects import per_frame
-from augpipe.targets.objects.base import ObjectTrack, RowTarget, following
+from augpipe.targets.objects.base import RowTarget, following
+from augpipe.targets.objects.object_track import ObjectTrack
 from augpipe.targets.target import Place
 from augpipe.targets.track import Extent, Inlet, Placeless, Sketch, Track, Values
 

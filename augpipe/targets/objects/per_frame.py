@@ -15,17 +15,10 @@ from augpipe.core.matrix import Rect
 from augpipe.core.spec import Dim, Field, Shape, Spec, agree
 from augpipe.core.steps import Displace, Frames, Step, Warp
 from augpipe.core.target import Output, PointKind
-from augpipe.targets.objects.base import (
-    ALL,
-    PADDING,
-    Index,
-    ObjectTrack,
-    OwnerTrack,
-    Padding,
-    RowTarget,
-    padded,
-)
+from augpipe.targets.objects.base import RowTarget
 from augpipe.targets.objects.box_track import BoxTrack
+from augpipe.targets.objects.object_track import ALL, Index, ObjectTrack, OwnerTrack
+from augpipe.targets.objects.padding import PADDING, Padding, padded
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Sketch, Values
 
 _ABSENT = -1

@@ -16,7 +16,9 @@ from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Displace, Frames, Step, Warp
 from augpipe.core.target import Event, Output, PointKind
 from augpipe.geometry import inversion
-from augpipe.targets.objects.base import PADDING, Coordinates, ObjectTrack, OwnerTrack, following
+from augpipe.targets.objects.base import Coordinates, following
+from augpipe.targets.objects.object_track import ObjectTrack, OwnerTrack
+from augpipe.targets.objects.padding import PADDING
 from augpipe.targets.target import Place
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Track, Values
 

@@ -18,18 +18,10 @@ from augpipe.core.steps import Step, Warp
 from augpipe.core.target import ObjectKind, Output, PixelKind, ShapeKind
 from augpipe.geometry import convex, outlines, rasterizing
 from augpipe.targets.objects import units
-from augpipe.targets.objects.base import (
-    LARGEST_RELATIVE,
-    PADDING,
-    Index,
-    ShapeTrack,
-    as_dtype,
-    check_stack,
-    followed,
-    following,
-    points_on_ellipse,
-)
+from augpipe.targets.objects.base import following, points_on_ellipse
+from augpipe.targets.objects.dtypes import as_dtype
 from augpipe.targets.objects.instance_masks import InstanceMasks
+from augpipe.targets.objects.object_track import Index, ShapeTrack
 from augpipe.targets.objects.outlines import (
     Outlines,
     OutlineTrack,
@@ -38,6 +30,8 @@ from augpipe.targets.objects.outlines import (
     has_area,
     sides_of,
 )
+from augpipe.targets.objects.padding import PADDING, check_stack
+from augpipe.targets.objects.predictions import followed
 from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.target import Place
 from augpipe.targets.track import (
@@ -110,9 +104,9 @@ class PolygonTrack(OutlineTrack["Polygons"], ShapeTrack):
                 "padding_values=-1.0). If that is a real vertex, start the polygon with it.",
             )
         if format.startswith("rel_"):
-            if high > LARGEST_RELATIVE:
+            if high > units.LARGEST_RELATIVE:
                 self.refuse(
-                    (points > LARGEST_RELATIVE).any(axis=2), units.looks_like_pixels(format)
+                    (points > units.LARGEST_RELATIVE).any(axis=2), units.looks_like_pixels(format)
                 )
             points *= sides_of(size)
         self.blank = ~has_area(points)

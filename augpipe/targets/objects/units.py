@@ -13,6 +13,8 @@ from augpipe.targets.track import Sides
 
 LARGEST_FRACTION = 1.25
 """Relative labels may reach a little past the edge."""
+LARGEST_RELATIVE = 2.0
+"""Coordinates in a relative format never exceed this, and those in pixels nearly always do."""
 
 
 def relative_outlines(polygons: Array, samples: Array, size: Sides) -> Array:

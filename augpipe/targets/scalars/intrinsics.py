@@ -14,7 +14,7 @@ from augpipe.core.errors import located
 from augpipe.core.spec import Field, Shape, Spec
 from augpipe.core.steps import Frames, Step, Warp
 from augpipe.core.target import Event, Output, ScalarKind
-from augpipe.targets.objects.base import as_prediction
+from augpipe.targets.objects.predictions import as_prediction
 from augpipe.targets.target import Place, Target
 from augpipe.targets.track import Extent, Inlet, Kept, Outlet, Sketch, Track, Values
 

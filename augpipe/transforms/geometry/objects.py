@@ -15,7 +15,7 @@ from augpipe.core.target import Event, PointKind
 from augpipe.core.view import View
 from augpipe.engine.dispatch import Selection
 from augpipe.engine.transform import Transform, Writing
-from augpipe.targets.objects.base import OwnerTrack
+from augpipe.targets.objects.object_track import OwnerTrack
 
 _FEWEST_JOINTS = 9
 _HALF_MARGIN = 1.5 / 1.25
