@@ -17,9 +17,7 @@ from augpipe.core.errors import Refusal, located
 from augpipe.core.matrix import Rect
 from augpipe.core.spec import Field
 from augpipe.core.target import Output
-from augpipe.targets.objects.base import (
-    RowTarget,
-)
+from augpipe.targets.objects.base import RowTarget
 from augpipe.targets.objects.padding import Padding, concatenated, padded
 from augpipe.targets.pixels.base import check_equal
 from augpipe.targets.track import Extent, Inlet, Kept, Mix, Outlet, Track, Values, starts_of
