@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     data.configure(parser)
     add = parser.add_argument
     add("--limit", type=int, metavar="N", help="read only N samples, evenly spaced (default: all)")
-    add("--seed", type=int, default=0, help="the first draw's seed (default: 0)")
+    add("--seed", type=int, default=0, help="seed for the random values (default: 0)")
     add("--strict", action="store_true", help="exit with status 1 for a warning as well")
     add("--no-progress", action="store_true", help="show no progress bar")
     parser.set_defaults(error_status=2)

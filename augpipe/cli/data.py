@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser, format_flag: str = "--format") ->
         format_flag,
         dest="format",
         choices=READERS,
-        help="how to read DATA (default: by what it holds)",
+        help="the format of DATA (default: detected from its files)",
     )
     add("--split", help="train, val or test, or a text file of names")
     add("--suffix", help="pairs: how the masks' names end")
@@ -57,14 +57,14 @@ def configure(parser: argparse.ArgumentParser, format_flag: str = "--format") ->
         "--flip-pairs",
         type=_pairs,
         metavar="PAIRS",
-        help="COCO and YOLO: the keypoints that change places in a mirror, as 1-2,3-4, or none",
+        help="COCO and YOLO: the keypoints that swap in a flip, as 1-2,3-4, or none",
     )
-    add("--classes", type=_names, metavar="NAMES", help="the classes by label, as cat,dog")
+    add("--classes", type=_names, metavar="NAMES", help="class names in label order, as cat,dog")
 
 
 def _pairs(text: str) -> list[list[int]]:
     if not re.fullmatch(r"none|\d+-\d+(, ?\d+-\d+)*", text):
-        raise argparse.ArgumentTypeError(f"expected rows such as 1-2,3-4, or none. Got {text!r}.")
+        raise argparse.ArgumentTypeError(f"expected pairs such as 1-2,3-4, or none. Got {text!r}.")
     return [[int(first), int(second)] for first, second in re.findall(r"(\d+)-(\d+)", text)]
 
 
@@ -116,7 +116,7 @@ def _recognized(args: argparse.Namespace, aug: ap.Transform) -> Export | None:
         export = recognize(paths[0], args.split, format, None)
         if export.format != "folders" or format:
             return export
-        # A pipeline that needs boxes or masks gets stand-ins, which only bare images have.
+        # A pipeline that needs boxes or masks gets placeholders, which only bare images have.
         fits = all(isinstance(e, ImageKind) or not e.has_place for e in pipelines.targets_of(aug))
         classes = sum(entry.is_dir() for entry in finding.visible(str(export.places[0])))
         return export if fits and classes > 1 else export._replace(format="images")
@@ -147,7 +147,7 @@ def _bare(aug: ap.Transform, places: list[Path]) -> Inputs:
     if all(_takes_file(each) for each in pipelines.targets_of(aug)):
         targets = aug.bound_pipeline.targets or ap.Image()
         return Inputs(aug, [_alone(targets, Path(path)) for path in paths], paths, None)
-    print("The images have no labels, so the pipeline's other fields are stand-ins.")
+    print("The images have no labels, so the pipeline's other fields are placeholders.")
     samples = [Unread(path, partial(_with_stand_ins, aug, Path(path))) for path in paths]
     return Inputs(aug, samples, paths, None)
 

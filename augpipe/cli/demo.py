@@ -1,4 +1,4 @@
-"""Augment the sample photos through tf.data, from files and from a cache, and write a sheet."""
+"""Augment the sample photos through tf.data, from files and from a cache, and write a preview."""
 
 import argparse
 import os
@@ -18,7 +18,7 @@ _BATCH, _COPIES, _EPOCHS = 32, 32, 6
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, default="preview.png", help="the sheet's file")
+    parser.add_argument("-o", "--output", type=Path, default="preview.png", help="image to write")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -26,10 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("out", metavar="OUT", type=Path, help="a new or empty folder")
     add("--format", dest="to", choices=WRITERS, help="the format to write (default: that of DATA)")
-    add("--copies", type=int, default=1, metavar="N", help="for each image (default: 1)")
-    add("--seed", type=int, default=0, help="the seed of the draws (default: 0)")
+    add("--copies", type=int, default=1, metavar="N", help="copies of each image (default: 1)")
+    add("--seed", type=int, default=0, help="seed for the random values (default: 0)")
     add("--augment-val", action="store_true", help="augment validation and test images too")
-    add("--no-orient", action="store_true", help="for none: the labels ignore EXIF orientation")
+    add("--no-orient", action="store_true", help="with none: ignore the EXIF orientation")
     add(
         "--without",
         action="append",
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _is_held_out(split: str, place: Path) -> bool:
-    """The folder "val" and the file "instances_val2017.json" are, and the folder "test_run" not."""
+    """True for the folder "val" or the file "instances_val2017.json", but not for "test_run"."""
     own = place.name if place.is_file() or splits.is_split(place.name) else ""
     return bool(_HELD_OUT.fullmatch(splits.named(split or own) or ""))
 

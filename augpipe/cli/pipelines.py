@@ -65,14 +65,14 @@ def _parsed(text: bytes, suffix: str) -> ap.Transform:
 
 
 def fitted(aug: ap.Transform, targets: Mapping[str, object], is_recipe: bool) -> ap.Transform:
-    """`aug` for a dataset's samples. What it says of a kind of field, such as a fill, is kept."""
+    """`aug` with a dataset's targets. Its own options for each kind, such as a fill, are kept."""
     own = targets_of(aug)
 
     def merged(node: Any) -> object:
         if isinstance(node, Mapping):
             return {key: merged(each) for key, each in node.items()}
         given = next((each for each in own if type(each) is type(node)), node)
-        # How the numbers are laid out is for the dataset to say.
+        # The dataset decides the format of the coordinates.
         declared = arguments(node)
         layout = {name: value for name, value in declared.items() if name in ("format", "angle")}
         if not is_recipe and arguments(given).get("format") != layout.get("format"):
@@ -80,7 +80,7 @@ def fitted(aug: ap.Transform, targets: Mapping[str, object], is_recipe: bool) ->
                 f"the pipeline declares {given}, but the dataset's format is {node.format!r}. "
                 "Correct the pipeline's targets, or leave them out of its file."
             )
-        # So is what a reader found or was told, and would otherwise leave unsaid.
+        # It also decides the options that default to None, if its reader has set them.
         for field in dataclasses.fields(node):
             if field.default is None and declared[field.name] is not None:
                 layout[field.name] = declared[field.name]

@@ -1,6 +1,6 @@
-"""Write a sheet of what a pipeline draws for some images, with their labels drawn on.
+"""Write a grid of random augmentations of some images, with their labels drawn on.
 
-If the pipeline needs masks, boxes or keypoints, a bare image gets stand-ins in its middle.
+If the pipeline needs masks, boxes or keypoints, an unlabeled image gets placeholders at its center.
 """
 
 import argparse
@@ -16,10 +16,10 @@ _ROWS = 16
 def configure(parser: argparse.ArgumentParser) -> None:
     data.configure(parser)
     add = parser.add_argument
-    add("-o", "--output", type=Path, default="preview.png", help="the sheet's file")
-    add("-n", type=int, default=8, help="draws for each image (default: 8)")
-    add("--seed", type=int, default=0, help="the first draw's seed (default: 0)")
-    add("--size", type=int, default=SIZE, help=f"an image's longer side (default: {SIZE})")
+    add("-o", "--output", type=Path, default="preview.png", help="the image file to write")
+    add("-n", type=int, default=8, help="augmentations of each image (default: 8)")
+    add("--seed", type=int, default=0, help="the first augmentation's seed (default: 0)")
+    add("--size", type=int, default=SIZE, help=f"longer side in pixels (default: {SIZE})")
     add("--rows", type=int, default=_ROWS, help=f"the most images to show (default: {_ROWS})")
     add("--steps", action="store_true", help="show the first image after each transform")
 

@@ -18,7 +18,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--dispatcher", required=True, type=_address, metavar="HOST:PORT", help="the one to join"
+        "--dispatcher", required=True, type=_address, metavar="HOST:PORT", help="service to join"
     )
     parser.add_argument(
         "--processes", type=int, default=1, metavar="N", help="how many workers (default: 1)"

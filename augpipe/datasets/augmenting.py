@@ -21,7 +21,7 @@ from augpipe.transforms.input import Decode
 
 _Values = dict[str, Array]
 _LARGEST_SHARED = 2**22
-"""The pixels of a JPEG that is decoded once for all copies. A larger one is decoded in part."""
+"""A JPEG of up to this many pixels is decoded once for all copies. A larger one, in parts."""
 
 
 def flat(tree: Mapping[str, object]) -> dict[str, Declaration]:
@@ -36,7 +36,7 @@ def flat(tree: Mapping[str, object]) -> dict[str, Declaration]:
 
 
 class Augmenter:
-    """Making one tries the pipeline on the first sample, and raises if no file could hold that."""
+    """Its constructor runs the pipeline on one sample, and raises if that cannot be written."""
 
     def __init__(self, source: Original, aug: Transform) -> None:
         self._source, self._given = source, flat(source.targets)
@@ -62,7 +62,7 @@ class Augmenter:
         sample = self._sample(0) | {"epoch": np.int32(0)}
         spec, _ = self._run(_batched([sample]) if self.mixes else sample, (0,))
         self.fields = {_name(f): f.target for f in spec.fields if _name(f) in self._given}
-        """The targets of what it gives."""
+        """The targets of the pipeline's output."""
         if lost := [name for name in self._given if name not in self.fields]:
             raise ValueError(f"the pipeline's targets lack {lost[0]}. Give it data.targets.")
         for field in spec.fields:
@@ -102,7 +102,7 @@ class Augmenter:
         return plan.after[0], views[0]
 
     def _sample(self, row: int) -> dict[str, object]:
-        """It has only the fields that the dataset's targets name."""
+        """The sample at `row`, with only its path and the fields in the dataset's targets."""
         found = self._source.table.sample(row)
         sample = {k: v for k, v in found.items() if k == "path" or k in self._source.targets}
         if "objects" in sample:

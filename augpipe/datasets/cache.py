@@ -34,7 +34,7 @@ _FORMAT = 1
 _LARGEST_TIFF = 2**26
 """A TIFF of more pixels stays in its file, where it is read by windows."""
 _MEASURED = 500
-"""How many files' headers the space is estimated from."""
+"""The disk space is estimated from the headers of about this many files."""
 _JPEG_RATIO = 5
 
 
@@ -101,7 +101,7 @@ class _File:
         return entry, data
 
     def _read(self) -> tuple[Stored, tuple[int, ...]]:
-        """The numbers, and the file's height and width, which a JPEG may not be decoded at."""
+        """The stored values, and the file's height and width. A JPEG may be decoded smaller."""
         data = references.opened(self.text, 0, self.colors, derived_files.read)
         if not isinstance(data, bytes):
             return data.stored(whole(data.shape[:-1]), data.shape[:-1]), data.shape[-3:-1]
@@ -151,7 +151,7 @@ def cached(
     max_side: int | None,
     quality: int | None,
 ) -> Table:
-    """`table` with references to the cache for `rows`, which are decoded if it lacks them."""
+    """`table` with `rows` pointing into the cache. Files that it lacks are decoded first."""
     works: dict[bytes, _Work] = {}
     files: list[tuple[str, bytes, bytes]] = []
     places: list[tuple[int, bytes]] = []
@@ -189,11 +189,11 @@ def cached(
 
 
 def _version(path: str) -> tuple[int, ...]:
-    """The time of the last change also shows a file that was copied in with its old date."""
+    """A file's size and times. `ctime` reveals a file that was copied in with its old `mtime`."""
     try:
         status = os.stat(path)
     except OSError:
-        return ()  # It is named later, with the other unreadable files.
+        return ()  # It is reported later, with the other unreadable files.
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -203,7 +203,7 @@ def _digest(data: bytes, *more: object) -> bytes:
 
 
 def _shrunk(stored: Stored, sides: tuple[int, int]) -> Array:
-    """Colors count as far as they are opaque."""
+    """Shrink by averaging, with the colors weighted by alpha."""
     bands, alpha = stored.bands, stored.alpha
     if alpha is None and bands.dtype.char in "BHhfd" and bands.shape[2] <= 4:
         return with_channels(cv2.resize(bands, sides[::-1], interpolation=cv2.INTER_AREA))

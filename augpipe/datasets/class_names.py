@@ -15,7 +15,7 @@ class Names:
 
     def __init__(self) -> None:
         self.places: dict[str, str] = {}
-        """The file and line where each class first stands."""
+        """The file and line where each class first appears."""
         self._numbers: dict[str, int] = {}
         self._objects = array("i")
 
@@ -35,7 +35,7 @@ class Names:
         for name, place in self.places.items():
             if len(name) > 1 and (other := spellings.setdefault(name.casefold(), name)) != name:
                 raise ValueError(
-                    f"{place}: the class {name!r} is spelt {other!r} in {self.places[other]}. "
+                    f"{place}: the class {name!r} is spelled {other!r} in {self.places[other]}. "
                     "Spell it one way, or list both in classes=."
                 )
         return in_order(splits.all_classes(self.places, of_other_splits(path, read)))
@@ -54,7 +54,7 @@ class Names:
 def of_other_splits(
     path: str, read: Callable[[str], Collection[str]]
 ) -> dict[str, Collection[str]]:
-    """What `read` finds in each. A split's mistakes are reported when it is opened itself."""
+    """The names that `read` finds in each other split. Errors wait until that split is opened."""
     found = {}
     for other in splits.others(path):
         with suppress(ValueError, OSError):

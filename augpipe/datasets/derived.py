@@ -1,4 +1,4 @@
-"""Fields whose bytes are not simply a file's: a part of one, or a mask with other ids.
+"""Fields that are made from a file: a record in a TFRecord file, or a mask with remapped ids.
 
 A *derivation* is the JSON that says how to make them. An empty one means the file as it is.
 """

@@ -14,7 +14,7 @@ from augpipe.datasets.formats import foreign
 
 Location: TypeAlias = str | os.PathLike[str]
 
-# It includes formats that need a plugin, so that they fail by name instead of being passed over.
+# It includes formats that need a plugin, so that such a file raises an error and is not skipped.
 IMAGES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
     *(".avif", ".heic", ".heif", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".j2k", ".mpo", ".dib"),
@@ -27,9 +27,9 @@ HIDDEN = re.compile(
 )
 """Hidden files, and the folders that systems and file servers make for themselves."""
 ELSEWHERE = re.compile(r"/|[A-Za-z]:/|\.\./|\w+://")
-"""How a path starts that was not written from the dataset's own folder."""
+"""Matches the start of a path that is not relative to the dataset's own folder."""
 MOVING = ".unfinished-move"
-"""A folder that holds this is being filled with a written dataset."""
+"""A folder that contains this name is still being written."""
 _OF_CACHE = re.compile(r"augpipe\.lock|augpipe-[0-9a-f]{32}\.\w+")
 _MOST_NAMED = 10
 
@@ -57,12 +57,12 @@ def folder(path: Location) -> str:
 
 
 def spelling(name: str) -> str:
-    """What two names share if Windows or macOS would take them for one."""
+    """A key that is equal for two names that Windows or macOS treats as the same."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def stem(name: str) -> str:
-    """An image's name, spelt one way and without its extension."""
+    """An image's name, normalized and without its extension."""
     name = unicodedata.normalize("NFC", name.replace("\\", "/")).removeprefix("./")
     name = name[:-3] if name.lower().endswith(".nii.gz") else name
     known = name.lower().endswith((*IMAGES, *scans.ENDINGS, ".xml"))
@@ -81,7 +81,7 @@ def visible(path: str) -> list[os.DirEntry[str]]:
 
 
 def _is_cache(path: str) -> bool:
-    """Whether a folder holds caches and nothing else. Inside a dataset, it is no class."""
+    """Whether a folder holds caches and nothing else. Inside a dataset, it is not a class."""
     holds_one = False
     with suppress(OSError), os.scandir(path) as entries:
         for entry in entries:
@@ -126,7 +126,7 @@ def by_stem(root: str, suffixes: tuple[str, ...] = IMAGES) -> dict[str, list[str
 
 
 class Finder:
-    """Follows paths that were written on another system, with its slashes, case and accents."""
+    """Resolves paths that were written on another system, with its slashes, case and accents."""
 
     def __init__(self) -> None:
         self._folders: dict[str, dict[str, list[str]]] = {}
@@ -146,13 +146,13 @@ class Finder:
         return path
 
     def image(self, root: str, name: str) -> str | None:
-        """Like `find`, but `name` may start with `root`'s own name, or with where it once was."""
+        """Like `find`, but `name` may start with `root`'s own name, or with its former location."""
         if found := self.find(root, name):
             return found
         name = name.replace("\\", "/")
         parts, own = name.split("/"), spelling(os.path.basename(root))
         for start in range(1, len(parts)):
-            # Of "val/1.jpg" in the folder "train", "1.jpg" would be another image.
+            # In the folder "train", "val/1.jpg" must not resolve to "1.jpg", another image.
             fits = ELSEWHERE.match(name) or spelling(parts[start - 1]) == own
             if fits and (found := self.find(root, "/".join(parts[start:]))):
                 return found
@@ -168,7 +168,7 @@ class Finder:
 
 @contextmanager
 def reading(path: Location, *errors: type[Exception]) -> Iterator[None]:
-    """Start the message of what goes wrong with the file's name."""
+    """Prefix the message of an error with the file's path."""
     ours: tuple[type[Exception], ...] = (ValueError, RecursionError, *errors)
     try:
         yield
@@ -179,13 +179,13 @@ def reading(path: Location, *errors: type[Exception]) -> Iterator[None]:
 
 
 def lines(path: Location) -> list[tuple[int, str]]:
-    """The lines that hold anything, with their numbers."""
+    """The lines that are not blank, with their numbers."""
     with reading(path), open(path, encoding="utf-8-sig") as file:
         return [(number, text) for number, line in enumerate(file, 1) if (text := line.strip())]
 
 
 def split_names(split: Location | Iterable[str]) -> list[tuple[str, str]]:
-    """The stems that a text file or a list holds, each after the place where it stands."""
+    """(location, stem) for each name in a text file or a list. The location is for messages."""
     if isinstance(split, str | os.PathLike):
         path = absolute(split)
         if not os.path.isfile(path):
@@ -224,7 +224,7 @@ def refuse_unlabeled(images: dict[str, list[str]], paths: Iterable[str], folder:
 
 
 def class_name(name: object) -> str:
-    """Spelt one way, whichever system saved it."""
+    """The name with its Unicode and whitespace normalized, whichever system saved it."""
     return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 

@@ -1,4 +1,4 @@
-"""Which keypoints change places in a mirror, judged by their names."""
+"""Finding the keypoints that swap in a flip, from their names."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]")
 
 
 def checked_pairs(pairs: Pairs | None, count: int | None) -> Pairs | None:
-    """A reader's `flip_pairs=`, for `count` keypoints. That is None if it reads none."""
+    """Check a reader's `flip_pairs=`. `count` is its number of keypoints, or None without any."""
     if pairs is None:
         return None
     if count is None:

@@ -69,7 +69,7 @@ def copy(table: Table, name: str, row: int, stem: Path) -> Path:
 
 
 def without_orientation(path: Path) -> Path:
-    """For labels of the pixels as they are stored, which a reader of EXIF would misplace."""
+    """Remove the EXIF orientation, for labels that refer to the pixels as they are stored."""
     if _header(path)[2] == 1:
         return path
     if (data := path.read_bytes()).startswith(_JPEG_START):

@@ -1,4 +1,4 @@
-"""Two datasets as one."""
+"""Concatenating two datasets."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -30,7 +30,7 @@ def joined(first: Part, second: Part) -> Part:
     """The labels and the targets' options are those of `first`, with new classes after its own."""
     ours, theirs = _flat(first.targets), _flat(second.targets)
     if odd := sorted((ours.keys() ^ theirs.keys()) - _FLAGS):
-        raise ValueError(f"only one of the two datasets has {some(odd)}. Open both alike.")
+        raise ValueError(f"only one of the two datasets has {some(odd)}. Open both the same way.")
     if bool(first.classes) != bool(second.classes):
         raise ValueError("only one of the two datasets names its classes. Pass classes= to both.")
     classes = first.classes + [n for n in dict.fromkeys(second.classes) if n not in first.classes]

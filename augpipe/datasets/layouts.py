@@ -30,7 +30,7 @@ class Labels(NamedTuple):
 
 
 def in_file(path: str, is_given: bool = False) -> Labels | None:
-    """A file that `is_given` goes by its name, so that its reader can say what is wrong."""
+    """If the user named the file, its extension decides, so that its reader reports any error."""
     name = path.lower()
     if name.endswith(".json"):
         is_coco = _search(path, rb'"(categories|annotations)"\s*:') and _search(
@@ -51,7 +51,7 @@ def in_file(path: str, is_given: bool = False) -> Labels | None:
 
 
 def in_folder(root: str) -> list[Labels]:
-    """All that lie in `root`, or a few folders below it."""
+    """All labels in `root`, or up to three folders below it."""
     found: list[Labels] = []
     has_rows = False
     for folder, names in folders(root):
@@ -120,7 +120,7 @@ def _has_yolo_rows(files: list[str]) -> bool:
 
 
 def is_class_folder(path: str) -> bool:
-    """It holds images, and is named neither for them nor for a split."""
+    """Whether it holds images, and has a name unlike "images" or "train"."""
     name = os.path.basename(path)
     return _has_images(os.listdir(path)) and not (splits.named(name) or _IMAGES.fullmatch(name))
 

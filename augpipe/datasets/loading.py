@@ -151,7 +151,7 @@ def _preferred(found: list[Labels]) -> list[Labels]:
 
 
 def _split(labels: Labels, root: str, wanted: str | None) -> str | None:
-    """The split that their path names, spelt as `wanted` if it is that."""
+    """The split that their path names, spelled as `wanted` if it is that."""
     name = os.path.relpath(labels.path, os.path.dirname(root) if labels.path == root else root)
     own = splits.named(name)
     is_wanted = wanted and (
@@ -220,7 +220,7 @@ def _listing(split: str, root: str, labels: Labels) -> str | None:
 
 
 def _unlabeled(root: str, split: str | None, format: str | None, images: Location | None) -> Export:
-    """Where no file of labels was recognized."""
+    """Class folders or plain images, for when no label file was recognized."""
     if format not in (None, "folders", "images"):
         return _export(Labels(str(format), root), root, split, images)
     if images is not None:
@@ -239,10 +239,10 @@ def _unlabeled(root: str, split: str | None, format: str | None, images: Locatio
     files = [entry.path for entry in finding.visible(root) if entry.is_file()]
     is_loose = any(path.lower().endswith(finding.IMAGES) for path in files)
     if format is None:
-        # Labels that are not read must not pass for none.
+        # Labels in an unsupported format must raise an error, and not be silently ignored.
         for path in [path for path in files if path.lower().endswith((".json", ".xml"))][:10]:
             foreign.refuse(path)
-        # An archive unpacks to one folder, which is no class.
+        # An archive unpacks to one folder, which is not a class.
         if len(inner) == 1 and not is_loose and not layouts.is_class_folder(inner[0].path):
             return _unlabeled(inner[0].path, None, None, None)
     return Export(format or ("folders" if names and not is_loose else "images"), (root,), {})

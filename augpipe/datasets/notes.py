@@ -1,4 +1,4 @@
-"""What a written dataset's format has no place for, such as the order of its classes."""
+"""A file beside a written dataset for what its format cannot hold, such as the class order."""
 
 import json
 from pathlib import Path

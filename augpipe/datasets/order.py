@@ -1,4 +1,4 @@
-"""Which samples each batch of a run has. That is arithmetic on the batch's number."""
+"""Which samples each batch of a run has, computed from the batch's number."""
 
 import secrets
 from dataclasses import dataclass, field
@@ -51,7 +51,7 @@ class Order:
             if self.drop_remainder
             else -(-most * self.repeats // self.batch_size)
         )
-        """The batches of an epoch, in every shard."""
+        """The number of batches in an epoch, which is the same in every shard."""
         if not self.steps or not least:
             raise ValueError(
                 f"{self.count:,} samples in {self.shards} shard(s) fill no batch of "
@@ -64,7 +64,7 @@ class Order:
     def begin(
         self, aug: Transform, epochs: int | None, seed: int | None, start: int, balance: bool
     ) -> range:
-        """Settle the seed, and give the numbers of the run's batches."""
+        """Choose the seed, and return the numbers of the run's batches."""
         if not isinstance(aug, Transform):
             raise TypeError(f"batches: the pipeline comes first, then the batch size. Got {aug!r}.")
         if epochs is None and (aug.is_stochastic() or balance):
@@ -89,7 +89,7 @@ class Order:
         epoch, step = divmod(batch, self.steps)
         if (own := self._epochs.get(epoch)) is None:
             own = self._all(epoch, members, starts)[self.index :: self.shards].repeat(self.repeats)
-            # Threads work on both sides of an epoch's end.
+            # Threads may be in two neighboring epochs at once, so both are kept.
             self._epochs = {k: v for k, v in self._epochs.items() if abs(k - epoch) == 1} | {
                 epoch: own
             }
@@ -109,7 +109,7 @@ class Order:
         order = generator((*self.seed, _ORDER, epoch)).permutation(self.count)
         if not len(members):
             return order
-        # The classes take turns, and each goes through all its samples before it repeats one.
+        # The classes alternate, and each goes through all its samples before it repeats one.
         classes, drawn = len(starts) - 1, np.empty(self.count, np.int64)
         rng = generator((*self.seed, _CLASS, epoch))
         for index, label in enumerate(rng.permutation(classes)):

@@ -44,7 +44,7 @@ def staged(folder: Path) -> Iterator[Path]:
 
 
 def _move_in(draft: Path, folder: Path) -> None:
-    """A part of the classes would pass for a dataset, so readers refuse the folder meanwhile."""
+    """Half-moved classes would look like a whole dataset, so a marker makes readers refuse it."""
     names, moving = os.listdir(draft), draft.rename(folder / finding.MOVING)
     try:
         for name in names:
@@ -58,7 +58,7 @@ def _move_in(draft: Path, folder: Path) -> None:
 
 
 def safe(name: str) -> str:
-    """`name` as one part of a path that every system takes, and that no reader passes over."""
+    """`name` as a file name that is valid on every system, and that readers do not skip."""
     name = _UNSAFE.sub("_", unicodedata.normalize("NFC", name))
     name = re.sub(r"^\s|[\s.]$", "_", name.encode()[:_LONGEST].decode(errors="ignore"))
     return (
@@ -69,7 +69,7 @@ def safe(name: str) -> str:
 
 
 class UniqueNames:
-    """Names that differ within each folder, also where case and accents count for nothing."""
+    """Names that differ within each folder, even on a file system that ignores case."""
 
     def __init__(self) -> None:
         self._last: dict[tuple[str, str], int] = {}

@@ -65,7 +65,7 @@ def split(
     paths = table.files["image"]
     if isinstance(groups, str | Mapping | set):
         raise TypeError("split: groups is a list with a value for each sample, or a function.")
-    # An image that is listed twice must not stand on both sides.
+    # An image that is listed twice must not end up in both parts.
     keys = paths if groups is None else list(map(groups, paths) if callable(groups) else groups)
     if len(keys) != len(paths):
         raise ValueError(f"split: groups has {len(keys):,} values for {len(paths):,} samples.")
@@ -107,7 +107,10 @@ def renamed(classes: list[str], mapping: Remapping) -> tuple[list[str], Array]:
 
 
 def relabeled(table: Table, labels: Array, count: int) -> tuple[Table, Array]:
-    """With `labels[old]` among `count` classes, and the rows that are left. Masks stay."""
+    """The table with each label replaced by `labels[old]`, and the rows that are left.
+
+    `count` is the new number of classes. Masks are not changed.
+    """
     rows = np.arange(len(table))
     if (objects := table.objects) is not None:
         new = labels[objects.columns["label"]]
@@ -128,7 +131,10 @@ def relabeled(table: Table, labels: Array, count: int) -> tuple[Table, Array]:
 def by_id(
     classes: list[str], mapping: Remapping, mask: Mask
 ) -> tuple[list[str], dict[int, int | None]]:
-    """The names of a mask's new ids, each from the first that becomes it, and the checked ids."""
+    """The class names after remapping a mask's ids, and the checked mapping.
+
+    A new id keeps its own name if it is unchanged, or else gets that of the first id mapped to it.
+    """
     ids: dict[int, int | None] = {}
     for old, new in mapping.items():
         numbered = [each for each in (old, new) if isinstance(each, int | np.integer)]
@@ -139,14 +145,14 @@ def by_id(
     ignored = ids.get(fill, fill) if fill is not None else None
     named = {ids.get(old, old): name for old, name in reversed(list(enumerate(classes)))}
     named |= {old: name for old, name in enumerate(classes) if ids.get(old, old) == old}
-    # An id far beyond the classes, or the one that is ignored, is no class.
+    # An id far beyond the classes, or the one that is ignored, is not a class.
     real = [new for new in named if new is not None and 0 <= new < max(len(classes), 255)]
     last = max((new for new in real if new != ignored or new < len(real)), default=-1)
     return [named.get(new, str(new)) for new in range(last + 1)], ids
 
 
 def with_ids(table: Table, mask: Mask, mapping: Mapping[int, int | None]) -> tuple[Table, Mask]:
-    """Masks with other ids. None stands for the fill, which follows its own id."""
+    """Remap the masks' ids. None maps to the fill, which is remapped like any other id."""
     old = fill_of(mask)
     fill = None if old is None else mapping.get(old, old)
     if fill is None and None in mapping.values():
@@ -161,7 +167,7 @@ def with_ids(table: Table, mask: Mask, mapping: Mapping[int, int | None]) -> tup
 
 
 def category_ids(ids: Sequence[object] | None, labels: Array) -> list[object] | None:
-    """A class that was merged from several has none."""
+    """The category id of each new class. A class that was merged from several has None."""
     if ids is None:
         return None
     sources, own = Counter(labels.tolist()), dict(zip(labels.tolist(), ids, strict=True))

@@ -16,7 +16,7 @@ from augpipe.engine.transform import Transform
 from augpipe.targets.pixels.mask import Mask
 
 READERS: dict[str, Callable[..., "Samples"]] = {}
-"""By their names. They import this module, so `loading` enters them."""
+"""The readers by name. They import this module, so `loading` fills this in."""
 
 
 class Samples:
@@ -24,16 +24,18 @@ class Samples:
 
     `data[3]` is one sample, as NumPy arrays and bytes. A slice or a list of positions, as in
     `data[:800]`, gives a dataset of those samples. `a + b` joins two, matching classes by name.
+
+    Attributes:
+        targets: What each field holds, for `ap.Compose`.
+        classes: The names of the classes, by label.
+        category_ids: COCO's id of each class, by label. None for a class that this file lacks.
+        keypoint_names: The name of each keypoint, if the dataset has them.
     """
 
     targets: dict[str, Any]
-    """What each field holds, for `ap.Compose`."""
     classes: list[str]
-    """The names of the classes, by label."""
     category_ids: list[Any] | None
-    """COCO's id of each class, by label. None for a class that has none in this file."""
     keypoint_names: list[str] | None
-    """COCO's name of each keypoint."""
 
     def __init__(
         self,
@@ -90,7 +92,7 @@ class Samples:
     ) -> tuple[Self, Self]:
         """Split the dataset at random into `(rest, part)`, stratified by class.
 
-        Both have every class where that is possible, and a class of one sample goes to `rest`.
+        Both have every class where that is possible. A class with only one sample goes to `rest`.
 
         Args:
             fraction: Fraction of the samples, and of each class, that goes to `part`.
@@ -158,7 +160,7 @@ class Samples:
 
         Args:
             folder: Where the cache is kept.
-            max_side: Images with a longer side, in pixels, are stored shrunk to this.
+            max_side: In pixels. Larger images are stored shrunk, so that their longer side is this.
             quality: Store images as JPEG of this quality, from 1 to 100. None stores the pixels.
         """
         if max_side is not None:
@@ -187,7 +189,7 @@ class Samples:
             format: "folders", "pairs", "coco", "voc" or "yolo".
             aug: The pipeline. With None, the image files are copied.
             copies: With `aug`, the number of randomly augmented samples that each sample gives.
-            seed: An int. The augmented samples depend only on it.
+            seed: An int. The same seed gives the same augmented samples.
         """
         return write_splits({"": (self, aug, copies)}, folder, format, seed)[""]
 
@@ -211,6 +213,8 @@ class Samples:
     ) -> Any:
         """Return all the augmented batches of a run, as a `tf.data.Dataset`.
 
+        Each sample also gets its epoch's number, from 0, as the field `"epoch"`.
+
         Args:
             aug: The pipeline.
             batch_size: Number of samples in a batch.
@@ -219,10 +223,10 @@ class Samples:
             seed: An int. Batch `k` depends only on `seed` and `k`. None uses the pipeline's seed,
                 or else a new one. `start` and `shard` need a seed.
             start: Number of the first batch, to resume a run.
-            shard: `(index, count)` gives one worker's part.
+            shard: `(index, count)` gives worker `index` of `count` its part of each epoch.
             select: Fields to return as tuples, such as `("image", "label")`. It may be nested, and
                 may name `"objects/bbox"`. None returns dicts.
-            balance: Whether to draw all classes equally often.
+            balance: Whether to sample all classes equally often, by repeating the rare ones.
             repeats: Number of times that each sample is augmented from one decoding.
             drop_remainder: Whether to drop an epoch's last batch if it is not full.
         """
@@ -253,7 +257,7 @@ class Samples:
 
     @property
     def spacings(self) -> Array | None:
-        """For scans, `[N,3]`: the sides of a voxel along axes 0, 1 and 2. A `.npy` file has 1."""
+        """For scans, `[N,3]` voxel sizes on axes 0, 1 and 2, in the file's units. `.npy` has 1."""
         return None if self._table.spacings is None else self._table.spacings[self._rows]
 
     @property

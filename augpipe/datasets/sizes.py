@@ -1,4 +1,4 @@
-"""The sizes of images, compared with those in annotations, and of turned boxes."""
+"""The sizes of images, compared with those in annotations, and the corners of rotated boxes."""
 
 import cmath
 import math
@@ -62,7 +62,7 @@ def check_sizes(
 def rotated_corners(box: Sequence[float], degrees: float) -> list[float]:
     """The x and y of each corner of an `xyxy` box that is rotated clockwise about its center.
 
-    CVAT exports a rotated rectangle as the upright one, with a "rotation" among its attributes.
+    CVAT exports a rotated rectangle as the unrotated one, with a "rotation" among its attributes.
     """
     left, top, right, bottom = box
     if not math.isfinite(degrees):

@@ -20,7 +20,7 @@ def is_split(name: str) -> bool:
 
 
 def named(path: str) -> str | None:
-    """The split that a path names, as "train", "val" or "test", whichever way it is spelt."""
+    """The split that a path names, as "train", "val" or "test", however it is spelled."""
     found = _WORD.search(path)
     return _short(found[0].lower().removesuffix("set")) if found else None
 
@@ -35,7 +35,7 @@ def _short(word: str) -> str:
 
 
 def are_splits(names: Collection[str]) -> bool:
-    """One "train" among other names is a vehicle, and "seg_train" with "seg_test" are splits."""
+    """A lone "train" among other names is a class. "seg_train" with "seg_test" are splits."""
     count = sum(map(is_split, names))
     patterns = [pattern(name) for name in names if _WORD.search(name)]
     return count > 1 or count == len(names) or len(set(patterns)) < len(patterns)
@@ -64,7 +64,7 @@ def pattern(name: str) -> str:
 
 
 def related(own: Iterable[str], classes: Mapping[str, Collection[str]]) -> list[str]:
-    """Those of the other splits that have `classes` in common with `own`, or with one that has.
+    """The other splits that share a class with `own`, directly or through another split.
 
     So a test split whose one folder is "unknown" or "images" adds no class.
     """

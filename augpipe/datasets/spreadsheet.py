@@ -16,7 +16,7 @@ Row = tuple[int, list[str]]
 """The number of its line, and its cells."""
 
 _SEPARATORS = "\t;|,"
-"""The comma is last, since it also stands in numbers and in text."""
+"""The comma is last, since it also appears in numbers and in text."""
 _SURVEYED = 200
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 """1,234 is a little over one in some countries, and over a thousand in others."""
@@ -40,7 +40,7 @@ class Sheet:
             self.separator = max(_SEPARATORS, key=lambda each: _regular_rows(start, each))
 
     def rows(self) -> Iterator[Row]:
-        """Those that hold anything."""
+        """The rows that are not blank."""
         with open(self.path, encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file, delimiter=self.separator, skipinitialspace=True)
             line = 1

@@ -18,7 +18,7 @@ def stratified(owners: Array, labels: Array, groups: Array, fraction: float, see
     """
     rng = np.random.default_rng(seed)
     groups = rng.permutation(groups.max() + 1)[groups]
-    # Samples without any class are shared out like one more class.
+    # Samples without any class are divided like one more class.
     bare = np.flatnonzero(np.bincount(owners, minlength=len(groups)) == 0)
     names, labels = np.unique(labels, return_inverse=True)
     owners, labels = np.append(owners, bare), np.append(labels, np.full(len(bare), len(names)))
@@ -58,7 +58,7 @@ class _Division:
         return self.labels[entries], self.weights[entries]
 
     def reserve(self, label: int) -> None:
-        """Give each side a group with this class. The only one goes to the rest."""
+        """Give each side a group with this class. If only one has it, it goes to the rest."""
         groups, weights = self._holders(label)
         for side, fraction in ((_REST, 1 - self.fraction), (_PART, self.fraction)):
             free = np.flatnonzero(self.sides[groups] == _OPEN)
@@ -100,7 +100,7 @@ class _Division:
                 return self._move(group)
 
     def resize(self) -> None:
-        """Bring the part to its size, by the moves that the classes' fractions bear best."""
+        """Bring the part to its size, by the moves that disturb the classes' fractions least."""
         wanted = self.fraction * self.totals
         size = np.clip(round(self.fraction * self.sizes.sum()), 1, self.sizes.sum() - 1)
         for tolerance in (np.ones_like(wanted), np.maximum(wanted / 10, 2)):

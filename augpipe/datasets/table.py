@@ -25,7 +25,7 @@ class Objects:
     columns: dict[str, Array]
     """A row for each object. Those of "masks" are packed, for `decode_masks`."""
     outlines: tuple[Array, Array] | None
-    """The corners of all polygons, and where each object's start."""
+    """The corners of all polygons, and the index of each object's first corner."""
     sizes: Array | None
     """The height and width of each sample's masks."""
 
@@ -43,7 +43,7 @@ class Objects:
         return found
 
     def only(self, rows: Array, starts: Array) -> "Objects":
-        """The objects at `rows`, which the samples share out by `starts`."""
+        """The objects at `rows`. Sample `i` gets those from `starts[i]` to `starts[i + 1]`."""
         outlines = None
         if self.outlines is not None:
             corners, new_starts = _runs(self.outlines[1], rows)
@@ -91,7 +91,7 @@ class Table:
     values: dict[str, Array] = field(default_factory=dict)
     objects: Objects | None = None
     cached: dict[str, dict[bytes, bytes]] = field(default_factory=dict)
-    """For each cached field, the reference to the cache by the reference to the file."""
+    """For each cached field, a map from a file's reference to its cache entry's."""
     spacings: Array | None = None
     derivations: dict[str, list[bytes]] = field(default_factory=dict)
     """How a field is made from each of its files, if it is not the file as it is."""
@@ -157,7 +157,7 @@ class Table:
 
 
 def _are_large(paths: Sequence[str]) -> bool:
-    """Of TIFFs, the first and the one with the most bytes stand for all."""
+    """Whether the files are scans or large TIFFs. Only the first and largest TIFF are checked."""
     tiffs = [path for path in paths if path.lower().endswith(tiff_windows.ENDINGS)]
     with suppress(OSError):
         if tiffs:

@@ -1,6 +1,6 @@
 """Writing a dataset, as it is or as augmented copies.
 
-Names and seeds follow from a sample's position, so the threads have no say in what is written.
+Names and seeds follow from a sample's position, so the output does not depend on the threads.
 """
 
 import os
@@ -33,7 +33,7 @@ _PER_JOB = 8
 _BATCH = 16
 """A mixing transform finds its partners among at most this many samples."""
 _Job = tuple[Iterable[int], Iterable[Mapping[str, Array] | None]]
-"""The positions of some images in a split, and what makes their fields when a thread asks."""
+"""The positions of some images in a split, and an iterable that computes their fields lazily."""
 
 
 class SplitToWrite(NamedTuple):
@@ -81,14 +81,14 @@ class _Split:
             raise TypeError(f"aug must be a pipeline, such as ap.Compose([...]). Got {aug!r}.")
         if self._copies > 1 and not (aug and (aug.is_stochastic() or aug.all_switch_keys)):
             raise ValueError(
-                "without a random pipeline all copies would be alike. Leave out copies."
+                "without a random pipeline all copies would be identical. Leave out copies."
             )
         if not len(source.table):
             raise ValueError("the dataset has no samples to write.")
         if self._copies > 1:
             source = source._replace(image_ids=None)
         self._table, self._seed, self._fields = source.table, seed, flat(source.targets)
-        # The dataset's own faults are named before those of the pipeline.
+        # Errors in the dataset are reported before those in the pipeline.
         self._writer = kind(source, self._fields, name)
         self._augment = None if aug is None else Augmenter(source, aug)
         if self._augment:
@@ -175,6 +175,6 @@ class _Split:
 
 
 def _stem(path: str) -> str:
-    """That of "a.jpg.png" is "a_jpg", since a list of names may have extensions or not."""
+    """The stem of "a.jpg.png" is "a_jpg", since "a.jpg" in a list of names would be read as "a"."""
     stem = output_folder.safe(finding.stem(os.path.basename(path)).replace("#", "_"))
     return stem if finding.stem(stem) == stem else stem.replace(".", "_")

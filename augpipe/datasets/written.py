@@ -41,7 +41,7 @@ class Things:
 
     labels: Array
     boxes: Array
-    """`xyxy`. They are those around rotated boxes."""
+    """`xyxy`. For rotated boxes, these are the axis-aligned boxes around them."""
     flags: dict[str, Array]
     corners: Array | None = None
     masks: Array | None = None
@@ -69,7 +69,7 @@ class Opening(NamedTuple):
 
 
 class Writer(Generic[_Entry]):
-    """Writes one split. Making one raises for what the format cannot hold, and writes nothing."""
+    """Writes one split. The constructor writes nothing, and raises if the format cannot hold it."""
 
     format: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ("objects/bbox", "objects/label")
@@ -127,7 +127,7 @@ class Writer(Generic[_Entry]):
         """Make the format's own checks."""
 
     def folders(self) -> list[str]:
-        """All that it writes to."""
+        """The folders that it writes to."""
         return [self.image_folder(0)]
 
     def image_folder(self, row: int) -> str:
@@ -138,7 +138,7 @@ class Writer(Generic[_Entry]):
         return None
 
     def finish(self, root: Path, entries: list[_Entry]) -> Opening:
-        """Write what describes the whole split. The places that it gives start at `root`."""
+        """Write what describes the whole split. The paths that it returns start at `root`."""
         raise NotImplementedError
 
 
@@ -195,7 +195,7 @@ def shortest(values: Array) -> Array:
 
 
 def listed(values: Array) -> list[float]:
-    """The numbers in a flat list, without the noise of sums. Whole ones are ints."""
+    """The numbers in a flat list, without rounding noise. Whole ones are ints."""
     return [int(v) if v.is_integer() else v for v in values.round(10).ravel().tolist()]
 
 

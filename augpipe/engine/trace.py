@@ -19,7 +19,16 @@ from augpipe.targets.target import Target
 
 
 class Trace:
-    """The steps and random values that `aug.record` drew. Print it to see them."""
+    """The steps and random values that `aug.record` drew. Print it to see them.
+
+    It has no public attributes. `replay` and `invert` use the recorded values, and draw nothing.
+
+    ```python
+    output, trace = ap.Rotate(30).record(image)
+    other_output = trace.replay(other_image)
+    boxes = trace.invert(predicted_boxes, ap.Boxes("xyxy"))
+    ```
+    """
 
     def __init__(self, pipeline: Pipeline, record: Recording) -> None:
         self.bound_pipeline = pipeline
@@ -54,11 +63,12 @@ class Trace:
         """Map a predicted mask, heatmap, boxes or keypoints from the output back onto the input.
 
         Color changes are not undone. Pixels that the output did not show get the target's `fill`.
-        Bounding boxes are clipped but never dropped, so they stay aligned with their scores.
+        Bounding boxes are clipped but never dropped, so they stay aligned with their scores. A step
+        that cannot be undone, such as an elastic distortion, raises an error.
 
         Args:
-            prediction: At the output's size. Give one for each sample of a batch, and one for each
-                view of `Views`.
+            prediction: In the output's size and coordinates. Give one for each sample of a batch,
+                and one for each view of `Views`.
             target: What the prediction is, such as `ap.Boxes("xyxy")`.
         """
         logs, extents = self.recording.logs, self.recording.extents

@@ -1,4 +1,4 @@
-"""Adding up dense predictions as they come: a mean of values, or a vote among ids."""
+"""Merging dense predictions one at a time: a mean of values, or a vote among ids."""
 
 import bisect
 import itertools
@@ -48,7 +48,7 @@ def mapped_back(output: Array, trace: Trace, target: Target, planar: bool) -> Pr
     elif output.dtype.kind not in "biu":
         if (ids := output.astype(np.int32)).size and (ids != output).any():
             raise ValueError(
-                "the model gives one fraction for each pixel, which is no class id. Return "
+                "the model gives one fraction for each pixel, which is not a class id. Return "
                 "scores > 0.5 or a score for each class, or leave out target to merge the scores."
             )
         output = ids
@@ -98,7 +98,7 @@ def _spread(weights: Array, axes: int) -> Array:
 
 
 class Blend:
-    """The predictions for one region. Scores for a mask end as the class with the highest mean."""
+    """The predictions for one region. For a mask, the class with the highest mean score wins."""
 
     def __init__(self, target: Target) -> None:
         self._target, self._kind = target, target.for_tta()

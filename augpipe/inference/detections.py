@@ -16,13 +16,13 @@ from augpipe.targets.objects.boxes import Boxes
 _CORNERS = Boxes("xyxy")
 _OUTWARDS = np.array([-1, -1, 1, 1])
 _NEAR_EDGE = 0.01
-"""A box is taken for cut if it ends within this fraction of a window's side, plus a pixel."""
+"""A box counts as cut within this fraction of a window's side, plus a pixel, from its edge."""
 _SAME = 0.5
-"""The least IoU of two whole boxes of one object, within the region that both windows show."""
+"""Two whole boxes are one object above this IoU, within the region that both windows show."""
 _PART = 0.7
-"""The least fraction of a cut box that lies in the whole box of its object."""
+"""A cut box belongs to a whole box if more than this fraction of it lies inside."""
 _CONTINUED = 0.2
-"""The least overlap of two cut boxes of one object, as a fraction of the smaller."""
+"""Two cut boxes are one object if they overlap by more than this fraction of the smaller."""
 
 
 class Detections(NamedTuple):
@@ -47,7 +47,7 @@ class Found(NamedTuple):
 
 
 def box_format(target: object) -> str | None:
-    """The format of a target of upright boxes."""
+    """The format of a target of axis-aligned boxes."""
     format = target.coordinate_format if isinstance(target, ObjectKind) else None
     return format if format in BOX_FORMATS else None
 
@@ -164,7 +164,7 @@ def _matches(one: Found, other: Found) -> Iterable[tuple[float, int, int]]:
 
 
 def _grouped(links: list[tuple[float, int, int]], windows: list[int]) -> list[dict[int, int]]:
-    """Each box's object, as its boxes by window. What one window tells apart stays apart."""
+    """For each box, its object as {window: box}. Two boxes of one window are never merged."""
     groups = [{window: row} for row, window in enumerate(windows)]
     for _, one, other in sorted(links, reverse=True):
         large, small = sorted((groups[one], groups[other]), key=len, reverse=True)

@@ -51,13 +51,14 @@ def sliding_window(
         model: Takes a batch of windows, and gives a batch of predictions, as a Keras model does.
         image: An array, an encoded file, a path, or the image of a dataset's sample.
         size: A window's side in pixels, (height, width), or for a scan (depth, height, width).
-            A smaller image is padded at its end.
+            A smaller image is padded at the end of each axis.
         overlap: The fraction of a window's side that the next window shares, or one for each axis.
-        batch_size: The most windows in one call of `model`.
+        batch_size: Largest number of windows in one call of `model`.
         target: What the model predicts. By default the result is float32 scores. `Mask()` gives
             class ids, from a score for each class or by a vote among ids. With `Boxes(format)` the
             model gives `(boxes, scores, labels)` for each window, and the result is such a triple
-            for the image, with one box for each object. A dense target's `scale` is the result's.
+            for the image, with one box for each object. A dense target's `scale` sets the size of
+            the result, as a multiple of the image's.
         aug: Prepares each window. It may be a validation pipeline with label targets. Predictions
             are mapped back through its geometry.
     """
@@ -147,7 +148,7 @@ _Outputs = Iterator[tuple[list[Index], list[Trace], object]]
 def _outputs(
     model: Callable[[Array], object], reader: WindowReader, grid: Grid, aug: Transform, count: int
 ) -> _Outputs:
-    """For each batch: its windows, what `aug` did to them, and what the model made of them."""
+    """For each batch: its windows, what `aug` did to them, and the model's output."""
     windows = iter(grid)
     with Progress("Predicting", len(grid)) as progress:
         while indices := list(itertools.islice(windows, count)):

@@ -37,21 +37,22 @@ def tta(
 ) -> Any:
     """Run a model on augmented views of an image and merge the results (test-time augmentation).
 
-    Each prediction is mapped back onto the image and added up as it comes, so more views take no
-    more memory. Only the views that showed a pixel count for it. Where none did, it gets the
+    Each prediction is mapped back onto the image and added to a running total, so more views take
+    no more memory. A pixel is averaged over the views that showed it. If none did, it gets the
     target's `fill`.
 
     Args:
         model: Takes and returns a batch, as a Keras model does.
-        image: One image or a batch, or a tuple or dict of them, such as two frames, which the
-            views' `targets` describe.
+        image: One image or a batch. It may also be a tuple or dict of them, such as two frames, as
+            declared in the views' `targets`.
         views: The pipelines that prepare the model's input. `ap.Compose([])` changes nothing.
         target: What the model predicts. By default it is scores, for the whole image or for each
-            pixel, which are averaged, as are flow and disparity. Heatmaps of joints need their
-            `flip_pairs`, and a `scale` is the result's. `Mask()` gives class ids, from a score for
-            each class or by a vote, which the earliest view wins in a tie. With `Boxes(format)` the
-            model gives `(boxes, scores, labels)` for each image, and the result is such a triple,
-            or for a batch a list of them, with one box for each object.
+            pixel. Scores, flow and disparity are averaged. Heatmaps of keypoints need their
+            `flip_pairs`. A `scale` sets the size of the result, as a multiple of the image's.
+            `Mask()` gives class ids, from a score for each class or by a vote, in which a tie goes
+            to the earliest view. With `Boxes(format)` the model gives `(boxes, scores, labels)` for
+            each image. The result is such a triple with one box for each object, or for a batch, a
+            list of them.
         seed: Seed for views that are random.
 
     ```python
@@ -84,7 +85,7 @@ def tta(
 def _shown(
     image: object, views: Sequence[Transform], words: Sequence[int]
 ) -> Iterator[tuple[object, list[Trace], bool, bool]]:
-    """Each input, the trace of each of its rows, and whether it is a batch, and channels first."""
+    """Each view's input, a trace per row, and whether it is a batch and has channels first."""
     bare = isinstance(image, Reference) or not isinstance(image, tuple | list | Mapping)
     for number, view in enumerate(views):
         view = preparing.for_image(view) if bare else view

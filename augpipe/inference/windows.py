@@ -27,7 +27,7 @@ from augpipe.transforms.geometry.crop import Crop
 from augpipe.transforms.input import Decode
 
 Index = tuple[int, ...]
-"""A window's place in the grid, or a cell's."""
+"""The position of a window or a cell in the grid."""
 
 _READ_AT_ONCE = 2**22
 _MOST_CHANNELS = 32
@@ -72,7 +72,7 @@ class Grid:
 
 
 class WindowReader:
-    """Gives windows of an array, or of a file. `axes` is 2, 3, or None to go by the image."""
+    """Gives windows of an array, or of a file. `axes` is 2, 3, or None to infer it."""
 
     def __init__(self, image: object, axes: int | None, target: Target | None, decode: Decode):
         self._decode, self._held = decode, tuple[slice, ...]()
@@ -125,7 +125,7 @@ class WindowReader:
             self.target = _for_volume(self.target)
 
     def _heed_fourth_band(self, file: str | bytes) -> None:
-        """Once it is an array, a file can no longer say that its fourth band is not alpha."""
+        """Note in the target if the fourth band is not alpha, since only the file says so."""
         if self._decode.channels == 4 and file and has_four_bands(file):
             self.target = self.target.with_arguments(alpha=False)
 

@@ -1,4 +1,4 @@
-"""What albumentations 2.0.8 makes of an entry that was typed, and not saved.
+"""How albumentations 2.0.8 completes a config entry that a user typed.
 
 A saved entry has every argument, and every range as a pair. A typed one leaves out the defaults,
 and may give one number for a range.
@@ -247,8 +247,8 @@ DEFAULTS: dict[str, Mapping[str, object]] = {
     },
 }
 
-# `A.load` gives p=0.5 to an entry without one, whatever its class would. These get their class's
-# 1 all the same, since at 0.5 the samples would differ in size, channels or dtype.
+# `A.load` gives p=0.5 to an entry without one, whatever its class would. These still get their
+# class's default of 1, since at 0.5 the samples would differ in size, channels or dtype.
 ALWAYS_RUN = (
     *("Compose", "ReplayCompose", "Normalize", "ToFloat", "FromFloat", "ToRGB", "ToTensorV2"),
     *("Resize", "LongestMaxSize", "SmallestMaxSize", "Pad", "PadIfNeeded"),

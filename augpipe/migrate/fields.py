@@ -104,7 +104,7 @@ def _keypoints(saved: Saved) -> Target:
     saved.idle("label_fields", "check_each_transform", "angle_in_degrees")
     keypoints = Keypoints(format=saved.only("format", "xy", "yx"))
     places = (
-        "albumentations takes keypoints for pixel indices, and here the center of pixel i is "
+        "albumentations treats keypoints as pixel indices, and here the center of pixel i is "
         "i + 0.5, so add 0.5 to yours"
     )
     remedy = f"pass targets={{'keypoints': ap.{keypoints!r}}}, with flip_pairs if it flips"

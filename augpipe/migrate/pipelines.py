@@ -50,7 +50,7 @@ def from_albumentations(
         substitutes: For a transform's name, the transform to apply in its place with the saved `p`,
             or None to leave it out.
         dtype: The images' dtype, where the config's numbers depend on it.
-        seed: The `seed` of the `Compose`. albumentations does not save its own.
+        seed: The `seed` of the `Compose`. None uses the config's, but `A.save` does not write one.
     """
     if not isinstance(config, Mapping | str | os.PathLike):
         raise TypeError(
@@ -164,7 +164,7 @@ class _Reader:
                     self.findings.rotated_by = self.findings.rotated_by or name
             else:
                 raise Unmappable(
-                    f"{name} has no faithful equal in augpipe. Choose what takes its place with "
+                    f"{name} has no exact equivalent in augpipe. Choose what takes its place with "
                     f"substitutes={{{name!r}: ...}}, or None to leave it out. The migration "
                     "tables in the docs give the nearest transform."
                 )
@@ -177,7 +177,7 @@ class _Reader:
                 )
             if name == "OneOrOther":
                 return result
-            # These two heed their p even when a OneOf has chosen them.
+            # These two apply their p even when a OneOf has chosen them.
             forced &= name not in ("SomeOf", "RandomOrder")
             return dataclasses.replace(result, p=1 if forced else p)
         except Unmappable:

@@ -104,7 +104,7 @@ def _color_jitter(saved: Saved) -> Transform:
 
 @maps("RGBShift")
 def _rgb_shift(saved: Saved) -> Transform:
-    # These are saved too, but `A.load` works them out anew from the three limits.
+    # These are saved too, but `A.load` computes them again from the three limits.
     saved.idle("noise_params", "noise_type", "spatial_mode", "approximation")
     limits = (saved[f"{color}_shift_limit"] for color in "rgb")
     return ChannelShift(
@@ -315,7 +315,7 @@ def _erase(saved: Saved) -> Transform:
 @maps("TimeMasking", "FrequencyMasking")
 def _stripe(saved: Saved) -> Transform:
     axis, argument = ("x", "time") if saved.name == "TimeMasking" else ("y", "freq")
-    # These are saved too, but `A.load` works them out anew.
+    # These are saved too, but `A.load` computes them again.
     saved.idle(*DEFAULTS["XYMasking"])
     stripe = {f"num_masks_{axis}": 1, f"mask_{axis}_length": saved[f"{argument}_mask_param"]}
     return _stripes(Saved("XYMasking", {**stripe, "fill_mask": 0}, saved.findings))

@@ -73,7 +73,7 @@ class Saved:
         return _whole(freeze(self._arguments.get(argument, default)))
 
     def idle(self, *arguments: str) -> None:
-        """These have no effect, given the others."""
+        """Mark `arguments` as read, since they have no effect given the others."""
         for argument in arguments:
             self._unread.pop(argument, None)
 
@@ -81,7 +81,7 @@ class Saved:
         for argument in self._unread:
             self.refuse(argument, "albumentations 2.0.8 has no such argument")
 
-    def refuse(self, argument: str, reason: str = "augpipe has no equal for it") -> NoReturn:
+    def refuse(self, argument: str, reason: str = "augpipe has no equivalent") -> NoReturn:
         message = f"{self.name}({argument}={self._arguments.get(argument)!r}): {reason}."
         if self.name in MAPPERS and "substitutes=" not in reason:
             message += f" To choose what takes its place, pass substitutes={{{self.name!r}: ...}}."
@@ -150,7 +150,7 @@ class Saved:
         return border
 
     def fractions(self, argument: str) -> tuple[float, ...]:
-        """A color in the image's units as shares of white. Normalized ones stay as they are."""
+        """A color in the image's units as fractions of white. Normalized ones stay as they are."""
         values, white = self[argument], self.findings.white
         if values is None or isinstance(values, str):
             self.refuse(argument)

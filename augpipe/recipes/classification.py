@@ -45,7 +45,7 @@ def deit(size: int = 224, *, num_classes: int = 1000, targets: object = None) ->
     """Build DeiT's training pipeline, with timm's operations (Touvron et al., arXiv:2012.12877).
 
     It takes batches of uint8 images or files with their labels. It applies a random crop, a flip,
-    RandAugment, random erasing, and MixUp or CutMix.
+    RandAugment, normalization, random erasing, and MixUp or CutMix.
 
     Args:
         size: Side of the output in pixels.

@@ -1,4 +1,4 @@
-"""Recipes for a prediction at every pixel: classes, motion and detail."""
+"""Recipes for dense prediction: segmentation, optical flow and super-resolution."""
 
 import math
 
@@ -22,7 +22,8 @@ _FRAMES_AND_FLOW = (Image(), Image(), Flow())
 def segmentation(size: int = 480, *, targets: object = _IMAGE_AND_MASK) -> Compose:
     """Build torchvision's training pipeline for semantic segmentation.
 
-    It scales by a random 0.5 to 2, flips and crops at random, and normalizes.
+    It scales by a random factor of 0.5 to 2, flips and crops at random, and normalizes. An image
+    that is smaller than the crop is padded.
 
     Args:
         size: Side of the crop in pixels. A scale of 1 is a shorter side of `size * 520 / 480`.
@@ -90,7 +91,7 @@ def optical_flow(
 def super_resolution(size: int = 48, *, scale: int = 4, targets: object = None) -> Compose:
     """Build EDSR's training pipeline (Lim et al. 2017, arXiv:1707.02921).
 
-    It crops a random patch in one of eight orientations, and returns floats in 0..1.
+    It crops a random patch in a random one of eight orientations, and returns floats in 0..1.
 
     Args:
         size: Side of the low-resolution patch in pixels.

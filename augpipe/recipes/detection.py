@@ -68,7 +68,7 @@ def ssd(size: int = 300, *, targets: object = _TFDS_DETECTION) -> Compose:
 def large_scale_jitter(size: int = 1024, *, targets: object = _TFDS_DETECTION) -> Compose:
     """Build the large-scale jitter pipeline for detection (Ghiasi et al. 2021, arXiv:2012.07177).
 
-    It flips at random, scales by a random 0.1 to 2, crops or pads, and normalizes.
+    It flips at random, scales by a random factor of 0.1 to 2, crops or pads, and normalizes.
 
     Args:
         size: Side of the output in pixels.
@@ -83,7 +83,8 @@ def large_scale_jitter(size: int = 1024, *, targets: object = _TFDS_DETECTION) -
 def aerial_detection(size: int = 1024, *, targets: object = _ROTATED_BOXES) -> Compose:
     """Build MMRotate's training pipeline for rotated boxes on DOTA (arXiv:2204.13317).
 
-    It flips both ways at random, rotates by any angle half of the time, and normalizes.
+    It flips both ways at random, resizes and pads to a square, rotates by a random angle half of
+    the time, and normalizes.
 
     Args:
         size: Side of the output in pixels.
@@ -113,7 +114,7 @@ def detr(size: int = 800, *, multiple: int = 1, targets: object = _COCO_BOXES) -
             multiplied by `size / 800`.
         multiple: The sides of the batch are padded up to a multiple of this.
         targets: What each field holds, as in `Compose`. The sample gains the bool mask `"valid"` of
-            real pixels, unless they have an `ap.Valid()` of their own.
+            real pixels, unless `targets` already has an `ap.Valid()`.
     """
 
     def at_size(length: int) -> int:

@@ -11,7 +11,7 @@ from augpipe.transforms.geometry.warps import HorizontalFlip
 from augpipe.transforms.input import Decode
 from augpipe.transforms.output import Normalize
 
-# After the nose, COCO's joints come as left and right in turn.
+# After the nose, COCO's keypoints alternate between left and right.
 _COCO_JOINTS = Keypoints([(left, left + 1) for left in range(1, 17, 2)])
 _COCO_PEOPLE = {"image": Image(), "objects": {"bbox": Boxes("xyxy"), "keypoints": _COCO_JOINTS}}
 

@@ -13,6 +13,8 @@ from augpipe.transforms.output import Normalize, ToFloat
 def simclr(size: int = 224, *, strength: float = 1.0, targets: object = None) -> Compose:
     """Build SimCLR's pipeline of two random views in 0..1 (Chen et al. 2020, arXiv:2002.05709).
 
+    Each view gets its own random resized crop, flip, color jitter, grayscale and blur.
+
     Args:
         size: Side of a view in pixels.
         strength: Factor on the strength of the color jitter.

@@ -58,9 +58,10 @@ def yolo(
         hsv_v: The same for the value.
         flipud: Probability of a vertical flip.
         fliplr: Probability of a horizontal flip.
-        targets: They may hold bounding boxes, polygons, instance masks, keypoints or rotated boxes.
-            Unless they say otherwise, padding is 114, and a box is dropped if a side is under 2
-            pixels or 1% of the other, or under 10% of it is left (1% for outlines).
+        targets: What each field holds, as in `Compose`: bounding boxes, polygons, instance masks,
+            keypoints or rotated boxes. Unless they set other values, padding is 114, and a box is
+            dropped if a side is under 2 pixels or 1% of the other, or if under 10% of its area is
+            left (1% with polygons, instance masks or rotated boxes).
     """
     if mosaic_epochs is not None:
         try:

@@ -69,7 +69,7 @@ def _pipeline(data: object) -> Frozen:
 
 @contextmanager
 def _at(place: str) -> Iterator[None]:
-    """Start an error with the innermost place that it is about."""
+    """Prefix an error with its location in the config. The innermost location wins."""
     try:
         yield
     except Refusal:
@@ -156,7 +156,7 @@ def _targets(node: object, place: str) -> object:
 
 
 def _names_a_kind(node: dict[object, object]) -> bool:
-    """Tells `{"Boxes": {"format": ...}}`, even misspelt, from a sample that has one field."""
+    """Tells `{"Boxes": {"format": ...}}`, even misspelled, from a sample that has one field."""
     if len(node) != 1:
         return False
     ((name, args),) = node.items()
@@ -184,7 +184,7 @@ def _value(node: object) -> object:
 
 
 def _numbers(node: object) -> object:
-    """Undo what `yaml.safe_load` makes of 1e-3, and explain what it makes of Python's spellings."""
+    """Convert "1e-3", which `yaml.safe_load` leaves a string, and raise for "(1, 2)" or "None"."""
     if isinstance(node, list):
         return list(map(_numbers, node))
     if isinstance(node, str) and (node.startswith("(") or node == "None"):

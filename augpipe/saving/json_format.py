@@ -33,7 +33,7 @@ def from_json(text: str | bytes) -> BaseTransform:
         text = text.removeprefix("\ufeff") if isinstance(text, str) else text
         document = json.loads(text, object_pairs_hook=without_repeats)
         if not isinstance(document, dict) or document.get("format") != "augpipe":
-            raise ValueError('this is no saved pipeline: it lacks "format": "augpipe".')
+            raise ValueError('this is not a saved pipeline: it lacks "format": "augpipe".')
         version = document.get("version")
         if type(version) is not int or not 1 <= version <= FORMAT_VERSION:
             raise ValueError(
@@ -146,7 +146,7 @@ def build(kind: type[Built], args: dict[str, object]) -> Built:
 
 
 def nearest(name: object, known: Iterable[str]) -> str | None:
-    """The name that `name` may be a misspelling of. A user's class also goes by its last part."""
+    """The name that `name` may be a misspelling of. A user's class matches without its module."""
     names = list(known)
     spellings = {each.rpartition(".")[2].lower(): each for each in names}
     spellings |= {each.lower(): each for each in names}

@@ -1,4 +1,4 @@
-"""Giving what an earlier release stored the meaning that it had."""
+"""Upgrading pipelines that an earlier release stored, so that they keep their meaning."""
 
 from typing import cast
 

@@ -1,4 +1,4 @@
-"""The only importer of TensorFlow. Importing this package itself does not import it yet."""
+"""The only package that imports TensorFlow. Its modules do so, and this file does not."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager

@@ -22,7 +22,7 @@ from augpipe.tfdata.datasets import constant
 Batch = dict[str, Any]
 
 _MOST_THREADS = 32
-"""Each holds a batch in memory."""
+"""Each thread holds a batch in memory."""
 
 
 def as_batches(

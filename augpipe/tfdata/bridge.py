@@ -105,7 +105,7 @@ def gather(value: _Tensor, rows: _Tensor, batch: _Tensor) -> _Tensor:
 
 
 def _length(value: _Tensor) -> _Tensor:
-    """-1 for a scalar, which a tensor of unknown rank may be."""
+    """The length of the first axis, or -1 for a scalar. A tensor of unknown rank may be one."""
     if not is_tensor(value):
         return len(value)
     if _rank(value):

@@ -1,4 +1,4 @@
-"""The one door from a TensorFlow graph into Python.
+"""The one op by which a TensorFlow graph calls Python.
 
 `tf.numpy_function` finds its callable by a per-process counter, so in another process the same
 graph fails or runs some other function. Here every op uses one fixed token and carries a job: a
@@ -20,7 +20,7 @@ from augpipe.core.errors import Refusal
 from augpipe.tfdata import jobs
 
 _TOKEN = "augpipe (to run its pipelines in another process, use local_service or `augpipe worker`)"
-"""A process that lacks the op says no more than that this key was not found."""
+"""A process without the op only reports that this key is missing, so the key holds the advice."""
 _QUIET_SECONDS = 0.05
 _LONGEST_WAIT = 3.0
 _LIBRARIES = {"augpipe", "cv2", "imagecodecs", "numba", "numpy", "PIL", "tifffile"}
@@ -45,7 +45,7 @@ class _Gate:
         except Refusal as error:
             if _involves_users_code(error):
                 raise
-            # TensorFlow prints every frame of every cause, which says nothing that this does not.
+            # TensorFlow would print the traceback of every cause, which adds nothing here.
             raise ValueError(*error.args) from None
         finally:
             self.inside.discard(thread)
@@ -54,7 +54,7 @@ class _Gate:
         if not jobs.were_made():
             return
         _drop_iterators()
-        # One that is out of reach, such as a session's, may fill its buffers, or else run dry.
+        # An iterator that cannot be dropped, such as a session's, runs until its buffers are full.
         self._wait_for_quiet()
         self.closed = True
         self._wait_for_quiet()
@@ -79,7 +79,7 @@ def _involves_users_code(error: BaseException) -> bool:
 
 
 def _for_main_thread(iterator: object, name: str) -> object:
-    """Ends a daemon thread that touches an iterator during the exit, in silence."""
+    """Silently ends a daemon thread that uses an iterator while Python exits."""
     if threading.current_thread() is not threading.main_thread():
         raise SystemExit
     return object.__getattribute__(iterator, name)
@@ -88,7 +88,7 @@ def _for_main_thread(iterator: object, name: str) -> object:
 def _drop_iterators() -> None:
     """Cancel live iterators and join their threads, as Python would do a moment too late.
 
-    Refusing their calls is not enough: `ignore_errors` would skip on for ever under `repeat`,
+    Refusing their calls is not enough: `ignore_errors` would skip forever under `repeat`,
     or skip to the end and let `cache` finish a file that lacks the rest.
     """
     tf.data.Iterator.__getattribute__ = _for_main_thread

@@ -24,7 +24,7 @@ def as_dataset(
     seed: int | None = None,
     epoch: int | None = None,
 ) -> tf.data.Dataset:
-    # Made outside `load`, the tensors are its inputs, which the graph's optimisers never copy.
+    # Made outside `load`, the tensors are its inputs, which the graph's optimizers never copy.
     files = {name: tf.constant(list(map(os.fsencode, each))) for name, each in table.files.items()}
     texts = {name: constant(table.located(name)) for name in table.referred}
     values = {name: tf.constant(column) for name, column in table.values.items()}
@@ -56,7 +56,7 @@ def as_dataset(
 
 
 def _distinct(texts: list[bytes]) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each text once, and the position among those of each of `texts`."""
+    """The unique texts, and for each of `texts` its index among them."""
     places = {text: at for at, text in enumerate(dict.fromkeys(texts))}
     return tf.constant(list(places), tf.string), tf.constant([places[t] for t in texts], tf.int64)
 

@@ -1,4 +1,4 @@
-"""Digests of users' transforms and targets, so that an edit makes another job."""
+"""Hashes of users' transforms and targets, so that editing their code gives a different job."""
 
 import contextlib
 import functools

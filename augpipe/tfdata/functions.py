@@ -106,7 +106,7 @@ class _Call:
             if not int(spec.dtype.min) - 1 < low <= high < int(spec.dtype.max) + 1:
                 raise ValueError(
                     f"py_func {self.name}: {place} has values from {low} to {high}, which "
-                    f"{spec.dtype.name} cannot hold. Clip them, or give out another dtype."
+                    f"{spec.dtype.name} cannot hold. Clip them, or pass another dtype as out."
                 )
         # A copy, since TensorFlow may take over the memory, and the function may use it again.
         array = np.array(value, spec.dtype.as_numpy_dtype, order="C")

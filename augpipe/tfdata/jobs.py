@@ -1,4 +1,4 @@
-"""Jobs: the texts by which an op says what to run, and the callables that they stand for."""
+"""Jobs: the JSON text that tells an op what to run, and the callable for each such text."""
 
 import dataclasses
 import hashlib
@@ -30,8 +30,10 @@ from augpipe.tfdata.fingerprint import fingerprint, users_parts
 Job = Callable[..., object]
 
 FRESH, GIVEN, COUNTED, ANY_EPOCH, ONE_EPOCH = range(5)
-"""The first word of an op's seed says how the call is seeded: by the system, by the words that
-follow, by those and a count of calls, or by the words that `seeded` made, without or with `epoch`.
+"""An op's seed is a vector of integers, called words. The first says how the call is seeded.
+
+FRESH: by the system. GIVEN: by the other words. COUNTED: by those and a count of calls. ANY_EPOCH
+and ONE_EPOCH: by the words that `seeded` made, without and with its `epoch`.
 """
 
 COCO_MASKS = json.dumps({"augpipe": VERSION, "decode": "masks"}).encode()
@@ -48,11 +50,11 @@ PROBE = json.dumps({"augpipe": VERSION, "probe": True}).encode()
 _FOR_TENSORFLOW = RunOptions(for_tensorflow=True)
 
 _local: dict[bytes, Job] = {}
-"""Jobs with users' code. A dataset can outlive all that refers to it, so entries stay for good."""
+"""Jobs with users' code. A dataset can outlive all that refers to it, so none is removed."""
 _local_texts: dict[Hashable, bytes] = {}
 _counters: dict[bytes, "itertools.count[int]"] = {}
 _worker: list[int] = []
-"""In a service worker, a word that tells it from all others."""
+"""In a service worker, a random seed word that no other worker has."""
 
 
 class PipelineJob:
@@ -70,7 +72,7 @@ class PipelineJob:
         """For each field, how many of its axes are ragged going in, and in each view coming out."""
         self.dense = not any(rank for rank, _ in partitions)
         self.named = named
-        """Whether the last input names the samples' files. Those that draws read precede it."""
+        """Whether an input names the samples' files. It follows the fields that `Switch` reads."""
         self.checks = checks
         """The error for each undeclared field whose values are checked. They follow the names."""
 
@@ -140,7 +142,7 @@ def for_pipeline(
                 "own": own,
                 "own_targets": [name for name in own if name in KINDS],
                 "code": code,
-                # Only for `snapshot` to see. A global may well differ on a worker.
+                # Only for `snapshot`'s hash. Not compared: a global may differ on a worker.
                 "constants": constants,
             }
             text = json.dumps(document, separators=(",", ":")).encode()

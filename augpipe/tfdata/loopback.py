@@ -28,7 +28,7 @@ Server = TypeVar("Server", bound=Stoppable)
 
 
 def require(caller: str, option: str) -> None:
-    """Refuse, before anything is started, on a system where `start` cannot work."""
+    """Raise, before anything is started, on a system where `start` cannot work."""
     try:
         if sys.platform != "linux":
             raise OSError(f"this is {sys.platform}")

@@ -31,7 +31,7 @@ _KEEP_POSITIONS = {"_MapDataset", "_ParallelMapDataset", "_PrefetchDataset", "_O
 
 
 class _Numbered(tuple[int | tf.Tensor, ...]):
-    """A seed that `seeded` made. Unlike a user's own, a service worker must make it its own."""
+    """A seed that `seeded` made. Each service worker varies it, but never a user's own seed."""
 
     mode: int
 
@@ -41,7 +41,7 @@ def as_words(seed: object) -> tf.Tensor:
     parts = []
     for part in seed if isinstance(seed, tuple | list) else (seed,):
         if isinstance(part, np.random.Generator) and part is not seed:
-            raise TypeError("a numpy.random.Generator is a seed by itself, and no part of a tuple.")
+            raise TypeError("a numpy.random.Generator is a seed by itself, not part of a tuple.")
         if not is_tensor(part):
             parts.append(tf.constant(seed_words(part), tf.int64))
         elif part.dtype.is_integer:
@@ -125,7 +125,7 @@ def seeded(
             seed.mode = jobs.ANY_EPOCH if epoch is None else jobs.ONE_EPOCH
             return transform(sample, seed=seed)
 
-        # A seed of several words is how users tell their processes apart themselves.
+        # A tuple as the seed means that the user gives each process its own, so no rank is added.
         numbers = _numbers(words if task or words[1:] else (*words, *launcher_rank()), epoch)
         # With the data first, automatic sharding could shard it twice and so drop elements.
         pairs = tf.data.Dataset.zip(_shardable(numbers) if task else numbers, dataset)
@@ -196,7 +196,7 @@ def _shardable(numbers: tf.data.Dataset) -> tf.data.Dataset:
     """The same numbers, in a form that lets automatic sharding split the data by file.
 
     It does so only if every branch of a zip reads files, so this one reads an empty list of them.
-    Otherwise each worker would augment all the data, and keep a share that overlaps the others'
+    Otherwise each worker would augment all the data, and keep a part that overlaps the others'
     after an unseeded shuffle.
     """
 

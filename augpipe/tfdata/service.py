@@ -1,6 +1,6 @@
 """Worker processes for the tf.data service, and a whole service on one machine.
 
-TensorFlow is imported late here: the process that only looks after workers never needs it.
+TensorFlow is imported late here: the process that only supervises workers never needs it.
 """
 
 import contextlib
@@ -29,7 +29,7 @@ _PROGRAM = "from augpipe.tfdata.service import serve; serve()"
 class Worker:
     """A worker process that is started again, on the same port, whenever it dies.
 
-    The service never gives a worker up: an epoch cannot end until its address answers again.
+    The service never gives up on a worker: an epoch cannot end until its address answers again.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        """Whether it is running or on its way back."""
+        """Whether it is running or being restarted."""
         return self._keeper.is_alive()
 
     def stop(self) -> None:
@@ -140,7 +140,7 @@ def workers(
 
 
 def serve() -> None:
-    """The life of a worker process. It reports one line, its port or an error, to its parent."""
+    """A worker's main function. It reports one line, its port or an error, to its parent."""
     report = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -188,7 +188,7 @@ def _free_port(port: int) -> int:
 
 
 def _wait_for(dispatcher: str) -> None:
-    """TensorFlow would wait too, but in silence."""
+    """Wait for the dispatcher, and say so. TensorFlow would wait silently."""
     host, _, port = dispatcher.rpartition(":")
     told = False
     while True:
@@ -287,8 +287,8 @@ class Service:
         if self._check() > deaths:
             raise ValueError(
                 "local_service: a worker died during this pass, so the elements that it held are "
-                "missing. It is running again, and the next pass is whole. For training that goes "
-                "on in spite of this, put repeat() before distribute()."
+                "missing. It is running again, and the next pass is complete. For training that "
+                "goes on in spite of this, put repeat() before distribute()."
             )
         return deaths
 

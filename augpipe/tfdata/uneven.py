@@ -1,4 +1,4 @@
-"""Ragged tensors whose objects differ in length, as polygons do. They cross padded with -1."""
+"""Ragged tensors whose objects differ in length, like polygons. The op gets them padded with -1."""
 
 import tensorflow as tf
 

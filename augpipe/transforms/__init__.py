@@ -1,1 +1,1 @@
-"""A transform is its parameters and a draw."""
+"""The built-in transforms. Each has its parameters, and a `draw` that returns the steps to run."""

@@ -29,7 +29,8 @@ class PerBatch(Container):
 
     Args:
         transform: A transform, or a list of them.
-        only_mixing: Whether the transforms in it that do not mix still draw for each sample.
+        only_mixing: Whether only the choice to mix is shared by the batch. The other transforms in
+            it then keep their own random values for each sample.
         p: Probability of applying the transform.
 
     Example: `PerBatch(OneOf([Resize(24), Resize(32)]))`
@@ -88,7 +89,7 @@ class PadBatch(Reframing):
 
 
 def _ends_even(transform: BaseTransform, spec: Spec, even: bool) -> bool:
-    """Whether samples that share each draw have one size afterwards. `even` says so of before."""
+    """Whether samples with the same random values end up one size. `even` says if they start so."""
     children, after = transform.sub_transforms(), even
     if transform.is_chain or transform.is_per_batch:
         for child in children:

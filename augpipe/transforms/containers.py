@@ -32,7 +32,7 @@ def read_transforms(value: object) -> tuple[Transform, ...]:
         if isinstance(item, type) and issubclass(item, Transform):
             raise TypeError(f"holds the class {item.__name__}. Write {item.__name__}(...).")
         if not isinstance(item, Transform):
-            raise TypeError(f"holds {item!r}, which is no transform. Wrap a function in ap.Lambda.")
+            raise TypeError(f"holds {item!r}, not a transform. Wrap a function in ap.Lambda.")
     return tuple(value)
 
 
@@ -125,7 +125,7 @@ class Compose(Chained):
 
 
 class OneOf(Container):
-    """Apply one randomly chosen transform. Its own `p` still applies.
+    """Apply one randomly chosen transform. The chosen transform's own `p` still applies.
 
     Args:
         transforms: A list of transforms to choose from.
@@ -171,7 +171,7 @@ class SomeOf(Container):
     Args:
         transforms: A list of transforms to choose from.
         n: Number of transforms to apply. A range to draw from, or a fixed number.
-        shuffle: Whether to apply them in a random order, and not in the list's.
+        shuffle: Whether to apply them in a random order. False keeps the order of the list.
         replace: Whether a transform can be chosen more than once.
         p: Probability of applying the transform.
 
@@ -228,11 +228,11 @@ class RandomOrder(Container):
 class Views(Forking):
     """Make several independently augmented views of a sample, as contrastive learning needs.
 
-    Every target becomes a tuple with one value for each view. Transforms that come after it are
-    drawn once, for all views.
+    Every target becomes a tuple with one value for each view. Transforms that come after it use
+    the same random values for all views.
 
     Args:
-        transforms: A list of transforms, drawn anew for each view.
+        transforms: A list of transforms, applied with new random values for each view.
         n: Number of views.
         p: Probability of applying the transform.
 
@@ -269,7 +269,7 @@ class Branches(Forking):
 
 
 def _set_like(whole: Compose, transforms: Sequence[Transform], p: float = 1) -> Compose:
-    """A `Compose` of `transforms` with the settings of `whole`, wherever they stand in it."""
+    """A `Compose` of `transforms` with the settings of `whole` or of a `Compose` nested in it."""
     fuse = whole.may_fuse()
     targets, seed = setting(whole, "targets"), setting(whole, "seed")
     return Compose(transforms, targets, seed=seed, fuse=fuse, p=p)
@@ -292,11 +292,11 @@ def either(container: Transform, specs: Sequence[Spec]) -> Spec:
 def _any_selection(
     container: Transform, spec: Spec, counts: tuple[int, ...], shuffle: bool, replace: bool
 ) -> Spec:
-    """What holds after every selection that can be drawn."""
+    """The spec that is valid whichever transforms are chosen."""
     children = container.sub_transforms()
     orders = len(children) ** counts[1] if replace else math.perm(len(children), counts[1])
     if orders > _MOST_ORDERS:
-        # Too many to try. What no child changes any further holds for them all.
+        # There are too many orders to try, so widen the spec until no child changes it.
         while (wider := either(container, [spec, *(t.infer_spec(spec) for t in children)])) != spec:
             spec = wider
         return spec

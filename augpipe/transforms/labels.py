@@ -17,8 +17,7 @@ class OneHot(Writing):
         num_classes: Length of the vector.
         smoothing: Fraction of the weight that is spread evenly over all classes, as in Keras and
             timm.
-        p: Leave it at 1. The label
-            always becomes a vector, and smoothing cannot be left to chance.
+        p: Leave it at 1. Any value above 0 converts every label, and `smoothing` needs 1.
 
     Example: `OneHot(10, smoothing=0.1)`
     """

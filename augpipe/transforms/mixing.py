@@ -4,7 +4,7 @@ The label is a tuple's second field or the key `label` or `labels`. It comes in 
 weights `[B, num_classes]`, and leaves as float32 weights. One-hot labels need no `num_classes`, and
 with `num_classes=1` a float label `[B]` is blended as it is, and stays `[B]`.
 
-`p` is for each sample, and a sample that is left alone may still be another's partner.
+`p` is for each sample, and a sample that is not mixed may still be another's partner.
 """
 
 import itertools
@@ -38,7 +38,7 @@ class MixUp(Mixing):
     Args:
         num_classes: Number of classes. One-hot labels need none. With 1, a float label `[B]` is
             blended as it is.
-        alpha: The weight is drawn from Beta(`alpha`, `alpha`). More mixes more evenly.
+        alpha: The weight is drawn from Beta(`alpha`, `alpha`). Larger gives weights nearer 0.5.
         p: Probability of mixing each sample. An unmixed sample may still be another's partner.
 
     Example: `MixUp(10, alpha=4)`
@@ -67,7 +67,8 @@ class CutMix(Mixing):
     Args:
         num_classes: Number of classes. One-hot labels need none. With 1, a float label `[B]` is
             blended as it is.
-        alpha: The rectangle's fraction of the area is drawn from Beta(`alpha`, `alpha`).
+        alpha: The rectangle's fraction of the area is drawn from Beta(`alpha`, `alpha`), before it
+            is clipped at the image's edges.
         p: Probability of mixing each sample. An unmixed sample may still be another's partner.
 
     Example: `CutMix(10, alpha=4)`
@@ -212,7 +213,7 @@ def _crop_to_canvas(
 ) -> tuple[Array, Array]:
     """Cut off what would lie outside the canvas. Gives the corners and the areas of the rest.
 
-    `before` says whether the tiles lie above their centers, and whether left of them.
+    `before` is two flags: whether the tiles lie above `centers`, and whether to the left of them.
     """
     sizes = np.transpose(tiles.size)
     starts = centers - sizes * before

@@ -68,7 +68,7 @@ class _Converting(Photometric):
 
 
 class _Floating(_Converting, init=False):
-    """A 16-bit `dtype` is rounded to once, as the output is written. Later steps see float32."""
+    """Values are rounded to a 16-bit `dtype` only as they are output. Later steps see float32."""
 
     dtype: Dtype[FloatDtype] = params.dtype(default="float32", kw_only=True)
 
@@ -184,12 +184,12 @@ class _BoxOutput(Writing):
 
 
 class ConvertBoxes(_BoxOutput):
-    """Convert bounding boxes to another format. Integers become float32 where it needs fractions.
+    """Convert bounding boxes to another format. Integers become float32 if the format needs it.
 
     Args:
-        format: A format of `Boxes`, `OrientedBoxes` or `Polygons`. It converts the fields of that
-            kind. In a sample without `Boxes`, their formats give the axis-aligned boxes around
-            rotated boxes or polygons.
+        format: A format of `Boxes`, `OrientedBoxes` or `Polygons`. The fields of that kind are
+            converted. If the sample has no `Boxes`, a format of `Boxes` replaces rotated boxes or
+            polygons with the axis-aligned boxes around them.
         angle: For "center_xywha", the direction and unit of the angle. None keeps the declared one.
         p: Probability of applying the transform.
 
@@ -214,13 +214,13 @@ class ConvertBoxes(_BoxOutput):
 class PadBoxes(_BoxOutput):
     """Pad the bounding boxes to a fixed number of rows, so that samples can be batched.
 
-    Boxes and per-box numbers are padded with -1, for which unsigned labels get a wider signed
-    dtype. Other fields get zeros or empty strings.
+    Boxes and per-box numbers are padded with -1, so unsigned labels get a wider signed dtype.
+    Other fields get zeros or empty strings.
 
     Args:
         max_boxes: Number of rows.
-        truncate: Whether to drop further boxes, and let a simplified polygon move by more than a
-            pixel. Otherwise both raise an error.
+        truncate: Whether to drop the boxes past `max_boxes`, and to let a simplified polygon move
+            by more than a pixel. With False, both raise an error.
         max_vertices: Number of vertices of each polygon. One with more is simplified. None is 8
             more than the input has.
         p: Probability of applying the transform.

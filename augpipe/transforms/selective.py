@@ -63,12 +63,12 @@ def _read_cases(value: object) -> FrozenDict:
             key = key.item() if isinstance(key, np.generic) else key
             key = key.decode() if isinstance(key, bytes) else key
             if not isinstance(key, str | int | float):
-                raise TypeError(f"has the key {key!r}, but a value is a number, a bool or a text.")
+                raise TypeError(f"has the key {key!r}, but a value is a number, a bool or a str.")
             if key in cases:
                 raise ValueError(f"lists the value {key!r} twice.")
             cases[key] = case
     if len({isinstance(key, str) for key in cases}) != 1:
-        raise ValueError(f"must list some numbers or some texts, got {list(cases)}.")
+        raise ValueError(f"must have only numbers or only strings as keys, got {list(cases)}.")
     return FrozenDict(sorted(cases.items(), key=lambda case: case[0]))
 
 
@@ -108,8 +108,8 @@ class _PerImage(Container):
 class Only(_PerImage):
     """Apply transforms to some of a sample's images only.
 
-    What is erased from only some of the images hides no bounding box or keypoint, and leaves masks
-    unchanged.
+    A region that is erased in only some of the images does not hide bounding boxes or keypoints,
+    and leaves masks unchanged.
 
     Args:
         fields: A key or an index of the sample, or a list of them.
@@ -145,7 +145,7 @@ class Each(_PerImage):
     """Apply transforms to each image of a sample with independent random values.
 
     Without it, all the images of a sample get the same color changes. Where there are several
-    images, what is erased hides no bounding box or keypoint, and leaves masks unchanged.
+    images, an erased region does not hide bounding boxes or keypoints, and leaves masks unchanged.
 
     Args:
         transforms: A list of transforms that do not move pixels.
@@ -168,7 +168,7 @@ class Each(_PerImage):
 class Switch(Container):
     """Choose a transform by the value of a scalar field, such as a class, a source or a stage.
 
-    Each sample of a batch goes by its own value. If a case mixes samples, the pipeline mixes only
+    Each sample of a batch uses its own value. If a case mixes samples, the pipeline mixes only
     samples that have the same case.
 
     Args:
@@ -221,13 +221,13 @@ class Switch(Container):
     def _by_text(self) -> dict[Hashable, int]:
         if not isinstance(first := next(iter(self.cases)), str):
             raise ValueError(
-                f"{self.field!r} holds texts, but the cases are for {first!r} and such."
+                f"{self.field!r} holds strings, but the cases are for numbers such as {first!r}."
             )
         return self._places | {str(key).encode(): place for key, place in self._places.items()}
 
     @cached_property
     def _by_number(self) -> dict[Hashable, int]:
-        """The keys of a JSON file are texts, so "3" stands for 3."""
+        """The keys of a JSON file are strings, so "3" stands for 3."""
         try:
             return {
                 json.loads(key) + 0 if isinstance(key, str) else key: place

@@ -83,7 +83,7 @@ def coco(
         if masks or polygons:
             image_files.measure(orient)
         objects = _Objects(image_files, categories, points, masks, polygons, crowds, oriented)
-        # Each annotation is let go once it is read, which makes room for its packed form.
+        # Each annotation is freed once it is read, which makes room for its packed form.
         each_entry(entries, "annotation", objects.add)
         columns = objects.columns()
 
@@ -126,7 +126,7 @@ def read_document(source: str) -> Entry:
 
 def _annotations(document: Entry) -> list[Entry]:
     if not (entries := document.pop("annotations", None)):
-        # A file may have no objects, but then they must not stand somewhere else.
+        # A file may have no objects, but objects under another key are a mistake.
         keys = document.keys() - _WITHOUT_OBJECTS
         places = [repr(k) for k in sorted(keys) if _holds_objects(document[k], entries is None)]
         for image in document["images"]:
@@ -167,7 +167,7 @@ class Images:
     def _add(self, entry: Entry) -> None:
         if self.rows.setdefault(as_id(entry["id"]), len(self.paths)) != len(self.paths):
             raise ValueError("another image has the same id.")
-        # LVIS gives only an address, whose end is the file's name.
+        # LVIS gives only a URL, whose end is the file's name.
         name = entry.get("file_name") or entry.get("coco_url") or entry["file_name"]
         if not name or not (path := self._finder.image(self._folder, name)):
             self._missing.append(f"{name} (id {entry['id']!r})")
@@ -219,7 +219,7 @@ class _Points:
                 f"but it has {len(given)}."
             )
         if not set(given[2::3]) <= {0, 1, 2} and max(given[2::3]) > 3:
-            raise ValueError("its keypoints must be x, y and a visibility of 0, 1 or 2, in turn.")
+            raise ValueError("its keypoints must be x, y and a visibility of 0, 1 or 2, repeated.")
         if not (any(given) and places == self._in_order):
             placed = [0.0] * (3 * len(self.names))
             for at, place in enumerate(places if any(given) else ()):
@@ -230,7 +230,7 @@ class _Points:
     def column(self) -> Array:
         points = np.array(self._values).reshape(-1, len(self.names), 3)
         labeled = (points[..., 2] > 0) & (points[..., :2] != -1).any(axis=-1)
-        # Whole numbers name pixels, and a pixel's center is half a pixel further on.
+        # Whole numbers are pixel indices, and the center of pixel i is i + 0.5.
         if not (points[labeled, :2] % 1 > 0).any():
             points[labeled, :2] += 0.5
         return points
@@ -309,7 +309,7 @@ class _Objects:
 
 
 def box_of(entry: Entry) -> tuple[float, float, float, float]:
-    """An object's corners. A bbox that is missing or empty gives way to its segmentation."""
+    """An object's corners. If its bbox is missing or empty, they come from its segmentation."""
     given = entry.get("bbox") or [0, 0, 0, 0]
     try:
         left, top, width, height = map(float, given if type(given) is list else ())
@@ -341,7 +341,7 @@ def _rectangle_around(shape: coco_segmentation.Shape) -> list[float]:
 
 
 def _check_format(boxes: Array, sides: Array) -> None:
-    """Refuse a file whose every bbox is in another format, given each one's image's `sides`."""
+    """Raise if all boxes look like another format. `sides` is the size of each box's image."""
     starts, extents = boxes[:, :2], boxes[:, 2:] - boxes[:, :2]
     rule = "A COCO bbox is [x, y, width, height] in pixels. Convert them."
     if len(boxes) and max(starts.max(), extents.max()) <= 1 and (boxes % 1).any():

@@ -23,7 +23,7 @@ def as_id(value: Id) -> Id:
 
 
 def each_entry(entries: object, what: str, take: Callable[[Entry], None]) -> None:
-    """Hand over each of `entries`, emptying the list, and name the one that is wrong."""
+    """Call `take` on each entry and then free it. An error names the entry that caused it."""
     if not isinstance(entries, list):
         raise ValueError(f"each {what} must be an object in a list, got {type(entries).__name__}.")
     for position, entry in enumerate(entries):
@@ -31,7 +31,7 @@ def each_entry(entries: object, what: str, take: Callable[[Entry], None]) -> Non
             take(entry)
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             if not isinstance(entry, dict):
-                raise ValueError(f"the {what} at position {position} is no object.") from None
+                raise ValueError(f"the {what} at position {position} is not an object.") from None
             name = f"with id {entry['id']!r}" if "id" in entry else f"at position {position}"
             problem = f"it has no {error}." if isinstance(error, KeyError) else error
             raise ValueError(f"the {what} {name}: {problem}") from None
@@ -123,7 +123,7 @@ def _of_all_splits(
 
     keeps_root = any(used for _, used in files.values())
     lists = []
-    # Where the ids disagree, those of the fullest list give the order.
+    # Where the ids disagree, those of the longest list give the order.
     for _, (found, _) in sorted(files.items(), key=lambda item: (-len(item[1][0]), item[0])):
         unused = None if keeps_root else _root(found)
         lists.append({key: each for key, each in found.items() if key != unused})
@@ -146,7 +146,7 @@ def _root(found: Mapping[Id, _Category]) -> Id | None:
 
 
 def _peeked(path: str) -> tuple[_Listed, bool]:
-    """Another split's categories, and whether it uses their root. Empty if it is no COCO file.
+    """Another split's categories, and whether it uses their root. Empty if it is not COCO.
 
     The text is searched and not parsed, as a training split may take gigabytes to parse.
     """

@@ -23,12 +23,12 @@ Shape: TypeAlias = dict[str, Any] | list["array[float]"]
 
 _OUTLINES, _RUNS, _SEGMENT = b"o", b"r", b"s"
 HELD = b"c"
-"""How an object starts that is a reference to what `as_bits` gave."""
+"""The prefix of a packed object that refers to the result of `as_bits` in a cache."""
 _PLACE = struct.Struct("<4I")
 # A run's last character is one of the first 32, and pycocotools reads on until it finds one.
 _RUN_TEXT = re.compile(rb"[0-o]*[0-O]")
 _FARTHEST = 100
-"""How far out a polygon may reach, in sides of its image."""
+"""The largest coordinate of a polygon, as a multiple of the image's longer side."""
 
 
 def mask_codec() -> Any:
@@ -57,7 +57,7 @@ def shape_of(segmentation: Any) -> Shape:
             part = [value for pair in part for value in pair]
         if type(part) is not list or len(part) % 2:
             raise ValueError(problem)
-        # One or two points cover no pixel, and pycocotools would take two for a box.
+        # One or two points cover no pixel, and pycocotools would read two as a box.
         if len(part) >= 6:
             try:
                 parts.append(array("d", map(float, part) if type(part[0]) is str else part))
@@ -94,7 +94,7 @@ def decode_batch(objects: Array, splits: Array, sizes: Array, paths: Array) -> l
     counts = np.diff(splits) * sizes.prod(axis=1)
     with reading(os.fsdecode(paths[counts.argmax()])):
         limits.check("decoded_pixels", int(counts.max()), "the size of its masks")
-    # Zeros that are never written take no memory, and TensorFlow takes aligned ones over.
+    # Zeros that are never written take no memory, and TensorFlow does not copy aligned memory.
     flat, ends = np.zeros(counts.sum() + 64, np.uint8), counts.cumsum()
     flat = flat[-flat.ctypes.data % 64 :][: ends[-1]]
     for row in np.flatnonzero(counts).tolist():

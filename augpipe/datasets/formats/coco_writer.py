@@ -19,7 +19,7 @@ _Json = dict[str, object]
 
 
 class _Entry(NamedTuple):
-    """As text, which takes a fraction of the memory."""
+    """One image and its objects as JSON text, which takes far less memory than dicts."""
 
     image: str
     objects: list[str]
@@ -84,14 +84,14 @@ class CocoWriter(Writer[_Entry]):
             file.write('{"info": {}, "licenses": []')
             _list(file, "categories", (_members({"id": k, "name": n} | about) for k, n in named))
             _list(file, "images", (entry.image for entry in entries))
-            # COCOeval takes an id of 0 for no match.
+            # COCOeval reads an id of 0 as no match.
             _list(file, "annotations", (f'"id": {n}, {text}' for n, text in enumerate(objects, 1)))
             file.write("}\n")
         return Opening("coco", (home / "annotations.json", home / "images"), self._options)
 
 
 def _category_ids(given: Sequence[object] | None, classes: list[str]) -> list[object]:
-    """The dataset's own, and new ones for classes that have none."""
+    """The dataset's own category ids, and new ones for classes that have none."""
     ids = list(given or [None] * len(classes))
     last = max((key for key in map(as_id, ids) if isinstance(key, int)), default=0)  # type: ignore[arg-type]
     ids = [(last := last + 1) if key is None else key for key in ids]
@@ -121,7 +121,7 @@ def _segmentation(things: Things, at: int, size: Size) -> tuple[object, float | 
 
 
 def _as_stored(points: Array) -> Array:
-    """The reader takes a file's keypoints for pixel indices if all of them are whole numbers."""
+    """Keypoints that read back unchanged: if all are whole numbers, the reader adds 0.5."""
     points, labeled = shortest(points), points[..., 2] > 0
     fractions = points[labeled, :2].astype(np.float32) % 1
     if (fractions == 0.5).all():

@@ -60,16 +60,17 @@ def csv(
     classes: Iterable[str] | None = None,
     orient: bool = True,
 ) -> Samples:
-    """Read a CSV file with an image and its class, its 0/1 columns, or a class and a box per row.
+    """Read a CSV file of class labels, of multi-label 0/1 columns, or of bounding boxes.
 
-    These give an int32 `"label"`, a float32 `"label"` with an entry for each class, and `"objects"`
-    with `"bbox"` and `"label"`.
+    A row with an image and a class gives an int32 `"label"`. A 0/1 column for each class gives a
+    float32 multi-hot `"label"`. A row for each box gives `"objects"` with `"label"` and `"bbox"`,
+    which is `xyxy`, or `rel_xyxy` if the file has fractions.
 
     Args:
         file: The CSV file, with a header row.
         images: The folder of images.
-        columns: Names of columns that do not have a usual one, as in
-            `{"image": "photo", "label": "breed"}`.
+        columns: The names of columns that are not recognized automatically, as in
+            `{"image": "photo", "label": "breed"}`. For 0/1 columns, `"label"` takes a list.
         split: Keep only the rows with this value in the column "split".
         classes: Class names, in the order of their labels. None takes them from the file.
         orient: Whether the labels refer to the image after EXIF orientation. `Decode` must get the
@@ -125,7 +126,7 @@ def splits_in(path: str) -> list[str]:
 
 
 def first_image(path: str) -> str:
-    """The image that the first row names. Empty if the file is no table of images."""
+    """The image that the first row names. Empty if the file does not list images."""
     with suppress(ValueError, OSError):
         rows = [cells for _, cells in itertools.islice(Sheet(path).rows(), _HEADER_WITHIN)]
         if name := next((cell for cells in rows for cell in cells if _is_image(cell)), ""):
@@ -309,7 +310,7 @@ def _multi_hot(
             at = layout.flags[flags.index(None)]
             raise ValueError(
                 f"{source}, line {line}: {layout.header[at]!r} must be 0 or 1, got {cells[at]!r}. "
-                f"If these are no 0/1 columns, {layout.no_class()}"
+                f"If these are not 0/1 columns, {layout.no_class()}"
             )
         label[places] = flags
     return known, labels

@@ -19,7 +19,7 @@ from augpipe.targets.pixels.image import Image
 
 _HEADERS = ("imagesource:", "gsd:", "acquisition dates:")
 ROW = rb"(?m)^\W*(imagesource:|(-?[\d.]+[ \t]+){8}[A-Za-z])"
-"""What tells its files from YOLO's."""
+"""Matches a DOTA label file, and not a YOLO one."""
 
 
 def dota(

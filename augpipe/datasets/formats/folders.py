@@ -130,7 +130,7 @@ def pairs(
     Args:
         images: The folder of images.
         masks: The folder of masks.
-        suffix: The ending by which a mask's name differs from its image's, if it is another word.
+        suffix: What a mask's name adds to its image's, such as "_lesion", if it is not recognized.
         split: The images to read: a list of names, or a text file with one on each line. None reads
             all.
         classes: Class names, in the order of the masks' ids.
@@ -194,7 +194,7 @@ def pairs(
     for name in names:
         if len(files := image_files[name] + partners[name]) > 2:
             raise ValueError(
-                f"{some(files)} all go by the name {name!r}, so it is unclear which two are a "
+                f"{some(files)} all have the name {name!r}, so it is unclear which two are a "
                 "pair. Remove the others, or say with suffix= how the masks' names end."
             )
     table = Table(

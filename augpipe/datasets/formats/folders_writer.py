@@ -23,7 +23,7 @@ class FoldersWriter(Writer[None]):
         self._folders = [os.path.join(self.split, name) for name in self._names]
 
     def folders(self) -> list[str]:
-        """A class without samples has one too, so that others number all splits alike."""
+        """An empty class gets a folder too, so that other tools give all splits the same labels."""
         return [self.split] if self._labels is None else self._folders
 
     def image_folder(self, row: int) -> str:

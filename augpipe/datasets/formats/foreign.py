@@ -1,4 +1,4 @@
-"""Formats that a reader was not made for. They are refused by name, with what to do."""
+"""Formats that a reader cannot open. The error names the format, and says what to do."""
 
 import itertools
 import os

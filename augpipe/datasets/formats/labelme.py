@@ -164,7 +164,7 @@ def _objects(
 def _outline(shape: Entry, kind: str) -> list[float]:
     if kind not in _AREAS:
         raise ValueError(
-            f"a {kind!r} has no area, so it is no object. To leave out such shapes, pass "
+            f"a {kind!r} has no area, so it is not an object. To leave out such shapes, pass "
             "shapes=['polygon', 'rectangle']."
         )
     points = [complex(float(x), float(y)) for x, y in shape["points"]]

@@ -62,7 +62,7 @@ class Example:
             yield from ((wire, span) for _, wire, span in self._fields(values))
 
     def _fields(self, span: Span) -> Iterator[tuple[int, int, Span]]:
-        """The number, the wire type and the place of each field of a protocol buffer."""
+        """The number, the wire type and the span of each field of a protocol buffer."""
         at, end = span
         while at < end:
             tag, start = self._varint(at)
@@ -104,7 +104,7 @@ def records(path: str, verify: bool) -> Iterator[tuple[mmap.mmap, Span]]:
                     f"{path} is compressed, so its records cannot be read in any order. Unpack it, "
                     "as with gunzip."
                 )
-            raise ValueError(f"{path}, record {number}: it is damaged, or is no TFRecord file.")
+            raise ValueError(f"{path}, record {number}: it is damaged, or not a TFRecord file.")
         if end + 4 > size:
             raise ValueError(f"{path}, record {number}: the file is cut short. Copy it again.")
         if verify and _checksum(data[start:end]) != int.from_bytes(data[end : end + 4], "little"):

@@ -55,8 +55,8 @@ def tfrecords(
 
     Args:
         files: A file, a pattern such as `"train-*"`, a folder, or a list of these.
-        label_map: The names of the ids: a .pbtxt file, a text file with a name on each line, or a
-            dict. None looks for one beside the files, and then in the records.
+        label_map: The names of the ids: a .pbtxt file, a text file with a name on each line, a list
+            or a dict. None looks for a label map beside the files, and then in the records.
         classes: Class names, in the order of their labels. None numbers the ids from 0.
         verify: Whether to check the checksums. With False, opening does not read the images.
     """
@@ -129,7 +129,7 @@ class _Records:
         self.flags, self.has_flags = {name: array("b") for name in _FLAGS}, set[str]()
         self.keys: set[str] = set()
         self.orients: dict[bool, str] = {}
-        """A record that needs each `orient` of `Decode`."""
+        """For each value of `Decode`'s `orient`, the first record that needs it."""
         self.has_objects = self.counts_from_zero = False
         self.unlabeled = self._classified = ""
 

@@ -43,6 +43,8 @@ def voc(
 ) -> Samples:
     """Read a Pascal VOC dataset, with `"objects"` that have `"bbox"`, `"label"` and `"difficult"`.
 
+    Bounding boxes are `xyxy` in pixels.
+
     Args:
         annotations: The folder of XML files.
         images: The folder of images.
@@ -113,7 +115,7 @@ def voc(
 
 
 def _classes_in(folder: str) -> set[str]:
-    """Those of another split. Its mistakes are reported when it is opened itself."""
+    """The classes of another split. Its errors wait until that split is opened."""
     found = set()
     for name in finding.listed(folder, (".xml",)):
         with contextlib.suppress(ValueError, OSError):
@@ -160,7 +162,7 @@ def _parsed(path: str, origin: int) -> tuple[str, Size | None, list[_Object]]:
             raise ValueError(f"a VOC file holds an <annotation>, and this holds <{root.tag}>.")
         direct = root.findall("object")
         if len(direct) < sum(1 for _ in root.iter("object")):
-            raise ValueError("each <object> must stand directly in <annotation>.")
+            raise ValueError("each <object> must be directly in <annotation>.")
         for other in root:
             if other.tag != "object" and any(each.tag in _BOXES for each in other.iter()):
                 raise ValueError(f"its <{other.tag}> holds a box, which belongs in an <object>.")
@@ -177,7 +179,7 @@ def _parsed(path: str, origin: int) -> tuple[str, Size | None, list[_Object]]:
 
 
 def _objects(element: ElementTree.Element, origin: int) -> list[_Object]:
-    """One for each box. A `<part>`, such as a hand, has a name and a box that do not count."""
+    """One object for each box. The name and box of a `<part>`, such as a hand, are ignored."""
     if not (name := _text(element, "name")):
         raise ValueError("it has no <name>.")
     if len({(each.text or "").strip() for each in element.findall("name")}) > 1:
@@ -209,7 +211,7 @@ def _box(element: ElementTree.Element, origin: int, degrees: float) -> list[floa
 
 
 def _around_rotated(element: ElementTree.Element) -> list[float]:
-    """The upright box around roLabelImg's `<robndbox>`, whose angle is in radians."""
+    """The axis-aligned box around roLabelImg's `<robndbox>`, whose angle is in radians."""
     x, y, width, height, angle = (_number(element, n) for n in ("cx", "cy", "w", "h", "angle"))
     box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
     return around_rotated(box, math.degrees(angle))

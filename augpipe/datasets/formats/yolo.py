@@ -93,7 +93,7 @@ def yolo(
 
 
 def splits_of(data_yaml: str) -> list[str]:
-    """Those that have images. Roboflow's YAML names all three, whichever there are."""
+    """The splits that have images. Roboflow's YAML names all three, even if some do not exist."""
     _, home, settings = _settings(data_yaml, Finder(), True)
     found = yolo_layout.splits_in(settings)
     names = [name for name in found if splits.named(name) and name != "minival"]
@@ -183,7 +183,7 @@ def _pose_shape(settings: _Settings, keypoints: bool) -> tuple[int, int]:
 
 
 def _point_names(settings: _Settings, count: int) -> list[str] | None:
-    """None unless all classes have the same, and no two are alike."""
+    """The keypoints' names. None unless they are unique, and the same for all classes."""
     given = settings.get("kpt_names")
     names, *rest = given.values() if isinstance(given, dict) and given else [given]
     if not isinstance(names, list) or len(names) != count or any(n != names for n in rest):

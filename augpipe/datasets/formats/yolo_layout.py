@@ -33,7 +33,7 @@ def names_file(home: str) -> str | None:
 
 
 def usual_splits(home: str, finder: Finder) -> dict[str, str]:
-    """The splits of an export without a YAML. One that has none is all "train"."""
+    """The splits of an export without a YAML. If it has no splits, everything is "train"."""
     found = {}
     for split in ("train", *_VALIDATION, "test"):
         places = (finder.find(home, each.format(split)) for each in _USUAL_PLACES)
@@ -65,7 +65,7 @@ def split_images(
     if (root := settings.get("path")) not in NOTHING:
         if not isinstance(root, str):
             raise ValueError("path must be the dataset's folder.")
-        # `path` is often where the dataset lay on its author's machine, with this file inside.
+        # `path` is often where the dataset was on its author's machine, with this file inside.
         roots = (finder.find(start, os.path.expanduser(root)) for start in (home, os.getcwd()))
         bases = [next(filter(None, roots), home), home]
     named: list[str] = []
@@ -100,13 +100,13 @@ def _place(entry: str, bases: list[str], by_roboflow: bool, finder: Finder) -> s
 
 
 def _moved(name: str, home: str, finder: Finder) -> str | None:
-    """`name` may start with where the dataset once lay, or with what its folder was called."""
+    """Find `name` if it starts with the dataset's former location or folder name."""
     parts = name.rstrip("/").split("/")
     own, is_elsewhere = finding.spelling(os.path.basename(home)), finding.ELSEWHERE.match(name)
     for start in range(1, len(parts)):
         last, rest = parts[start - 1], parts[start:]
         has_split = any(splits.is_split(part.removesuffix(".txt")) for part in rest)
-        # Of a missing "valid/images" or "extra/images", "images" would be other images.
+        # A missing "valid/images" or "extra/images" must not resolve to "images", another folder.
         fits = has_split or (not splits.is_split(last) and (is_elsewhere or len(rest) > 1))
         if (fits or finding.spelling(last) == own) and (found := finder.find(home, "/".join(rest))):
             return found
@@ -182,7 +182,7 @@ def _has_text(folder: str) -> bool:
 
 
 def _may_be_bare(folder: str, homes: list[str]) -> bool:
-    """It is named for images without objects, or its other images have their labels."""
+    """A folder may lack label files if it is named for backgrounds, or has a labels folder."""
     is_background = any(map(_BACKGROUNDS.fullmatch, Path(folder).parts[-2:]))
     return is_background or len(homes) > 1
 
@@ -190,9 +190,9 @@ def _may_be_bare(folder: str, homes: list[str]) -> bool:
 def _refuse_strays(
     folder: str, paths: Sequence[str], labels: Sequence[str | None], finder: Finder
 ) -> None:
-    """An image may lack a label file, so only the label files can tell that a name is wrong."""
+    """Raise for a label file without an image. That is the only sign of a misspelled name."""
     used = {finding.spelling(os.path.abspath(each)) for each in labels if each}
-    # A copy beside an image whose labels are in `labels` is no stray.
+    # A copy beside an image whose labels are in `labels` is not a mistake.
     used |= {finding.spelling(os.path.splitext(os.path.abspath(p))[0] + ".txt") for p in paths}
     homes = _label_folders(folder, finder)
     files = (os.path.join(each, name) for each in homes for name in finding.listed(each, (".txt",)))

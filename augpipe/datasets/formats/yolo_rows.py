@@ -19,7 +19,7 @@ _PREDICTED = "as in a model's predictions. Keep the class and the four numbers o
 
 
 class Rows:
-    """The objects of all files. `names` are those of the files' ids, and `classes` of labels."""
+    """The objects of all files. `names` is in the order of the files' ids, `classes` of labels."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class Rows:
             rule = f"{wanted} numbers, for a box and {self._pose[0]} keypoints"
         elif self._oriented:
             fitting, fits = [8], count in (4, 8)
-            rule = "8 numbers for four corners, or 4 for an upright box"
+            rule = "8 numbers for four corners, or 4 for an axis-aligned box"
         else:
             if _has_visibilities(numbers) and (count % 2 or 2 in numbers[6::3]):
                 raise ValueError(_needs_shape((count - 4) // 3, 3))
@@ -125,9 +125,9 @@ class Rows:
 
 
 class _Doubt:
-    """Whether the rows that were read as polygons are all boxes with something after them.
+    """Detects rows that were read as polygons, but are boxes followed by keypoints or a track id.
 
-    One row can seldom tell. In real polygons, one that cannot be a box soon ends the doubt.
+    One row is seldom enough to tell. With real polygons, a row that cannot be a box soon appears.
     """
 
     def __init__(self, are_polygons: bool) -> None:

@@ -11,7 +11,7 @@ from augpipe.datasets.written import Item, Opening, Things, Writer, area_of, is_
 from augpipe.geometry import clipping, outlines
 
 _MISSING = -0.001
-"""Ultralytics takes a negative point for missing, and a file with less than -0.01 for corrupt."""
+"""Ultralytics reads a negative point as missing, and a file with a value under -0.01 as corrupt."""
 
 
 class YoloWriter(Writer[None]):
@@ -54,7 +54,7 @@ class YoloWriter(Writer[None]):
         path.write_bytes("".join(lines).encode())
 
     def _row(self, things: Things, at: int, size: Size, box: Array) -> Array | None:
-        """None for an object of which the image shows nothing. `box` is the row of a plain one."""
+        """An object's row, or None if it is outside the image. `box` is its bounding box's row."""
         sides = size[::-1]
         if things.corners is not None:
             corners = _within_reach(things.corners[at], size)
@@ -101,9 +101,9 @@ def _cut(ring: Array, size: Size) -> Array:
 
 
 def _within_reach(corners: Array, size: Size) -> Array | None:
-    """A rotated box stays whole if its center is in the image, and it is no larger than that.
+    """A rotated box stays whole if its center is in the image and it is no larger than the image.
 
-    Another shrinks along its own axes to the part that is shown.
+    Otherwise it shrinks along its own axes to the visible part.
     """
 
     def fits(quad: Array) -> bool:

@@ -70,7 +70,7 @@ def switch(index: Amount, cases: Sequence[Callable[[], _Result]]) -> _Result:
 def require(condition: Amount, *message: object) -> AbstractContextManager[None]:
     """A context whose ops run only if `condition` holds.
 
-    XLA leaves assertions out, so what is known to fail is refused at once.
+    XLA leaves assertions out, so a condition that is already known to be false raises at once.
     """
     if known(condition) and not condition:
         raise tf.errors.InvalidArgumentError(None, None, " ".join(map(str, message)))

@@ -1,6 +1,6 @@
 """Merging crops, pads, flips and resizes by the rules of `render/fusion.py`.
 
-All of these keep the axes upright, so each axis is worked out by itself, in pairs (down, across).
+All of these are axis-aligned, so each axis is computed separately, in pairs (down, across).
 The rules are typed for numbers, and use only operators, so they work on amounts too.
 """
 
@@ -44,7 +44,7 @@ class ExportedChain(NamedTuple):
     detail: Amount
     """The smallest scale so far."""
     sampling: Amount
-    """Which of the image's samplings its resizes use. 0 while no size has changed."""
+    """The index in `ExportedImage.samplings` of its resizes. 0 while no size has changed."""
     transposed: Amount
     transposed_first: Amount
     """Whether the source was transposed before it was first resized."""

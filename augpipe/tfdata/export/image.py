@@ -34,7 +34,7 @@ _OVERSHOOT = 0.3
 
 
 class ExportedImage:
-    """Pixels `[B,H,W,C]` and the warps that they await."""
+    """Pixels `[B,H,W,C]` and the warps that have not been applied to them yet."""
 
     source: ExportedSource
     chain: ExportedChain
@@ -138,7 +138,7 @@ class ExportedImage:
         message = (
             f"{name} on {self.field.name}: the values are outside the value range "
             f"{levels.black:g}..{levels.black + levels.span:g}. Declare the true one, as in "
-            "targets=ap.Image(value_range=(0, 255)). They run from and to:"
+            "targets=ap.Image(value_range=(0, 255)). Their minimum and maximum are:"
         )
         pixels = self.source.pixels
         if pixels.dtype.is_floating:
@@ -170,7 +170,7 @@ class ExportedImage:
         return switch(self.chain.sampling, ways)
 
     def _resampled(self, interpolation: str, antialias: bool, fill: np.ndarray) -> tf.Tensor:
-        """As in `Levels.contain`, an overshoot is held to what the range check accepts."""
+        """As in `Levels.contain`, an overshoot is clipped to what the range check accepts."""
         pixels, levels = (
             render(self.source, self.chain, interpolation, antialias, fill),
             self.levels,

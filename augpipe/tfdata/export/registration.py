@@ -1,7 +1,7 @@
-"""Telling Keras of our layer, without importing Keras.
+"""Registering our layer with Keras, without importing Keras.
 
 Keras loads only the classes that are registered with it, and a program may import it before or
-after augpipe. So each later import is a moment to see whether its registry has appeared.
+after augpipe. So every later import checks whether Keras's registry exists yet.
 """
 
 import sys

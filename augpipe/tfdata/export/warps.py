@@ -1,4 +1,4 @@
-"""One resample as TensorFlow ops, which read the same places as `render/opencv/warping.py` does."""
+"""One resample as TensorFlow ops, which read the same positions as `render/opencv/warping.py`."""
 
 import math
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class ExportedSource(NamedTuple):
     pixels: tf.Tensor
     """`[B,H,W,C]`."""
     jpeg: tf.Tensor | None = None
-    """Unless it is empty, a file that stands in for `pixels` until the scale is known."""
+    """If not empty, a JPEG that replaces `pixels`. It is decoded once the scale is known."""
 
 
 def is_filtered(interpolation: str, antialias: bool) -> bool:
@@ -107,7 +107,7 @@ def render(
 def _snapped(places: Amount, way: Amount) -> Amount:
     """Where OpenCV's Lanczos warp samples: it adds 1024ths of a pixel, and rounds to 32nds.
 
-    The `way` along a row of the output is rounded by itself.
+    `way` is the distance along a row of the output, which OpenCV rounds separately.
     """
     fixed = rounded((places - way) * 1024) + rounded(way * 1024)
     return floor(fixed / 32 + 0.5) / 32

@@ -30,7 +30,7 @@ Spans: TypeAlias = Param[float | Sequence[float | Sequence[float]], _Ranges]
 
 
 def _one_or_three(span: Any) -> Callable[[object], _Ranges]:
-    """A reader of one range of the kind that `span` declares, or of one for each axis."""
+    """A parser for one range of the kind that `span` declares, or for one range per axis."""
     read_one = span.metadata["rule"].read
 
     def read(value: object) -> _Ranges:
@@ -88,7 +88,7 @@ class Affine3D(_Resampling):
         return self.size or extent
 
     def may_overhang(self, spec: Spec) -> bool:
-        """A zoom, or a smaller `size`, hides the border if it leaves room for the other moves."""
+        """No padding shows if the zoom, or a smaller `size`, covers the rotation and the shift."""
         extent = spec.extent
         angles, shifts = (
             np.abs(_three(each)).max(axis=1) for each in (self.rotate, self.translate)
@@ -127,8 +127,8 @@ class Elastic3D(_Resampling):
     Args:
         alpha: Largest displacement, in voxels or the units of `spacing`. A range to draw from, or a
             fixed number.
-        sigma: Smoothness of the displacement, in the same units. A range to draw from, or a fixed
-            number.
+        sigma: Smoothness of the displacement, in the same units: larger is smoother. A range to
+            draw from, or a fixed number.
         interpolation: "linear" or "nearest". Masks use "nearest".
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
         spacing: Voxel size along (depth, height, width), for example in millimeters.

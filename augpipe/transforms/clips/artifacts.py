@@ -1,4 +1,4 @@
-"""The artifacts of MRI. They change images alone, and take black for no signal."""
+"""MRI artifacts. They change only images, and treat black as no signal."""
 
 import math
 
@@ -153,7 +153,7 @@ class KSpaceSpike(_OfVolume):
 
     def draw(self, rng: Rng, view: View) -> Drawn:
         count, extent = params.between(rng, *self.count), extent_of(view)
-        # The center itself is no stripe.
+        # A spike at the center of k-space would make no stripes.
         places = 1 + (rng.random(count) * (math.prod(extent) - 1)).astype(np.intp)
         return VolumeKernel(
             scanner.spike,
@@ -213,8 +213,8 @@ class Anisotropy(Transform):
     Args:
         factor: How many times as thick the slices become. A range to draw from, or a fixed number.
         axes: Axes to choose from: 0 is the depth, 1 the height and 2 the width.
-        average: Whether a thick slice is the mean of its voxels, and not the voxel at its center.
-        all_axes: Whether all of `axes` lose detail, and not one of them.
+        average: Whether a thick slice is the mean of its voxels. False takes the center voxel.
+        all_axes: Whether all of `axes` lose detail. False chooses one at random.
         p: Probability of applying the transform.
 
     Example: `Anisotropy((3, 5))`

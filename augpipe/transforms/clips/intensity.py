@@ -1,4 +1,4 @@
-"""From a scanner's raw values to a range that the other transforms know."""
+"""Converting a scanner's raw values to 0..1."""
 
 from dataclasses import replace
 

@@ -23,15 +23,15 @@ from augpipe.transforms.kernels.labeled import random_voxel, require_class_mask
 class MaskCrop3D(Volumetric):
     """Crop a patch from a volume, centered on a random foreground voxel of the mask.
 
-    Near an edge, the patch moves inward until it fits. Without any foreground, it lies anywhere.
+    Near an edge, the patch moves inward until it fits. Without foreground, its position is random.
 
     Args:
         size: (depth, height, width) in voxels, or one int for all three.
-        foreground: Probability of centering on the foreground. Otherwise the patch lies anywhere.
+        foreground: Probability of centering on the foreground. Otherwise the position is random.
         ignore: Mask values that are background. The mask's `fill` always is.
         margin: Extra voxels on every side, padded where the scan ends. They let
             `Affine3D(size=size)` rotate the patch without showing its corners.
-        pad_if_needed: Whether to center and pad a volume that is too small, and not raise an error.
+        pad_if_needed: Whether to center and pad a volume that is too small. False raises an error.
         per_class: Whether to draw a class first and then one of its voxels, as in nnU-Net. A small
             lesion is then at the center as often as a large organ.
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
@@ -92,7 +92,7 @@ class RandomResizedCrop3D(Volumetric):
         ratio: The block has the proportions of `size`, with each side multiplied by its own
             log-uniform ratio. A range to draw from, or a fixed number.
         interpolation: "linear" or "nearest". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether to average the voxels when shrinking, as in `Resize3D`.
         p: Probability of applying the transform.
 
     Example: `RandomResizedCrop3D((6, 24, 24), scale=(0.2, 1))`

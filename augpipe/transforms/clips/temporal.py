@@ -39,7 +39,7 @@ class TemporalCrop(_Temporal):
         length: Number of frames.
         stride: Step between them, in frames. A range to draw from, or a fixed number.
         position: "random", "center" or "start".
-        pad_if_needed: Whether to extend a clip that is too short, and not raise an error.
+        pad_if_needed: Whether to extend a clip that is too short. False raises an error.
         border: How to extend it: "replicate" holds the last frame, "wrap" loops, "reflect" and
             "mirror" play backward, and "constant" adds frames of `fill`.
         p: Probability of applying the transform.
@@ -63,7 +63,7 @@ class TemporalCrop(_Temporal):
         return self.length
 
     def side_effects(self, spec: Spec) -> Iterator[Effect]:
-        """The other borders repeat frames with their labels."""
+        """Only "constant" pads. The other borders repeat frames with their labels."""
         short = (spec.frames[0] or 1) <= (self.length - 1) * self.stride[1]
         if self.pad_if_needed and short and self.border == "constant":
             yield Effect.PAD

@@ -172,7 +172,8 @@ class Resize3D(Volumetric):
     Args:
         size: (depth, height, width) in voxels, or one int for all three.
         interpolation: "linear" or "nearest". Masks use "nearest".
-        antialias: Whether to average the pixels when shrinking by a factor of 2 or more.
+        antialias: Whether "linear" averages the voxels when shrinking. It always does along an axis
+            that shrinks by a factor of 2 or more. A milder shrink may only be interpolated.
         p: Probability of applying the transform.
 
     Example: `Resize3D((6, 24, 36))`

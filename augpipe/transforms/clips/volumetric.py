@@ -31,7 +31,7 @@ class Volumetric(Transform):
         return extent
 
     def extent_after(self, view: View) -> tuple[int, ...]:
-        """A sample that is drawn for has no unknown side."""
+        """The output's size. In `draw`, every side is known."""
         return cast(tuple[int, ...], self._output_extent(extent_of(view)))
 
     def output_spec(self, spec: Spec) -> Spec:
@@ -47,7 +47,7 @@ def extent_of(view: View) -> tuple[int, int, int]:
 def block(
     extent: Sequence[int], starts: Sequence[int], size: Sequence[int], border: Border = "constant"
 ) -> list[Step]:
-    """The steps that show the block of `size` at `starts`. It may reach outside."""
+    """The steps that crop the block of `size` at `starts`. It may extend past the volume."""
     (z, y, x), (depth, height, width) = starts, size
     check_growth((*size, 1), (*extent, 1))
     within = Warp(mx.translation(-x, -y), (height, width), border=border)
@@ -60,7 +60,7 @@ def block(
 def stretched(
     extent: Sequence[int], size: Sequence[int], interpolation: Interpolation3D, antialias: bool
 ) -> list[Step]:
-    """The steps that resize a volume of `extent`, with the one that shrinks it first."""
+    """The steps that resize a volume of `extent`. The step that shrinks it comes first."""
     check_growth((*size, 1), (*extent, 1))
     (before, rows, columns), (after, height, width) = extent, size
     matrix = mx.scaling(width / columns, height / rows)

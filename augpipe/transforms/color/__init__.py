@@ -1,1 +1,1 @@
-"""Transforms that recolor each pixel by itself."""
+"""Transforms that change colors, and move no pixel."""

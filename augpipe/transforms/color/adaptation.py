@@ -1,4 +1,4 @@
-"""Domain adaptation: taking on the look of one of some reference images."""
+"""Domain adaptation: making an image look like one of several reference images."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias, TypeVar
@@ -24,7 +24,7 @@ Summaries: TypeAlias = Param[Image | Sequence[Image | Summary], tuple[Summary, .
 
 
 def _summaries(summarize: Callable[[Array], Array], fits: Callable[[Array], bool]) -> Summaries:
-    """A parameter that takes images, or the summaries that it holds of them."""
+    """A parameter that stores a summary of each image. It also accepts the saved summaries."""
 
     def read(value: object) -> Summary:
         if not isinstance(value, tuple):

@@ -1,4 +1,4 @@
-"""Tints and casts, as a film, a lamp or a camera's processing gives them."""
+"""Color casts from film, lighting and a camera's processing."""
 
 from collections.abc import Sequence
 

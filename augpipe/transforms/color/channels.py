@@ -1,4 +1,4 @@
-"""Adding, reordering, blanking and picking out channels."""
+"""Adding, shuffling, dropping and selecting channels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -104,8 +104,8 @@ def _read_channels(value: object) -> tuple[int, ...]:
 class OnChannels(Photometric):
     """Apply transforms to some of the channels, and leave the others unchanged.
 
-    The transforms see an image of those channels, with a black fill, and no other target. So
-    erasing hides no bounding box.
+    The transforms get those channels as an image with a black fill, without the other targets. So
+    an erased region does not hide a bounding box.
 
     Args:
         transforms: A list of transforms that change neither the geometry, the dtype nor the number

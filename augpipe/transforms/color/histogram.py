@@ -1,4 +1,4 @@
-"""Changes that depend on how the image's own values are spread."""
+"""Transforms that depend on the image's own histogram or statistics."""
 
 from dataclasses import replace
 from typing import Literal
@@ -23,7 +23,7 @@ _FLAT = 1e-7
 
 
 class CLAHE(Photometric):
-    """Apply contrast-limited adaptive histogram equalization, with a random limit.
+    """Apply contrast-limited adaptive histogram equalization, by default with a random limit.
 
     Each tile is equalized by its own histogram of 256 bins, and neighboring tiles are blended.
 
@@ -31,8 +31,8 @@ class CLAHE(Photometric):
         clip_limit: Highest count of a bin, as a multiple of the mean count. It limits the gain in
             contrast. A range to draw from, or a fixed number.
         grid: Number of tiles, as (rows, columns) or one int.
-        per_channel: Whether to equalize RGB channel by channel, and not in its CIELAB lightness.
-            Other images always go channel by channel.
+        per_channel: Whether to equalize each RGB channel. False equalizes the CIELAB lightness.
+            Images that are not RGB are always equalized per channel.
         p: Probability of applying the transform.
 
     Example: `CLAHE(4, grid=2)`

@@ -1,4 +1,4 @@
-"""Changes that mix the channels."""
+"""Saturation, hue and the other transforms that mix the channels."""
 
 from dataclasses import replace
 from typing import Literal

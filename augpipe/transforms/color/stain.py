@@ -24,7 +24,9 @@ def _read_stains(value: object) -> _Stains:
         stains = tuple(tuple(map(params.read_number, row)) for row in rows)
         if np.linalg.matrix_rank(np.array(stains)) == 2:
             return stains
-    raise ValueError(f'must be "macenko" or the RGB densities of two unlike stains, got {value!r}.')
+    raise ValueError(
+        f'must be "macenko" or the RGB densities of two different stains, got {value!r}.'
+    )
 
 
 class StainJitter(Photometric):

@@ -125,7 +125,7 @@ def _scaled_power(
 def _power(values: Array, factor: float) -> Array:
     if values.size <= 256:
         return values**factor
-    # NumPy's vector code takes ten times as long where there are zeros, so they stand in as ones.
+    # NumPy's vectorized power is ten times slower on zeros, so ones replace them meanwhile.
     black = values == 0
     result = values + black
     result **= factor

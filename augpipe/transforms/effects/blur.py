@@ -74,8 +74,8 @@ class MotionBlur(_Windowed):
 
     Args:
         size: Length of the line in pixels, odd. A range to draw from, or a fixed number.
-        degrees: Angle of the line from the horizontal. A range to draw from; a number x means
-            (-x, x).
+        degrees: Angle of the line from the horizontal, in degrees. A range to draw from; a number x
+            means (-x, x).
         lean: How one-sided the line is: 0 is symmetric, and 1 or -1 leaves only one half. A range
             to draw from; a number x means (-x, x).
         off_center: Whether to move the line at random, by up to a quarter of its length.
@@ -127,11 +127,11 @@ class AnisotropicBlur(_Blur):
         sigma: Sigma along the direction, in pixels. A range to draw from, or a fixed number.
         sigma_across: Sigma across the direction, in pixels. A range to draw from, or a fixed
             number.
-        degrees: Angle of the direction. A range to draw from; a number x means (-x, x).
+        degrees: Angle of the direction in degrees. A range to draw from; a number x means (-x, x).
         beta: Shape of the kernel: 1 is Gaussian, less is pointed and more is flat on top. A range
             to draw from, or a fixed number.
-        size: Side of the kernel in pixels, odd. None holds nearly all of its weight. A range to
-            draw from, or a fixed number.
+        size: Side of the kernel in pixels, odd. A range to draw from, or a fixed number. None
+            chooses a size that holds nearly all of the kernel's weight.
         p: Probability of applying the transform.
 
     Example: `AnisotropicBlur((1, 3), (0.3, 1))`

@@ -55,7 +55,8 @@ class CoarseDropout(_Rectangles):
         pixels: Whether `height` and `width` are in pixels instead.
         within: The regions: "image", "boxes" for each bounding box, or "mask" for the bounding box
             of each connected area of one mask value.
-        ignore: Mask values that `within="mask"` treats as background.
+        ignore: Mask values that `within="mask"` treats as background. List the mask's `fill` too,
+            or padding counts as a region.
         overhang: Whether a rectangle may start anywhere, and be cut off at the bottom and right.
         occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
         erase_masks: Whether masks get their own `fill` in the erased regions.
@@ -245,8 +246,8 @@ class PixelDropout(Occluding):
     Args:
         amount: Probability of erasing each pixel. A range to draw from, or a fixed number.
         fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
-        per_channel: Whether to erase each channel's values independently. `fill` must then be
-            numbers.
+        per_channel: Whether to erase each channel's values independently. `fill` must then be a
+            number or a color.
         occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
         erase_masks: Whether masks get their own `fill` in the erased regions.
         p: Probability of applying the transform.

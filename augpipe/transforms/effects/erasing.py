@@ -65,9 +65,9 @@ class Erasing(Occluding):
         ratio: Height of the rectangle divided by its width. A range to draw from, or a fixed
             number.
         fill: A number or a color in 0..1, "mean", "noise", or None for the image's own `fill`.
-        fit: With "redraw", the ratio is log-uniform, and a rectangle that does not fit is drawn
-            again. With "cap", as in albumentations, width over height is uniform, and `scale` is
-            capped so that every ratio fits. If the cap is below `scale`, nothing is erased.
+        fit: With "redraw", the ratio is log-uniform, and up to ten rectangles are tried until one
+            fits. With "cap", as in albumentations, width over height is uniform, and `scale` is
+            capped so that every ratio fits. If no rectangle fits, nothing is erased.
         occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
         erase_masks: Whether masks get their own `fill` in the erased regions.
         p: Probability of applying the transform.

@@ -1,4 +1,4 @@
-"""Noise that is not plain Gaussian."""
+"""Additive, multiplicative, sensor and salt-and-pepper noise."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, get_args

@@ -61,7 +61,7 @@ def as_image(value: object) -> Array:
 
 
 def read_images(value: object) -> tuple[bytes, ...]:
-    """Encoded files, which JSON can hold. Those that come encoded are checked and kept."""
+    """The images as encoded files, which JSON can hold. Encoded input is checked, and kept."""
     pairs = ((each, as_image(each)) for each in listed(value))
     return tuple(
         each if isinstance(each, bytes) else assets.to_png(pixels) for each, pixels in pairs

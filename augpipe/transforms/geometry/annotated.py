@@ -76,11 +76,11 @@ class BoxCrop(Reframing):
     """Crop a random window that keeps bounding boxes whole.
 
     Args:
-        size: (height, width) in pixels, or one int for a square. It needs `keep="one"`, and a
-            larger box fills the crop. With None, each edge falls anywhere between the boxes and the
-            image's edge.
+        size: (height, width) in pixels, or one int for a square. It needs `keep="one"`, and if that
+            box is larger, the window lies inside it. With None, each edge of the window is at a
+            random position between the boxes and the image's edge.
         keep: "all" boxes, or "one" box chosen at random.
-        erosion: Fraction of each box's width and height that may be cut off after all.
+        erosion: Fraction of each box's width and height that may still be cut off.
         margin: Without `size`: the largest distance of an edge from the boxes, as a multiple of
             their extent. None is no limit.
         p: Probability of applying the transform.
@@ -181,7 +181,7 @@ class MaskCrop(Reframing):
 
 
 def _around(rng: Rng, view: View, rect: Sequence[int], size: tuple[int, int]) -> Warp:
-    """A random window that holds `rect`, or along an axis where it is smaller, lies within it."""
+    """A random window around `rect`. Along an axis where `rect` is larger, it lies inside it."""
 
     def start(low: int, high: int, length: int, side: int) -> int:
         first, last = sorted((high - length, low))

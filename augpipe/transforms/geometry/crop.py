@@ -25,7 +25,7 @@ Position: TypeAlias = Literal[Anchor, "random"]
 
 
 def window(top: int, left: int, size: tuple[int, int], border: Border = "constant") -> Warp:
-    """The step that shows the window of `size` at `top`, `left`. It may reach outside."""
+    """The step that crops the window of `size` at `top`, `left`. It may extend past the image."""
     return Warp(translation(-left, -top), size, border=border)
 
 

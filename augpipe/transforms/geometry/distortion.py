@@ -71,7 +71,7 @@ class MeshDistortion(_Distorting):
         std: Standard deviation of the movements, as a fraction of the width and of the height. A
             range to draw from, or a fixed number.
         points: Number of points, as (rows, columns) or one int.
-        smooth: Whether the image follows as a thin-plate spline, and not linearly within each cell.
+        smooth: Whether to interpolate with a thin-plate spline. False is linear within each cell.
         keep_frame: Whether the points on the edges stay in place.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".

@@ -1,4 +1,4 @@
-"""Transforms about single objects: cutting one out, and painting their outlines."""
+"""Cropping to one object, and rasterizing polygons."""
 
 from collections.abc import Sequence
 from typing import Literal, cast
@@ -25,8 +25,8 @@ _HALF_MARGIN = 1.5 / 1.25
 class CropToBox(Transform):
     """Crop around the first bounding box and resize, as top-down pose estimation does.
 
-    The box is extended to the aspect ratio of `size`, and the image is resampled once. A sample
-    without a box uses the whole image as one.
+    The box is extended to the aspect ratio of `size`, and the image is resampled once. `scale`,
+    `rotate` and `shift` make it random. A sample without a box uses the whole image as its box.
 
     Args:
         size: Output (height, width) in pixels, or one int for a square.
@@ -35,8 +35,8 @@ class CropToBox(Transform):
             means (-x, x).
         shift: Shift of the center, as a fraction of the box's width and of its height. A range to
             draw from; a number x means (-x, x).
-        distribution: How the ranges are drawn from: "uniform", or "normal" cut off at one standard
-            deviation, which is the end of the range.
+        distribution: The distribution within each range: "uniform", or a truncated "normal" that
+            has the ends of the range at one standard deviation.
         half_body: Probability of cropping a person with at least 9 visible keypoints to
             `upper_body` (70% of the time) or to the other keypoints, as in MMPose.
         upper_body: Indices of the upper body's keypoints. For COCO that is `range(11)`.
@@ -63,7 +63,7 @@ class CropToBox(Transform):
 
     def _validate(self) -> None:
         if self.half_body and not self.upper_body:
-            raise ValueError("half_body needs upper_body, which for COCO's joints is range(11).")
+            raise ValueError("half_body needs upper_body, which for COCO's keypoints is range(11).")
 
     @property
     def uses_rng(self) -> bool:  # type: ignore[override]
@@ -104,7 +104,7 @@ class CropToBox(Transform):
         return (low + high + deviation * (high - low)) / 2
 
     def _half(self, rng: Rng, view: View) -> mx.Rect | None:
-        """A box around the upper or the lower joints of the first person, if enough are visible."""
+        """A box around the first person's upper or lower keypoints, if enough are visible."""
         samples = cast(Selection, view)
         tracks = samples.batch.tracks
         track = next(each for each in tracks if isinstance(each.field.target, PointKind))

@@ -184,7 +184,7 @@ def _stretched(side: int, factor: float, least: int) -> int:
 
 
 def _leaves_room(spec: Spec, size: tuple[int, int], scale: float) -> bool:
-    """Whether an image that is fitted into `scale` times `size` may fail to cover `size`."""
+    """Whether an image that is fitted into `scale` times `size` may need padding to `size`."""
     height, width = spec.size
     if height is None or width is None:
         return True
@@ -266,7 +266,7 @@ class ScaleJitter(_Resizing):
 class RandomResizedCrop(_Resizing):
     """Crop a window of random area, aspect ratio and position, and resize it to a fixed size.
 
-    After ten windows that do not fit, it takes the largest center crop within `ratio`.
+    If ten random windows in a row do not fit, it takes the largest center crop within `ratio`.
 
     Args:
         size: Output (height, width) in pixels, or one int for a square.

@@ -162,7 +162,8 @@ def _enclosing(matrix: mx.Matrix, size: tuple[int, int]) -> tuple[int, int]:
 class Affine(_Warping):
     """Randomly scale, shear and rotate about the center, and then translate.
 
-    Every range is drawn from. Except for the scales, which need pairs, a number x means (-x, x).
+    Each sample gets a random value from each range. A number x means (-x, x), except for the
+    scales, which need pairs.
 
     Args:
         rotate: Range of degrees, counter-clockwise.
@@ -175,8 +176,8 @@ class Affine(_Warping):
         pixels: Whether the shifts are in pixels instead.
         shear_last: Whether both shears apply at once, after the rotation.
         size: Output (height, width) or one int, centered on the image. None keeps the size.
-        perspective: Range of a and b in a tilt that comes first: the point (x, y) pixels from the
-            center is divided by `1 + a * x + b * y`.
+        perspective: Range of a and b in a perspective tilt that is applied first: a point at (x, y)
+            pixels from the center is divided by `1 + a * x + b * y`.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
         antialias: Whether to average the pixels when shrinking, as Pillow does.
@@ -211,7 +212,7 @@ class Affine(_Warping):
         return self.size or (height, width)
 
     def may_overhang(self, spec: Spec) -> bool:
-        """A zoom hides the border if it leaves room for the rotation, the shear and the shift."""
+        """No padding shows if the zoom covers the rotation, the shear and the shift."""
         if self.size or any(self.perspective):
             return True
         height, width = spec.size
@@ -284,8 +285,8 @@ class Perspective(_Warping):
         distortion: Largest movement, as a fraction of half the width and half the height. A range
             to draw from, or a fixed number.
         zoom: Whether the four moved points become the corners instead, so that no padding shows.
-        distribution: "uniform", or "normal" for half-normal movements with that largest distance as
-            their standard deviation, which wrap around at 32% of the side.
+        distribution: "uniform", or "normal" for half-normal movements. `distortion` then gives
+            their standard deviation, and they wrap around at 32% of the side.
         overscan: With `zoom`, whether to zoom again about the top left corner, by each side divided
             by the longer of its two moved edges.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
@@ -319,7 +320,7 @@ class Perspective(_Warping):
         return self._warp(mx.projective_inverse(matrix) if self.zoom else matrix, view.size)
 
     def _attempt(self, rng: Rng, view: View, distortion: float) -> tuple[mx.Matrix, bool]:
-        """A matrix, and whether it will do: a corner can end up inside the other three."""
+        """A matrix, and whether it is valid: a corner can end up inside the other three."""
         height, width = view.size
         if self.distribution == "uniform":
             moves, x, y = rng.random(8), distortion * width / 2, distortion * height / 2
@@ -350,7 +351,8 @@ class Elastic(_Warping):
 
     Args:
         alpha: Largest displacement in pixels. A range to draw from, or a fixed number.
-        sigma: Smoothness of the displacement, in pixels. A range to draw from, or a fixed number.
+        sigma: Smoothness of the displacement, in pixels: larger is smoother. A range to draw from,
+            or a fixed number.
         noise: "normal" or "uniform" gives albumentations' displacements: white noise in -1..1,
             blurred by `sigma` and multiplied by `alpha`. They are far smaller than `alpha`, largest
             at the edges, and slower to make.

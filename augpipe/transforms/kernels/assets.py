@@ -52,7 +52,7 @@ def open_font(font: bytes | None, size: int) -> PIL.ImageFont.FreeTypeFont:
 
 @lru_cache(256)
 def lettering(text: str, font: bytes | None, size: int) -> Array:
-    """A uint8 cover that just holds `text` at a font size of `size` pixels."""
+    """A uint8 alpha mask that just holds `text` at a font size of `size` pixels."""
     face = open_font(font, size)
     ruler = PIL.ImageDraw.Draw(PIL.Image.new("L", (1, 1)))
     left, top, right, bottom = map(round, ruler.textbbox((0, 0), text, face))

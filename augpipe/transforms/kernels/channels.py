@@ -19,7 +19,7 @@ def gray_to_rgb(pixels: Array) -> Array:
 
 
 def on_rgb(kernel: Callable[..., Array]) -> Callable[..., Array]:
-    """Lets an RGB kernel meet a count that only the draw tells. Gray gets the result's gray."""
+    """Let an RGB kernel take gray too, since an earlier transform may return gray at random."""
 
     @wraps(kernel)
     def run(pixels: Array, *args: object, **params: object) -> Array:
@@ -34,7 +34,7 @@ def on_rgb(kernel: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def check_drawn_for(drawn: int, pixels: Array) -> None:
-    """Refuse a draw for each channel of one image on another image that has more or fewer."""
+    """Raise if random values for `drawn` channels meet an image with another number of them."""
     if drawn != pixels.shape[-1]:
         raise ValueError(
             f"it was drawn for the first image's {drawn} channel(s), but this one has "
@@ -43,7 +43,7 @@ def check_drawn_for(drawn: int, pixels: Array) -> None:
 
 
 def blank(pixels: Array, dropped: Sequence[bool], fill: float) -> Array:
-    """Set the `dropped` channels to `fill`, a share of white."""
+    """Set the `dropped` channels to `fill`, a fraction of white."""
     check_drawn_for(len(dropped), pixels)
     white = 1 if pixels.dtype.kind == "f" else 256**pixels.itemsize - 1
     level = fill if white == 1 else round(fill * white)

@@ -14,7 +14,7 @@ _GUESSES = 4096
 _AT_A_TIME = 2**20
 
 Ignored: TypeAlias = Sequence[float | tuple[float, ...]]
-"""Values that are no label. A tuple has one for each channel."""
+"""Mask values that are background. A tuple has one for each channel."""
 _Test: TypeAlias = Callable[[Array], Array]
 """Says which of the pixels `[..., C]` are wanted."""
 
@@ -86,7 +86,7 @@ def random_voxel(
 
 
 def _random_place(mask: Array, wanted: _Test, rng: np.random.Generator) -> tuple[int, ...] | None:
-    # An organ is hit by guessing, at a cost that does not grow with the scan. A lesion is not.
+    # Random guesses find a large organ at a fixed cost. Only a small lesion needs a full search.
     guesses = np.unravel_index(rng.integers(mask[..., 0].size, size=_GUESSES), mask.shape[:3])
     if len(hits := np.flatnonzero(wanted(mask[guesses]))):
         return tuple(int(axis[hits[0]]) for axis in guesses)
@@ -99,7 +99,7 @@ def _random_place(mask: Array, wanted: _Test, rng: np.random.Generator) -> tuple
 
 
 def _counts(mask: Array, wanted: _Test) -> Array:
-    """How many each slice has. The mask is read in the order of its memory."""
+    """The number of wanted voxels in each slice. The mask is read in memory order."""
     counts = np.zeros(len(mask), np.int64)
     outer = int(np.argmax(np.abs(mask.strides[:3])))
     for number, plane in enumerate(np.moveaxis(mask, outer, 0)):

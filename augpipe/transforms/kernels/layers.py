@@ -1,6 +1,6 @@
-"""Laying light and color over an image, which is uint8 or float32.
+"""Blending light and color into an image, which is uint8 or float32.
 
-A cover is `[H, W]` and says how much of an effect each pixel gets: 0..255 as uint8, else 0..1.
+A cover is an alpha mask `[H, W]`: how much of an effect each pixel gets, in 0..255 or 0..1.
 """
 
 import math
@@ -13,7 +13,7 @@ from augpipe.core.buffers import Array
 from augpipe.render.opencv.noise import normal
 from augpipe.transforms.kernels.channels import on_rgb
 
-# Smooth covers are worked out on a grid with at most this many points a side, and enlarged.
+# Smooth covers are computed on a grid with at most this many points a side, and enlarged.
 _COARSE = 64
 
 
@@ -22,7 +22,7 @@ def white_of(pixels: Array) -> int:
 
 
 def coarse_grid(size: Sequence[int]) -> tuple[Array, Array]:
-    """A column of y and a row of x, as shares of the sides, at the centers of coarse cells."""
+    """A column of y and a row of x, in fractions of the sides, at the centers of coarse cells."""
     sides = min(size[0], _COARSE), min(size[1], _COARSE)
     y, x = ((np.arange(n, dtype=np.float32) + 0.5) / n for n in sides)
     return y[:, None], x[None]
@@ -59,7 +59,7 @@ def _spread(cover: Array, pixels: Array) -> Array:
 
 
 def relight(pixels: Array, cover: Array, gain: float, bias: float = 0) -> Array:
-    """`pixels + cover * (gain * pixels + bias)`, where `bias` is a share of white."""
+    """`pixels + cover * (gain * pixels + bias)`, where `bias` is a fraction of white."""
     rows = pixels.reshape(len(pixels), -1)
     weights = _spread(cover, pixels).reshape(rows.shape)
     if pixels.dtype != np.uint8:

@@ -65,13 +65,13 @@ def move(
         across = name == "translate_x"
         shift = int(strength * (reach.shift_fraction * size[across] + reach.shift_pixels))
         matrix = mx.translation(shift, 0) if across else mx.translation(0, shift)
-    # The papers filter no shear. A slight one needs no filter, and can merge with a resize.
+    # The papers do not antialias a shear. A slight one needs none, so it can merge with a resize.
     slight = not name.startswith("shear") or math.hypot(1, strength * reach.shear) <= FILTER_ABOVE
     return Warp(matrix, size, interpolation=interpolation, border=border, antialias=slight)
 
 
 def recolor(name: str, strength: float, reach: Reach) -> Step:
-    """An operation that moves nothing. Only those in `ENHANCING` heed the sign of `strength`."""
+    """An operation that moves nothing. Only those in `ENHANCING` use the sign of `strength`."""
     size, (most, least) = abs(strength), reach.bits
     if reach.from_harshest:
         factor, bits, first_inverted = 0.1 + 1.8 * size, min(int(4 * size), 8), int(256 * size)

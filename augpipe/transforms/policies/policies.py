@@ -40,20 +40,20 @@ _USUAL = ("identity", *MOVING, *ENHANCING, *TONAL)
 _TIMM = (*_USUAL[1:], "invert", "solarize_add")
 _AUGMIX_REACH = {
     "torchvision": Reach(shift_fraction=1 / 3, bits=(4, 0), threshold=255),
-    # It keeps 4 - floor(4 * strength) bits, which the half makes of the rounding.
+    # It keeps 4 - floor(4 * strength) bits. Adding a half makes rounding give that.
     "paper": Reach(shift_fraction=1 / 3, bits=(4.5, 0.5)),
 }
 
 
 class _Style(NamedTuple):
-    """How a library reads RandAugment."""
+    """One library's version of RandAugment."""
 
     full: int
     """The magnitude at which the operations have their `reach`."""
     operations: tuple[str, ...]
     reach: Reach
     probability: float = 1
-    """That an operation runs, once it is chosen."""
+    """The probability that a chosen operation is applied."""
 
 
 _STYLES = {
@@ -154,10 +154,11 @@ class RandAugment(_Policy):
         n: Number of operations to apply.
         magnitude: Strength of each operation, on the scale of `style`. A range to draw from, or a
             fixed number.
-        operations: Names of the operations to choose from. The default depends on `style`, and is
-            torchvision's 14.
+        operations: Names of the operations to choose from. The default is torchvision's 14, or
+            with another `style`, that library's.
         style: The library whose operations and magnitudes to use: "torchvision" (out of 30), or
-            "timm", "timm_increasing" (its `inc1`) or "tf_models" (out of 10).
+            "timm", "timm_increasing" (its `inc1`) or "tf_models" (out of 10). As in timm, its two
+            styles apply a chosen operation with probability 0.5.
         magnitude_std: Standard deviation of normal noise on the magnitude, clipped to the scale.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
         border: Padding mode: "constant", "reflect", "mirror", "replicate" or "wrap".
@@ -248,9 +249,9 @@ class AutoAugment(_Policy):
 class AugMix(_Policy):
     """Blend the image with several randomly augmented copies of it (Hendrycks et al. 2020).
 
-    No label can follow a blend of differently moved images. So a sample with a mask, heatmap,
-    bounding box, keypoint or an image with a `scale` gets no geometric operation. A constant border
-    is black.
+    A label cannot match a blend of images that were moved differently. So a sample with a mask,
+    heatmap, bounding box, keypoint or an image with a `scale` gets no geometric operation. A
+    constant border is black.
 
     Args:
         severity: Largest magnitude of an operation, out of 10.
@@ -312,7 +313,7 @@ class AugMix(_Policy):
         return "cutout" in self._names()
 
     def may_overhang(self, spec: Spec) -> bool:
-        """It moves only a sample that has no field to object."""
+        """It moves pixels only in a sample without labels that padding would affect."""
         return False
 
     def _allowed(self, spec: Spec) -> Sequence[str]:

@@ -1,7 +1,7 @@
 """What a scanner does to a volume `[D,H,W,C]` of float32 values, where 0 is no signal.
 
 An MRI scanner measures the spectrum, k-space, and shows the magnitude of its inverse transform.
-Where an artefact depends on one axis of k-space alone, only that axis is transformed.
+Where an artifact depends on one axis of k-space alone, only that axis is transformed.
 """
 
 import itertools
@@ -51,7 +51,7 @@ def rician(pixels: Array, seed: int, std: float) -> Array:
 
 
 def truncate(pixels: Array, share: float, axes: Sequence[int]) -> Array:
-    """Lose the outer `share` of k-space along each of `axes`."""
+    """Remove the given outer fraction of k-space along each of `axes`."""
     for axis in axes:
         side = pixels.shape[axis]
         pixels = _weighted(pixels, axis, np.arange(side // 2 + 1) <= (1 - share) * side / 2)
@@ -59,7 +59,7 @@ def truncate(pixels: Array, share: float, axes: Sequence[int]) -> Array:
 
 
 def ghost(pixels: Array, axis: int, count: int, intensity: float, keep: float) -> Array:
-    """Weaken every `count`-th plane of k-space, except in its central `keep` share."""
+    """Weaken every `count`-th plane of k-space, except in the central fraction `keep`."""
     side = pixels.shape[axis]
     waves = np.arange(side // 2 + 1)
     weakened = (waves % count == 0) & (waves > keep * side / 2)
@@ -90,8 +90,8 @@ def spike(pixels: Array, waves: Array, phases: Array, intensity: float) -> Array
 def move_during_scan(pixels: Array, axis: int, times: Array, poses: Sequence[Array]) -> Array:
     """Fill k-space along `axis` from a subject that changes its pose at each of `times` (0..1).
 
-    The center of k-space, which decides where things appear, sees the subject as it is. The other
-    stretches take `poses` in turn: 3x4 matrices from a voxel's index to the place that it shows.
+    The center of k-space decides where things appear, so it gets the original pose. The other
+    parts get `poses` in order. Each is a 3x4 matrix from a voxel's index to the position it reads.
     """
     side = pixels.shape[axis]
     stretches = np.searchsorted(times, np.fft.fftfreq(side) + 0.5)
@@ -141,11 +141,11 @@ def _gaussian(sigma: float, size: int | None) -> Array:
 
 
 def _along(pixels: Array, axis: int, change: Callable[[Array], Array]) -> Array:
-    """`change` gets a matrix with a row for each place along `axis`."""
+    """`change` gets a matrix with a row for each position along `axis`."""
     moved = np.moveaxis(pixels, axis, 0)
     return np.moveaxis(change(moved.reshape(len(moved), -1)).reshape(moved.shape), 0, axis)
 
 
 def _like(values: Array, pixels: Array) -> Array:
-    """Averages of `pixels` in their dtype."""
+    """`values`, which are averages of `pixels`, rounded to the dtype of `pixels`."""
     return (values if pixels.dtype.kind == "f" else np.rint(values)).astype(pixels.dtype, "C")

@@ -51,7 +51,7 @@ def _root(matrix: Array, floor: float) -> Array:
 
 
 def swap_amplitudes(pixels: Array, reference: bytes, cycles: int) -> Array:
-    """Take the amplitudes of the waves of up to `cycles` an image from an encoded `reference`."""
+    """Take the amplitudes of up to `cycles` cycles per image from an encoded `reference`."""
     height, width, channels = pixels.shape
     other = assets.fitted(
         np.ascontiguousarray(assets.unpacked(reference)[..., :3]), (height, width)

@@ -1,4 +1,4 @@
-"""Stains, which add up in optical density: minus the logarithm of the light let through."""
+"""Stains add up in optical density, which is minus the logarithm of the transmitted light."""
 
 from collections.abc import Sequence
 

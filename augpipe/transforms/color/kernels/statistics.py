@@ -1,4 +1,4 @@
-"""What an image's values look like as a whole, and in each neighborhood."""
+"""Global and local statistics of an image's values."""
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ def principal_colors(pixels: Array) -> tuple[Array, Array]:
 
 def clahe(pixels: Array, clip_limit: float, grid: tuple[int, int], per_channel: bool) -> Array:
     if pixels.dtype != np.uint8:
-        # The histograms are of 8-bit values. What is finer than that is carried over.
+        # The histograms have 8 bits. Adding the change to the input keeps its finer detail.
         coarse = quantize(pixels * 255, np.dtype(np.uint8))
         change = clahe(coarse, clip_limit, grid, per_channel).astype(np.float32) - coarse
         return pixels + change / 255

@@ -1,4 +1,4 @@
-"""Noise of other laws than the normal one. Strengths are shares of the value range."""
+"""Noise that is not Gaussian. Strengths are fractions of the value range."""
 
 import math
 from functools import lru_cache
@@ -91,7 +91,7 @@ def iso_noise(pixels: Array, seed: int, intensity: float, turns: float) -> Array
 
 @noise_of_its_own
 def shot_noise(pixels: Array, seed: int, photon: float) -> Array:
-    """`photon` is the share of white, in linear light, that one photon brings."""
+    """`photon` is the brightness of one photon, as a fraction of white in linear light."""
     if pixels.dtype == np.uint8 and photon * _TABLED_PHOTONS >= 1:
         light = np.minimum(np.arange(math.ceil(1 / photon) + 1) * photon, 1)
         levels = np.rint(light ** (1 / _GAMMA) * 255).astype(np.uint8)
@@ -106,7 +106,7 @@ def shot_noise(pixels: Array, seed: int, photon: float) -> Array:
 
 
 def _poisson_quantiles(rates: Array, outcomes: Array, count: int) -> Array:
-    """For each rate in turn, `count` equally likely `outcomes[k]`. The last takes the tail."""
+    """For each rate, `count` equally likely `outcomes[k]`. The last outcome includes the tail."""
     k, rates = np.arange(len(outcomes)), rates[:, None] + 1e-300
     probabilities = np.exp(k * np.log(rates) - rates - np.log(np.maximum(k, 1)).cumsum())
     ends = np.rint(probabilities.cumsum(axis=1) * count).astype(np.intp)
@@ -115,7 +115,7 @@ def _poisson_quantiles(rates: Array, outcomes: Array, count: int) -> Array:
 
 
 def scattered(seed: int, shape: tuple[int, ...], amount: float) -> Array:
-    """A bool array in which each entry is set with the chance `amount`."""
+    """A bool array in which each entry is True with probability `amount`."""
     return random_bytes(seed, shape, np.uint32) < round(amount * 2**32)
 
 

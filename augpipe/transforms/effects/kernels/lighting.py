@@ -1,4 +1,4 @@
-"""Uneven light, shadows and flares. Places are (x, y) shares of the image's sides."""
+"""Uneven light, shadows and flares. Positions are (x, y) in fractions of the image's sides."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -45,7 +45,7 @@ def illuminate(
 
 
 def cast_shadows(pixels: Array, polygons: Array, darkness: float, softness: float) -> Array:
-    """`softness` is the width of the edge, as a share of the shorter side."""
+    """`softness` is the width of the edge, as a fraction of the shorter side."""
     height, width = pixels.shape[:2]
     edge = 2 * round(softness * min(height, width) / 2) + 1
     corners = np.rint(polygons * (width, height) - 0.5).astype(np.int32)
@@ -64,7 +64,7 @@ def cast_shadows(pixels: Array, polygons: Array, darkness: float, softness: floa
 def flare(
     pixels: Array, place: Sequence[float], radius: float, color: Sequence[float], ghosts: Array
 ) -> Array:
-    """A ghost is its way from the sun (0) past the center (1), its radius, and its RGB light."""
+    """A row of `ghosts` is a circle's position (0 at the sun, 1 at the center), radius and RGB."""
     height, width = pixels.shape[:2]
     shrink = max(1, max(height, width) / 160)
     rows, columns = math.ceil(height / shrink), math.ceil(width / shrink)
@@ -79,7 +79,7 @@ def flare(
         disc = cv2.circle(np.zeros_like(light), (x, y), round(reach * shorter), tint, -1)
         light += disc
     shade = 1 - np.minimum(cv2.blur(light, (3, 3)), 1)
-    # Light adds as on film: it takes away a share of what is missing to white.
+    # A screen blend: the light removes a fraction of each pixel's distance to white.
     if pixels.dtype != np.uint8:
         return 1 - (1 - pixels) * enlarged(shade, pixels)
     missing = cv2.multiply(~pixels, enlarged(shade, pixels), scale=1 / 255)

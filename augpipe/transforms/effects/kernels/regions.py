@@ -24,7 +24,7 @@ def regions(mask: Array, ignore: Ignored) -> list[Region]:
     found = []
     for channel, plane in enumerate(np.moveaxis(mask.reshape(-1, *mask.shape[-3:]), -1, 0)):
         own = [each[channel % len(each)] if isinstance(each, tuple) else each for each in ignore]
-        # A value that is anywhere is also at the start of a run, and those are few.
+        # Every value starts a run of equal pixels, and there are far fewer runs than pixels.
         flat = plane.ravel()
         values = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0]))
         for value in values.tolist():

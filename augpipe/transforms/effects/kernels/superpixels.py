@@ -1,4 +1,4 @@
-"""Superpixels in the manner of SLIC: k-means on color and place, started from a grid.
+"""Superpixels in the manner of SLIC: k-means on color and position, started from a grid.
 
 The image is cut into blocks whose corners are the starting centers. A pixel can join only the
 four centers of its block, so every comparison in a block is one small matrix product.
@@ -12,23 +12,23 @@ from augpipe.core.buffers import Array
 from augpipe.core.dtypes import quantize
 
 _ROUNDS = 5
-# A step of one cell counts as much as this share of the value range in every channel.
+# A distance of one cell counts as much as this fraction of the value range in every channel.
 _COMPACTNESS = 0.12
 # The centers are found on about this many pixels along each side of a block.
 _SAMPLES = 8
 
 
 def superpixels(pixels: Array, seed: int, count: int, share: float) -> Array:
-    """Paint a random `share` of about `count` superpixels in their mean color."""
+    """Divide the image into about `count` superpixels, and fill random ones with their mean."""
     height, width, channels = pixels.shape
     white = 255 if pixels.dtype == np.uint8 else 1
-    # A thin image is padded to whole cells, which must not dwarf it.
+    # The image is padded to whole cells, so a cell must not be far larger than a thin image.
     cell = max(2, min(round(math.sqrt(height * width / count)), 4 * min(height, width)))
     rows, columns = (math.ceil(side / cell) for side in (height, width))
     top, left = (((n + 1) * cell - side) // 2 for n, side in ((rows, height), (columns, width)))
     margins = (top, (rows + 1) * cell - height - top), (left, (columns + 1) * cell - width - left)
     padded = np.pad(pixels, (*margins, (0, 0)), "symmetric")
-    # [block row, block column, feature, y, x]: the color, the place in the image, and a one.
+    # [block row, block column, feature, y, x]: the color, the position, and a constant 1.
     blocks = np.ones((rows + 1, columns + 1, channels + 3, cell, cell), np.float32)
     colors = padded.reshape(rows + 1, cell, columns + 1, cell, channels).transpose(0, 2, 4, 1, 3)
     scale = 1 / (white * _COMPACTNESS * math.sqrt(channels))

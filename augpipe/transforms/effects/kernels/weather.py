@@ -1,4 +1,4 @@
-"""Rain, snow, fog and dirt. Sizes are shares of the shorter side."""
+"""Rain, snow, fog and dirt. Sizes are fractions of the shorter side."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from augpipe.transforms.kernels.channels import on_rgb
 from augpipe.transforms.kernels.layers import enlarged, plasma, veil, white_of
 
 _RAIN, _FOG, _SNOW = (0.85,), (0.88,), (1.0,)
-# Streaks and flakes are one pixel thick for each so many pixels of the shorter side.
+# Streaks and flakes are drawn at a shorter side of at most this many pixels, and then enlarged.
 _FINE = 400
 
 
@@ -56,7 +56,7 @@ def snow(pixels: Array, seed: int, settled: float, flakes: float) -> Array:
 
 
 def _brightest(pixels: Array, fraction: float) -> Array:
-    """A cover that is half on at the level which a `share` of the pixels are brighter than."""
+    """A soft mask of the given fraction of the pixels that are brightest."""
     gray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else pixels.mean(axis=2)
     if gray.dtype != np.uint8:
         gray = cv2.convertScaleAbs(gray, alpha=255 / white_of(pixels))

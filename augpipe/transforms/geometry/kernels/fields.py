@@ -6,7 +6,7 @@ import numpy as np
 
 from augpipe.core.buffers import Array
 
-# Nodes for each mesh cell at which a spline is worked out; it is nearly straight between them.
+# The spline is computed at this many nodes per mesh cell. It is nearly straight between them.
 _SPLINE_DETAIL = 12
 _MOST_SPLINE_NODES = 97
 
@@ -29,14 +29,14 @@ def mesh(offsets: Array, size: tuple[int, int]) -> Array:
 
 
 def thin_plate(offsets: Array, size: tuple[int, int]) -> Array:
-    """Like `mesh`, but the surface that bends least. Distances are shares of each side."""
+    """Like `mesh`, with a thin-plate spline. Distances are fractions of each side."""
     rows, columns = offsets.shape[:2]
     basis = _spline_basis(rows, columns)
     return mesh(basis @ offsets.reshape(-1, 2), size)
 
 
 def radial(size: tuple[int, int], unit: tuple[float, float], second: float, fourth: float) -> Array:
-    """Read `second * r**2 + fourth * r**4` of the way further from the middle.
+    """Each pixel reads farther from the center, by the fraction `second * r**2 + fourth * r**4`.
 
     `unit` is the (vertical, horizontal) distance at which `r` is 1.
     """
