@@ -32,7 +32,7 @@ Every public name, as `ap.Rotate` or `ap.datasets.load`. `help()` gives the same
 | Strengths | Fractions of the value range, so one pipeline serves every dtype: a noise of `0.1` is 25.5 levels of uint8. A transform's own `fill` and `color` are 0..1 too. A target's `fill` is in the image's own units. |
 | `p` | Every transform takes the keyword `p`, the probability that it is applied. It is 1 unless the signature shows another default. |
 | `interpolation` | {", ".join(f'`"{name}"`' for name in INTERPOLATIONS)}. Masks always take the nearest pixel. |
-| `antialias` | A shrink averages the pixels that it would skip, as Pillow does, unless `antialias=False`. A 3D resize does so from a factor of 2. |
+| `antialias` | A shrink averages the pixels that it would skip, as Pillow does, unless `antialias=False`. A 3D resize may skip this for a shrink by less than a factor of 2. |
 
 `border` says what lies outside the image. For a row `a b c d`:
 
@@ -88,6 +88,7 @@ def _markdown(doc: str) -> str:
         if not text.startswith(_CONVENTIONS)
     )
     doc = re.sub(r"^Args:\n(?:    .*\n?)+", lambda _: listed, doc, flags=re.M)
+    doc = re.sub(r"^Attributes:\n(?:    .*\n?)+", "", doc, flags=re.M)  # `_section` lists them.
     doc = re.sub(
         r"^Returns:\n(?:    .*\n?)+", lambda m: " ".join(m[0].split()) + "\n", doc, flags=re.M
     )

@@ -56,9 +56,9 @@ class Entry(NamedTuple):
         return [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
 
 
-def arguments(doc: str) -> dict[str, str]:
-    """The text for each name under "Args:"."""
-    found = re.search(r"^Args:\n((?:    .*\n?)+)", doc, re.M)
+def arguments(doc: str, heading: str = "Args") -> dict[str, str]:
+    """The text for each name under "Args:", or under another `heading`."""
+    found = re.search(rf"^{heading}:\n((?:    .*\n?)+)", doc, re.M)
     items = re.findall(r"^    \**(\w+): (.*(?:\n {8}.*)*)", found[1] if found else "", re.M)
     return {name: " ".join(text.split()) for name, text in items}
 
@@ -101,7 +101,8 @@ def _entries(name: str, value: object) -> Iterator[Entry]:
         members = [k for k in routines if k[0] != "_" and k not in _FOR_THE_ENGINE]
     prefix = name.removeprefix("datasets.")
     if value in _RETURNED or value is ap.limits:
-        for key, doc in attributes(kind).items():
+        listed = arguments(inspect.cleandoc(kind.__doc__), "Attributes")
+        for key, doc in (listed | attributes(kind)).items():
             if key[0] != "_":
                 yield Entry(f"{prefix}.{key}", getattr(kind, key, None), doc)
     for key in (*_FOR_USERS.get(kind, ()), *members):

@@ -68,6 +68,21 @@ def test_every_range_says_what_a_bare_number_means(api):
     assert "`Rotate(30)` is a random angle between -30 and 30 degrees" in ap.Rotate.__doc__
 
 
+def test_help_shows_a_transforms_own_arguments_first_and_p_last():
+    shown = list(inspect.signature(ap.Rotate).parameters)
+    assert shown == ["degrees", "expand", "interpolation", "border", "p"]
+    assert next(iter(inspect.signature(ap.Affine).parameters)) == "rotate"
+    for kind in CLASSES:
+        signature = inspect.signature(kind)
+        assert "p" not in list(signature.parameters)[:-1], kind
+        assert "Param[" not in str(signature), kind
+
+
+def test_help_lists_the_attributes_of_a_dataset(api):
+    listed = api.arguments(inspect.getdoc(ap.datasets.Samples), "Attributes")
+    assert list(listed) == list(inspect.get_annotations(ap.datasets.Samples))
+
+
 def test_an_editor_shows_the_positional_arguments_first():
     jedi = pytest.importorskip("jedi")
     calls = [f"ap.{kind.__name__}(" for kind in CLASSES]

@@ -6,7 +6,16 @@ import math
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, dataclass_transform
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    NoReturn,
+    Self,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 import numpy as np
 
@@ -79,6 +88,8 @@ class Frozen:
         cls._has_own_init = "__init__" in vars(cls)
         _inherit_rules(cls)
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
+        if not cls._has_own_init:
+            vars(cls)["__init__"].__signature__ = _readable_signature(cls)
         for field in dataclasses.fields(cls):
             rule = field.metadata.get("rule")
             if rule and rule.kind == "choice" and not rule.options:
@@ -190,6 +201,23 @@ def _inherit_rules(kind: type[Frozen]) -> None:
             setattr(kind, name, params.declare(rule, freeze(default), kw_only=by_name))
             # Without an annotation, a dataclass would keep the old default.
             kind.__annotations__ = annotations = {**annotations, name: field.type}
+
+
+def _readable_signature(kind: type[Frozen]) -> inspect.Signature:
+    """What `help` and Jupyter show: `p` last, and the type that each parameter accepts.
+
+    A dataclass lists inherited fields first, which would make `p` the first keyword.
+    """
+    own = inspect.get_annotations(kind)
+    shown = [
+        each.replace(annotation=get_args(each.annotation)[0])
+        if get_origin(each.annotation) is params.Param
+        else each
+        for each in inspect.signature(vars(kind)["__init__"]).parameters.values()
+    ]
+    positional = [each for each in shown if each.kind is not each.KEYWORD_ONLY]
+    keywords = sorted(shown[len(positional) :], key=lambda e: (e.name == "p", e.name not in own))
+    return inspect.Signature([*positional, *keywords])
 
 
 def _with_frozen_dicts(value: object) -> object:
