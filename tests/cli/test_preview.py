@@ -36,7 +36,7 @@ def test_every_recipe_for_images_takes_bare_photos(name, folder, capsys):
     (folder / "photos/coffee.png").write_bytes(encode(read_photo("coffee.png", (192, 200))))
     main(["preview", name, "photos/coffee.png", "-n", "1", "--size", "52"])
     annotated = not isinstance(getattr(recipes, name)().targets, ap.Image | None)
-    assert ("stand-ins" in capsys.readouterr().out) == annotated
+    assert ("placeholders" in capsys.readouterr().out) == annotated
     plain = np.array(ap.show(ap.Invert(), "photos/coffee.png", 1, size=52))
     assert written().shape[1] >= plain.shape[1]
 
@@ -97,7 +97,7 @@ def test_a_dataset_shows_its_own_labels(folder, format, writer, options, capsys)
     flags += [f"--{name}={value}" for name, value in said.items()]
     main(["preview", "aug.yaml", *map(str, places), *flags, "-n", "1", "--size", "90"])
     printed = capsys.readouterr().out
-    assert f"--format {format}" in printed and "stand-ins" not in printed
+    assert f"--format {format}" in printed and "placeholders" not in printed
     data = getattr(ap.datasets, format)(*places, **dict.fromkeys(options, True), **said)
     aug = ap.Compose([ap.Rotate(30)], data.targets)
     assert np.array_equal(written(), ap.show(aug, list(data), 1, size=90, class_names=data.classes))

@@ -264,7 +264,7 @@ def test_what_cannot_be_held_is_refused_before_anything_is_written(tmp_path):
         (coco(*paths), "folders", {}, "cannot hold objects/bbox"),
         (labeled, "coco", {}, "needs objects/bbox"),
         (labeled, "tar", {}, "format must be one of"),
-        (labeled, "folders", {"copies": 2}, "would be alike"),
+        (labeled, "folders", {"copies": 2}, "would be identical"),
         (labeled, "folders", {"aug": ap.Compose([crop, ap.MixUp(3)])}, "would be weights"),
         (labeled, "folders", {"aug": ap.Compose([crop, ap.Normalize()])}, "Leave Normalize"),
     ]:

@@ -148,7 +148,7 @@ def test_a_scan_with_a_resize_and_a_coarse_output():
         ({"model": lambda batch: batch[:, 2:-2, 2:-2]}, "must give that size"),
         ({"model": lambda batch: batch.transpose(0, 3, 1, 2)}, "channels last"),
         ({"model": lambda batch: batch.mean(axis=(1, 2))}, "must give that size"),
-        ({"model": lambda batch: batch[..., :1] / 256, "target": ap.Mask()}, "no class id"),
+        ({"model": lambda batch: batch[..., :1] / 256, "target": ap.Mask()}, "not a class id"),
         ({"target": ap.Boxes("xyxy")}, "boxes"),
         ({"target": ap.Mask(), "aug": ap.CenterCrop(16)}, "no view shows"),
     ],

@@ -178,7 +178,7 @@ def test_numbers_that_depend_on_the_dtype_ask_for_it(dtype, transform):
 @pytest.mark.parametrize(
     ("transforms", "message"),
     [
-        ([A.RandomFog()], "RandomFog has no faithful equal.*substitutes="),
+        ([A.RandomFog()], "RandomFog has no exact equivalent.*substitutes="),
         ([A.Rotate(crop_border=True)], r"Rotate\(crop_border=True\)"),
         ([A.Affine(fit_output=True)], r"Affine\(fit_output=True\)"),
         ([A.Resize(9, 9, mask_interpolation=1)], r"Resize\(mask_interpolation=1\)"),

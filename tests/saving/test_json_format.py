@@ -103,7 +103,7 @@ def test_a_damaged_document_loads_whole_or_gives_a_clear_value_error(name):
     [
         ("", "not JSON"),
         (b"\xff\xfe\xfd", "not JSON"),
-        ("[]", "no saved pipeline"),
+        ("[]", "not a saved pipeline"),
         ('{"format": "augpipe", "version": 3}', "version is 3.*Upgrade"),
         ('{"format": "augpipe", "version": true}', "version is True"),
         ('{"format": "augpipe", "format": "augpipe"}', "'format' is given twice"),

@@ -361,5 +361,5 @@ def test_a_generator_in_map_draws_for_each_call_and_in_order():
     first = drawn(np.random.default_rng(1))
     assert len(set(first)) > 6
     assert drawn(np.random.default_rng(1)) == first
-    with pytest.raises(TypeError, match="no part of a tuple"):
+    with pytest.raises(TypeError, match="not part of a tuple"):
         drawn((np.random.default_rng(1), 2))

@@ -150,7 +150,10 @@ def test_a_batch_that_straddles_two_stages_mixes_only_the_early_samples():
     [
         ({"image": IMAGE, "lable": 3}, "'label' must name one field"),
         ({"image": IMAGE, "label": np.eye(4)[3]}, "one number or text for each sample"),
-        ({"image": IMAGE, "label": "cat"}, "holds texts, but the cases are for 3"),
+        (
+            {"image": IMAGE, "label": "cat"},
+            "holds strings, but the cases are for numbers such as 3",
+        ),
         ({"image": BATCH, "label": LABELS[:4]}, "4 values for 6 samples"),
     ],
 )

@@ -209,7 +209,7 @@ def test_a_file_from_another_system_reads_alike(tmp_path):
         (setting("annotations", 0, segmentation={"size": SIZE, "counts": [5]}), "do not add up"),
         (setting("annotations", 1, keypoints=[1, 2, 2]), "id 2: .* take 9 numbers, but it has 3"),
         (lambda document: document["annotations"][0].pop("image_id"), "it has no 'image_id'"),
-        (lambda document: document["annotations"].append(5), "position 3 is no object"),
+        (lambda document: document["annotations"].append(5), "position 3 is not an object"),
         (lambda document: document.pop("images"), "a COCO file is a JSON object"),
     ],
 )

@@ -131,8 +131,8 @@ def test_a_pair_decodes_to_an_image_and_its_ids(tmp_path):
     [
         ("images/2.jpg", r"no mask for 1 image\(s\): .*2.jpg"),
         ("masks/2.png", r"no image for 1 mask\(s\): .*2.png"),
-        ("masks/1_mask.png", "1_mask.png all go by the name '1'"),
-        ("images/1.png", "all go by the name '1'"),
+        ("masks/1_mask.png", "1_mask.png all have the name '1'"),
+        ("images/1.png", "all have the name '1'"),
     ],
 )
 def test_a_file_without_one_partner_is_an_error(tmp_path, extra, words):

@@ -84,7 +84,7 @@ def test_images_without_a_file_are_not_dropped_in_silence(folders):
         ("b", voc_file(voc_object("cat", ("1,5", 1, 4, 4))), "got '1,5'"),
         ("b", voc_file(voc_object("cat", (9, 1, 4, 4))), "ends before it starts"),
         ("b", voc_file(voc_object("", (1, 1, 4, 4))), "has no <name>"),
-        ("b", voc_file(f"<objects>{CAT}</objects>"), "must stand directly in"),
+        ("b", voc_file(f"<objects>{CAT}</objects>"), "must be directly in"),
         ("b", voc_file("<object>"), "line 4"),
         ("b", voc_file(voc_object("cat", (0.1, 0.2, 0.5, 0.9))), "looks relative"),
         ("b", voc_file(CAT.replace("object", "item")), "its <item> holds a box"),

@@ -49,5 +49,5 @@ def test_glass_changes_only_on_request(dtype, stains):
 
 
 def test_twin_stains_are_refused():
-    with pytest.raises(ValueError, match="two unlike stains"):
+    with pytest.raises(ValueError, match="two different stains"):
         ap.StainJitter(stains=((1, 1, 0), (2, 2, 0)))
