@@ -66,7 +66,7 @@ class Samples:
 
         Args:
             seed: An int that makes the orders repeat from run to run.
-            epoch: The epoch's number, if you build the dataset anew for each epoch. Every pass then
+            epoch: The epoch's number, if you build a new dataset for each epoch. Every pass then
                 has that epoch's order. It needs a `seed`.
         """
         from augpipe.tfdata.datasets import as_dataset

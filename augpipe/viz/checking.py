@@ -37,8 +37,8 @@ def check(
 ) -> Report:
     """Run a pipeline on samples, and return a `Report` of what it loses, pads, clips and costs.
 
-    Samples that raise an error are listed too. Fewer than 100 samples are repeated to make 100
-    runs.
+    Samples that raise an error are listed too. Fewer than 100 samples are repeated to make at least
+    100 runs.
 
     Args:
         aug: The pipeline.

@@ -82,7 +82,7 @@ def test_splits_agree_on_labels(read):
         (BOXES.encode("cp1252"), "Save it as UTF-8"),
         (BOXES.encode("utf-16"), "Save it as UTF-8"),
         ("file,class\na.jpg,cat\na.jpg,dog\n", "line 3: line 2 gives"),
-        ("file,class\na.jpg,cat\nb.png,Cat\n", "line 3: the class 'Cat' is spelt 'cat'"),
+        ("file,class\na.jpg,cat\nb.png,Cat\n", "line 3: the class 'Cat' is spelled 'cat'"),
         ("file,class,bbox\na.jpg,cat,1 2 3 4\n", "bbox make no box"),
         ("file,breed,age\na.jpg,pug,3\n", "line 2: 'breed' must be 0 or 1.*columns="),
         ("a,cat\nb,dog\n", "no header"),
