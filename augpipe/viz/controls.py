@@ -39,7 +39,7 @@ def controls(transform: Transform) -> Iterator[tuple[str, int | None, widgets.Va
 
 
 def looks() -> dict[str, dict[str, str]]:
-    return {"style": {"description_width": "90px"}, "layout": {"width": "340px"}}
+    return {"style": {"description_width": "80px"}, "layout": {"width": "310px"}}
 
 
 def _guessed(field: dataclasses.Field[object], value: float) -> Rule | None:

@@ -12,12 +12,15 @@ from augpipe.core.params import Rng
 from augpipe.engine.transform import Chained, Transform
 from augpipe.viz.code import names_in, source_code
 from augpipe.viz.panels import ClassNames
-from augpipe.viz.previews import first_items, first_seed, names_for, show, whole
+from augpipe.viz.previews import comparisons, first_items, first_seed, names_for, whole
 from augpipe.viz.probe import changed, members
+from augpipe.viz.sheet import PAGE, sheet
 from augpipe.viz.sources import Feeder
 
 _Place = tuple[int, ...]
 """Where a transform is: its position in each container on the way to it."""
+_CONTROLS = 360
+"""The width of the sliders' column in pixels. The images get the rest of the page."""
 
 
 def explore(
@@ -27,7 +30,7 @@ def explore(
     *,
     seed: int | Rng = 0,
     rows: int = 2,
-    size: int = 160,
+    size: int = 224,
     class_names: ClassNames = None,
 ) -> "Explorer":
     """Tune a pipeline with sliders, beside a preview and its code. Needs Jupyter and ipywidgets.
@@ -42,9 +45,11 @@ def explore(
         class_names: Names for integer labels. None uses a dataset's `classes`.
     """
     samples = [item.sample for item in first_items(Feeder(aug), sample, whole("rows", rows, 1))]
-    draw = partial(
-        show, sample=samples, n=n, rows=rows, size=size, class_names=names_for(sample, class_names)
-    )
+    names = names_for(sample, class_names)
+
+    def draw(aug: Transform, seed: int) -> PIL.Image.Image:
+        return sheet(comparisons(aug, samples, n, seed, rows, size, names), size, PAGE - _CONTROLS)
+
     caller = sys._getframe(1)
     return Explorer(aug, draw, first_seed(seed), caller.f_globals | caller.f_locals)
 
@@ -55,7 +60,7 @@ class Explorer:
     def __init__(
         self,
         aug: Transform,
-        draw: Callable[..., PIL.Image.Image],
+        draw: Callable[[Transform, int], PIL.Image.Image],
         seed: int,
         variables: Mapping[str, object],
     ) -> None:
@@ -68,10 +73,8 @@ class Explorer:
         self.pipeline = self._given = aug
         self._show, self._names = draw, names_in(variables, aug)
         self._changes: dict[_Place, dict[str, object]] = {}
-        self._image = widgets.Image(format="jpeg", layout={"object_fit": "contain"})
-        # A long line of text must not push the images from beside the sliders to below them.
-        wrapping = {"width": "0", "min_width": "98%"}
-        self._message, self._code = widgets.HTML(layout=wrapping), widgets.HTML(layout=wrapping)
+        self._image = widgets.Image(format="jpeg", layout={"min_width": "0", "margin": "0"})
+        self._message, self._code = widgets.HTML(), widgets.HTML()
         self._seed = widgets.IntSlider(
             seed, max=seed + 100, description="seed", continuous_update=False, **looks()
         )
@@ -90,9 +93,13 @@ class Explorer:
                 pages.append(widgets.VBox([control for _, _, control in found]))
         panel = widgets.Accordion(pages, titles=titles)
         panel.selected_index = next((i for i, t in enumerate(titles) if t != "Decode"), None)
-        left = widgets.VBox([self._seed, panel], layout={"flex": "0 0 380px"})
-        right = widgets.VBox([self._image, self._message, self._code], layout={"flex": "1 1 auto"})
-        self.widget = widgets.HBox([left, right], layout={"flex_flow": "row wrap"})
+        left = widgets.VBox(
+            [self._seed, panel, self._message], layout={"flex": f"0 0 {_CONTROLS}px"}
+        )
+        both = widgets.HBox(
+            [left, self._image], layout={"flex_flow": "row wrap", "align_items": "flex-start"}
+        )
+        self.widget = widgets.VBox([both, self._code])
 
     @property
     def code(self) -> str:
@@ -136,10 +143,13 @@ class Explorer:
 
     def _draw(self, aug: Transform) -> None:
         encoded = io.BytesIO()
-        image = self._show(aug, seed=self._seed.value)
+        image = self._show(aug, self._seed.value)
         image.save(encoded, "JPEG", quality=95, subsampling=0)
         self.pipeline = aug
-        self._image.value, self._image.layout.width = encoded.getvalue(), f"{image.width}px"
+        self._image.value = encoded.getvalue()
+        # In a narrow notebook the images shrink by up to a third, and then move below the sliders.
+        self._image.layout.flex = f"1 1 {image.width * 2 // 3}px"
+        self._image.layout.max_width = f"{image.width}px"
         self._message.value, self._code.value = "", _as_text(self.code)
 
 

@@ -64,6 +64,19 @@ def show(
         size: The longer side of each image, in pixels.
         class_names: Names for integer labels. None uses a dataset's `classes`.
     """
+    return sheet(comparisons(aug, sample, n, seed, rows, size, class_names), size)
+
+
+def comparisons(
+    aug: Transform,
+    sample: object,
+    n: int,
+    seed: int | Rng,
+    rows: int,
+    size: int,
+    class_names: ClassNames,
+) -> list[list[Tile]]:
+    """For each sample, its original and its augmentations. The arguments are those of `show`."""
     n, rows, seed = whole("n", n, 1), whole("rows", rows, 1), first_seed(seed)
     studio = _Studio(
         aug, sample, rows, Painter(whole("size", size, 16), names_for(sample, class_names))
@@ -75,7 +88,7 @@ def show(
             shots = studio.shoot(row, each, [studio.feeder.aug])[-1]
             tiles.append(_tile(shots, f"seed {each}"))
         groups.append(tiles)
-    return sheet(groups, size)
+    return groups
 
 
 def show_steps(

@@ -11,7 +11,7 @@ from augpipe.viz.panels import font, lettered
 
 _GAP, _SEAM, _LINE = 8, 2, 15
 _MOST_LINES = 12
-_PAGE = 850
+PAGE = 850
 """The width of a notebook's output on a laptop. Jupyter would shrink a wider sheet."""
 
 
@@ -27,12 +27,12 @@ class Tile(NamedTuple):
         return sum(panel.width + _SEAM for panel in self.panels) - _SEAM
 
 
-def sheet(groups: Sequence[Sequence[Tile]], least: int) -> PIL.Image.Image:
-    """Each group starts a row, and wraps to fit the page. Cells are at least `least` wide."""
+def sheet(groups: Sequence[Sequence[Tile]], least: int, room: int = PAGE) -> PIL.Image.Image:
+    """Each group starts a row, and wraps at `room` pixels. Cells are at least `least` wide."""
     groups = [[part for tile in group for part in _split(tile)] for group in groups]
     cell = max(least, *(tile.width for group in groups for tile in group))
     longest = max(map(len, groups))
-    fitting = max(1, (_PAGE - _GAP) // (cell + _GAP))
+    fitting = max(1, (room - _GAP) // (cell + _GAP))
     columns = math.ceil(longest / math.ceil(longest / fitting))
     width, rows = columns * (cell + _GAP), []
     for number, group in enumerate(groups):
@@ -49,7 +49,7 @@ def sheet(groups: Sequence[Sequence[Tile]], least: int) -> PIL.Image.Image:
 
 def _split(tile: Tile) -> list[Tile]:
     """A tile with more panels than fit the page becomes several."""
-    most = max(1, (_PAGE - 2 * _GAP) // (max(panel.width for panel in tile.panels) + _SEAM))
+    most = max(1, (PAGE - 2 * _GAP) // (max(panel.width for panel in tile.panels) + _SEAM))
     first, *rest = (tile.panels[at : at + most] for at in range(0, len(tile.panels), most))
     return [tile._replace(panels=first), *(Tile(part, f"{tile.title}, continued") for part in rest)]
 

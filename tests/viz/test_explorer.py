@@ -1,5 +1,7 @@
+import io
 import sys
 
+import PIL.Image
 import pytest
 
 import augpipe as ap
@@ -28,6 +30,12 @@ def find(explorer, wanted):
     """The first widget with this description, or of this type."""
     named = ((w, getattr(w, "description", "")) for w in everything(explorer.widget))
     return next(w for w, name in named if wanted in (name, type(w).__name__))
+
+
+def test_by_default_large_images_fit_beside_the_sliders_in_850_pixels():
+    explorer = ap.explore(ap.Rotate(10), IMAGE)
+    width, height = PIL.Image.open(io.BytesIO(find(explorer, "Image").value)).size
+    assert 2 * 224 < width <= 850 - 360 and 2 * 224 < height < 3 * 224
 
 
 def test_sliders_change_the_image_the_pipeline_and_its_code():
