@@ -1,4 +1,4 @@
-"""What was drawn, in words."""
+"""Captions that state the random values of each transform."""
 
 import itertools
 import math
@@ -13,7 +13,7 @@ from augpipe.engine.batch import Entry
 
 
 def described(entries: Sequence[Entry], transform: str) -> list[str]:
-    """A line for each transform that drew, starting with its name if it is part of `transform`."""
+    """A line for each transform that ran. One that is nested in `transform` is named first."""
     return [
         f"{origin}: " * (origin != transform) + ", ".join(map(_step, run))
         for origin, run in itertools.groupby(entries, lambda entry: entry.step.origin)
@@ -79,7 +79,7 @@ def _warp(step: Warp, before: Sequence[int], after: Sequence[int]) -> Iterator[s
         upside_down = linear[1, 1] < 0 < linear[0, 0]
         yield "mirror top and bottom" if upside_down else "mirror"
         linear = linear * ((1, -1) if upside_down else (-1, 1))
-    # With y pointing down, a counter-clockwise turn sends the x axis up.
+    # With y pointing down, a counter-clockwise rotation sends the x axis up.
     degrees = math.degrees(math.atan2(-linear[1, 0], linear[0, 0]))
     wide = math.hypot(*linear[:, 0])
     tall = np.linalg.det(linear) / wide

@@ -1,4 +1,4 @@
-"""`check`: what a pipeline does to a dataset, and what of that deserves a warning."""
+"""`check`: statistics of a pipeline's output on a dataset, and warnings about likely mistakes."""
 
 import dataclasses
 import itertools
@@ -35,7 +35,7 @@ def check(
     seed: int | Rng = 0,
     progress: bool = True,
 ) -> Report:
-    """Run a pipeline on samples, and return a `Report` of what it loses, pads, clips and costs.
+    """Run a pipeline on samples, and return a `Report` of lost labels, padding and timings.
 
     Samples that raise an error are listed too. Fewer than 100 samples are repeated to make at least
     100 runs.
@@ -85,7 +85,7 @@ class _Run:
         try:
             sample = self.feeder.opened(item)
             if self.feeder.mixes:
-                # A broken file must not take its whole batch with it.
+                # Decode it first, so that a broken file does not fail its whole batch.
                 look_at(self.feeder.reader, sample, Sample.render)
         except (OSError, TypeError, ValueError) as error:
             self.failures.setdefault(index, (item.name, str(error)))
@@ -158,14 +158,14 @@ def _report(run: _Run, stopped: bool) -> Report:
 
 
 def _lost(tally: Tally, objects: str, legs: int) -> dict[str, float] | None:
-    """Each leg loses its share of what the legs before it have left."""
+    """The fraction lost, by cause. Of two stages that each lose 50%, the second counts as 25%."""
     fractions: dict[str, float] = {}
     for leg in range(legs):
         lost, left = tally.by_transform(f"{objects} {leg}"), 1 - sum(fractions.values())
         had = sum(lost.values()) + tally.total(f"{objects} {leg}")
         if not had and not leg:
             return None
-        # A gain, as when the frames that show the fewest keypoints are dropped, offsets the losses.
+        # Dropping frames can raise the mean number of keypoints. Such a gain offsets the losses.
         gross = sum(amount for amount in lost.values() if amount > 0)
         lost = {name: each * sum(lost.values()) / gross for name, each in lost.items() if each > 0}
         for name, fraction in _fractions(lost, had).items():
@@ -196,7 +196,7 @@ def _warnings(report: Report, tally: Tally, aug: Transform) -> Iterator[str]:
                 yield f"{_percent(fraction)} of {noun} are {_fate(name, aug, noun)}."
     if sum(report.fill.values()) >= _MUCH_FILL:
         for name, fraction in _main_causes(report.fill):
-            yield f"{fraction:.0%} of the output's pixels are fill from {name}, not image."
+            yield f"{fraction:.0%} of the output's pixels are padded or erased by {name}."
     if report.saturated - report.saturated_before >= _MUCH_SATURATED:
         clipping = list(_fractions(tally.by_transform("saturated"), 1))
         yield (
@@ -209,7 +209,7 @@ def _warnings(report: Report, tally: Tally, aug: Transform) -> Iterator[str]:
 
 
 def _batching(report: Report, run: _Run) -> Iterator[str]:
-    """What `dataset.map(aug).batch(n)` would fail on."""
+    """Warnings about outputs that would make `dataset.map(aug).batch(n)` fail."""
     uneven = {path: forms for path, forms in run.forms.items() if len(forms) > 1}
     images = any(forms <= {*report.output} for forms in uneven.values())
     if images := images or (run.feeder.mixes and len(report.output) > 1):
@@ -250,7 +250,7 @@ def _fate(name: str, aug: Transform, noun: str) -> str:
     if name == TOO_SMALL:
         return f"{dropped} for being smaller than their min_size or min_area"
     if name == "PadBoxes":
-        return f"{dropped} by PadBoxes, which has no room for them"
+        return f"{dropped} by PadBoxes, because max_boxes is too small"
     transform = next(each for each in aug.walk_tree() if type(each).__name__ == name)
     if not transform.geometric:
         return f"covered by {name}"

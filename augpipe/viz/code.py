@@ -18,11 +18,11 @@ _LONGEST = 600
 
 
 class VariableNames(NamedTuple):
-    """What the user's own variables are called."""
+    """The names of the user's variables that hold the pipeline and its functions."""
 
     pipeline: str | None = None
     functions: Mapping[int, str] = {}
-    """By `id`."""
+    """The name of each function, by its `id`."""
 
 
 def names_in(variables: Mapping[str, object], aug: Transform) -> VariableNames:
@@ -37,7 +37,7 @@ def names_in(variables: Mapping[str, object], aug: Transform) -> VariableNames:
 def source_code(aug: Transform, names: VariableNames | None = None) -> str:
     """The `repr`, one transform a line, with `ap.` before the names that are augpipe's.
 
-    What cannot be written out is taken from the user's pipeline, as in `aug.transforms[0].fn`.
+    A value that has no source code refers to the user's pipeline, as in `aug.transforms[0].fn`.
     """
     names = names or VariableNames()
     root = names.pipeline or "pipeline"

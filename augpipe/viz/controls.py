@@ -14,7 +14,7 @@ _NOT_VISIBLE = ("fuse",)
 
 
 def controls(transform: Transform) -> Iterator[tuple[str, int | None, widgets.ValueWidget]]:
-    """The parameter's name, the side if it is a size, and the widget."""
+    """For each widget: the parameter's name, the axis if it is a size, and the widget."""
     fields = (field for field in dataclasses.fields(transform) if field.init)
     for field in sorted(fields, key=lambda field: (field.name == "p", field.kw_only)):
         name, value = field.name, getattr(transform, field.name)
@@ -39,11 +39,11 @@ def controls(transform: Transform) -> Iterator[tuple[str, int | None, widgets.Va
 
 
 def looks() -> dict[str, dict[str, str]]:
-    return {"style": {"description_width": "80px"}, "layout": {"width": "310px"}}
+    return {"style": {"description_width": "initial"}, "layout": {"width": "auto"}}
 
 
 def _guessed(field: dataclasses.Field[object], value: float) -> Rule | None:
-    """The rule of a plain field, as users' transforms have."""
+    """A rule inferred from the value, for a field without one, as in a user's transform."""
     kind = _PLAIN.get(type(value))
     if kind is None:
         return None
@@ -55,7 +55,7 @@ def _guessed(field: dataclasses.Field[object], value: float) -> Rule | None:
 def _slider(
     name: str, value: float | tuple[float, ...], rule: Rule, whole: bool
 ) -> widgets.ValueWidget:
-    """It reaches to three times the value, or to the parameter's bounds if they are near."""
+    """A slider between the parameter's bounds. A distant bound becomes three times the value."""
     ends = value if isinstance(value, tuple) else (value,)
     reach = 3 * max(map(abs, ends)) or (10 if whole or name in ("rotate", "shear") else 1)
     low = rule.low if rule.low >= -10 * reach else -reach
@@ -66,7 +66,7 @@ def _slider(
         return kind(value=value, min=math.ceil(low), max=int(high), **options)
     digits = max(0, 2 - math.floor(math.log10((high - low) or 1) + 0.3))
     step = 10.0**-digits
-    # The stops are counted from `min`, which must be round for them to be.
+    # A slider's values are `min + k * step`, so they are round only if `min` is.
     low = min(math.ceil(low / step - 1e-9) * step, *ends)
     kind = widgets.FloatRangeSlider if len(ends) == 2 else widgets.FloatSlider
     return kind(value=value, min=low, max=high, step=step, readout_format=f".{digits}f", **options)

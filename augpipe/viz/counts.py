@@ -1,4 +1,4 @@
-"""Counting the objects of a sample: as it was given, on its way, and as it is returned."""
+"""Counting a sample's bounding boxes and keypoints before, inside and after a pipeline."""
 
 from collections.abc import Mapping
 
@@ -17,9 +17,9 @@ _SLACK = 2
 
 
 def present(sample: Sample, rows: Mapping[int, Array] | None = None) -> dict[str, float]:
-    """The boxes that are left, or those that `rows` marks, and their visible keypoints.
+    """Count the remaining boxes, or those that `rows` selects, and their visible keypoints.
 
-    Keypoints that differ from frame to frame count by their mean, so that fewer frames lose none.
+    Per-frame keypoints are averaged over the frames, so that dropping frames is not a loss.
     """
     rows = sample.objects(final=False) if rows is None else rows
     keypoints = 0.0
@@ -31,7 +31,7 @@ def present(sample: Sample, rows: Mapping[int, Array] | None = None) -> dict[str
 
 
 def given(sample: Sample) -> dict[str, float]:
-    """The same before any transform, with those that the image does not show.
+    """Count the boxes and keypoints of the input, including those outside the image.
 
     "outside" is the number of boxes that lie outside the image or reach beyond its edge.
     """
@@ -63,7 +63,7 @@ def given(sample: Sample) -> dict[str, float]:
 
 
 def _rows(track: object, row: int) -> Array:
-    """A sample's values as `[frames, objects, ...]`, with one frame if they hold for all."""
+    """A sample's values as `[frames, objects, ...]`, with one frame if all frames are alike."""
     assert isinstance(track, ObjectTrack)
     values = track.given[track.objects(row)[0]]
     if isinstance(track, FrameTrack):

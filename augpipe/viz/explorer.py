@@ -18,9 +18,15 @@ from augpipe.viz.sheet import PAGE, sheet
 from augpipe.viz.sources import Feeder
 
 _Place = tuple[int, ...]
-"""Where a transform is: its position in each container on the way to it."""
-_CONTROLS = 360
+"""The path to a nested transform: its index in each container, from the outermost."""
+_CONTROLS = 375
 """The width of the sliders' column in pixels. The images get the rest of the page."""
+_STYLE = """<style>
+.augpipe-explore .widget-inline-hbox .widget-label { min-width: 90px; }
+.augpipe-explore .widget-inline-hbox .widget-readout { flex: none; width: auto; max-width: none; }
+.augpipe-explore .widget-hslider .slider-container { flex: 1 1 40px; }
+</style>"""
+"""By default, ipywidgets cuts off a long name, and a range such as -15.0 to 15.0."""
 
 
 def explore(
@@ -99,7 +105,8 @@ class Explorer:
         both = widgets.HBox(
             [left, self._image], layout={"flex_flow": "row wrap", "align_items": "flex-start"}
         )
-        self.widget = widgets.VBox([both, self._code])
+        self.widget = widgets.VBox([both, self._code, widgets.HTML(_STYLE)])
+        self.widget.add_class("augpipe-explore")
 
     @property
     def code(self) -> str:
@@ -129,7 +136,7 @@ class Explorer:
         self._refresh()
 
     def _refresh(self) -> None:
-        """A setting that is refused leaves the last one that worked in place."""
+        """Redraw the preview. If the setting raises an error, keep the last one that worked."""
         try:
             self._draw(self._tuned(self._given, ()))
         except Exception as error:  # Jupyter would put it in a log that nobody has open.
@@ -160,7 +167,7 @@ def _places(transform: Transform, place: _Place) -> Iterator[tuple[_Place, Trans
 
 
 def _rounded(value: object) -> object:
-    """Without the stray last digits that a browser's slider gives."""
+    """Remove a slider's floating-point noise, as in 0.30000000000000004."""
     if isinstance(value, tuple):
         return tuple(map(_rounded, value))
     return round(value, 10) if isinstance(value, float) else value

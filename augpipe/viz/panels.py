@@ -57,7 +57,7 @@ def font(size: int = 12) -> PIL.ImageFont.FreeTypeFont | PIL.ImageFont.ImageFont
 
 
 def lettered(text: str) -> str:
-    """`text` for a font without accents or other scripts, which it would draw all alike."""
+    """Strip accents and escape other non-ASCII letters, because the font lacks them."""
     plain = "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
     return plain.encode("ascii", "backslashreplace").decode().replace(r"\xb0", "°")
 
@@ -69,9 +69,9 @@ class Painter:
     class_names: ClassNames = None
 
     def panels(self, sample: Sample, most_boxes: int | None = None) -> list[PIL.Image.Image]:
-        """One for each image and heatmap.
+        """A panel for each image and heatmap.
 
-        Of a clip they show its first, middle and last frames, and of a scan three slices.
+        A video gives its first, middle and last frames, and a volume gives three slices.
         """
         fields = list(zip(sample.spec.fields, sample.sketches(), strict=True))
         rows = {
@@ -171,7 +171,7 @@ def _draw_keypoint(
 
 
 def _outlines(fields: _Fields, index: int, rows: dict[int, Array], scale: Array) -> list[_Outline]:
-    """Those of one field's objects that are there, in the panel's pixels."""
+    """The outlines of one field's remaining objects, in the panel's pixels."""
     field, sketch = fields[index]
     if sketch.outlines is None:
         return []
@@ -189,7 +189,7 @@ def _outlines(fields: _Fields, index: int, rows: dict[int, Array], scale: Array)
 
 
 def _draw_outline(pen: PIL.ImageDraw.ImageDraw, polygon: Array, color: _Color) -> None:
-    # A corner beyond the horizon is further off than Pillow's integers reach.
+    # A strong perspective can move a corner so far that Pillow's integers overflow.
     polygon = polygon.clip(-_FAR, _FAR)
     (left, top), (right, bottom) = polygon.min(axis=0).tolist(), polygon.max(axis=0).tolist()
     if set(map(tuple, polygon.tolist())) == {(x, y) for x in (left, right) for y in (top, bottom)}:
@@ -199,7 +199,7 @@ def _draw_outline(pen: PIL.ImageDraw.ImageDraw, polygon: Array, color: _Color) -
 
 
 def _anchor(polygon: Array, size: tuple[int, int]) -> tuple[float, float]:
-    """Where a tag goes: at the highest corner, or the leftmost of those."""
+    """The position of a class name: the highest corner, or the leftmost of several."""
     corners = np.rint(polygon).clip(0, size).tolist()
     x, y = min(corners, key=lambda corner: corner[::-1])
     return x, y
@@ -239,7 +239,7 @@ def _tint_shapes(pixels: Array, outlines: Sequence[_Outline]) -> None:
 
 
 def _tint_regions(pixels: Array, raster: Raster, frame: _Frame, rows: Array | None) -> None:
-    """Color what a mask covers. Instance masks come with `rows`."""
+    """Tint the regions of a mask. For instance masks, `rows` lists the objects to draw."""
     values = nearest(raster.render(), pixels.shape[:2])
     if rows is not None:
         ids = np.zeros(pixels.shape[:2], np.int64)
@@ -255,7 +255,7 @@ def _tint_regions(pixels: Array, raster: Raster, frame: _Frame, rows: Array | No
 
 
 def _tint(pixels: Array, ids: Array, colors: Array) -> None:
-    """Lay `colors` on where `ids` is not 0, strongly along its edges."""
+    """Blend `colors` in where `ids` is not 0, and more strongly along the edges of regions."""
     around = np.pad(ids, 1, mode="edge")
     neighbors = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
     edge = np.not_equal(neighbors, ids).any(axis=0)
@@ -284,7 +284,7 @@ def _color(key: SupportsInt | str | bytes) -> _Color:
 def _write_tags(
     pen: PIL.ImageDraw.ImageDraw, tags: Sequence[tuple[str, float, float, _Color]], room: int
 ) -> None:
-    """Each above its box, or else just inside it, wherever it hides no other."""
+    """Write each class name above its box, or inside the box if it would hide another name."""
     taken: list[tuple[float, float, float]] = []
     for text, left, top, color in tags:
         width = pen.textlength(text, font(11)) + 5

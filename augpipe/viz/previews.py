@@ -1,4 +1,4 @@
-"""`show` and `show_steps`: contact sheets of what a pipeline draws."""
+"""`show` and `show_steps`: grids of a pipeline's output images."""
 
 import itertools
 from collections.abc import Sequence
@@ -132,7 +132,7 @@ def whole(name: str, value: object, low: int) -> int:
 
 
 def first_seed(seed: int | Rng) -> int:
-    """A generator gives a number that is short enough to read off a caption."""
+    """The seed as an int. A generator gives one of at most six digits, to fit a caption."""
     return int(seed.integers(10**6)) if isinstance(seed, Rng) else whole("seed", seed, 0)
 
 
@@ -149,7 +149,7 @@ def first_items(feeder: Feeder, source: object, count: int) -> list[NamedSample]
 
 
 def most_boxes(aug: Transform) -> int | None:
-    """How many boxes the output has room for."""
+    """The smallest `max_boxes` of any `PadBoxes` in the pipeline, or None."""
     return min((t.max_boxes for t in aug.walk_tree() if isinstance(t, PadBoxes)), default=None)
 
 

@@ -1,4 +1,4 @@
-"""Looking inside a running pipeline without changing what it draws."""
+"""Inspecting samples inside a running pipeline, without changing its random values."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -33,7 +33,7 @@ class Sample:
         self.log: list[Entry] = view.batch.logs[self.row] if view.batch.logs else []
 
     def sketches(self, pixels: bool = True) -> list[Sketch]:
-        """One for each field. That of a slide is an overview. Without `pixels`, none is read."""
+        """What to draw for each field, with slides downscaled. `pixels=False` reads no image."""
         return [
             self._sketch(track, row) if pixels or not isinstance(track, RasterTrack) else Sketch()
             for track, row in self._settled
@@ -53,13 +53,13 @@ class Sample:
         return [track.rasters.raster(self.row) for track in tracks]
 
     def render(self) -> None:
-        """Run the steps so far, except on a slide, which waits for its crop."""
+        """Apply the pending steps, except to a whole-slide image that is not yet cropped."""
         for raster in self.rasters():
             if not slides.is_slide(raster):
                 raster.render()
 
     def objects(self, final: bool) -> dict[int, Array]:
-        """For each field of boxes, by its position: which of them are still there."""
+        """A boolean array of the remaining boxes, for each field of boxes by its index."""
         return {
             index: track.present(track.objects(row)[0], final=final)
             for index, (track, row) in enumerate(self._settled)
@@ -67,7 +67,7 @@ class Sample:
         }
 
     def returned(self, written: Mapping[str, Field]) -> dict[int, Array]:
-        """Which boxes the output has, before `PadBoxes` cuts them off. `written` is its fields."""
+        """Like `objects`, for the output before `PadBoxes`. `written` has the output's fields."""
         found = self.objects(final=True)
         for index, rows in found.items():
             track, row = self._settled[index]
@@ -79,9 +79,9 @@ class Sample:
 
     @cached_property
     def _settled(self) -> list[tuple[Any, int]]:
-        """Each track and the sample's row in it, with the boxes as their shapes would leave them.
+        """Each track and the sample's row in it, with boxes updated from masks and polygons.
 
-        Masks and polygons drop and fit their boxes only at the end, so copies do that here.
+        A pipeline refits and drops such boxes only at its end, so here it is done on copies.
         """
         tracks = self.view.batch.tracks
         owners = {
@@ -125,7 +125,7 @@ def probe(
 ) -> Transform:
     """A transform that passes each sample to `look`, and keeps a log of its steps from then on.
 
-    `plan` is given the spec at this place, which alone knows how the fields will be written out.
+    `plan` is called with the spec at this place, which has the fields' output dtypes and shapes.
     """
     return _Probe(look=look, plan=plan)
 
@@ -135,7 +135,7 @@ class _Seen(Exception):
 
 
 def look_at(reader: Transform, sample: object, look: Callable[[Sample], object]) -> None:
-    """Pass `look` the sample as `reader` opens it. No more of its pixels are read than it asks."""
+    """Call `look` on the sample that `reader` opens. Only the pixels that it uses are read."""
 
     def stop(seen: Sample) -> None:
         look(seen)

@@ -29,15 +29,15 @@ class Report:
     keypoints_lost: dict[str, float] | None
     """The fraction of visible keypoints that become hidden. None if there are no keypoints."""
     uncounted: tuple[str, ...]
-    """The mixing transforms. They trade objects between samples, which is not counted as a loss."""
+    """The mixing transforms. Objects that they move between samples do not count as lost."""
     fill: dict[str, float]
     """The fraction of output pixels that are padding or erased."""
     saturated: float
-    """The fraction of output values, fill aside, that are at black or white."""
+    """The fraction of output values, excluding padding, that are at black or white."""
     saturated_before: float
     """The same fraction in the input."""
     output: tuple[str, ...]
-    """The dtypes and shapes that the image comes out in."""
+    """The dtypes and shapes of the output images."""
     low: float
     """The lowest value in the output images."""
     high: float
@@ -49,7 +49,7 @@ class Report:
     seconds: float
     """The time that one sample takes."""
     seconds_alone: dict[str, float]
-    """The time of each transform when it is not merged with its neighbors, for one sample."""
+    """The time of each transform when it is not fused with its neighbors, for one sample."""
 
     def __repr__(self) -> str:
         lines = [self._heading(), *(f"Warning: {text}" for text in self.warnings)]
@@ -85,8 +85,8 @@ class Report:
             aside = f", not counting {' and '.join(self.uncounted)}" * bool(self.uncounted)
             rows = [(name, _blame(each) + aside) for name, each in lost.items() if each is not None]
             if self.boxes_outside:
-                rows.insert(0, ("boxes given outside", f"{self.boxes_outside:.1%}"))
-            rows.append(("pixels that are fill", _blame(self.fill)))
+                rows.insert(0, ("input boxes outside the image", f"{self.boxes_outside:.1%}"))
+            rows.append(("padded or erased pixels", _blame(self.fill)))
             saturated = f"{self.saturated:.1%} ({self.saturated_before:.1%} in the input)"
             shapes = ", ".join(self.output[:3]) + ", ..." * (len(self.output) > 3)
             spread = f"{self.low:.4g} to {self.high:.4g}, mean {self.mean:.4g}, std {self.std:.4g}"

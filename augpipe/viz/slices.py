@@ -1,4 +1,4 @@
-"""A scan as three slices at right angles, each of which is drawn as a still image."""
+"""A volume as three slices at right angles, each of which is drawn as a still image."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Section(NamedTuple):
 
 
 def sections(sample: Sample, fields: Sequence[tuple[Field, Sketch]]) -> list[Section]:
-    """The slices across axes 0, 1 and 2, through the labels. Empty if the sample is no scan."""
+    """The slices across axes 0, 1 and 2, through the labels. Empty if there is no volume."""
     if not any(sketch.image and sketch.image.style.voxels for _, sketch in fields):
         return []
     center = _center([sketch for _, sketch in fields], sample.extent)
@@ -34,7 +34,7 @@ def sections(sample: Sample, fields: Sequence[tuple[Field, Sketch]]) -> list[Sec
 
 
 def _center(sketches: Sequence[Sketch], extent: Sequence[int]) -> Array:
-    """As shares of the sides: a voxel amid the mask, or else a landmark, or else the middle."""
+    """Where to slice, as fractions of the sides: in the mask, at a keypoint, or at the center."""
     for mask in (sketch.regions for sketch in sketches if sketch.regions is not None):
         ids = mask.render()
         labeled = (np.nan_to_num(ids) != 0).any(axis=-1) & (ids != mask.fill(ids.shape[-1])).any(-1)
@@ -79,7 +79,7 @@ def _planes(raster: Raster, center: Array) -> list[Raster]:
 
 
 def _shown(planes: list[Raster], sample: Sample) -> list[Raster]:
-    """Images on one gray scale. Of several modalities, the first is shown."""
+    """Scale the slices to one common range. Of several modalities, only the first is shown."""
     style, levels, channels = planes[0].style, planes[0].levels, planes[0].pixels.shape[-1]
     if not style.colors:
         return planes

@@ -1,4 +1,4 @@
-"""Looking at an image that is too large to be read whole, such as a slide."""
+"""Previews of an image that is too large to read at once, such as a whole-slide image."""
 
 import math
 from collections.abc import Sequence
@@ -22,13 +22,13 @@ def is_large(size: Sequence[int]) -> bool:
 
 
 def is_slide(raster: Raster) -> bool:
-    """Whether it is still in its file, and still large after the steps that it awaits."""
+    """Whether the image is not decoded yet, and is still very large after its pending steps."""
     unread = isinstance(raster.pixels, Source) and not isinstance(raster.pixels, Jpeg)
     return unread and len(raster.pixels.shape) == 3 and is_large(_size(raster))
 
 
 def overview(raster: Raster) -> Raster:
-    """All of a slide, small. It is read a part at a time, from its pyramid if it has one."""
+    """The whole slide, downscaled. It is read in tiles, from its pyramid if it has one."""
     height, width = _size(raster)
     shrink = math.ceil(max(height, width) / _OVERVIEW)
     side = max(int(min(_MOST_PIXELS, limits.decoded_pixels / 2) ** 0.5 / shrink), 1) * shrink

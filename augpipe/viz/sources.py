@@ -1,4 +1,4 @@
-"""From whatever users point at (files, arrays, samples, batches, datasets) to single samples."""
+"""Converting files, arrays, batches and datasets to single samples."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ _MOST_TRIED = 4
 
 @dataclass(frozen=True)
 class Unread:
-    """A sample that is made when it is opened, so that a failure is that sample's alone."""
+    """A sample that is read only when it is opened, so that an error affects no other sample."""
 
     name: str
     read: Callable[[], object]
@@ -38,7 +38,7 @@ class NamedSample(NamedTuple):
 
 
 class Feeder:
-    """Prepares samples for a pipeline, and the pipeline for samples that may be files."""
+    """Prepares samples for a pipeline, and adds `Decode` to a pipeline that lacks it."""
 
     def __init__(self, aug: Transform) -> None:
         if not isinstance(aug, Transform):
@@ -69,7 +69,7 @@ class Feeder:
             path = image if _is_path(image) else path
             name = os.fsdecode(path) if _is_path(path) or isinstance(path, bytes) else None
             if self._classes and image is sample:
-                # Mixing that weighs labels refuses an image that has none.
+                # MixUp and CutMix need a class label, so make one up.
                 sample = (sample, index % self._classes)
             yield NamedSample(name or f"sample {index}", sample)
 
@@ -99,7 +99,7 @@ class Feeder:
         return (batch,) if isinstance(batch, list) else batch
 
     def _refuse_undeclared(self, sample: object, index: int) -> None:
-        """Raise if the labels of a sample of `ap.datasets` are all that the pipeline fails on."""
+        """Raise if a sample of `ap.datasets` fails only because its labels have no targets."""
         if index >= _MOST_TRIED:
             return
         try:
@@ -111,7 +111,7 @@ class Feeder:
         labels = [key for key in sample if key not in ("image", "path", "label")]
         if not labels or not (error := self._error(sample)):
             return
-        # A mask is found by its key, and lacks only its fill.
+        # A mask is recognized by its key, so it needs targets only for its `fill`.
         lacks_targets = "mask" not in labels or "fill" in str(error)
         if lacks_targets and not self._error({k: sample[k] for k in sample if k not in labels}):
             raise ValueError(

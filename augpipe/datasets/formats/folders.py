@@ -101,8 +101,8 @@ def _check_root(root: str, names: list[str]) -> None:
     otherwise = f"If they are the classes, pass classes={names}."
     if names and splits.are_splits(names):
         raise ValueError(
-            f"{root}: the folders {some(names)} look like splits. Give one of them as the root. "
-            + otherwise
+            f"{root}: the folders {some(names)} look like splits. Give one of them as the root, "
+            f"or to load as split=. {otherwise}"
         )
     parts = {name.lower() for name in names} & _PARTS
     if len(parts) > 1 or (parts and len(names) == 1):
