@@ -72,6 +72,7 @@ class Meter:
                 chain.append(self._at(partial(self._arrive, self.legs - 1)))
                 self.legs += 1
             chain.append(self._wrapped(transform, self.legs - 1))
+        chain.append(self._at(self._leave))
         self._written: dict[str, Field] = {}
         end = probe(
             lambda _: None, lambda spec: self._written.update((f.name, f) for f in spec.fields)
@@ -136,6 +137,14 @@ class Meter:
         for noun, count in counts.present(sample).items():
             self._tally.sums[f"{noun} {leg}", ""] += count
 
+    def _leave(self, sample: Sample) -> None:
+        """A small mask may survive in only one of the two runs, since this one resamples it more.
+
+        So what `_end` finds too small is counted from here, and the losses add up to the output's.
+        """
+        for noun, count in counts.present(sample).items():
+            self._tally.sums[f"{noun} {self.legs - 1}", TOO_SMALL] += count
+
     def _end(self, sample: Sample) -> None:
         tally, sums, leg = self._tally, self._tally.sums, self.legs - 1
         large = sample.returned(self._written)
@@ -146,10 +155,10 @@ class Meter:
                 fitting[index] = rows & (rows.cumsum() <= field.rows)
             elif field.owner is not None and not isinstance(field.target, PixelKind):
                 tally.rows.add((field.name, int(rows.sum())))
-        stages = [counts.present(sample, rows) for rows in (None, large, fitting)]
+        stages = [counts.present(sample, rows) for rows in (large, fitting)]
         for noun in stages[0]:
-            left, kept, returned = (stage[noun] for stage in stages)
-            sums[f"{noun} {leg}", TOO_SMALL] += left - kept
+            kept, returned = (stage[noun] for stage in stages)
+            sums[f"{noun} {leg}", TOO_SMALL] -= kept
             sums[f"{noun} {leg}", "PadBoxes"] += kept - returned
             sums[f"{noun} {leg}", ""] += returned
         sums["outputs", ""] += 1

@@ -63,6 +63,18 @@ def test_the_figures_of_a_random_pipeline_are_those_of_its_outputs(seed):
     assert any("ap.PadBoxes" in each for each in report.warnings) == uneven
 
 
+@pytest.mark.parametrize("steps", [[ap.Resize(5), ap.Resize(40)], [ap.Rotate(40), ap.Resize(12)]])
+def test_boxes_that_go_with_their_masks_are_counted_as_the_fused_pipeline_drops_them(steps):
+    boxes = np.float32([[x, y, x + 2, y + 2] for x in range(1, 38, 5) for y in (3, 9, 14)])
+    masks = np.zeros((len(boxes), 20, 40), np.uint8)
+    for mask, (left, top, right, bottom) in zip(masks, boxes.astype(int), strict=True):
+        mask[top:bottom, left:right] = 1
+    aug = ap.Compose(steps, (ap.Image(), ap.Boxes("xyxy"), ap.InstanceMasks()))
+    kept = np.mean([len(aug(IMAGE, boxes, masks, seed=seed)[1]) for seed in range(6)])
+    report = ap.check(aug, (IMAGE, boxes, masks))
+    assert sum(report.boxes_lost.values()) == pytest.approx(1 - kept / len(boxes))
+
+
 def test_a_wrong_format_is_pointed_out():
     report = ap.check(ap.Compose([ap.Invert()], (ap.Image(), ap.Boxes("yxyx"))), (IMAGE, BOXES))
     assert (report.boxes_lost, report.boxes_outside) == ({"input": 0.5}, 0.5)

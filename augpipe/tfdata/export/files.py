@@ -15,6 +15,7 @@ from augpipe.tfdata.export.amounts import require, where
 
 _JPEG, _PNG, _BMP, _GIF, _EXIF = b"\xff\xd8", b"\x89PNG", b"BM", b"GIF8", b"Exif\0\0"
 _SCAN, _APP1 = 0xDA, 0xE1
+_JPEG_END, _JUNK, _MISSING = b"\xff\xd9", bytes(range(101, 165)), 128
 _PNG_HEIGHT, _PNG_WIDTH, _PNG_BITS, _BMP_BITS = 20, 16, 24, 28
 _GIF_FLAGS, _GIF_PALETTE, _GIF_EXTENSION, _GIF_CONTROL = 10, 13, b"!", b"!\xf9"
 
@@ -69,6 +70,27 @@ def read_jpeg(data: tf.Tensor, channels: int, ratio: int = 1) -> tf.Tensor:
     return tf.io.decode_jpeg(data, channels, ratio, dct_method="INTEGER_ACCURATE")
 
 
+def if_whole(data: tf.Tensor, pixels: tf.Tensor) -> tf.Tensor:
+    """A JPEG's `pixels`, unless its coded data ends early, which TensorFlow would only log.
+
+    It paints the rest gray. A whole image may end in gray too, but then junk after its data
+    changes no pixel.
+    """
+
+    def ignores_junk() -> tf.Tensor:
+        scan = _jpeg_segment(data, lambda at: _has(data, at, bytes([0xFF, _SCAN])))
+        coded = tf.strings.split(_bytes(data, scan, _length(data)), _JPEG_END, maxsplit=1)[0]
+        longer = _bytes(data, 0, scan) + coded + _JUNK + _JPEG_END
+        return tf.reduce_all(read_jpeg(longer, 3, 8) == read_jpeg(data, 3, 8))
+
+    last = pixels[-1, -1]
+    # In a CMYK file, the gray of the colors is darkened by that of the black ink.
+    gray = tf.reduce_all(last == _MISSING) | tf.reduce_all(last == _MISSING // 2)
+    whole = tf.cond(gray, ignores_junk, lambda: tf.constant(True))
+    with require(whole, "Decode: the JPEG file is cut short, or has lost some of its data."):
+        return tf.identity(pixels)
+
+
 def read_image(data: tf.Tensor, how: Reader) -> tf.Tensor:
     """`[H,W,C]` on the full range of the dtype, as it is stored."""
     background = how.background
@@ -78,6 +100,9 @@ def read_image(data: tf.Tensor, how: Reader) -> tf.Tensor:
 
     def reader(read: Callable[[], tf.Tensor]) -> Callable[[], tf.Tensor]:
         return lambda: _converted(_flattened(read(), background), how.channels, how.dtype)
+
+    def jpeg(channels: int) -> tf.Tensor:
+        return if_whole(data, read_jpeg(data, channels))
 
     def other() -> tf.Tensor:
         # TensorFlow would take a BMP's palette indices for grays, and its padding for alpha.
@@ -93,12 +118,13 @@ def read_image(data: tf.Tensor, how: Reader) -> tf.Tensor:
     png, wanted = partial(tf.io.decode_png, data), max(channels, 3)
     is_png, bits = _has(data, 0, _PNG), _number(data, _PNG_BITS, 1)
     readers = [
-        (is_plain_jpeg(data), reader(partial(read_jpeg, data, min(how.channels, 3)))),
-        (_has(data, 0, _JPEG), reader(partial(read_jpeg, data, 3))),
+        (_has(data, 0, _JPEG), reader(partial(jpeg, 3))),
         (is_png & (bits == 16), reader(partial(png, wanted, tf.uint16))),
         (is_png, reader(partial(png, wanted))),
         (_has(data, 0, _GIF), reader(lambda: _read_gif(data)[..., :wanted])),
     ]
+    if how.channels == 1:
+        readers.insert(0, (is_plain_jpeg(data), reader(partial(jpeg, 1))))
     if channels == 4:
         # Below 8 bits, the alpha that TensorFlow adds to an opaque file is nearly transparent.
         opaque = tf.cond(
@@ -200,14 +226,20 @@ def _jpeg_exif(data: tf.Tensor) -> tf.Tensor:
     def is_exif(at: tf.Tensor) -> tf.Tensor:
         return (_number(data, at + 1, 1) == _APP1) & _has(data, at + 4, _EXIF)
 
+    at = _jpeg_segment(data, is_exif)
+    return _bytes(data, at + 4, _number(data, at + 2, 2) - 2)
+
+
+def _jpeg_segment(data: tf.Tensor, wanted: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+    """Where the first wanted segment starts, up to the first scan."""
+
     def following(at: tf.Tensor) -> tf.Tensor:
         marker = _number(data, at + 1, 1)
         padding = (_number(data, at, 1) != 0xFF) | (marker == 0xFF) | (marker == 0)
         end = tf.where(marker == _SCAN, _length(data), at + 2 + _number(data, at + 2, 2))
         return tf.where(padding, at + 1, end)
 
-    at = _search(data, 2, is_exif, following)
-    return _bytes(data, at + 4, _number(data, at + 2, 2) - 2)
+    return _search(data, 2, wanted, following)
 
 
 def _png_chunk(data: tf.Tensor, kind: bytes) -> tf.Tensor:

@@ -39,7 +39,11 @@ _LEAVE_OUT = "Leave the field out of the request: the image alone is enough."
 
 
 def to_tf(transform: Transform) -> Callable[..., Any]:
-    steps = image_steps(transform)
+    # Every request needs an answer, so a bad file is an error and is never skipped.
+    steps = [
+        dataclasses.replace(step, errors="raise") if isinstance(step, Decode) else step
+        for step in image_steps(transform)
+    ]
     for step in steps:
         _check_step(step)
     targets = transform.bound_pipeline.targets
@@ -145,6 +149,11 @@ def _tensor(value: object, slot: Slot) -> tf.Tensor:
         raise TypeError(
             f"to_tf on {field_name(slot.path)}: it takes dense tensors, got a "
             f"{type(value).__name__}. Pass one image at a time, or a batch of encoded files."
+        )
+    if slot.referred:
+        raise TypeError(
+            f"to_tf on {field_name(slot.path)}: it is a Reference to a cache or a large file. "
+            "Pass the file itself, as tf.io.read_file(path) gives it."
         )
     return tf.convert_to_tensor(value if is_tensor(value) else as_value(value, slot, False))
 

@@ -122,13 +122,13 @@ def _decode(
 ) -> tuple[tf.Tensor, ExportedChain]:
     """Decode no finer than the output needs; also gives the chain on the decoded pixels."""
     if not antialias:
-        return files.read_jpeg(jpeg, channels)[None], chain
+        return files.if_whole(jpeg, files.read_jpeg(jpeg, channels))[None], chain
     shrink = clipped(
         lesser(abs(chain.step) / LEFT_TO_FILTER, (chain.high - chain.low) / 2), 1, _REDUCTIONS[-1]
     )
     choice = where(chain.repeats, amount(0), _halvings(lesser(shrink[0], shrink[1])))
     readers = [partial(files.read_jpeg, jpeg, channels, ratio) for ratio in _REDUCTIONS]
-    pixels, ratio = switch(choice, readers)[None], 2**choice
+    pixels, ratio = files.if_whole(jpeg, switch(choice, readers))[None], 2**choice
     # Rounding inwards keeps out the blocks that mix in what a crop has cut away.
     uncut = chain.high == amount(files.jpeg_shape(jpeg)[:2])
     return pixels, chain._replace(

@@ -122,6 +122,28 @@ def test_what_cannot_be_read_rightly_is_refused(file):
         served(ap.Decode())(file)
 
 
+@pytest.mark.parametrize("name", ["L JPEG", "RGB JPEG", "CMYK JPEG"])
+def test_a_jpeg_that_is_cut_short_is_refused_in_spite_of_its_end_marker(name):
+    file = FILES[name][:-200] + b"\xff\xd9"
+    with pytest.raises(ValueError, match="damaged"):
+        ap.Decode()(file)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cut short"):
+        served(ap.Decode())(file)
+
+
+def test_a_jpeg_that_is_decoded_small_is_refused_too():
+    serve = ap.Compose([ap.Decode(), ap.Resize(4)]).to_tf()
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cut short"):
+        serve(FILES["RGB JPEG"][:-200] + b"\xff\xd9")
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_whole_jpeg_may_end_in_gray(options):
+    padded = PIL.ImageOps.expand(PHOTO, 32, (128, 128, 128))
+    file = encode(padded, "JPEG", exif=exif(1) + FILES["L JPEG"], **options) + FILES["L JPEG"]
+    np.testing.assert_array_equal(served(ap.Decode())(file), ap.Decode()(file))
+
+
 def test_every_format_is_held_to_the_limit(monkeypatch):
     files = [FILES["transparent GIF"], FILES["RGB PNG"]]
     if READS_WEBP:

@@ -225,7 +225,6 @@ class Mirror(ap.HorizontalFlip):
         (ap.Compose([], targets=ap.Video()), "Video"),
         (ap.Decode(7), r"Decode\(channels=7\).*no TIFF"),
         (ap.Decode(dtype="int16"), "Decode.*int16"),
-        (ap.Decode(errors="skip"), "errors has no native"),
         (ap.Compose([], (ap.Image(scale=4), ap.Image())), "scale has no native"),
         (ap.Only(0, [ap.ToFloat()]), "Only: it has no native"),
         (ap.Each([ap.ToFloat()]), "Each: it has no native"),
@@ -235,6 +234,19 @@ class Mirror(ap.HorizontalFlip):
 def test_what_cannot_be_exported_is_named(aug, message):
     with pytest.raises(ValueError, match=message):
         aug.to_tf()
+
+
+def test_a_pipeline_that_skips_bad_files_is_exported_and_refuses_them(photo):
+    serve = ap.Decode(orient=False, errors="skip").to_tf()
+    np.testing.assert_array_equal(serve(tf.constant([encode(photo)]))[0], photo)
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        serve(tf.constant([encode(photo), b"no image"]))
+
+
+def test_a_cached_sample_is_refused_by_name(tmp_path):
+    data = ap.datasets.images(SAMPLES)[:1].cached(tmp_path)
+    with pytest.raises(TypeError, match=r"Reference.*tf\.io\.read_file"):
+        ap.Decode().to_tf()(data[0])
 
 
 def test_a_step_that_is_switched_off_is_skipped(photo):
