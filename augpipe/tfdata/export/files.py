@@ -105,7 +105,7 @@ def read_image(data: tf.Tensor, how: Reader) -> tf.Tensor:
         return if_whole(data, read_jpeg(data, channels))
 
     def other() -> tf.Tensor:
-        # TensorFlow would take a BMP's palette indices for grays, and its padding for alpha.
+        # TensorFlow would read a BMP's palette indices as grays, and its padding as alpha.
         readable = ~_has(data, 0, _BMP) | (_number(data, _BMP_BITS, 2, True) == 24)
         with require(readable, "Decode: of BMP files, only 24-bit ones are read. Send a PNG."):
             pixels = tf.io.decode_image(data, expand_animations=False)
@@ -139,8 +139,8 @@ def read_image(data: tf.Tensor, how: Reader) -> tf.Tensor:
 def _read_gif(data: tf.Tensor) -> tf.Tensor:
     """The first frame as RGBA.
 
-    TensorFlow paints what is transparent black. So it gets a palette that spells out each index,
-    in which only the transparent index is black.
+    TensorFlow makes transparent pixels black. So the file gets a gray palette that encodes each
+    index, in which only the transparent index is black. The real colors are looked up afterwards.
     """
 
     def palette_bytes(flags_at: tf.Tensor | int) -> tf.Tensor:
@@ -265,7 +265,7 @@ def _search(
     wanted: Callable[[tf.Tensor], tf.Tensor],
     following: Callable[[tf.Tensor], tf.Tensor],
 ) -> tf.Tensor:
-    """Where the first wanted chunk starts, or a place past the end."""
+    """Where the first wanted chunk starts, or a position past the end."""
     return tf.while_loop(
         lambda at: (at < _length(data)) & ~wanted(at),
         lambda at: [following(at)],
@@ -278,7 +278,7 @@ def _length(data: tf.Tensor) -> tf.Tensor:
 
 
 def _bytes(data: tf.Tensor, at: tf.Tensor | int, count: tf.Tensor | int) -> tf.Tensor:
-    """Up to `count` bytes at each place `at`; past the end there are none."""
+    """Up to `count` bytes at each position `at`; past the end there are none."""
     if tf.is_tensor(at) or at:
         at = tf.minimum(tf.convert_to_tensor(at, tf.int64), _length(data))
     else:

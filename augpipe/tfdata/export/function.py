@@ -212,12 +212,12 @@ class _ValidImage(ExportedImage):
         return cls(_VALID, Valid().levels_for(_VALID.dtype), ExportedSource(pixels), fused)
 
     def window(self, corner: Amount, size: Amount, border: str = "constant") -> None:
-        """What a border repeats is padding too."""
+        """Pixels that a border repeats count as padding too."""
         super().window(corner, size)
 
 
 def _written(pixels: tf.Tensor, field: Field) -> tf.Tensor:
-    """A batch `[B,H,W,C]` in the dtype and the order of axes that `field` leaves with."""
+    """A batch `[B,H,W,C]` in the dtype and the axis order of the output `field`."""
     pixels = tf.cast(pixels, field.written_dtype)
     if field.planar:
         return tf.transpose(pixels, (0, 3, 1, 2))
