@@ -55,8 +55,7 @@ class CoarseDropout(_Rectangles):
         pixels: Whether `height` and `width` are in pixels instead.
         within: The regions: "image", "boxes" for each bounding box, or "mask" for the bounding box
             of each connected area of one mask value.
-        ignore: Mask values that `within="mask"` treats as background. List the mask's `fill` too,
-            or padding counts as a region.
+        ignore: Mask values that `within="mask"` treats as background. The mask's `fill` always is.
         overhang: Whether a rectangle may start anywhere, and be cut off at the bottom and right.
         occlude: Whether erased regions lower the visibility of boxes and hide keypoints.
         erase_masks: Whether masks get their own `fill` in the erased regions.
@@ -92,9 +91,9 @@ class CoarseDropout(_Rectangles):
         if self.within == "boxes":
             boxes = np.rint(view.boxes).astype(int).tolist()
             return [(top, left, bottom - top, right - left) for left, top, right, bottom in boxes]
-        mask = view.mask
+        mask, ignore = view.mask, view.background_values(self.ignore)
         assert mask is not None
-        return [(top, left, *inside.shape) for top, left, inside in regions(mask, self.ignore)]
+        return [(top, left, *inside.shape) for top, left, inside in regions(mask, ignore)]
 
     def output_spec(self, spec: Spec) -> Spec:
         if self.within == "boxes":

@@ -47,6 +47,15 @@ def test_erased_regions_within_a_mask_are_in_each_object():
     assert black.sum() == 150
 
 
+def test_the_padding_of_a_mask_is_no_object_to_erase_in():
+    steps = [ap.Pad(10), ap.CoarseDropout(1, 0.5, 0.5, within="mask", fill=0)]
+    aug = ap.Compose(steps, (ap.Image(fill=255), ap.Mask(fill=255)))
+    mask = np.zeros(WHITE.shape[:2], np.uint8)
+    mask[2:12, 2:22] = 1
+    black = aug(WHITE, mask, seed=0)[0][..., 0] == 0
+    assert black.sum() == black[12:22, 12:32].sum() == 50
+
+
 def test_stripes_cross_the_image():
     rows = ap.StripeDropout(1, 0, height=7, pixels=True)(WHITE, seed=0)
     columns = ap.StripeDropout(0, 1, width=0.2)(WHITE, seed=0)
