@@ -1,4 +1,4 @@
-"""Measuring one draw of a pipeline.
+"""Measuring one run of a pipeline.
 
 The output is measured on the pipeline as it is. A second run, with a probe on each side of every
 transform, finds which transform is the cause.
@@ -64,7 +64,7 @@ class Tally:
 class Meter:
     def __init__(self, aug: Transform) -> None:
         self.mixers = {type(each).__name__ for each in aug.walk_tree() if isinstance(each, Mixing)}
-        # Mixing and forking multiply the objects, so each starts a leg that is counted by itself.
+        # Mixing and forking multiply the objects, so the count starts again at each of them.
         self.legs = 1
         chain = [self._at(self._start, "Decode")]
         for transform in flattened(aug):
@@ -110,7 +110,7 @@ class Meter:
         return Compose([before, transform, self._at(lambda sample: count(sample, -1), name)])
 
     def _at(self, look: Callable[[Sample], None], ending: str | None = None) -> Transform:
-        """A probe that stops the clock while it looks. It charges the time so far to `ending`."""
+        """A probe whose own time is not counted. The time since the last one goes to `ending`."""
 
         def timed(sample: Sample) -> None:
             sample.render()
@@ -209,11 +209,11 @@ def _may_pad(entry: Entry) -> bool:
 
 
 def _fill(sample: Sample, mixers: Collection[str]) -> tuple[list[str], Array]:
-    """Names, and for each output pixel 0, or `i + 1` where name `i` filled it in."""
+    """Transform names, and a map of the output that is `i + 1` where name `i` padded or erased."""
     log = sample.log
     names = list(dict.fromkeys(entry.step.origin for entry in log))
     sides = log[0].before[-2:] if log else sample.size
-    # The warps of a slide up to its crop run together, so that only the crop is made.
+    # On a very large image, fuse the warps up to the crop, so that only the crop is allocated.
     first = next((at for at, each in enumerate(log) if not slides.is_large(each.after)), None)
     if first is not None and slides.is_large(log[0].before):
         warps = [each for each in log[: first + 1] if isinstance(each.step, Warp)]
@@ -227,7 +227,7 @@ def _fill(sample: Sample, mixers: Collection[str]) -> tuple[list[str], Array]:
     for step, _, after in log:
         number, size = names.index(step.origin) + 1, (after[-2], after[-1])
         if isinstance(step, Warp) and step.origin in mixers:
-            # Other samples cover the rest of a mosaic, and this one stands in for them.
+            # Other samples cover the rest of a mosaic. Estimate them by repeating this one.
             step = Warp(step.matrix, step.size, border="wrap")
         if isinstance(step, Warp | Displace):
             raster = Raster(_IDS, ids, Levels(ids.dtype, (number,)))
