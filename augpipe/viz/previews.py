@@ -194,11 +194,11 @@ class _Studio:
 
     def _shot(self, sample: Sample, room: int | None) -> _Shot:
         weights = [
-            f"{self.painter.name(index)}: {shares[index]:.0%}"
+            f"{self.painter.name(index)}: {fractions[index]:.0%}"
             for sketch in sample.sketches(pixels=False)
-            if (shares := sketch.weights) is not None
-            for index in np.argsort(-shares)[:4]
-            if shares[index] >= 0.005
+            if (fractions := sketch.weights) is not None
+            for index in np.argsort(-fractions)[:4]
+            if fractions[index] >= 0.005
         ]
         extent = "x".join(map(str, sample.extent))
         paired = any(map(flip_pairs, sample.spec.fields))
