@@ -1,4 +1,4 @@
-"""Stores recipes and a run of `batches`: `python -m tests.releases.record_runs FOLDER`, on 0.3.0."""
+"""Stores recipes and a checkpoint: `python -m tests.releases.record_runs FOLDER`, on 0.3.0."""
 
 import json
 import pickle
