@@ -35,6 +35,7 @@ _PLACES = {
 _ELSEWHERE = {
     "FancyPCA": "Color",
     "GaussianBlur": "Blur and edges",
+    "PadBatch": "Crop and pad",
     "Rasterize": "Input and output",
     "Sharpness": "Blur and edges",
     "Standardize": "Input and output",

@@ -257,7 +257,7 @@ class Samples:
 
     @property
     def spacings(self) -> Array | None:
-        """For scans, `[N,3]` voxel sizes on axes 0, 1 and 2, in the file's units. `.npy` has 1."""
+        """Each scan's voxel size on axes 0, 1 and 2, `[N,3]`, in its file's units; 1 for `.npy`."""
         return None if self._table.spacings is None else self._table.spacings[self._rows]
 
     @property

@@ -85,7 +85,7 @@ class Raster:
         return twin
 
     def overlay(self, step: Superimpose) -> None:
-        """Mix another image in. If a conversion to floats is pending, they mix in the output."""
+        """Mix another image in. If a conversion to floats is pending, mix as it is written out."""
         waits = conversion_start(self.pending, self.levels) < len(self.pending)
         self.pending.append(step)
         if not waits:

@@ -89,7 +89,7 @@ class PadBatch(Reframing):
 
 
 def _ends_even(transform: BaseTransform, spec: Spec, even: bool) -> bool:
-    """Whether samples with the same random values end up one size. `even` says if they start so."""
+    """Whether samples with the same random values end at one size. `even`: they start at one."""
     children, after = transform.sub_transforms(), even
     if transform.is_chain or transform.is_per_batch:
         for child in children:

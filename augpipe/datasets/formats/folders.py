@@ -102,7 +102,7 @@ def _check_root(root: str, names: list[str]) -> None:
     if names and splits.are_splits(names):
         raise ValueError(
             f"{root}: the folders {some(names)} look like splits. Give one of them as the root, "
-            f"or to load as split=. {otherwise}"
+            f"or name one with split= in ap.datasets.load. {otherwise}"
         )
     parts = {name.lower() for name in names} & _PARTS
     if len(parts) > 1 or (parts and len(names) == 1):

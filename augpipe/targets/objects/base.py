@@ -53,8 +53,8 @@ class Coordinates(RowTarget):
             )
         if event in (Event.BLEND, Event.PASTE) and field.owner is None:
             raise ValueError(
-                "a mixed image holds the objects of several samples, and this field holds "
-                "those of only one. Use [N,4] boxes, with [N,K,3] keypoints."
+                "a mixed image holds the objects of several samples, but this field can hold "
+                "only one object. Use [N,4] boxes, with [N,K,3] keypoints."
             )
         super().check_event(event, field, spec)
 

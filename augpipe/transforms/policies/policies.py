@@ -157,7 +157,7 @@ class RandAugment(_Policy):
         operations: Names of the operations to choose from. The default is torchvision's 14, or
             with another `style`, that library's.
         style: The library whose operations and magnitudes to use: "torchvision" (out of 30), or
-            "timm", "timm_increasing" (its `inc1`) or "tf_models" (out of 10). As in timm, its two
+            "timm", "timm_increasing" (its `inc1`) or "tf_models" (out of 10). The two timm
             styles apply a chosen operation with probability 0.5.
         magnitude_std: Standard deviation of normal noise on the magnitude, clipped to the scale.
         interpolation: "nearest", "linear", "cubic", "lanczos" or "area". Masks use "nearest".
