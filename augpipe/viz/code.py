@@ -12,7 +12,9 @@ from augpipe.core.frozen import arguments
 from augpipe.engine.transform import Transform
 from augpipe.targets.target import KINDS
 
-_STRING_OR_CALL = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?<![\w.])(\w+)\(""")
+_STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_STRING_OR_CALL = re.compile(rf"{_STRING}|(?<![\w.])(\w+)\(")
+_STRING_OR_NOT_FINITE = re.compile(rf"{_STRING}|(?<![\w.])(nan|inf)(?![\w=(])")
 _LONGEST = 600
 """A parameter that takes more characters, such as a reference image, is not written out."""
 
@@ -45,6 +47,7 @@ def source_code(aug: Transform, names: VariableNames | None = None) -> str:
     code = writer.transform(aug, root)
     if writer.borrows and not names.pipeline:
         code += f"  # `{root}` is the pipeline that you gave to explore."
+    code = _STRING_OR_NOT_FINITE.sub(lambda m: f"float({m[1]!r})" if m[1] else m[0], code)
     ours = {type(each).__name__ for each in aug.walk_tree() if each.acts_as is type(each)}
     ours |= KINDS.keys()
     return _STRING_OR_CALL.sub(lambda found: "ap." * (found[1] in ours) + found[0], code)

@@ -105,6 +105,12 @@ def test_code_with_functions_and_reference_images_can_be_pasted():
         assert (pasted(IMAGE, seed=seed) == aug(IMAGE, seed=seed)).all()
 
 
+@pytest.mark.parametrize("fill", ["nan", "inf", "-inf"])
+def test_code_with_a_number_that_is_not_finite_can_be_pasted(fill):
+    aug = ap.Compose([ap.Rotate(10)], {"inf": ap.Image(), "nan": ap.Heatmap(fill=float(fill))})
+    assert repr(eval(source_code(aug), {"ap": ap})) == repr(aug)
+
+
 def test_without_ipywidgets_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "ipywidgets", None)
     with pytest.raises(ImportError, match="pip install ipywidgets"):
