@@ -193,7 +193,7 @@ def _warnings(report: Report, tally: Tally, aug: Transform) -> Iterator[str]:
         causes = dict(_main_causes(lost)) if lost and much else {}
         for name, fraction in (lost or {}).items():
             if name in causes or name == INPUT:
-                yield f"{_percent(fraction)} of {noun} are {_fate(name, aug, noun)}."
+                yield f"{_percent(fraction)} of {noun} are {_fate(name, aug, noun, tally)}."
     if sum(report.fill.values()) >= _MUCH_FILL:
         for name, fraction in _main_causes(report.fill):
             yield f"{fraction:.0%} of the output's pixels are padded or erased by {name}."
@@ -242,19 +242,25 @@ def _main_causes(fractions: dict[str, float]) -> list[tuple[str, float]]:
     return [(name, fraction) for name, fraction in fractions.items() if fraction >= least]
 
 
-def _fate(name: str, aug: Transform, noun: str) -> str:
+def _fate(name: str, aug: Transform, noun: str, tally: Tally) -> str:
     dropped = "dropped" if noun == "boxes" else "dropped with their boxes"
     if name == INPUT:
         why = "are empty" if noun == "boxes" else "their box does"
         return f"lost before any transform, because they lie outside their image or {why}"
     if name == TOO_SMALL:
-        return f"{dropped} for being smaller than their min_size or min_area"
+        return f"{dropped} for being too small or too narrow: see min_size, min_area and max_aspect"
     if name == "PadBoxes":
         return f"{dropped} by PadBoxes, because max_boxes is too small"
     transform = next(each for each in aug.walk_tree() if type(each).__name__ == name)
     if not transform.geometric:
         return f"covered by {name}"
-    return f"cropped away by {name}" if "Crop" in name else f"moved out of the image by {name}"
+    fates = ["cropped away" if "Crop" in name else "moved out of the image"]
+    if tally.by_transform("shrinks masks").get(name):
+        shrunk = (
+            "shrunk to empty masks" if noun == "boxes" else "dropped with masks shrunk to nothing"
+        )
+        fates = [*fates, shrunk] if tally.by_transform("cuts")[name] else [shrunk]
+    return f"{' or '.join(fates)} by {name}"
 
 
 def _length(samples: object, limit: int | None) -> int | None:

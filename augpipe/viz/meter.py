@@ -20,7 +20,7 @@ from augpipe.core.buffers import Array
 from augpipe.core.levels import Levels
 from augpipe.core.spec import Field
 from augpipe.core.steps import Displace, Erase, Warp
-from augpipe.core.target import PixelKind
+from augpipe.core.target import PixelKind, ShapeKind
 from augpipe.engine.batch import Entry
 from augpipe.engine.transform import Forking, Mixing, Transform
 from augpipe.render.raster import Raster
@@ -162,6 +162,13 @@ class Meter:
             sums[f"{noun} {leg}", "PadBoxes"] += kept - returned
             sums[f"{noun} {leg}", ""] += returned
         sums["outputs", ""] += 1
+        shapes = (f.target for f in sample.spec.fields if isinstance(f.target, ShapeKind))
+        has_masks = any(isinstance(target, PixelKind) for target in shapes)
+        for step, before, after in sample.log:
+            if has_masks and isinstance(step, Warp):
+                moved = mx.bounds(step.matrix, mx.frame(before[-2:]))
+                sums["cuts", step.origin] += not mx.fits(moved, after[-2:])
+                sums["shrinks masks", step.origin] += _shrinks(step)
 
         names, ids = _fill(sample, self.mixers)
         for name, count in zip(names, np.bincount(ids.ravel())[1:], strict=False):
@@ -199,6 +206,12 @@ class _Blank(Source):
 
     def read(self, box: Box, sides: Sides) -> Array:
         return np.zeros((*(each.stop - each.start for each in box), 1), np.uint8)
+
+
+def _shrinks(step: Warp) -> bool:
+    """Whether it scales down in any direction, so that a small mask may fall between its pixels."""
+    linear = np.reshape(step.matrix, (3, 3))[:2, :2]
+    return bool(np.linalg.svd(linear, compute_uv=False).min() < 1 - _TOLERANCE)
 
 
 def _may_pad(entry: Entry) -> bool:

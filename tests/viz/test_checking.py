@@ -42,6 +42,31 @@ def test_small_and_surplus_boxes_are_losses_too():
     assert report.boxes_lost == {"PadBoxes": 0.5, "min_size": 0.25}
 
 
+@pytest.mark.parametrize(
+    ("step", "fate"),
+    [
+        (ap.Resize(2), "shrunk to empty masks by Resize"),
+        (ap.LetterBox((2, 4)), "shrunk to empty masks by LetterBox"),
+        (
+            ap.RandomResizedCrop(2, scale=(0.5, 0.9)),
+            "cropped away or shrunk to empty masks by RandomResizedCrop",
+        ),
+        (LEFT, "cropped away by Crop"),
+    ],
+)
+def test_a_mask_that_shrinks_to_nothing_is_not_said_to_leave_the_image(step, fate):
+    masks = np.zeros((1, 20, 20), np.uint8)
+    masks[0, 18, 18] = 1
+    aug = ap.Compose([step], (*TARGETS, ap.InstanceMasks()))
+    report = ap.check(aug, (GRAY, np.float32([[18, 18, 19, 19]]), masks))
+    assert report.warnings[0] == f"100% of boxes are {fate}."
+
+
+def test_a_box_that_is_too_narrow_is_not_called_small():
+    aug = ap.Compose([ap.Resize((20, 80))], (ap.Image(), ap.Boxes("xyxy", max_aspect=2)))
+    assert "max_aspect" in ap.check(aug, (GRAY, BOXES)).warnings[0]
+
+
 def test_mixing_does_not_dilute_the_losses_before_it():
     report = ap.check(ap.Compose([TOP, ap.MixUp()], TARGETS), (GRAY, BOXES))
     assert report.boxes_lost == {"Crop": 0.5}
