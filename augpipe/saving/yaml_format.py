@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import yaml
 
@@ -29,7 +30,7 @@ class _Loader(yaml.SafeLoader):
         # Merging with `<<` copies the keys, so each line of a short file can double them.
         limits.check("json_bytes", 256 * len(node.value), "a mapping's length")
 
-    def compose_mapping_node(self, anchor: dict[object, yaml.Node]) -> yaml.MappingNode:
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
