@@ -5,6 +5,7 @@ import os
 import pickle
 import random
 import threading
+from unittest.mock import Mock
 
 import cv2
 import keras
@@ -237,8 +238,9 @@ def test_one_seed_is_refused_for_two_pipelines_in_a_row():
 
 
 def test_seeded_is_refused_beside_a_worker_in_this_process():
-    service = tf.data.experimental.service
-    worker = service.WorkerServer(service.WorkerConfig("localhost:1"), start=False)
+    # TensorFlow 2.18 may crash when it frees a server that never started, so this one has none.
+    worker = object.__new__(tf.data.experimental.service.WorkerServer)
+    worker._server = Mock()
     try:
         with pytest.raises(ValueError, match="has a WorkerServer"):
             blanks(4).apply(STAMP.seeded(5))

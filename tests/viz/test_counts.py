@@ -63,6 +63,17 @@ def test_the_figures_of_a_random_pipeline_are_those_of_its_outputs(seed):
     assert any("ap.PadBoxes" in each for each in report.warnings) == uneven
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_the_padding_of_a_random_pipeline_is_that_of_its_outputs(seed):
+    pool = [ap.Rotate(40), ap.Cutout(16), ap.GridDropout(), ap.LetterBox(64), ap.Elastic(10, 5)]
+    pool += [ap.RandomResizedCrop(48), ap.Perspective(), ap.Affine(translate=0.3)]
+    aug = ap.Compose([pool[i] for i in np.random.default_rng(seed).permutation(len(pool))[:3]])
+    white = np.full((48, 80, 1), 255, np.uint8)
+    # A pixel on an edge is a blend, and counts as the part of it that is black.
+    black = 1 - np.mean([aug(white, seed=seed + i).mean() for i in range(6)]) / 255
+    assert sum(ap.check(aug, white, seed=seed).fill.values()) == pytest.approx(black, abs=0.02)
+
+
 @pytest.mark.parametrize("steps", [[ap.Resize(5), ap.Resize(40)], [ap.Rotate(40), ap.Resize(12)]])
 def test_boxes_that_go_with_their_masks_are_counted_as_the_fused_pipeline_drops_them(steps):
     boxes = np.float32([[x, y, x + 2, y + 2] for x in range(1, 38, 5) for y in (3, 9, 14)])
