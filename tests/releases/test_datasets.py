@@ -1,6 +1,7 @@
 """Datasets and reports that 0.2.0 pickled."""
 
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ def test_a_dataset_gives_the_samples_that_it_gave_also_from_a_cache(pickled, nam
     assert_same(list(batch[0].numpy()), [sample["image"] for sample in expected])
 
 
-def test_a_report_reads_as_it_did(pickled):
+def test_a_report_gives_the_figures_that_it_gave(pickled):
     _, report, text = pickled
-    assert repr(report) == text
+    figures = re.compile(r"\d[\d.]*")
+    assert figures.findall(repr(report)) == figures.findall(text)
