@@ -1,7 +1,7 @@
 """Does augmentation help? `python -m benchmarks.fashion_mnist`
 
 One small CNN is trained on 1,000 Fashion-MNIST images in three ways, and scored on the test images
-as they are and after a small shift and turn.
+as they are and after a small shift and rotation.
 """
 
 import argparse
@@ -129,7 +129,7 @@ def main():
         for seed in range(1, args.seeds + 1)
     ]
     print(
-        "| Augmentation | Test images | Shifted and turned | Wall time a run |\n|---|--:|--:|--:|"
+        "| Augmentation | Test images | Shifted and rotated | Wall time a run |\n|---|--:|--:|--:|"
     )
     for name, *own in zip(ways, *runs, strict=True):
         plain, moved, seconds = zip(*own, strict=True)
